@@ -1,0 +1,16 @@
+export * from "./bytes.ts";
+export * from "./codec.ts";
+export * from "./commit-record.ts";
+export * from "./content.ts";
+export * from "./errors.ts";
+export * from "./limits.ts";
+export * from "./model.ts";
+export * as rules from "./rules.ts";
+export * from "./schema.ts";
+export * from "./sql.ts";
+export * from "./store.ts";
+export * from "./sync/exchange.ts";
+export * from "./sync/messages.ts";
+export type { Dirent, ListedEntry } from "./tables/dirents.ts";
+export { type EventRow, eventFromRow, type NewEvent, type StoredEvent } from "./tables/events.ts";
+export * from "./transaction.ts";

@@ -1,0 +1,100 @@
+/** Turns a finished transaction into rows and its one event. */
+import { type CommitRecord, InodeChangeKind } from "./commit-record.ts";
+import { sameContent } from "./content.ts";
+import { MAX_DEPTH } from "./limits.ts";
+import {
+  compareTimes,
+  fileType,
+  type Inode,
+  type InodeId,
+  isDirectory,
+  type Name,
+  NO_INODE,
+  type Origin,
+  ROOT,
+  sameXattrs,
+} from "./model.ts";
+import type { Tables } from "./tables/tables.ts";
+import type { Transaction } from "./transaction.ts";
+
+/** Returns false, having written nothing, if the transaction changed nothing. */
+export function writeRevision(tables: Tables, tx: Transaction, origin: Origin): boolean {
+  const record: CommitRecord = { entries: [], inodes: [], places: [] };
+  const newNames = new Map<InodeId, { parent: InodeId; name: Name }>();
+  for (const [parent, edits] of tx.entries) {
+    for (const [name, { before, after }] of edits) {
+      if (before === after) continue;
+      record.entries.push([parent, name, before, after]);
+      if (after !== NO_INODE) newNames.set(after, { parent, name });
+    }
+  }
+
+  for (const [inode, original] of tx.originals) {
+    if (inode.nlink > 0) settleFirstName(tables, tx, inode, [original, inode, newNames.get(inode.id)]);
+    const kind = changeKind(original, inode);
+    if (kind === undefined) continue;
+    inode.rev = tx.rev;
+    if (inode.nlink > 0) tables.inodes.put(inode);
+    else tables.inodes.delete(inode.id);
+    const size = inode.nlink > 0 ? inode.content.size : 0;
+    record.inodes.push([inode.id, kind, fileType(inode), size - (original?.content.size ?? 0)]);
+  }
+  if (record.inodes.length === 0) return false;
+
+  for (const [parent, name, , child] of record.entries) {
+    const inode = child === NO_INODE ? undefined : tx.load(child);
+    if (!inode) tables.dirents.delete(parent, name);
+    else tables.dirents.put({ parent, name, child, rev: tx.rev }, inode.parent !== parent || inode.name !== name);
+  }
+  addPlaces(tx, record);
+  tables.events.appendCommit(origin, record, tx.rev, tx.nextId, tx.knownBy);
+  return true;
+}
+
+/** An inode keeps its first name for as long as that name lasts, so every other name is in the index. */
+function settleFirstName(
+  tables: Tables,
+  tx: Transaction,
+  inode: Inode,
+  candidates: ({ parent: InodeId; name: Name } | undefined)[],
+): void {
+  if (inode.id === ROOT) return;
+  const holds = (place?: { parent: InodeId; name: Name }): boolean =>
+    place !== undefined && (tx.entries.get(place.parent)?.get(place.name)?.after ?? inode.id) === inode.id;
+  const links = tx.originals.get(inode)?.nlink ?? 0;
+  const first = candidates.find(holds) ?? tables.dirents.extraNames(inode.id, links).find(holds);
+  if (!first) throw new Error(`inode ${inode.id} has ${inode.nlink} links and no name; run fsck`);
+  inode.parent = first.parent;
+  inode.name = first.name;
+}
+
+function changeKind(before: Inode | undefined, after: Inode): InodeChangeKind | undefined {
+  if (!before) return after.nlink > 0 ? InodeChangeKind.created : undefined;
+  if (after.nlink === 0) return InodeChangeKind.deleted;
+  if (!sameContent(before.content, after.content)) return InodeChangeKind.content;
+  const retimed = compareTimes(before.mtime, after.mtime) !== 0 || compareTimes(before.atime, after.atime) !== 0;
+  const same =
+    before.mode === after.mode &&
+    before.uid === after.uid &&
+    before.gid === after.gid &&
+    sameXattrs(before.xattrs, after.xattrs);
+  return same && (!retimed || isDirectory(after)) ? InodeChangeKind.touched : InodeChangeKind.attributes;
+}
+
+/** Makes the record enough to tell every path in it, whatever moves later. */
+function addPlaces(tx: Transaction, record: CommitRecord): void {
+  const named = new Set<InodeId>();
+  for (const [, , before, after] of record.entries) {
+    if (after !== NO_INODE) named.add(after);
+    if (before !== NO_INODE && !tx.inode(before)) named.add(before);
+  }
+  const visited = new Set<InodeId>([ROOT]);
+  for (const [id] of record.inodes) {
+    let inode = tx.load(id);
+    for (let depth = 0; inode && !visited.has(inode.id) && depth <= MAX_DEPTH; depth++) {
+      visited.add(inode.id);
+      if (!named.has(inode.id)) record.places.push([inode.id, inode.parent, inode.name]);
+      inode = tx.parentOf(inode);
+    }
+  }
+}

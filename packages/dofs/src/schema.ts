@@ -1,0 +1,34 @@
+/** Creates the tables, and brings an older database up to date. */
+import { FsError } from "./errors.ts";
+import type { Sql } from "./sql.ts";
+import { CHUNKS_SCHEMA } from "./tables/chunks.ts";
+import { DIRENTS_SCHEMA } from "./tables/dirents.ts";
+import { EVENTS_SCHEMA } from "./tables/events.ts";
+import { INODES_SCHEMA } from "./tables/inodes.ts";
+import { Meta } from "./tables/meta.ts";
+import { REPLICAS_SCHEMA } from "./tables/replicas.ts";
+
+/** Step `n` takes a database from version `n` to `n + 1`. A released step never changes. */
+export type Migrations = readonly (readonly string[])[];
+
+export const STORE_MIGRATIONS: Migrations = [
+  [...INODES_SCHEMA, ...DIRENTS_SCHEMA, ...CHUNKS_SCHEMA, ...EVENTS_SCHEMA, ...REPLICAS_SCHEMA],
+];
+
+/** Each part of the product that owns tables has its own version, under its own `part` name. */
+export function migrate(sql: Sql, part: string, migrations: Migrations): void {
+  sql.transaction(() => {
+    const meta = new Meta(sql);
+    const key = `schema:${part}`;
+    const version = meta.get<number>(key) ?? 0;
+    if (version > migrations.length) {
+      throw new FsError(
+        "ENOTSUP",
+        `the database has ${part} schema ${version}, and this release knows only ${migrations.length}; upgrade durable-workspace`,
+      );
+    }
+    if (version === migrations.length) return;
+    for (const statement of migrations.slice(version).flat()) sql.query(statement);
+    meta.set(key, migrations.length);
+  });
+}

@@ -1,0 +1,119 @@
+import type { Codec } from "./codec.ts";
+import { contentTag, EMPTY_CONTENT } from "./content.ts";
+import { DEFAULT_MAX_BYTES } from "./limits.ts";
+import {
+  type ContentTag,
+  type Inode,
+  type InodeId,
+  type Name,
+  NO_INODE,
+  newAttributes,
+  type Origin,
+  type Revision,
+  ROOT,
+  S_IFDIR,
+  timeFromMs,
+  WORKSPACE,
+} from "./model.ts";
+import { writeRevision } from "./revision-writer.ts";
+import { migrate, STORE_MIGRATIONS } from "./schema.ts";
+import type { Sql } from "./sql.ts";
+import { Chunks } from "./tables/chunks.ts";
+import { Dirents } from "./tables/dirents.ts";
+import { Events } from "./tables/events.ts";
+import { Inodes } from "./tables/inodes.ts";
+import { Meta } from "./tables/meta.ts";
+import { Replicas } from "./tables/replicas.ts";
+import type { Tables } from "./tables/tables.ts";
+import { Transaction, type TreeReader } from "./transaction.ts";
+
+export interface StoreOptions {
+  sql: Sql;
+  codec: Codec;
+  /** The size past which the workspace takes no more content. */
+  maxBytes?: number;
+  /** Milliseconds since 1970. */
+  now?: () => number;
+}
+
+/** The authority's tree. It keeps nothing of it in memory, so an eviction or a rollback loses nothing. */
+export class Store implements Tables, TreeReader {
+  readonly sql: Sql;
+  readonly codec: Codec;
+  readonly maxBytes: number;
+  readonly now: () => number;
+  readonly meta: Meta;
+  readonly inodes: Inodes;
+  readonly dirents: Dirents;
+  readonly chunks: Chunks;
+  readonly events: Events;
+  readonly replicas: Replicas;
+  /** Tells this workspace from every other, so that a daemon's cache is never applied to the wrong one. */
+  readonly identity: string;
+  private committing = false;
+
+  constructor({ sql, codec, maxBytes = DEFAULT_MAX_BYTES, now = () => Date.now() }: StoreOptions) {
+    this.sql = sql;
+    this.codec = codec;
+    this.maxBytes = maxBytes;
+    this.now = now;
+    this.meta = new Meta(sql);
+    this.inodes = new Inodes(sql);
+    this.dirents = new Dirents(sql);
+    this.chunks = new Chunks(sql, now);
+    this.events = new Events(sql, now);
+    this.replicas = new Replicas(sql);
+    this.identity = sql.transaction(() => {
+      migrate(sql, "store", STORE_MIGRATIONS);
+      return this.meta.get<string>("identity") ?? this.initialize();
+    });
+  }
+
+  get rev(): Revision {
+    return this.events.head().rev;
+  }
+
+  get freeBytes(): number {
+    return Math.max(0, this.maxBytes - this.sql.size());
+  }
+
+  /** The only way to change the tree. All of `work` becomes one revision, or none of it does. */
+  commit<T>(origin: Origin, work: (tx: Transaction) => T): { rev: Revision; value: T } {
+    if (this.committing) throw new Error("a commit cannot start inside another");
+    this.committing = true;
+    try {
+      return this.sql.transaction(() => {
+        const head = this.events.head();
+        const tx = new Transaction(this, head.seq + 1, timeFromMs(this.now()), head.nextId);
+        const value = work(tx);
+        return { rev: writeRevision(this, tx, origin) ? tx.rev : head.rev, value };
+      });
+    } finally {
+      this.committing = false;
+    }
+  }
+
+  inode(id: InodeId): Inode | undefined {
+    return this.inodes.get(id);
+  }
+
+  child(dir: Inode, name: Name): Inode | undefined {
+    const entry = this.dirents.get(dir.id, name);
+    return entry && this.inodes.get(entry.child);
+  }
+
+  tagOf({ content }: Inode): ContentTag {
+    return contentTag(content, this.codec.hash);
+  }
+
+  /** Revision 0 is the root with an empty `/workspace`. */
+  private initialize(): string {
+    const directory = { ...newAttributes(S_IFDIR | 0o755, timeFromMs(this.now())), rev: 0, content: EMPTY_CONTENT };
+    this.inodes.put({ ...directory, id: ROOT, nlink: 3, parent: NO_INODE, name: "" });
+    this.inodes.put({ ...directory, id: WORKSPACE, nlink: 2, parent: ROOT, name: "workspace" });
+    this.dirents.put({ parent: ROOT, name: "workspace", child: WORKSPACE, rev: 0 }, false);
+    const identity = crypto.randomUUID();
+    this.meta.set("identity", identity);
+    return identity;
+  }
+}

@@ -1,0 +1,45 @@
+/** Applies a replica's commit exactly once. */
+import { FsError } from "../errors.ts";
+import type { Hash, Origin } from "../model.ts";
+import type { Store } from "../store.ts";
+import { MissingChunksError } from "../transaction.ts";
+import { InodeFinder } from "./inode-finder.ts";
+import { Merge } from "./merge.ts";
+import type { Applied, Commit, Outcome } from "./messages.ts";
+
+const MAX_LACKING = 8192;
+
+export function applyCommit(store: Store, commit: Commit, originOf: (exec: string | undefined) => Origin): Outcome {
+  const replica = store.replicas.find(commit.replica);
+  if (!replica) throw new FsError("ESTALE", "the commit comes from a replica that this workspace does not know");
+  if (commit.sequence <= replica.sequence) {
+    const last = commit.sequence === replica.sequence ? store.replicas.lastOutcome(replica.number) : undefined;
+    return last ?? { status: "applied", rev: store.rev, exact: false, aliases: [], refused: [] };
+  }
+  try {
+    return store.sql.transaction(() => {
+      const outcome: Applied = { status: "applied", rev: store.rev, exact: !commit.echo, aliases: [], refused: [] };
+      const whereabouts = new Map(commit.whereabouts.map((place) => [place[0], place]));
+      const lacking = new Set<Hash>();
+      for (const part of commit.parts) {
+        const origin = originOf(part.exec);
+        const { rev, value: conflicts } = store.commit(origin, (tx) => {
+          const merge = new Merge(store, tx, new InodeFinder(store, tx, replica, whereabouts, outcome), outcome);
+          for (const operation of part.operations) {
+            for (const hash of merge.apply(operation, commit.giveUp)) lacking.add(hash);
+          }
+          if (outcome.exact) tx.knownBy = replica.number;
+          return merge.conflicts;
+        });
+        outcome.rev = rev;
+        for (const data of conflicts) store.events.append({ ...origin, kind: "conflict", data });
+      }
+      if (lacking.size > 0) throw new MissingChunksError([...lacking]);
+      store.replicas.recordCommit({ ...replica, sequence: commit.sequence }, outcome);
+      return outcome;
+    });
+  } catch (error) {
+    if (error instanceof MissingChunksError) return { status: "lacking", hashes: error.hashes.slice(0, MAX_LACKING) };
+    throw error;
+  }
+}

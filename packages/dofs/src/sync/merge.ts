@@ -1,0 +1,209 @@
+import { sameContent } from "../content.ts";
+import { type Errno, FsError } from "../errors.ts";
+import { type ContentTag, fileType, type Hash, type Inode, isDirectory, isFile, type Name } from "../model.ts";
+import type { Store } from "../store.ts";
+import { MissingChunksError, type Transaction } from "../transaction.ts";
+import { type InodeFinder, isCopyName } from "./inode-finder.ts";
+import type {
+  Applied,
+  AttributesOperation,
+  Conflict,
+  CreateOperation,
+  LinkOperation,
+  Operation,
+  RenameOperation,
+  UnlinkOperation,
+  WriteOperation,
+} from "./messages.ts";
+
+const equalFiles = (a: Pick<Inode, "mode" | "rdev" | "content">, b: Inode): boolean =>
+  !isDirectory(a) && fileType(a) === fileType(b) && a.rdev === b.rdev && sameContent(a.content, b.content);
+
+/**
+ * Applies a replica's operations to a tree that others may have changed meanwhile. Every operation is applied,
+ * kept beside the winner, or refused, and the last two are reported. docs/durability.md has the rules.
+ */
+export class Merge {
+  readonly conflicts: Conflict[] = [];
+
+  constructor(
+    private readonly store: Store,
+    private readonly tx: Transaction,
+    private readonly finder: InodeFinder,
+    private readonly outcome: Applied,
+  ) {}
+
+  /** Returns the chunks that must be uploaded first, unless `giveUp` says to refuse the operation for them. */
+  apply(operation: Operation, giveUp?: Errno): Hash[] {
+    try {
+      this.dispatch(operation);
+    } catch (error) {
+      if (!(error instanceof FsError)) throw error;
+      if (!(error instanceof MissingChunksError)) this.refuse(operation, error);
+      else if (giveUp) this.refuse(operation, new FsError(giveUp));
+      else return error.hashes;
+    }
+    return [];
+  }
+
+  private dispatch(operation: Operation): void {
+    if (operation.op === "create") this.create(operation);
+    else if (operation.op === "link") this.link(operation);
+    else if (operation.op === "unlink") this.unlink(operation);
+    else if (operation.op === "rename") this.rename(operation);
+    else if (operation.op === "write") this.write(operation);
+    else this.setAttributes(operation);
+  }
+
+  private create({ id, parent, name, attributes, content, time }: CreateOperation): void {
+    this.finder.claim(id);
+    const dir = this.finder.directory(parent, time);
+    const existing = this.tx.child(dir, name);
+    const bothDirectories = existing && isDirectory(existing) && isDirectory(attributes);
+    if (existing && (bothDirectories || equalFiles({ ...attributes, content }, existing))) {
+      this.finder.setAlias(id, existing);
+      return;
+    }
+    const inode = this.tx.create(dir, this.finder.freeName(dir, name), attributes, content, { id, time });
+    this.reportPlacement(dir, name, inode.name);
+  }
+
+  private link({ id, parent, name, time }: LinkOperation): void {
+    const inode = this.finder.find(id);
+    if (!inode) throw new FsError("ENOENT", "the file to link to was deleted");
+    const dir = this.finder.directory(parent, time);
+    const existing = this.tx.child(dir, name);
+    if (existing && equalFiles(inode, existing)) {
+      this.outcome.exact = false;
+      return;
+    }
+    const free = this.finder.freeName(dir, name);
+    this.tx.link(dir, free, inode, time);
+    this.reportPlacement(dir, name, free);
+  }
+
+  private unlink(operation: UnlinkOperation): void {
+    const { id, parent, name, tag, time } = operation;
+    const inode = this.finder.find(id);
+    const dir = this.finder.find(parent);
+    const source = inode && this.source(inode, dir, name);
+    if (inode && source && !source.movedByOthers) {
+      const keepsAnotherName = !isDirectory(inode) && inode.nlink > 1;
+      if (keepsAnotherName || this.isAsSeen(inode, tag)) this.tx.unlink(source.dir, source.name, time);
+      else this.report(this.tx.pathOf(source.dir, source.name), undefined, "changed by someone else, so not deleted");
+      return;
+    }
+    this.outcome.exact = false;
+    const successor = dir && this.tx.child(dir, name);
+    const kept = source ? this.tx.pathOf(source.dir, source.name) : successor && this.tx.pathOf(dir, name);
+    if (kept) this.report(this.pathNamedBy(operation), kept, "moved or replaced by someone else, so not deleted");
+  }
+
+  private rename(operation: RenameOperation): void {
+    const { id, parent, name, toParent, toName, displaced, exchange, time } = operation;
+    const inode = this.finder.find(id);
+    const source = inode && this.source(inode, this.finder.find(parent), name);
+    if (!inode || !source) throw new FsError("ENOENT", "deleted or replaced by someone else, so not moved");
+    const toDir = this.finder.directory(toParent, time);
+    const existing = this.tx.child(toDir, toName);
+    const expected = displaced && this.finder.find(displaced.id);
+    if (existing?.id !== displaced?.id || existing === inode) this.outcome.exact = false;
+
+    if (exchange) {
+      if (!existing || existing !== expected) throw new FsError("ESTALE", "the other name changed, so not swapped");
+      this.tx.exchange(source.dir, source.name, toDir, toName, time);
+    } else if (existing === inode) {
+      // The two names became one file, and rename(2) would leave both.
+      const another = source.dir !== toDir || source.name !== toName;
+      if (another) this.tx.unlink(source.dir, source.name, time);
+    } else {
+      const replaceable =
+        !existing ||
+        equalFiles(inode, existing) ||
+        (displaced && isDirectory(inode) === isDirectory(existing) && this.isAsSeen(existing, displaced.tag));
+      const finalName = replaceable ? toName : this.finder.freeName(toDir, toName);
+      const from = source.movedByOthers && this.tx.pathOf(source.dir, source.name);
+      this.tx.rename(source.dir, source.name, toDir, finalName, time);
+      if (from) this.report(from, this.tx.pathOf(toDir, finalName), "moved twice; the later move stands");
+      this.reportPlacement(toDir, toName, finalName);
+    }
+  }
+
+  private write({ id, base, content, mtime, time }: WriteOperation): void {
+    const own = this.finder.visible(id);
+    const startsFrom = (inode?: Inode): boolean =>
+      inode !== undefined && isFile(inode) && this.store.tagOf(inode) === base;
+    let target = own;
+    if (!startsFrom(own)) {
+      // An edit that lost goes on in its conflict copy.
+      const copy = this.finder.aliasOf(id);
+      target = startsFrom(copy) ? copy : (own ?? copy);
+    }
+
+    if (target && (startsFrom(target) || sameContent(target.content, content))) {
+      this.tx.setContent(target, content, time);
+    } else if (target) {
+      const [dir, name] = this.finder.placeOf(target, time);
+      target = this.tx.create(dir, this.finder.freeName(dir, name), target, content, { time });
+      this.finder.setAlias(id, target);
+      this.report(this.tx.pathOf(dir, name), this.tx.pathOf(target), "edited in two places");
+    } else {
+      const { inode, dir, name } = this.finder.reviveFile(id, content, time);
+      target = inode;
+      this.finder.revived.length = 0;
+      this.report(this.tx.pathOf(dir, name), this.tx.pathOf(inode), "edited here and deleted or replaced elsewhere");
+    }
+    this.tx.setAttributes(target, { mtime }, time);
+  }
+
+  private setAttributes({ id, change, time }: AttributesOperation): void {
+    const inode = this.finder.find(id);
+    if (inode) this.tx.setAttributes(inode, change, time);
+    else this.outcome.exact = false;
+  }
+
+  /** The entry that now stands for the one that the replica named, if there is no doubt about it. */
+  private source(
+    inode: Inode,
+    dir: Inode | undefined,
+    name: Name,
+  ): { dir: Inode; name: Name; movedByOthers: boolean } | undefined {
+    if (dir && this.tx.child(dir, name) === inode) return { dir, name, movedByOthers: false };
+    this.outcome.exact = false;
+    const home = this.finder.visible(inode.parent);
+    if (!home || this.tx.child(home, inode.name) !== inode) return undefined;
+    const isCopy = home === dir && isCopyName(inode.name, name);
+    if (!isCopy && !isDirectory(inode) && inode.nlink > 1) return undefined;
+    return { dir: home, name: inode.name, movedByOthers: !isCopy };
+  }
+
+  /** Whether removing the inode destroys only what the replica saw. */
+  private isAsSeen(inode: Inode, tag: ContentTag): boolean {
+    return isDirectory(inode) ? this.tx.isEmpty(inode) : this.store.tagOf(inode) === tag;
+  }
+
+  private reportPlacement(dir: Inode, wanted: Name, given: Name): void {
+    const revived = this.finder.revived.splice(0).length > 0;
+    if (wanted === given && !revived) return;
+    const reason = wanted === given ? "its directory was deleted elsewhere" : "the name was taken or changed elsewhere";
+    this.report(this.tx.pathOf(dir, wanted), this.tx.pathOf(dir, given), reason);
+  }
+
+  private refuse(operation: Operation, error: FsError): void {
+    const inode = this.finder.find(operation.id);
+    const path = this.pathNamedBy(operation);
+    const losesContent = operation.op === "create" || operation.op === "write";
+    if (losesContent) this.outcome.refused.push([operation.id, error.code]);
+    this.report(path, inode && this.tx.pathOf(inode), error.detail, losesContent ? error.code : undefined);
+  }
+
+  private pathNamedBy(operation: Operation): string {
+    const [id, name] = "parent" in operation ? [operation.parent, operation.name] : [operation.id];
+    return this.finder.pathOnReplica(this.finder.find(id)?.id ?? id, name);
+  }
+
+  private report(path: string, kept: string | undefined, reason: string, error?: Errno): void {
+    this.outcome.exact = false;
+    this.conflicts.push({ path, kept: kept ?? path, reason, error });
+  }
+}

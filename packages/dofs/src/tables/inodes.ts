@@ -1,0 +1,127 @@
+import { fromByteString, fromHex, toByteString, toHex } from "../bytes.ts";
+import { EMPTY_CONTENT } from "../content.ts";
+import type { ChunkRef, Inode, InodeId, Xattr } from "../model.ts";
+import { blobBytes, type Sql, type SqlBlob } from "../sql.ts";
+
+export const INODES_SCHEMA = [
+  `CREATE TABLE dws_inodes (
+    id INTEGER PRIMARY KEY,
+    rev INTEGER NOT NULL,
+    mode INTEGER NOT NULL, uid INTEGER NOT NULL, gid INTEGER NOT NULL,
+    nlink INTEGER NOT NULL, rdev INTEGER NOT NULL, size INTEGER NOT NULL,
+    atime_s INTEGER NOT NULL, atime_ns INTEGER NOT NULL,
+    mtime_s INTEGER NOT NULL, mtime_ns INTEGER NOT NULL,
+    ctime_s INTEGER NOT NULL, ctime_ns INTEGER NOT NULL,
+    parent INTEGER NOT NULL, name TEXT NOT NULL,
+    xattrs TEXT, inline BLOB, chunks BLOB
+  )`,
+];
+
+export interface InodeRow {
+  id: number;
+  rev: number;
+  mode: number;
+  uid: number;
+  gid: number;
+  nlink: number;
+  rdev: number;
+  size: number;
+  atime_s: number;
+  atime_ns: number;
+  mtime_s: number;
+  mtime_ns: number;
+  ctime_s: number;
+  ctime_ns: number;
+  parent: number;
+  name: string;
+  xattrs: string | null;
+  inline: SqlBlob | null;
+  chunks: SqlBlob | null;
+}
+
+/** The `chunks` column repeats a big-endian window number and a hash. */
+const WINDOW_BYTES = 4;
+const REF_BYTES = WINDOW_BYTES + 32;
+const NO_XATTRS: readonly Xattr[] = [];
+
+function packRefs(refs: readonly ChunkRef[]): Uint8Array {
+  const bytes = new Uint8Array(refs.length * REF_BYTES);
+  const view = new DataView(bytes.buffer);
+  refs.forEach(([window, hash], i) => {
+    view.setUint32(i * REF_BYTES, window);
+    bytes.set(fromHex(hash), i * REF_BYTES + WINDOW_BYTES);
+  });
+  return bytes;
+}
+
+export function unpackRefs(blob: SqlBlob): ChunkRef[] {
+  const bytes = blobBytes(blob);
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const refs: ChunkRef[] = [];
+  for (let at = 0; at + REF_BYTES <= bytes.length; at += REF_BYTES) {
+    refs.push([view.getUint32(at), toHex(bytes.subarray(at + WINDOW_BYTES, at + REF_BYTES))]);
+  }
+  return refs;
+}
+
+export function inodeFromRow(row: InodeRow): Inode {
+  return {
+    id: row.id,
+    rev: row.rev,
+    mode: row.mode,
+    uid: row.uid,
+    gid: row.gid,
+    nlink: row.nlink,
+    rdev: row.rdev,
+    atime: [row.atime_s, row.atime_ns],
+    mtime: [row.mtime_s, row.mtime_ns],
+    ctime: [row.ctime_s, row.ctime_ns],
+    xattrs: row.xattrs ? JSON.parse(row.xattrs) : NO_XATTRS,
+    content: {
+      size: row.size,
+      inline: row.inline ? toByteString(blobBytes(row.inline)) : "",
+      chunks: row.chunks ? unpackRefs(row.chunks) : EMPTY_CONTENT.chunks,
+    },
+    parent: row.parent,
+    name: row.name,
+  };
+}
+
+export class Inodes {
+  constructor(private readonly sql: Sql) {}
+
+  get(id: InodeId): Inode | undefined {
+    const [row] = this.sql.query<InodeRow>("SELECT * FROM dws_inodes WHERE id = ?", id);
+    return row && inodeFromRow(row);
+  }
+
+  put(inode: Inode): void {
+    const { size, inline, chunks } = inode.content;
+    this.sql.query(
+      `INSERT OR REPLACE INTO dws_inodes (
+        id, rev, mode, uid, gid, nlink, rdev, size, atime_s, atime_ns, mtime_s, mtime_ns, ctime_s, ctime_ns,
+        parent, name, xattrs, inline, chunks
+      ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      inode.id,
+      inode.rev,
+      inode.mode,
+      inode.uid,
+      inode.gid,
+      inode.nlink,
+      inode.rdev,
+      size,
+      ...inode.atime,
+      ...inode.mtime,
+      ...inode.ctime,
+      inode.parent,
+      inode.name,
+      inode.xattrs.length > 0 ? JSON.stringify(inode.xattrs) : null,
+      inline ? fromByteString(inline) : null,
+      chunks.length > 0 ? packRefs(chunks) : null,
+    );
+  }
+
+  delete(id: InodeId): void {
+    this.sql.query("DELETE FROM dws_inodes WHERE id = ?", id);
+  }
+}

@@ -1,0 +1,93 @@
+import { FsError } from "../errors.ts";
+import { IDS_PER_LEASE } from "../limits.ts";
+import type { InodeId } from "../model.ts";
+import type { Sql } from "../sql.ts";
+import type { Applied } from "../sync/messages.ts";
+
+export const REPLICAS_SCHEMA = [
+  // One row for each run of a daemon. Rows stay, since `number` is the lease and is never given out again.
+  `CREATE TABLE dws_replicas (
+    number INTEGER PRIMARY KEY,
+    key TEXT NOT NULL UNIQUE,
+    next_id INTEGER NOT NULL, sequence INTEGER NOT NULL, outcome TEXT
+  )`,
+  // Where a replica's inode went after a conflict, for its operations that were already queued.
+  `CREATE TABLE dws_aliases (
+    replica INTEGER NOT NULL, id INTEGER NOT NULL, target INTEGER NOT NULL,
+    PRIMARY KEY (replica, id)
+  ) WITHOUT ROWID`,
+];
+
+export interface ReplicaRecord {
+  number: number;
+  /** Ids of its lease below this one have been used. */
+  nextId: InodeId;
+  /** Its last commit that was applied. */
+  sequence: number;
+}
+
+export const leaseOf = (id: InodeId): number => Math.floor(id / IDS_PER_LEASE);
+
+export class Replicas {
+  constructor(private readonly sql: Sql) {}
+
+  /** `key` is a secret that the daemon chose, so one replica cannot commit as another. */
+  find(key: string): ReplicaRecord | undefined {
+    return this.sql.query<ReplicaRecord>(
+      "SELECT number, next_id AS nextId, sequence FROM dws_replicas WHERE key = ?",
+      key,
+    )[0];
+  }
+
+  /** The replica with this key, given a lease if it is new. */
+  register(key: string): ReplicaRecord {
+    const known = this.find(key);
+    if (known) return known;
+    const [last] = this.sql.query<{ number: number | null }>("SELECT max(number) AS number FROM dws_replicas");
+    const number = (last?.number ?? 0) + 1;
+    if ((number + 1) * IDS_PER_LEASE > Number.MAX_SAFE_INTEGER) throw new FsError("ENOSPC", "no inode ids are left");
+    const nextId = number * IDS_PER_LEASE;
+    this.sql.query(
+      "INSERT INTO dws_replicas (number, key, next_id, sequence) VALUES (?, ?, ?, 0)",
+      number,
+      key,
+      nextId,
+    );
+    return { number, nextId, sequence: 0 };
+  }
+
+  nextIdOf(number: number): InodeId | undefined {
+    return this.sql.query<{ next_id: InodeId }>("SELECT next_id FROM dws_replicas WHERE number = ?", number)[0]
+      ?.next_id;
+  }
+
+  lastOutcome(number: number): Applied | undefined {
+    const [row] = this.sql.query<{ outcome: string | null }>(
+      "SELECT outcome FROM dws_replicas WHERE number = ?",
+      number,
+    );
+    return row?.outcome ? JSON.parse(row.outcome) : undefined;
+  }
+
+  recordCommit({ number, nextId, sequence }: ReplicaRecord, outcome: Applied): void {
+    this.sql.query(
+      "UPDATE dws_replicas SET next_id = ?, sequence = ?, outcome = ? WHERE number = ?",
+      nextId,
+      sequence,
+      JSON.stringify(outcome),
+      number,
+    );
+  }
+
+  alias(replica: number, id: InodeId): InodeId | undefined {
+    return this.sql.query<{ target: InodeId }>(
+      "SELECT target FROM dws_aliases WHERE replica = ? AND id = ?",
+      replica,
+      id,
+    )[0]?.target;
+  }
+
+  setAlias(replica: number, id: InodeId, target: InodeId): void {
+    this.sql.query("INSERT OR REPLACE INTO dws_aliases (replica, id, target) VALUES (?, ?, ?)", replica, id, target);
+  }
+}

@@ -1,0 +1,220 @@
+import { pathOf } from "./commit-record.ts";
+import { checkContent, chunkAt, EMPTY_CONTENT } from "./content.ts";
+import { FsError } from "./errors.ts";
+import { CHUNK_SIZE, IDS_PER_LEASE } from "./limits.ts";
+import {
+  type Attributes,
+  type Content,
+  type Hash,
+  type Inode,
+  type InodeId,
+  isDirectory,
+  isFile,
+  type Name,
+  NO_INODE,
+  type Revision,
+  type Time,
+  WORKSPACE,
+} from "./model.ts";
+import * as rules from "./rules.ts";
+import type { Tables } from "./tables/tables.ts";
+
+/** Reading the tree by id and name. The store and an open transaction both do it. */
+export interface TreeReader {
+  inode(id: InodeId): Inode | undefined;
+  child(dir: Inode, name: Name): Inode | undefined;
+}
+
+export interface EntryEdit {
+  before: InodeId;
+  /** The revision that wrote the entry being replaced. */
+  beforeRev: Revision;
+  after: InodeId;
+}
+
+/** Content names chunks that are not stored. */
+export class MissingChunksError extends FsError {
+  constructor(readonly hashes: Hash[]) {
+    super("ESTALE", `chunk ${hashes[0]} is not stored; it may have been collected`);
+  }
+}
+
+/**
+ * One revision in the making. Changes gather here and each row is written once at the end, so a file made,
+ * renamed and removed within a commit costs nothing. The inodes that it returns are its own working copies:
+ * change them only through its methods. A method that throws has changed nothing.
+ */
+export class Transaction implements TreeReader, rules.Tree<Inode> {
+  /** Each changed inode, with how it was before; undefined for a new one. */
+  readonly originals = new Map<Inode, Inode | undefined>();
+  /** Each entry that was read or changed, by directory. */
+  readonly entries = new Map<InodeId, Map<Name, EntryEdit>>();
+  /** The replica that holds the result already, and can skip this commit in its feed. */
+  knownBy: number | null = null;
+  private readonly loaded = new Map<InodeId, Inode | undefined>();
+
+  constructor(
+    private readonly tables: Tables,
+    /** The revision that this becomes, if it changes anything. */
+    readonly rev: Revision,
+    readonly time: Time,
+    public nextId: InodeId,
+  ) {}
+
+  inode(id: InodeId): Inode | undefined {
+    const inode = this.load(id);
+    return inode && inode.nlink > 0 ? inode : undefined;
+  }
+
+  /** Also returns an inode that this transaction deleted. */
+  load(id: InodeId): Inode | undefined {
+    if (!this.loaded.has(id)) this.loaded.set(id, this.tables.inodes.get(id));
+    return this.loaded.get(id);
+  }
+
+  child(dir: Inode, name: Name): Inode | undefined {
+    const id = this.entry(dir.id, name).after;
+    return id === NO_INODE ? undefined : this.load(id);
+  }
+
+  isEmpty(dir: Inode): boolean {
+    let removed = 0;
+    for (const { before, after } of this.entries.get(dir.id)?.values() ?? []) {
+      if (after !== NO_INODE) return false;
+      if (before !== NO_INODE) removed++;
+    }
+    return this.isNew(dir.id) || this.tables.dirents.list(dir.id, "", removed + 1).length === removed;
+  }
+
+  parentOf(node: Inode): Inode | undefined {
+    return node.parent === NO_INODE ? undefined : this.load(node.parent);
+  }
+
+  pathOf(node: Inode, name?: Name): string {
+    return pathOf((id) => this.load(id), node.id, name);
+  }
+
+  /**
+   * Makes an inode with its first name. `id` is for one that a replica made or that comes back from the past;
+   * the caller answers for it being unused.
+   */
+  create(
+    dir: Inode,
+    name: Name,
+    attributes: Attributes,
+    content: Content = EMPTY_CONTENT,
+    { id, time = this.time }: { id?: InodeId; time?: Time } = {},
+  ): Inode {
+    const { mode, uid, gid, rdev, atime, mtime, ctime, xattrs } = attributes;
+    if (id === undefined && this.nextId >= IDS_PER_LEASE) throw new FsError("ENOSPC", "no inode ids are left");
+    rules.checkXattrs(xattrs);
+    this.checkStored(attributes, content, EMPTY_CONTENT);
+    const inode: Inode = {
+      id: id ?? this.nextId,
+      rev: this.rev,
+      mode,
+      uid,
+      gid,
+      nlink: 0,
+      rdev,
+      atime,
+      mtime,
+      ctime,
+      xattrs,
+      content,
+      parent: dir.id,
+      name,
+    };
+    rules.link(this, dir, name, inode, time);
+    const deleted = this.loaded.get(inode.id);
+    this.originals.set(inode, deleted && this.originals.get(deleted));
+    if (deleted) this.originals.delete(deleted);
+    this.loaded.set(inode.id, inode);
+    if (id === undefined) this.nextId++;
+    return inode;
+  }
+
+  link(dir: Inode, name: Name, inode: Inode, time: Time = this.time): void {
+    rules.link(this, dir, name, inode, time);
+  }
+
+  /** Removes the name of a file or of an empty directory. */
+  unlink(dir: Inode, name: Name, time: Time = this.time): void {
+    this.checkMovable(dir, name);
+    rules.unlink(this, dir, name, time);
+  }
+
+  rename(dir: Inode, name: Name, toDir: Inode, toName: Name, time: Time = this.time): void {
+    this.checkMovable(dir, name);
+    this.checkMovable(toDir, toName);
+    rules.rename(this, dir, name, toDir, toName, time);
+  }
+
+  exchange(dir: Inode, name: Name, toDir: Inode, toName: Name, time: Time = this.time): void {
+    this.checkMovable(dir, name);
+    this.checkMovable(toDir, toName);
+    rules.exchange(this, dir, name, toDir, toName, time);
+  }
+
+  setAttributes(inode: Inode, change: rules.AttributeChange, time: Time = this.time): void {
+    rules.setAttributes(this, inode, change, time);
+  }
+
+  /** Replaces a regular file's content. Its chunks must be stored first. */
+  setContent(inode: Inode, content: Content, time: Time = this.time): void {
+    if (!isFile(inode)) throw new FsError(isDirectory(inode) ? "EISDIR" : "EINVAL");
+    this.checkStored(inode, content, inode.content);
+    rules.setAttributes(this, inode, { mtime: time }, time);
+    inode.content = content;
+  }
+
+  /** For the tree rules. */
+  setEntry(dir: Inode, name: Name, child: Inode | undefined): void {
+    this.entry(dir.id, name).after = child?.id ?? NO_INODE;
+    if (!child) return;
+    child.parent = dir.id;
+    child.name = name;
+  }
+
+  /** For the tree rules. */
+  willChange(inode: Inode): void {
+    if (!this.originals.has(inode)) this.originals.set(inode, { ...inode });
+  }
+
+  entry(parent: InodeId, name: Name): EntryEdit {
+    let edits = this.entries.get(parent);
+    if (!edits) {
+      edits = new Map();
+      this.entries.set(parent, edits);
+    }
+    let edit = edits.get(name);
+    if (!edit) {
+      const stored = this.isNew(parent) ? undefined : this.tables.dirents.get(parent, name);
+      edit = { before: stored?.child ?? NO_INODE, beforeRev: stored?.rev ?? 0, after: stored?.child ?? NO_INODE };
+      edits.set(name, edit);
+    }
+    return edit;
+  }
+
+  private isNew(id: InodeId): boolean {
+    const inode = this.loaded.get(id);
+    return inode !== undefined && this.originals.has(inode) && !this.originals.get(inode);
+  }
+
+  private checkMovable(dir: Inode, name: Name): void {
+    if (this.entry(dir.id, name).after === WORKSPACE) throw new FsError("EBUSY", "/workspace always exists");
+  }
+
+  private checkStored(node: { mode: number }, content: Content, known: Content): void {
+    checkContent(node, content);
+    const missing: Hash[] = [];
+    for (const [window, hash] of content.chunks) {
+      const room = content.size - window * CHUNK_SIZE;
+      if (chunkAt(known, window) === hash && (room >= CHUNK_SIZE || content.size >= known.size)) continue;
+      const size = this.tables.chunks.sizeOf(hash);
+      if (size === undefined) missing.push(hash);
+      else if (size > room) throw new FsError("EINVAL", `chunk ${hash} reaches past the end of the file`);
+    }
+    if (missing.length > 0) throw new MissingChunksError(missing);
+  }
+}

@@ -1,0 +1,95 @@
+/** The two objects of a session. docs/protocol.md tells the whole conversation. */
+import type { Hash, PackedChunk, Revision, SyncReply, SyncRequest } from "../../dofs/src/index.ts";
+
+/** The versions of the wire that this release speaks. A session uses the highest that both sides know. */
+export const PROTOCOL_VERSIONS: readonly number[] = [1];
+
+export const MAX_MESSAGE_BYTES = 8 * 1024 * 1024;
+/** The unpacked bytes, and the count, of the chunks in one `putChunks` call or `getChunks` reply. */
+export const MAX_CHUNK_BATCH_BYTES = 4 * 1024 * 1024;
+export const MAX_CHUNK_BATCH = 2048;
+export const MAX_HASHES_PER_CALL = 8192;
+
+/** WebSocket close codes with a meaning. After any other, the daemon dials again with back-off. */
+export const CloseCode = {
+  /** The object woke and has lost the session: dial again at once. */
+  restart: 4000,
+  /** A newer daemon took this backend id, or the workspace was destroyed: stop. */
+  dismissed: 4001,
+  /** A frame was malformed or too large. */
+  badFrame: 4002,
+} as const;
+
+export interface Hello {
+  protocols: readonly number[];
+  /** A secret that names this run of the daemon, and stays the same across its sockets. */
+  replica: string;
+  /** The identity of the workspace that the daemon's cache belongs to, if it has one. */
+  workspace?: string;
+  /** Set when the daemon runs commands. */
+  backend?: string;
+  /** The commands whose exit the authority has not yet acknowledged. */
+  execs: string[];
+  driver: string;
+  host: string;
+}
+
+export interface Welcome {
+  protocol: number;
+  workspace: string;
+  /** The replica's number, which is also its lease of inode ids. */
+  replica: number;
+}
+
+export interface ExecRequest {
+  id: string;
+  /** A bash script, or an argument vector. */
+  command: string | string[];
+  /** An absolute path in the workspace. */
+  cwd: string;
+  env: Record<string, string>;
+  /** If true, input follows in `writeStdin` calls. Otherwise the command reads an empty input. */
+  stdin: boolean;
+  timeoutMs?: number;
+  /** The command must see every revision up to this one. */
+  rev: Revision;
+}
+
+export interface ExecFailure {
+  code: string;
+  message: string;
+}
+
+/** `seq` counts from 1 for each command. `exit` is last, and follows the commit of all that the command wrote. */
+export type ExecReport =
+  | { seq: number; name: "stdout" | "stderr"; value: Uint8Array }
+  | { seq: number; name: "exit"; value: number; timedOut?: boolean; failure?: ExecFailure };
+
+/** What the Durable Object offers. Every call but `hello` is refused until `hello` has succeeded. */
+export interface AuthorityApi {
+  hello(hello: Hello): Promise<Welcome>;
+  sync(request: SyncRequest): Promise<SyncReply>;
+  /** Which of these chunks are not stored. */
+  lacking(hashes: Hash[]): Promise<Hash[]>;
+  /** Fails with ENOSPC when the workspace is full. */
+  putChunks(chunks: PackedChunk[]): Promise<void>;
+  /** Answers in order, with null for a chunk that is gone, and stops early when the batch is full. */
+  getChunks(hashes: Hash[]): Promise<(PackedChunk | null)[]>;
+  /** Reports that were already taken are ignored, so the daemon resends after a dropped socket. */
+  report(exec: string, reports: ExecReport[]): Promise<void>;
+}
+
+/** What the daemon offers. */
+export interface DaemonApi {
+  /** There is a revision past the replica's cursor. Not sent again until the replica has synced. */
+  poke(): Promise<void>;
+  /** Resolves once the mount shows every revision up to `rev`. */
+  catchUp(rev: Revision): Promise<void>;
+  /** Resolves once everything written on the mount so far is committed. */
+  flush(): Promise<void>;
+  /** Resolves once the command is queued. A known id starts nothing. */
+  start(request: ExecRequest): Promise<void>;
+  /** Input from `offset` on, so a repeat is harmless; null ends it. Resolves once the command has room for more. */
+  writeStdin(exec: string, offset: number, data: Uint8Array | null): Promise<void>;
+  kill(exec: string, signal: string): Promise<void>;
+}
