@@ -1,0 +1,74 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+import { Miniflare, type MiniflareOptions, type WorkerOptions } from "miniflare";
+import { workerdSettings } from "../../packages/cli/src/runtime/workerd-settings.ts";
+import { workerdOptions } from "../../script/build/targets.mjs";
+
+export { needs } from "./needs.ts";
+
+export interface TestWorkerOptions {
+  /** Binding name to exported class. Each is backed by SQLite. */
+  durableObjects?: Record<string, string>;
+  /** Plain values on `env`. */
+  bindings?: WorkerOptions["bindings"];
+  r2Buckets?: string[];
+  serviceBindings?: WorkerOptions["serviceBindings"];
+  /** Where objects and buckets are stored. The default is a folder that `stop` deletes. */
+  persist?: string;
+  /** Laid over all the rest. */
+  miniflare?: Partial<MiniflareOptions>;
+}
+
+export interface TestWorker {
+  /** `http://127.0.0.1:PORT`, the same after a restart. */
+  readonly url: string;
+  readonly miniflare: Miniflare;
+  fetch(path: string, init?: RequestInit): Promise<Response>;
+  /** Ends workerd and starts it again on the same storage, as a deploy does. */
+  restart(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** Bundles a TypeScript Worker as the product is bundled, and runs it on workerd with a `LOADER` binding. */
+export async function startWorker(entryFile: string | URL, options: TestWorkerOptions = {}): Promise<TestWorker> {
+  const folder = await mkdtemp(join(tmpdir(), "dws-worker-"));
+  const outdir = join(folder, "code");
+  const entry = entryFile instanceof URL ? fileURLToPath(entryFile.href) : entryFile;
+  const classes = Object.entries(options.durableObjects ?? {});
+  const launch = (port: number) =>
+    new Miniflare({
+      ...workerdSettings(outdir, "worker.js"),
+      host: "127.0.0.1",
+      port,
+      defaultPersistRoot: options.persist ?? join(folder, "state"),
+      durableObjects: Object.fromEntries(classes.map(([name, className]) => [name, { className, useSQLite: true }])),
+      bindings: options.bindings,
+      r2Buckets: options.r2Buckets,
+      serviceBindings: options.serviceBindings,
+      ...options.miniflare,
+    } as MiniflareOptions);
+
+  await build({ ...(await workerdOptions()), entryPoints: { worker: entry }, outdir });
+  let miniflare = launch(0);
+  const stop = () => miniflare.dispose().finally(() => rm(folder, { recursive: true, force: true }));
+  const address = await miniflare.ready.catch(async (error: unknown) => {
+    await stop();
+    throw error;
+  });
+  return {
+    url: address.origin,
+    get miniflare() {
+      return miniflare;
+    },
+    fetch: (path, init) => fetch(new URL(path, address), init),
+    async restart() {
+      await miniflare.dispose();
+      miniflare = launch(Number(address.port));
+      await miniflare.ready;
+    },
+    stop,
+  };
+}
