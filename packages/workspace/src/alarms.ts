@@ -1,0 +1,133 @@
+import { migrate, type Sql } from "../../dofs/src/index.ts";
+import type { AlarmClock } from "./storage.ts";
+
+const MIGRATIONS = [["CREATE TABLE dws_alarms (name TEXT PRIMARY KEY, time INTEGER NOT NULL) WITHOUT ROWID"]];
+
+/** The row for the user's own alarm. */
+const USER = "user";
+/** The row that remembers what we last set the object's alarm to. Any other value there is the user's. */
+const ARMED = "armed";
+const RETRY_MS = 30_000;
+
+export type AlarmHandler = () => void | Promise<void>;
+
+/**
+ * Named wake-up times that share the object's one alarm with the user's code. When one of ours comes first,
+ * the user's time is kept in a row and put back afterwards.
+ */
+export class Alarms {
+  private readonly handlers = new Map<string, AlarmHandler>();
+  private arming: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly sql: Sql,
+    private readonly clock: AlarmClock,
+    private readonly now: () => number,
+  ) {
+    migrate(sql, "alarms", MIGRATIONS);
+  }
+
+  /** Register in a constructor, since the alarm may be what wakes the object. A handler runs at least once. */
+  on(name: string, handler: AlarmHandler): void {
+    this.handlers.set(name, handler);
+  }
+
+  get(name: string): number | undefined {
+    return this.sql.query<{ time: number }>("SELECT time FROM dws_alarms WHERE name = ?", name)[0]?.time;
+  }
+
+  /** Replaces the time of this name, in milliseconds since 1970. */
+  set(name: string, time: number): Promise<void> {
+    this.write(name, Math.ceil(time));
+    return this.arm();
+  }
+
+  clear(name: string): Promise<void> {
+    this.write(name, undefined);
+    return this.arm();
+  }
+
+  /** The alarm as the user's code sees it, as if the workspace set none. */
+  readonly user: AlarmClock = {
+    getAlarm: async () => {
+      await this.arm();
+      return this.get(USER) ?? null;
+    },
+    setAlarm: (time) => this.arm(() => this.write(USER, Math.ceil(Number(time)))),
+    deleteAlarm: () => this.arm(() => this.write(USER, undefined)),
+  };
+
+  /** Runs what is due. `own` is the user's handler; if it throws, its time stays for the platform's retry. */
+  async fire(own?: AlarmHandler): Promise<boolean> {
+    const armed = this.get(ARMED);
+    // The alarm's own time has come, even where the clock reads a little less.
+    const now = this.now();
+    const userTime = this.get(USER);
+    const userIsDue = armed === undefined || armed > now + 1 || (userTime !== undefined && userTime <= now + 1);
+    for (const { name, time } of this.sql.query<{ name: string; time: number }>(
+      "SELECT name, time FROM dws_alarms WHERE time <= ? AND name NOT IN (?, ?) ORDER BY time",
+      now + 1,
+      USER,
+      ARMED,
+    )) {
+      if (this.get(name) === time) await this.run(name);
+    }
+    if (userIsDue) {
+      if (this.get(USER) === userTime) this.write(USER, undefined);
+      try {
+        await own?.();
+      } catch (error) {
+        if (this.get(USER) === undefined) this.write(USER, now);
+        throw error;
+      }
+    }
+    await this.arm(undefined, true);
+    return userIsDue;
+  }
+
+  /** Gives the object's alarm back to the user. */
+  release(): Promise<void> {
+    return this.arm(() => this.sql.query("DELETE FROM dws_alarms WHERE name NOT IN (?, ?)", USER, ARMED));
+  }
+
+  /** The retry is stored first, so that a handler that is cut short runs again. */
+  private async run(name: string): Promise<void> {
+    const retry = this.now() + RETRY_MS;
+    this.write(name, retry);
+    try {
+      await this.handlers.get(name)?.();
+      if (this.get(name) === retry) this.write(name, undefined);
+    } catch (error) {
+      console.error(`durable-workspace: the ${name} alarm failed and will run again`, error);
+    }
+  }
+
+  private arm(change?: () => void, fired = false): Promise<void> {
+    const step = async (): Promise<void> => {
+      const current = await this.clock.getAlarm();
+      if (current !== null && current !== this.get(ARMED)) this.write(USER, current);
+      change?.();
+      const [first] = this.sql.query<{ name: string; time: number }>(
+        "SELECT name, time FROM dws_alarms WHERE name <> ? ORDER BY time LIMIT 1",
+        ARMED,
+      );
+      if (!first) {
+        this.write(ARMED, undefined);
+        if (current !== null) await this.clock.deleteAlarm();
+        return;
+      }
+      if (fired || first.time !== current) await this.clock.setAlarm(Math.max(1, first.time));
+      // The platform moves a time in the past up to the present.
+      this.write(ARMED, (await this.clock.getAlarm()) ?? first.time);
+    };
+    const result = this.arming.then(step, step);
+    this.arming = result;
+    return result;
+  }
+
+  private write(name: string, time: number | undefined): void {
+    if (this.get(name) === time) return;
+    if (time === undefined) this.sql.query("DELETE FROM dws_alarms WHERE name = ?", name);
+    else this.sql.query("INSERT OR REPLACE INTO dws_alarms (name, time) VALUES (?, ?)", name, time);
+  }
+}

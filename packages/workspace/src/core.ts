@@ -1,0 +1,52 @@
+import { type Codec, Store } from "../../dofs/src/index.ts";
+import { Alarms } from "./alarms.ts";
+import { ChunkStore } from "./chunks.ts";
+import { CountingSql, type WorkspaceStorage } from "./storage.ts";
+
+/** The part of a Durable Object's `ctx` that lets sockets outlast hibernation. */
+export type SocketHost = Pick<DurableObjectState, "acceptWebSocket" | "getWebSockets" | "getTags">;
+
+export interface CoreOptions {
+  storage: WorkspaceStorage;
+  /** With it, daemons' sockets let the object hibernate. */
+  ctx?: SocketHost;
+  /** The bearer token of the HTTP routes. Without one they refuse everything. */
+  token?: string;
+  /** The size past which the workspace takes no more content. */
+  maxBytes?: number;
+}
+
+/** What differs between runtimes. Each entry point brings its own. */
+export interface Runtime {
+  codec: Codec;
+  /** Makes a WebSocket that is not yet accepted, and the response that hands its other end to the client. */
+  upgrade?(): { socket: WebSocket; response: Response };
+  now?: () => number;
+}
+
+/** What every part of a workspace stands on. `destroy()` ends a core, and the next call makes a new one. */
+export class Core {
+  readonly store: Store;
+  readonly chunks: ChunkStore;
+  readonly alarms: Alarms;
+  private readonly lifetime = new AbortController();
+
+  constructor(
+    readonly options: CoreOptions,
+    readonly runtime: Runtime,
+    readonly sql: CountingSql = new CountingSql(options.storage),
+  ) {
+    this.store = new Store({ sql, codec: runtime.codec, maxBytes: options.maxBytes, now: runtime.now });
+    this.chunks = new ChunkStore(this.store);
+    this.alarms = new Alarms(sql, options.storage, this.store.now);
+  }
+
+  /** Aborts when the workspace is closed or destroyed. */
+  get closed(): AbortSignal {
+    return this.lifetime.signal;
+  }
+
+  close(reason: Error): void {
+    this.lifetime.abort(reason);
+  }
+}

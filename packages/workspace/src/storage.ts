@@ -1,0 +1,58 @@
+/** The store's `Sql` on a Durable Object's SQLite. */
+import type { Sql, SqlValue } from "../../dofs/src/index.ts";
+import { WorkspaceError } from "./errors.ts";
+
+/** The one alarm of an object. */
+export interface AlarmClock {
+  getAlarm(): Promise<number | null>;
+  setAlarm(time: number): Promise<void>;
+  deleteAlarm(): Promise<void>;
+}
+
+/** What a workspace uses of `ctx.storage`. Another runtime brings an object of the same shape. */
+export interface WorkspaceStorage extends AlarmClock {
+  sql: {
+    exec(
+      statement: string,
+      ...parameters: unknown[]
+    ): { toArray(): unknown[]; readonly rowsRead: number; readonly rowsWritten: number };
+    readonly databaseSize: number;
+  };
+  transactionSync<T>(work: () => T): T;
+  list?(options: { limit: number }): Promise<Map<string, unknown>>;
+  deleteAll?(): Promise<void>;
+}
+
+/** Sums the counters of every cursor, since rows are what users pay for. */
+export class CountingSql implements Sql {
+  rowsRead = 0;
+  rowsWritten = 0;
+  private readonly sql: WorkspaceStorage["sql"];
+
+  constructor(private readonly storage: WorkspaceStorage) {
+    if (typeof storage?.sql?.exec !== "function") {
+      throw new WorkspaceError(
+        "EINVAL",
+        "`storage` must be the ctx.storage of a Durable Object with SQLite; list the class under new_sqlite_classes",
+      );
+    }
+    this.sql = storage.sql;
+  }
+
+  query<Row>(statement: string, ...parameters: SqlValue[]): Row[] {
+    const cursor = this.sql.exec(statement, ...parameters);
+    const rows = cursor.toArray() as Row[];
+    this.rowsRead += cursor.rowsRead;
+    // Each counter is a call into the runtime, and most statements only read.
+    if (!statement.startsWith("SELECT")) this.rowsWritten += cursor.rowsWritten;
+    return rows;
+  }
+
+  transaction<T>(work: () => T): T {
+    return this.storage.transactionSync(work);
+  }
+
+  size(): number {
+    return this.sql.databaseSize;
+  }
+}
