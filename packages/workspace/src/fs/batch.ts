@@ -1,0 +1,124 @@
+/** Many operations as one revision. */
+import * as z from "zod";
+import { EMPTY_CONTENT, FsError, MAX_EVENT_BYTES } from "../../../dofs/src/index.ts";
+import type { ChunkStore, Pin } from "../chunks.ts";
+import { withPath } from "../errors.ts";
+import { isFileData, toBytes, toCount } from "./arguments.ts";
+import { extend, resize } from "./bytes-in.ts";
+import type { Derivation, Edit } from "./edit.ts";
+import { type Budget, copyJob, removeJob, type TreeJob } from "./tree-jobs.ts";
+import type { BatchOperation, FileData } from "./types.ts";
+
+const MAX_OPERATIONS = 10_000;
+
+const path = z.string();
+const flag = z.boolean().optional();
+const time = z.union([z.date(), z.number()]);
+const ifMatch = z.string().optional();
+
+export const BATCH_SCHEMA: z.ZodType<BatchOperation[]> = z
+  .array(
+    z.discriminatedUnion("op", [
+      z.strictObject({
+        op: z.enum(["writeFile", "appendFile"]),
+        path,
+        data: z.custom<FileData>(isFileData, "expected a string or bytes"),
+        encoding: z.enum(["utf8", "utf-8", "latin1", "base64", "hex"]).nullish(),
+        mode: z.number().optional(),
+        flag: z.enum(["w", "wx", "a", "ax"]).optional(),
+        ifMatch,
+        recursive: flag,
+        mtime: time.optional(),
+      }),
+      z.strictObject({ op: z.literal("mkdir"), path, recursive: flag, mode: z.number().optional() }),
+      z.strictObject({ op: z.literal("rm"), path, recursive: flag, force: flag, ifMatch }),
+      z.strictObject({ op: z.enum(["rename", "link"]), from: path, to: path }),
+      z.strictObject({
+        op: z.literal("cp"),
+        from: path,
+        to: path,
+        recursive: flag,
+        force: flag,
+        errorOnExist: flag,
+        preserveTimestamps: flag,
+        dereference: flag,
+      }),
+      z.strictObject({ op: z.literal("symlink"), target: path, path }),
+      z.strictObject({ op: z.literal("chmod"), path, mode: z.number() }),
+      z.strictObject({ op: z.literal("utimes"), path, atime: time, mtime: time }),
+      z.strictObject({ op: z.literal("truncate"), path, length: z.number().optional() }),
+    ]),
+  )
+  .max(MAX_OPERATIONS, `a batch has at most ${MAX_OPERATIONS} operations`);
+
+type Step = (edit: Edit, budget: Budget) => unknown;
+
+function whole(job: TreeJob, edit: Edit, budget: Budget): void {
+  if (!job(edit, budget)) throw new FsError("E2BIG", "the tree is too large for a batch; use `rm` or `cp` alone");
+}
+
+/** Stores the operation's content, and returns the part that runs in the transaction. */
+async function prepare(chunks: ChunkStore, pin: Pin, operation: BatchOperation): Promise<Step> {
+  switch (operation.op) {
+    case "writeFile":
+    case "appendFile": {
+      const pieces = [toBytes(operation.data, operation.encoding)];
+      const derivation: Derivation = { compute: (base) => extend(chunks, pin, base, pieces) };
+      const appends = operation.flag?.startsWith("a") ?? operation.op === "appendFile";
+      const source = appends ? derivation : await derivation.compute(EMPTY_CONTENT);
+      return (edit) => edit.write(operation.path, source, operation);
+    }
+    case "truncate": {
+      const length = toCount("length", operation.length ?? 0);
+      const derivation: Derivation = { compute: (base) => resize(chunks, pin, base, length) };
+      return (edit) => edit.truncate(operation.path, derivation);
+    }
+    case "mkdir":
+      return (edit) => edit.mkdir(operation.path, operation);
+    case "rm":
+      return (edit, budget) => whole(removeJob(operation.path, operation), edit, budget);
+    case "cp":
+      return (edit, budget) => whole(copyJob(operation.from, operation.to, operation), edit, budget);
+    case "rename":
+    case "link":
+      return (edit) => edit[operation.op](operation.from, operation.to);
+    case "symlink":
+      return (edit) => edit.symlink(operation.target, operation.path);
+    case "chmod":
+      return (edit) => edit.chmod(operation.path, operation.mode);
+    case "utimes":
+      return (edit) => edit.utimes(operation.path, operation.atime, operation.mtime);
+  }
+}
+
+const blame = (error: unknown, operation: BatchOperation): unknown =>
+  "path" in operation
+    ? withPath(error, operation.op, operation.path)
+    : withPath(error, operation.op, operation.from, operation.to);
+
+export async function prepareBatch(chunks: ChunkStore, pin: Pin, input: unknown): Promise<(edit: Edit) => void> {
+  const parsed = BATCH_SCHEMA.safeParse(input);
+  if (!parsed.success) {
+    const [issue] = parsed.error.issues;
+    const field = ["operations", ...(issue?.path ?? [])].join(".");
+    throw new FsError(issue?.code === "too_big" ? "E2BIG" : "EINVAL", `${field}: ${issue?.message}`);
+  }
+  const steps: [BatchOperation, Step][] = [];
+  for (const operation of parsed.data) {
+    try {
+      steps.push([operation, await prepare(chunks, pin, operation)]);
+    } catch (error) {
+      throw blame(error, operation);
+    }
+  }
+  return (edit) => {
+    const budget = { bytes: MAX_EVENT_BYTES };
+    for (const [operation, step] of steps) {
+      try {
+        step(edit, budget);
+      } catch (error) {
+        throw blame(error, operation);
+      }
+    }
+  };
+}

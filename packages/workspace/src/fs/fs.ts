@@ -1,0 +1,271 @@
+import {
+  type Content,
+  decodeName,
+  EMPTY_CONTENT,
+  FsError,
+  type Inode,
+  isSymlink,
+  type Origin,
+} from "../../../dofs/src/index.ts";
+import type { Pin } from "../chunks.ts";
+import type { Core } from "../core.ts";
+import { withPath } from "../errors.ts";
+import { checkSignal, isFileData, textCodec, toCount } from "./arguments.ts";
+import { prepareBatch } from "./batch.ts";
+import { extend, piecesOf, resize } from "./bytes-in.ts";
+import { contentOf, readBytes, readPieces, readStream } from "./bytes-out.ts";
+import { Committer } from "./committer.ts";
+import { type Derivation, type Edit, previewWrite } from "./edit.ts";
+import { grep } from "./grep.ts";
+import { lookup } from "./paths.ts";
+import { find } from "./search.ts";
+import { copyJob, removeJob } from "./tree-jobs.ts";
+import type * as T from "./types.ts";
+import { direntOf, liveView, statsOf, type TreeView } from "./view.ts";
+import { walk } from "./walk.ts";
+import { LogWatcher } from "./watch.ts";
+
+/** The most that `readFile` holds in memory. A stream has no limit. */
+const MAX_WHOLE_READ_BYTES = 32 * 1024 * 1024;
+const MAX_WHOLE_LISTING = 200_000;
+
+type ReadEncoding = T.TextEncoding | "bytes";
+
+const isMissing = (error: unknown): boolean =>
+  error instanceof FsError && (error.code === "ENOENT" || error.code === "ENOTDIR");
+
+const writeOptions = (options?: T.TextEncoding | T.WriteOptions): T.WriteOptions =>
+  typeof options === "string" ? { encoding: options } : (options ?? {});
+
+/** The files of one workspace, with every commit marked by one origin. */
+export class Fs implements T.WorkspaceFs {
+  private readonly view: TreeView;
+  private readonly commit: Committer;
+
+  constructor(
+    private readonly core: Core,
+    origin: Origin = {},
+  ) {
+    this.view = liveView(core.store);
+    this.commit = new Committer(core, origin);
+  }
+
+  readFile(path: string, options?: T.ReadOptions & { encoding?: null }): Promise<ReadableStream<Uint8Array>>;
+  readFile(path: string, options: T.TextEncoding | (T.ReadOptions & { encoding: T.TextEncoding })): Promise<string>;
+  readFile(path: string, options: "bytes" | (T.ReadOptions & { encoding: "bytes" })): Promise<Uint8Array>;
+  readFile(path: string, input?: ReadEncoding | (T.ReadOptions & { encoding?: ReadEncoding | null })) {
+    return this.call("open", path, async (): Promise<ReadableStream<Uint8Array> | string | Uint8Array> => {
+      const options = typeof input === "string" ? { encoding: input } : (input ?? {});
+      const { encoding, start = 0, end = Number.POSITIVE_INFINITY, signal } = options;
+      checkSignal(signal);
+      const content = contentOf(lookup(this.view, path).node);
+      const first = Math.min(toCount("start", start), content.size);
+      const last = end === Number.POSITIVE_INFINITY ? end : toCount("end", end, start);
+      const span = { start: first, stop: Math.min(last + 1, content.size) };
+      if (!encoding) return readStream(this.core.chunks, content, span, signal);
+      if (span.stop - span.start > MAX_WHOLE_READ_BYTES) {
+        throw new FsError("EFBIG", `over ${MAX_WHOLE_READ_BYTES} bytes, so read it as a stream or in ranges`);
+      }
+      const bytes = await readBytes(this.core.chunks, content, span);
+      return encoding === "bytes" ? bytes : textCodec(encoding).decode(bytes);
+    });
+  }
+
+  writeFile(path: string, data: T.FileSource, input?: T.TextEncoding | T.WriteOptions): Promise<T.WriteResult> {
+    return this.call("open", path, () => this.pinned((pin) => this.write(path, data, writeOptions(input), pin)));
+  }
+
+  appendFile(path: string, data: T.FileSource, input?: T.TextEncoding | T.WriteOptions): Promise<T.WriteResult> {
+    const options = writeOptions(input);
+    return this.writeFile(path, data, { ...options, flag: options.flag ?? "a" });
+  }
+
+  truncate(path: string, length = 0): Promise<void> {
+    return this.call("open", path, () =>
+      this.pinned(async (pin) => {
+        const size = toCount("length", length);
+        const derivation: Derivation = { compute: (base) => resize(this.core.chunks, pin, base, size) };
+        await this.commit.derived((edit) => edit.truncate(path, derivation));
+      }),
+    );
+  }
+
+  stat(path: string): Promise<T.Stats> {
+    return this.call("stat", path, () => statsOf(this.core.store, lookup(this.view, path).node));
+  }
+
+  lstat(path: string): Promise<T.Stats> {
+    return this.call("lstat", path, () => statsOf(this.core.store, lookup(this.view, path, false).node));
+  }
+
+  exists(path: string): Promise<boolean> {
+    return this.call("stat", path, () => this.realpathIfAny(path) !== undefined);
+  }
+
+  realpath(path: string): Promise<string> {
+    return this.call("realpath", path, () => lookup(this.view, path).path);
+  }
+
+  readlink(path: string): Promise<string> {
+    return this.call("readlink", path, () => {
+      const { node } = lookup(this.view, path, false);
+      if (!isSymlink(node)) throw new FsError("EINVAL");
+      return decodeName(node.content.inline);
+    });
+  }
+
+  readdir(path: string, options?: T.ReaddirOptions & { withFileTypes?: false }): Promise<string[]>;
+  readdir(path: string, options: T.ReaddirOptions & { withFileTypes: true }): Promise<T.Dirent[]>;
+  readdir(path: string, { withFileTypes, recursive = false, after, limit }: T.ReaddirOptions = {}) {
+    return this.call("scandir", path, (): (string | T.Dirent)[] => {
+      const pageSize = limit === undefined ? undefined : toCount("limit", limit, 1, MAX_WHOLE_LISTING);
+      const listing: (string | T.Dirent)[] = [];
+      for (const visit of walk(this.view, lookup(this.view, path), { after, pageSize, enter: () => recursive })) {
+        if (listing.length === MAX_WHOLE_LISTING) {
+          throw new FsError("E2BIG", `over ${MAX_WHOLE_LISTING} entries, so page with \`limit\` and \`after\``);
+        }
+        listing.push(withFileTypes ? direntOf(visit.parentPath, visit.name, visit.node) : visit.relative);
+        if (listing.length === limit) break;
+      }
+      return listing;
+    });
+  }
+
+  async mkdir(path: string, options: T.MkdirOptions = {}): Promise<string | undefined> {
+    const first = await this.change("mkdir", path, (edit) => edit.mkdir(path, options));
+    return options.recursive ? first : undefined;
+  }
+
+  rm(path: string, options: T.RmOptions & { ifMatch?: string } = {}): Promise<void> {
+    return this.call("rm", path, () => this.commit.inSteps(removeJob(path, options)));
+  }
+
+  rmdir(path: string): Promise<void> {
+    return this.change("rmdir", path, (edit) => edit.rmdir(path));
+  }
+
+  unlink(path: string): Promise<void> {
+    return this.change("unlink", path, (edit) => edit.unlink(path));
+  }
+
+  rename(from: string, to: string): Promise<void> {
+    return this.change("rename", from, (edit) => edit.rename(from, to), to);
+  }
+
+  cp(from: string, to: string, options: T.CpOptions = {}): Promise<void> {
+    return this.call("cp", from, () => this.commit.inSteps(copyJob(from, to, options)), to);
+  }
+
+  symlink(target: string, path: string): Promise<void> {
+    return this.change("symlink", target, (edit) => edit.symlink(target, path), path);
+  }
+
+  link(from: string, to: string): Promise<void> {
+    return this.change("link", from, (edit) => edit.link(from, to), to);
+  }
+
+  chmod(path: string, mode: number | string): Promise<void> {
+    return this.change("chmod", path, (edit) => edit.chmod(path, mode));
+  }
+
+  utimes(path: string, atime: T.TimeLike, mtime: T.TimeLike): Promise<void> {
+    return this.change("utime", path, (edit) => edit.utimes(path, atime, mtime));
+  }
+
+  lutimes(path: string, atime: T.TimeLike, mtime: T.TimeLike): Promise<void> {
+    return this.change("lutime", path, (edit) => edit.utimes(path, atime, mtime, false));
+  }
+
+  find(path = "/workspace", input: string | T.FindOptions = {}): Promise<T.FindResult> {
+    const options = typeof input === "string" ? { glob: input } : input;
+    return this.call("find", path, () => find(this.view, lookup(this.view, path), options));
+  }
+
+  grep(pattern: string | RegExp, path = "/workspace", options: T.GrepOptions = {}): Promise<T.GrepResult> {
+    return this.call("grep", path, () => grep(this.view, this.core.chunks, pattern, lookup(this.view, path), options));
+  }
+
+  watch(path = "/workspace", options: T.WatchOptions = {}): T.Watcher {
+    this.core.closed.throwIfAborted();
+    try {
+      return new LogWatcher(this.core, this.watchedPath(path, options.after !== undefined), options);
+    } catch (error) {
+      throw withPath(error, "watch", path);
+    }
+  }
+
+  batch(operations: T.BatchOperation[]): Promise<{ rev: number }> {
+    return this.call("batch", "/", () =>
+      this.pinned(async (pin) => {
+        const { rev } = await this.commit.derived(await prepareBatch(this.core.chunks, pin, operations));
+        return { rev };
+      }),
+    );
+  }
+
+  private async write(path: string, data: T.FileSource, options: T.WriteOptions, pin: Pin): Promise<T.WriteResult> {
+    const { store, chunks } = this.core;
+    const result = ({ rev, value }: { rev: number; value: Inode }): T.WriteResult => ({
+      rev,
+      size: value.content.size,
+      etag: store.tagOf(value),
+    });
+    checkSignal(options.signal);
+    const pieces = piecesOf(data, options);
+    const present = previewWrite(store, path, options);
+    if (!options.flag?.startsWith("a")) {
+      const content = await extend(chunks, pin, EMPTY_CONTENT, pieces);
+      return result(this.commit.now((edit) => edit.write(path, content, options)));
+    }
+    const derivation: Derivation = { compute: (base) => extend(chunks, pin, base, pieces) };
+    if (!isFileData(data)) {
+      // A stream can be read once. If the file changes meanwhile, the bytes are read back from the first try.
+      const base: Content = present?.content ?? EMPTY_CONTENT;
+      const first = await derivation.compute(base);
+      derivation.known = { base, result: first };
+      derivation.compute = (current) =>
+        extend(chunks, pin, current, readPieces(chunks, first, { start: base.size, stop: first.size }));
+    }
+    return result(await this.commit.derived((edit) => edit.write(path, derivation, options)));
+  }
+
+  /** A watcher that resumes must still hear that its path was removed. */
+  private watchedPath(path: string, mayBeGone: boolean): string {
+    const real = mayBeGone ? this.realpathIfAny(path) : lookup(this.view, path).path;
+    if (real !== undefined) return real;
+    const [, parent = "", name] = /^(.*\/)?([^/]+)\/*$/s.exec(path) ?? [];
+    if (name === undefined) throw new FsError("ENOENT");
+    return `${this.watchedPath(parent || ".", true).replace(/\/$/, "")}/${name}`;
+  }
+
+  private realpathIfAny(path: string): string | undefined {
+    try {
+      return lookup(this.view, path).path;
+    } catch (error) {
+      if (isMissing(error)) return undefined;
+      throw error;
+    }
+  }
+
+  private async pinned<R>(work: (pin: Pin) => Promise<R>): Promise<R> {
+    const pin = this.core.chunks.pin();
+    try {
+      return await work(pin);
+    } finally {
+      pin.release();
+    }
+  }
+
+  private change<R>(syscall: string, path: string, work: (edit: Edit) => R, dest?: string): Promise<R> {
+    return this.call(syscall, path, () => this.commit.now(work).value, dest);
+  }
+
+  private async call<R>(syscall: string, path: string, work: () => R | Promise<R>, dest?: string): Promise<R> {
+    this.core.closed.throwIfAborted();
+    try {
+      return await work();
+    } catch (error) {
+      throw withPath(error, syscall, path, dest);
+    }
+  }
+}
