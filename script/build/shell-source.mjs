@@ -1,7 +1,8 @@
 /** Bundles the worker backend's shell, and supplies it as a string for the `LOADER` binding. */
 import { createHash } from "node:crypto";
-import { fileURLToPath } from "node:url";
+import { fileURLToPath, URL } from "node:url";
 import { build } from "esbuild";
+import { justBashPatches } from "./just-bash-patches.mjs";
 
 const MODULE = /^virtual:shell-source$/;
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -27,7 +28,7 @@ export async function bundleShell() {
     external: ["node:*", "cloudflare:*"],
     // workerd leaves it undefined, and just-bash hands it to createRequire while it loads.
     define: { "import.meta.url": '"file:///shell.js"' },
-    plugins: [leaveOutUnused()],
+    plugins: [justBashPatches(), leaveOutUnused()],
     logLevel: "silent",
   });
   const inputs = Object.keys(metafile.inputs).filter((input) => !input.startsWith("unused:"));

@@ -1,0 +1,98 @@
+/** Listings and small files in bulk, so that a walk of a tree takes a few round trips. */
+import {
+  decodeName,
+  encodeName,
+  FsError,
+  isDirectory,
+  isFile,
+  type ListedEntry,
+} from "../../../../../dofs/src/index.ts";
+import { joinPath } from "../paths.ts";
+import { type FileBatch, type FileRun, type Listing, MAX_PREFETCHED_FILE_BYTES, PIECE_BYTES } from "../protocol.ts";
+import { infoOf, type Namespace, type Node } from "./namespace.ts";
+
+const PAGE_ENTRIES = 2048;
+
+export function listMany(
+  namespace: Namespace,
+  path: string,
+  after: string,
+  others: string[],
+  budget: number,
+): Listing[] {
+  const first = namespace.find(path, true);
+  if (!isDirectory(first.inode)) throw new FsError("ENOTDIR");
+  const listings: Listing[] = [];
+  const queue: [string, Node | undefined][] = [
+    [path, first],
+    ...others.map((other): [string, undefined] => [other, undefined]),
+  ];
+  let left = budget;
+  for (const [at, known] of queue) {
+    const asked = listings.length === 0;
+    if (!asked && left <= 0) break;
+    const dir = known ?? directoryAt(namespace, at);
+    if (!dir) continue;
+    const page = dir.volume.list(dir.inode, asked ? encodeName(after) : "", PAGE_ENTRIES);
+    left -= page.entries.length + 1;
+    if (!asked && !page.done) continue;
+    const entries = page.entries.map((listed) => {
+      const node = namespace.enter(dir, listed);
+      const name = decodeName(listed.name);
+      if (isDirectory(node.inode)) queue.push([joinPath(at, name), node]);
+      return Object.assign(infoOf(node), { name });
+    });
+    listings.push({ path: at, entries, done: page.done });
+  }
+  return listings;
+}
+
+export async function readMany(namespace: Namespace, runs: FileRun[], maxFiles: number): Promise<FileBatch> {
+  const batch = { paths: [] as string[], sizes: [] as number[], finished: 0 };
+  const chosen: Node[] = [];
+  let total = 0;
+  let seen = 0;
+  // All are chosen before the first await, so that they come from one revision.
+  choosing: for (const { directory, from } of runs) {
+    const dir = directoryAt(namespace, directory);
+    for (const { name, inode } of dir ? entriesFrom(dir, encodeName(from), maxFiles) : []) {
+      if (seen++ >= maxFiles) break choosing;
+      if (!dir || !isFile(inode) || inode.content.size > MAX_PREFETCHED_FILE_BYTES) continue;
+      if (total + inode.content.size > PIECE_BYTES) break choosing;
+      total += inode.content.size;
+      chosen.push({ volume: dir.volume, inode });
+      batch.paths.push(joinPath(directory, decodeName(name)));
+      batch.sizes.push(inode.content.size);
+    }
+    batch.finished++;
+  }
+  const bytes = new Uint8Array(total);
+  let at = 0;
+  for (const { volume, inode } of chosen) {
+    bytes.set(await volume.read(inode.content, 0, inode.content.size), at);
+    at += inode.content.size;
+  }
+  return { ...batch, bytes };
+}
+
+function* entriesFrom({ volume, inode: dir }: Node, from: string, pageSize: number): Generator<ListedEntry> {
+  const inode = from ? volume.child(dir, from) : undefined;
+  if (inode) yield { name: from, inode };
+  for (let after = from, done = false; !done; ) {
+    const page = volume.list(dir, after, Math.min(pageSize, PAGE_ENTRIES));
+    yield* page.entries;
+    after = page.entries.at(-1)?.name ?? after;
+    done = page.done;
+  }
+}
+
+/** A guess that went stale is no error: the shell hears of it if it ever asks for that path. */
+function directoryAt(namespace: Namespace, path: string): Node | undefined {
+  try {
+    const node = namespace.find(path, true);
+    return isDirectory(node.inode) ? node : undefined;
+  } catch (error) {
+    if (error instanceof FsError) return undefined;
+    throw error;
+  }
+}

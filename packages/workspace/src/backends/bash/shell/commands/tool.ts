@@ -1,0 +1,92 @@
+import { type Command, defineCommand } from "just-bash";
+import { resolvePath } from "../../paths.ts";
+import { FileError } from "../file-error.ts";
+import type { ShellFileSystem } from "../file-system.ts";
+
+/** A mistake in how a tool was called, or a refusal in the tool's own words. */
+export class ToolError extends Error {}
+
+export interface Syntax {
+  /** Option letters. One that takes a value is followed by a colon. */
+  letters: string;
+  /** Long options, with the letter that each stands for. An empty one is accepted and changes nothing. */
+  long: Record<string, string>;
+  usage: string;
+  /** The exit code after an error; 1 by default. */
+  failure?: number;
+}
+
+/** One run of a tool. */
+export class Invocation {
+  readonly options = new Map<string, string>();
+  readonly operands: string[] = [];
+  stdout = "";
+  stderr = "";
+
+  constructor(
+    readonly name: string,
+    readonly fs: ShellFileSystem,
+    private readonly cwd: string,
+  ) {}
+
+  has(letters: string): boolean {
+    return [...letters].some((letter) => this.options.has(letter));
+  }
+
+  /** An empty operand, most often an unset variable, names nothing. It must never mean the current directory. */
+  path(operand: string): string {
+    if (operand === "") throw new FileError("ENOENT", operand);
+    return resolvePath(this.cwd, operand);
+  }
+
+  /** Reports a failure and goes on, as a tool does with each of its operands. */
+  async attempt(failure: string, work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      if (error instanceof FileError) this.stderr += `${this.name}: ${failure}: ${error.reason}\n`;
+      else if (error instanceof ToolError) this.stderr += `${this.name}: ${error.message}\n`;
+      else throw error;
+    }
+  }
+
+  parse(args: string[], { letters, long }: Syntax): void {
+    const pending = [...args].reverse();
+    const set = (letter: string, attached: string | undefined, spelled: string): void => {
+      const value = letters.includes(`${letter}:`) ? (attached ?? pending.pop()) : "";
+      if (value === undefined) throw new ToolError(`option '${spelled}' requires an argument`);
+      this.options.set(letter, value);
+    };
+    for (let arg = pending.pop(); arg !== undefined; arg = pending.pop()) {
+      if (arg === "--") while (pending.length > 0) this.operands.push(pending.pop() ?? "");
+      else if (arg.startsWith("--")) {
+        const [, name = "", value] = /^--([^=]*)(?:=(.*))?$/s.exec(arg) ?? [];
+        if (!Object.hasOwn(long, name)) throw new ToolError(`unrecognized option '${arg}'`);
+        if (long[name]) set(long[name], value, arg);
+      } else if (arg.startsWith("-") && arg !== "-") {
+        for (let i = 1; i < arg.length; i++) {
+          const letter = arg.charAt(i);
+          if (letter === ":" || !letters.includes(letter)) throw new ToolError(`invalid option -- '${letter}'`);
+          set(letter, arg.slice(i + 1) || undefined, `-${letter}`);
+          if (letters.includes(`${letter}:`)) break;
+        }
+      } else this.operands.push(arg);
+    }
+  }
+}
+
+export interface Tool extends Syntax {
+  run(call: Invocation): Promise<void>;
+}
+
+export function toCommand(name: string, tool: Tool, fs: ShellFileSystem): Command {
+  return defineCommand(name, async (args, { cwd }) => {
+    if (args[0] === "--help") return { stdout: `Usage: ${name} ${tool.usage}\n`, stderr: "", exitCode: 0 };
+    const call = new Invocation(name, fs, cwd);
+    await call.attempt("failed", async () => {
+      call.parse(args, tool);
+      await tool.run(call);
+    });
+    return { stdout: call.stdout, stderr: call.stderr, exitCode: call.stderr ? (tool.failure ?? 1) : 0 };
+  });
+}

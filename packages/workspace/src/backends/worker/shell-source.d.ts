@@ -1,0 +1,5 @@
+/** Supplied by script/build/shell-source.mjs. */
+declare module "virtual:shell-source" {
+  const shell: { source: string; digest: string };
+  export default shell;
+}

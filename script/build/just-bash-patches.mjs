@@ -1,0 +1,72 @@
+/**
+ * Small changes to just-bash while it is bundled. It ships minified, so each is a pattern, and one that no
+ * longer matches fails the build. packages/workspace/test/worker-shell.test.ts covers what they are for.
+ */
+import { readFile } from "node:fs/promises";
+import { fileURLToPath, URL } from "node:url";
+
+const FILES = /[\\/]just-bash[\\/]dist[\\/]bundle[\\/].*\.js$/;
+const TEXT = fileURLToPath(new URL("../../packages/workspace/src/backends/bash/shell/text.ts", import.meta.url));
+const PRELUDE = `import * as __text from ${JSON.stringify(TEXT)};`;
+
+/** @type {Record<string, [RegExp, string]>} */
+const PATCHES = {
+  "hand each interpreter to the supervisor": [
+    /constructor\((\w+),(\w+)\)\{this\.ctx=\{state:\2,/g,
+    "constructor($1,$2){$1.fs.onInterpreter(this);this.ctx={state:$2,",
+  ],
+  "decode without losing bytes": [/new TextDecoder\("utf-8",\{fatal:!0\}\)/g, "({decode:__text.decodeText})"],
+  "encode without losing bytes": [/(decodeText\}\),\w+=)new TextEncoder/g, "$1{encode:__text.encodeText}"],
+  "make byte strings at once, not as a rope of single bytes": [
+    /(\w+)="";for\(let (\w+)=0;\2<(\w+)\.length;\2\+\+\)\1\+=String\.fromCharCode\(\3\[\2\]\);return \1\}(?=var \w+=""|async function)/g,
+    "$1=__text.toLatin1($3);return $1}",
+  ],
+  "do not guess that finished text is still encoded": [
+    /(\w+)\.stdout=(\w+)\(\1\.stdout\),\1\.stderr=\2\(\1\.stderr\),/g,
+    "",
+  ],
+  "do not deep-copy every answer of the file system, which the host revokes by itself": [
+    /fs:(\w+)\(\w+\((\w+)\.fs\)\),env:/g,
+    "fs:$1($2.fs),env:",
+  ],
+  "awk appends, and does not rewrite the file": [
+    /(writeFile:(\w+)\.fs\.writeFile\.bind\(\2\.fs\),appendFile:)async.*?\}\},resolvePath:/g,
+    "$1$2.fs.appendFile.bind($2.fs),resolvePath:",
+  ],
+  "tar stores a symlink as a symlink": [
+    /\.fs\.stat(\(\w+\);if\(\w+\(\w+\)\)return\{entries:\w+,errors:\["tar: )/g,
+    ".fs.lstat$1",
+  ],
+  "tar restores modes and times": [
+    /\w+\.preserve&&(\w+)\.mode\)try\{await (\w+)\.fs\.chmod\((\w+),\1\.mode\)/g,
+    "$1.mode)try{await $2.fs.chmod($3,$1.mode);if($1.mtime)await $2.fs.utimes($3,$1.mtime,$1.mtime)",
+  ],
+  "tar -O keeps bytes": [/\+=new TextDecoder\(\)\.decode\((\w+\.content)\)/g, "+=__text.decodeText($1)"],
+};
+
+/**
+ * Every bundle that holds the shell's runner needs this plugin.
+ * @returns {import("esbuild").Plugin}
+ */
+export function justBashPatches() {
+  return {
+    name: "just-bash-patches",
+    setup(plugin) {
+      /** @type {Set<string> | undefined} */
+      let unused;
+      plugin.onLoad({ filter: FILES }, async ({ path }) => {
+        unused ??= new Set(Object.keys(PATCHES));
+        let contents = await readFile(path, "utf8");
+        for (const [purpose, [pattern, replacement]] of Object.entries(PATCHES)) {
+          const patched = contents.replace(pattern, replacement);
+          if (patched !== contents) unused.delete(purpose);
+          contents = patched;
+        }
+        return { contents: contents.includes("__text.") ? PRELUDE + contents : contents };
+      });
+      plugin.onEnd(() => ({
+        errors: [...(unused ?? [])].map((purpose) => ({ text: `this just-bash does not fit the patch "${purpose}"` })),
+      }));
+    },
+  };
+}
