@@ -9,6 +9,11 @@ export const MAX_MESSAGE_BYTES = 8 * 1024 * 1024;
 export const MAX_CHUNK_BATCH_BYTES = 4 * 1024 * 1024;
 export const MAX_CHUNK_BATCH = 2048;
 export const MAX_HASHES_PER_CALL = 8192;
+/** The bytes of one piece of a command's output or input. */
+export const MAX_PIECE_BYTES = 256 * 1024;
+export const MAX_REPORTS_PER_CALL = 1024;
+/** The commands that one backend holds, running or queued. */
+export const MAX_COMMANDS = 256;
 
 /** WebSocket close codes with a meaning. After any other, the daemon dials again with back-off. */
 export const CloseCode = {

@@ -1,0 +1,118 @@
+/** Every method of the wire, with what its arguments and its result must look like. */
+import { CHUNK_SIZE, type PackedChunk } from "../../dofs/src/index.ts";
+import {
+  boolean,
+  bytes,
+  type Check,
+  either,
+  integer,
+  isObject,
+  list,
+  nullable,
+  object,
+  oneOf,
+  optional,
+  tagged,
+  text,
+  tuple,
+  where,
+} from "./check.ts";
+import {
+  type AuthorityApi,
+  type DaemonApi,
+  type ExecFailure,
+  type ExecReport,
+  type ExecRequest,
+  type Hello,
+  MAX_CHUNK_BATCH,
+  MAX_CHUNK_BATCH_BYTES,
+  MAX_COMMANDS,
+  MAX_HASHES_PER_CALL,
+  MAX_MESSAGE_BYTES,
+  MAX_PIECE_BYTES,
+  MAX_REPORTS_PER_CALL,
+  type Welcome,
+} from "./protocol.ts";
+import { count, execId, hash, replicaKey, syncReply, syncRequest } from "./sync-shapes.ts";
+
+export interface Method<Arguments = unknown[], Result = unknown> {
+  arguments: Check<Arguments>;
+  /** Absent when the method returns nothing. */
+  result?: Check<Result>;
+  /** Which of the two holds byte arrays. */
+  bytesIn?: "arguments" | "result";
+}
+
+export type Methods<Api> = {
+  [Name in keyof Api]: Api[Name] extends (...args: infer A) => Promise<infer R> ? Method<A, R> : never;
+};
+
+const label = text(0, 256);
+const hashes = list(hash, MAX_HASHES_PER_CALL);
+const argument = text(0, MAX_MESSAGE_BYTES, /\0/);
+const environment = (value: unknown): value is Record<string, string> =>
+  isObject(value) && Object.entries(value).flat().every(argument);
+
+const chunk = where(
+  object<PackedChunk>({ hash, size: integer(1, CHUNK_SIZE), data: bytes(1, CHUNK_SIZE) }),
+  ({ size, data }) => data.length <= size,
+);
+const batchOf = <T extends PackedChunk | null>(item: Check<T>, max: number): Check<T[]> =>
+  where(list(item, max), (all) => all.reduce((sum, one) => sum + (one?.size ?? 0), 0) <= MAX_CHUNK_BATCH_BYTES);
+
+const output = object<Exclude<ExecReport, { name: "exit" }>>({
+  seq: integer(1),
+  name: oneOf("stdout", "stderr"),
+  value: bytes(1, MAX_PIECE_BYTES),
+});
+const exit = object<Extract<ExecReport, { name: "exit" }>>({
+  seq: integer(1),
+  name: oneOf("exit"),
+  value: integer(0, 255),
+  timedOut: optional(boolean),
+  failure: optional(object<ExecFailure>({ code: text(1, 64), message: text(0, 4096) })),
+});
+const report = tagged<ExecReport>("name", { stdout: output, stderr: output, exit });
+
+export const AUTHORITY_METHODS: Methods<AuthorityApi> = {
+  hello: {
+    arguments: tuple(
+      object<Hello>({
+        protocols: list(count, 64),
+        replica: replicaKey,
+        workspace: optional(label),
+        backend: optional(text(1, 128)),
+        execs: list(execId, 4 * MAX_COMMANDS),
+        driver: label,
+        host: label,
+      }),
+    ),
+    result: object<Welcome>({ protocol: count, workspace: label, replica: integer(1) }),
+  },
+  sync: { arguments: tuple(syncRequest), result: syncReply },
+  lacking: { arguments: tuple(hashes), result: hashes },
+  putChunks: { arguments: tuple(batchOf(chunk, MAX_CHUNK_BATCH)), bytesIn: "arguments" },
+  getChunks: { arguments: tuple(hashes), result: batchOf(nullable(chunk), MAX_CHUNK_BATCH), bytesIn: "result" },
+  report: { arguments: tuple(execId, list(report, MAX_REPORTS_PER_CALL)), bytesIn: "arguments" },
+};
+
+export const DAEMON_METHODS: Methods<DaemonApi> = {
+  poke: { arguments: tuple() },
+  catchUp: { arguments: tuple(count) },
+  flush: { arguments: tuple() },
+  start: {
+    arguments: tuple(
+      object<ExecRequest>({
+        id: execId,
+        command: either(argument, list(argument, 65_536)),
+        cwd: argument,
+        env: environment,
+        stdin: boolean,
+        timeoutMs: optional(integer(1, 2 ** 31 - 1)),
+        rev: count,
+      }),
+    ),
+  },
+  writeStdin: { arguments: tuple(execId, count, nullable(bytes(0, MAX_PIECE_BYTES))), bytesIn: "arguments" },
+  kill: { arguments: tuple(execId, text(1, 16)) },
+};
