@@ -13,7 +13,7 @@ export interface Command {
   id: string;
   /** A bash script, or an argument vector. */
   command: string | string[];
-  /** Absolute, and within `/workspace`. */
+  /** An absolute path, with no `.` or `..` in it. */
   cwd: string;
   env: Record<string, string>;
   /** The backend reads it to its end, or cancels it. Without one, the command reads an empty input. */

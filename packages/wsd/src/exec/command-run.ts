@@ -1,0 +1,156 @@
+/** One command: catch up, spawn, pass input and output, wait for the barrier, report the exit. */
+import { constants } from "node:os";
+import { PassThrough, type Readable } from "node:stream";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { ExecFailure, ExecRequest } from "../../../rpc/src/protocol.ts";
+import type { CommandHost } from "./commands.ts";
+import { Outbox } from "./outbox.ts";
+import { ProcessTree } from "./process-tree.ts";
+import { type ShellProcess, spawnShell } from "./spawn.ts";
+
+const TIMEOUT_EXIT_CODE = 124;
+const STDIN_BUFFER_BYTES = 256 * 1024;
+/** More than the pipes can hold, so whatever comes after it is from a background job. */
+const MAX_DRAIN_BYTES = 2 * 1024 * 1024;
+/** These mean "end it", so SIGKILL follows. Any other signal is only passed on. */
+const ENDING_SIGNALS = new Set(["SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGKILL"]);
+
+export class CommandRun {
+  readonly outbox: Outbox;
+  private readonly input = new PassThrough({ highWaterMark: STDIN_BUFFER_BYTES });
+  private inputOffset = 0;
+  private inputRoom = Promise.resolve();
+  private tree?: ProcessTree;
+  private ending?: Promise<void>;
+  private over = false;
+  private timedOut = false;
+  private failure?: ExecFailure;
+
+  constructor(
+    private readonly host: CommandHost,
+    private readonly request: ExecRequest,
+  ) {
+    this.outbox = new Outbox((reports) => host.report(request.id, reports));
+  }
+
+  /** Never rejects: a failure goes into the exit report. */
+  async execute(): Promise<void> {
+    if (this.over) return;
+    const { timeoutMs, id } = this.request;
+    const timer = timeoutMs === undefined ? undefined : setTimeout(() => this.timeOut(), timeoutMs);
+    let exitCode = 1;
+    try {
+      await this.host.before(this.request);
+      if (this.over) return;
+      const shell = await spawnShell(this.request, this.host, (pid, tag) => {
+        this.tree = new ProcessTree(pid, tag);
+        this.host.started(id, pid);
+      });
+      exitCode = await this.attend(shell, () => clearTimeout(timer));
+      const unsaved = await this.host.after(id);
+      this.failure ??= unsaved;
+    } catch (error) {
+      const { code, message } = error as NodeJS.ErrnoException;
+      this.failure ??= { code: typeof code === "string" ? code : "EIO", message: `could not run it: ${message}` };
+    } finally {
+      clearTimeout(timer);
+    }
+    this.report(exitCode);
+  }
+
+  async writeStdin(offset: number, data: Uint8Array | null): Promise<void> {
+    if (!this.request.stdin || this.input.writableEnded || this.input.destroyed) return;
+    if (offset > this.inputOffset) {
+      // To end the input here would pass a part of it off as the whole.
+      this.failure = { code: "BACKEND_LOST", message: "part of its input was lost when the workspace restarted" };
+      return this.kill("SIGKILL");
+    }
+    if (data === null) return void this.input.end();
+    const fresh = data.subarray(this.inputOffset - offset);
+    this.inputOffset += fresh.length;
+    if (fresh.length > 0 && !this.input.write(fresh)) {
+      this.inputRoom = new Promise((resolve) => {
+        const done = (): void => {
+          this.input.off("drain", done).off("close", done);
+          resolve();
+        };
+        this.input.on("drain", done).on("close", done);
+      });
+    }
+    await this.inputRoom;
+  }
+
+  async kill(signal: string): Promise<void> {
+    if (!Object.hasOwn(constants.signals, signal)) {
+      throw Object.assign(new Error(`unknown signal ${signal}`), { code: "EINVAL" });
+    }
+    const name = signal as NodeJS.Signals;
+    if (this.over) return;
+    if (!ENDING_SIGNALS.has(name)) return void (await this.tree?.signal(name));
+    if (!this.tree) return this.report(128 + constants.signals[name]);
+    const { tree } = this;
+    const signalled = tree.signal(name);
+    this.ending ??= signalled.then(() => tree.ensureEnded());
+    await signalled;
+  }
+
+  /** After a `kill`, resolves once none of the command's processes is left. */
+  async processesEnded(): Promise<void> {
+    await this.ending;
+  }
+
+  private timeOut(): void {
+    this.timedOut = true;
+    void this.kill("SIGTERM");
+  }
+
+  private async attend(shell: ShellProcess, onExit: () => void): Promise<number> {
+    let received = 0;
+    let exited = false;
+    const forward = (name: "stdout" | "stderr", pipe: Readable): void => {
+      pipe.on("error", (error) => {
+        this.failure ??= { code: "EIO", message: `could not read its ${name}: ${error.message}` };
+      });
+      pipe.on("data", (bytes: Buffer) => {
+        // A background job's output is read and dropped, because a closed pipe would kill the job.
+        if (this.over) return;
+        received += bytes.length;
+        if (this.outbox.write(name, bytes) || exited) return;
+        pipe.pause();
+        this.outbox.onRoom(() => pipe.resume());
+      });
+    };
+    forward("stdout", shell.stdout);
+    forward("stderr", shell.stderr);
+    // A command need not read its input.
+    if (shell.stdin) this.input.pipe(shell.stdin).on("error", () => this.input.destroy());
+
+    const exitCode = await shell.exited;
+    onExit();
+    await this.ending;
+    exited = true;
+    shell.stdin?.destroy();
+    const pipes = [shell.stdout.resume(), shell.stderr.resume()];
+    const limit = received + MAX_DRAIN_BYTES;
+    // All that the shell wrote is in the pipes by now, so one whole poll of the event loop with no data ends it.
+    for (let seen = -1; seen !== received && received < limit && pipes.some((pipe) => !pipe.readableEnded); ) {
+      seen = received;
+      await nextTurn();
+      await nextTurn();
+    }
+    this.over = true;
+    shell.release();
+    return exitCode;
+  }
+
+  private report(exitCode: number): void {
+    this.over = true;
+    this.input.destroy();
+    const { timedOut, failure } = this;
+    this.outbox.end({
+      value: timedOut ? TIMEOUT_EXIT_CODE : exitCode,
+      ...(timedOut && { timedOut }),
+      ...(failure && { failure: { code: failure.code, message: failure.message.slice(0, 2048) } }),
+    });
+  }
+}

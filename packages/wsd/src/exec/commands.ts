@@ -1,0 +1,91 @@
+/** The daemon's commands: a queue, and each one's way from `start` to an acknowledged exit. */
+import { type ExecFailure, type ExecReport, type ExecRequest, MAX_COMMANDS } from "../../../rpc/src/protocol.ts";
+import { CommandRun } from "./command-run.ts";
+
+export interface CommandHost {
+  /** Where `/workspace` is mounted. */
+  mount: string;
+  /** What each command's environment starts from. */
+  env: NodeJS.ProcessEnv;
+  /** Resolves once the mount shows `request.rev`. */
+  before(request: ExecRequest): Promise<void>;
+  /** `pid` also names the command's session and process group. */
+  started(exec: string, pid: number): void;
+  /** The write barrier, for a command that was `started`. The exit is reported only after it. */
+  after(exec: string): Promise<ExecFailure | undefined>;
+  /** Rejects if the socket is down. */
+  report(exec: string, reports: ExecReport[]): Promise<void>;
+}
+
+const MAX_RUNNING = 64;
+/** How long `stop` waits for barriers and acknowledgements that may never come. */
+const STOP_WAIT_MS = 8000;
+
+export class Commands {
+  private readonly runs = new Map<string, CommandRun>();
+  private readonly queue: CommandRun[] = [];
+  private running = 0;
+  private stopping = false;
+
+  constructor(private readonly host: CommandHost) {}
+
+  async start(request: ExecRequest): Promise<void> {
+    if (this.runs.has(request.id)) return;
+    if (this.stopping) throw Object.assign(new Error("the daemon is stopping"), { code: "BACKEND_UNAVAILABLE" });
+    if (this.runs.size >= 2 * MAX_COMMANDS) {
+      throw Object.assign(new Error("the daemon holds too many commands; wait for some to end"), {
+        code: "TOO_MANY_EXECS",
+      });
+    }
+    const run = new CommandRun(this.host, request);
+    this.runs.set(request.id, run);
+    void run.outbox.delivered.then(() => this.runs.delete(request.id));
+    this.queue.push(run);
+    this.advance();
+  }
+
+  async writeStdin(exec: string, offset: number, data: Uint8Array | null): Promise<void> {
+    await this.runs.get(exec)?.writeStdin(offset, data);
+  }
+
+  async kill(exec: string, signal: string): Promise<void> {
+    await this.runs.get(exec)?.kill(signal);
+  }
+
+  /** The commands whose exit the authority has not acknowledged. */
+  ids(): string[] {
+    return [...this.runs.keys()];
+  }
+
+  /** Call after each successful `hello`. */
+  resend(): void {
+    for (const run of this.runs.values()) run.outbox.resend();
+  }
+
+  /** Ends every command, and reports the exits if the socket allows. */
+  async stop(): Promise<void> {
+    this.stopping = true;
+    const runs = [...this.runs.values()];
+    await Promise.all(runs.map((run) => run.kill("SIGTERM")));
+    await Promise.all(runs.map((run) => run.processesEnded()));
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const deadline = new Promise((resolve) => {
+      timer = setTimeout(resolve, STOP_WAIT_MS);
+    });
+    await Promise.race([Promise.all(runs.map((run) => run.outbox.offered)), deadline]);
+    clearTimeout(timer);
+    for (const run of runs) run.outbox.abandon();
+  }
+
+  private advance(): void {
+    while (this.running < MAX_RUNNING) {
+      const run = this.queue.shift();
+      if (!run) return;
+      this.running++;
+      void run.execute().then(() => {
+        this.running--;
+        this.advance();
+      });
+    }
+  }
+}
