@@ -1,3 +1,5 @@
-import { bundle } from "./build/bundle.mjs";
+import { installPackages } from "./setup.mjs";
 
+installPackages();
+const { bundle } = await import("./build/bundle.mjs");
 await bundle();

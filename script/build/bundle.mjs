@@ -1,8 +1,11 @@
 import { existsSync } from "node:fs";
-import { rm } from "node:fs/promises";
-import { join } from "node:path";
+import { chmod, copyFile, rm } from "node:fs/promises";
+import { basename, join } from "node:path";
 import { build } from "esbuild";
-import { nodeEntries, nodeOptions, root, workerdEntries, workerdOptions } from "./targets.mjs";
+import { root } from "./root.mjs";
+import { nodeEntries, nodeOptions, shellScripts, workerdEntries, workerdOptions } from "./targets.mjs";
+
+const dist = join(root, "dist");
 
 /** @param {Record<string, string>} entries */
 function present(entries) {
@@ -15,16 +18,25 @@ function present(entries) {
   );
 }
 
-/** Builds all the JavaScript in dist/. */
+/**
+ * Builds all of dist/ but the declarations.
+ * @returns {Promise<string[]>} the files that went into the workerd bundles
+ */
 export async function bundle() {
-  await rm(join(root, "dist"), { recursive: true, force: true });
-  await Promise.all([
-    build({ ...nodeOptions(), entryPoints: present(nodeEntries), outdir: "dist", splitting: true }),
+  await rm(dist, { recursive: true, force: true });
+  const [workerd] = await Promise.all([
     build({
-      ...(await workerdOptions()),
+      ...workerdOptions(),
       entryPoints: present(workerdEntries),
       outdir: "dist/workerd",
       splitting: true,
+      metafile: true,
     }),
+    build({ ...nodeOptions(), entryPoints: present(nodeEntries), outdir: "dist", splitting: true }),
   ]);
+  for (const script of shellScripts) {
+    await copyFile(join(root, script), join(dist, basename(script)));
+    await chmod(join(dist, basename(script)), 0o755);
+  }
+  return Object.keys(workerd.metafile.inputs).map((input) => join(root, input));
 }

@@ -1,8 +1,6 @@
 /** What is built, and the esbuild settings for each of the two runtimes. */
-import { existsSync } from "node:fs";
-import { fileURLToPath, URL } from "node:url";
-
-export const root = fileURLToPath(new URL("../..", import.meta.url));
+import { root } from "./root.mjs";
+import { shellSourcePlugin } from "./shell-source.mjs";
 
 /** Output name under dist/, to source. */
 export const nodeEntries = {
@@ -18,6 +16,9 @@ export const workerdEntries = {
   serve: "packages/cli/src/worker/index.ts",
 };
 
+/** Copied into dist/ as they are. */
+export const shellScripts = ["packages/cli/src/runtime/workerd.sh", "packages/cli/src/runtime/daemon-guard.sh"];
+
 /** @type {import("esbuild").BuildOptions} */
 const common = { absWorkingDir: root, bundle: true, format: "esm", logLevel: "warning" };
 
@@ -29,9 +30,8 @@ export function nodeOptions() {
   return { ...common, platform: "node", target: "node20.19", packages: "external" };
 }
 
-/** @returns {Promise<import("esbuild").BuildOptions>} */
-export async function workerdOptions() {
-  const shellSource = new URL("./shell-source.mjs", import.meta.url);
+/** @returns {import("esbuild").BuildOptions} */
+export function workerdOptions() {
   return {
     ...common,
     platform: "neutral",
@@ -42,6 +42,6 @@ export async function workerdOptions() {
     // workerd compiles wasm only when it is a module of its own.
     loader: { ".wasm": "copy" },
     assetNames: "[name]",
-    plugins: existsSync(shellSource) ? [(await import(shellSource.href)).shellSourcePlugin()] : [],
+    plugins: [shellSourcePlugin()],
   };
 }

@@ -51,7 +51,7 @@ export async function startWorker(entryFile: string | URL, options: TestWorkerOp
       ...options.miniflare,
     } as MiniflareOptions);
 
-  await build({ ...(await workerdOptions()), entryPoints: { worker: entry }, outdir });
+  await build({ ...workerdOptions(), entryPoints: { worker: entry }, outdir });
   let miniflare = launch(0);
   const stop = () => miniflare.dispose().finally(() => rm(folder, { recursive: true, force: true }));
   const address = await miniflare.ready.catch(async (error: unknown) => {

@@ -1,0 +1,13 @@
+import { cat } from "./cat.ts";
+import { exec } from "./exec.ts";
+import { get } from "./get.ts";
+import { ls } from "./ls.ts";
+import { mount } from "./mount.ts";
+import { put } from "./put.ts";
+import { rm } from "./rm.ts";
+import { serve } from "./serve.ts";
+import { status } from "./status.ts";
+import { workspaces } from "./workspaces.ts";
+
+/** In the order of the help. */
+export const commands = [serve, exec, ls, cat, put, get, rm, mount, status, workspaces];

@@ -1,0 +1,70 @@
+import { once } from "node:events";
+import { InvalidArgumentError, Option } from "commander";
+import { dataPath, givenToken } from "../client/target.ts";
+import { defineCommand, optionsOf } from "../command.ts";
+import { CliError, ExitCode } from "../errors.ts";
+import { DataFolder } from "../runtime/data-folder.ts";
+import { ServerLock } from "../runtime/lock.ts";
+import { startServer } from "../runtime/server.ts";
+import { onStopSignal } from "../signals.ts";
+import { print, printJson } from "../terminal.ts";
+
+interface Options {
+  host: string;
+  port: number;
+  temporary?: boolean;
+}
+
+function parsePort(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65535) throw new InvalidArgumentError("A port is 0 to 65535.");
+  return Number(text);
+}
+
+export const serve = defineCommand("serve", "run workspaces on local workerd, with no account and no network", [
+  "dws serve",
+  "DWS_TOKEN=secret dws serve --data /var/lib/dws --host 0.0.0.0",
+])
+  .option("--host <host>", "the address to listen on", "127.0.0.1")
+  .option("--port <port>", "the port; 0 picks a free one", parsePort, 8787)
+  .addOption(new Option("--temporary", "stop once the input has ended and no command holds a lease").hideHelp())
+  .action(run);
+
+async function run(): Promise<void> {
+  const options = optionsOf<Options>(serve);
+  const given = await givenToken(options);
+  const data = await DataFolder.open(dataPath(options));
+  const lock = new ServerLock(data);
+  const holder = await lock.take();
+  if (holder && options.temporary) return;
+  if (holder) {
+    throw new CliError("EBUSY", `a server already runs on ${data.path}, at ${holder.url} (process ${holder.pid})`);
+  }
+  process.once("exit", () => lock.removeFiles());
+
+  const stopped = new AbortController();
+  const stop = () => {
+    lock.stopping();
+    stopped.abort();
+  };
+  // npm passes on a Ctrl-C that the terminal has delivered already, so only a third signal means impatience.
+  onStopSignal((_, count) => (count < 3 ? stop() : process.exit(ExitCode.failure)));
+
+  const token = given ?? (await data.token());
+  const host = options.host.replace(/^\[(.*)\]$/, "$1");
+  const log = (line: string) => void process.stderr.write(`${line}\n`);
+  const server = await startServer({ data, host, port: options.port, token, log });
+
+  const stopIfUnused = () => {
+    if (options.temporary && process.stdin.readableEnded && lock.leases === 0) stop();
+  };
+  lock.open({ url: server.localUrl, token, pid: process.pid }, stopIfUnused);
+  if (options.temporary) process.stdin.once("end", stopIfUnused).resume();
+
+  const tokenFile = given === undefined ? data.tokenFile : undefined;
+  if (options.json)
+    await printJson({ message: `listening on ${server.url}`, url: server.url, data: data.path, tokenFile });
+  else await print(`listening on ${server.url}`, `data   ${data.path}`, `token  ${tokenFile ?? "as given"}`);
+
+  if (!stopped.signal.aborted) await once(stopped.signal, "abort");
+  await server.stop();
+}
