@@ -7,6 +7,8 @@ export interface BackendHost {
   core: Core;
   /** The daemons' side of the workspace, for a backend that runs its commands on a mount. */
   replicas: ReplicaHub;
+  /** Every backend that the workspace has now, attached daemons included. */
+  backendIds(): string[];
 }
 
 export interface Command {

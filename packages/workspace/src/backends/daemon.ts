@@ -1,0 +1,110 @@
+/** A backend whose commands run in bash on a daemon's mount. */
+import { WorkspaceError } from "../errors.ts";
+import type { DaemonChannel } from "../replicas/channel.ts";
+import type { Backend, BackendHost, Command, CommandExit, OutputSink } from "./backend.ts";
+
+export interface DaemonLaunch {
+  /** For `wsd --backend`. */
+  backend: string;
+  /** For `DWS_TOKEN`. It opens this workspace's sync socket, as this backend, and nothing else. */
+  token: string;
+}
+
+export interface DaemonBackendOptions {
+  id: string;
+  description?: string;
+  /**
+   * Makes sure that a daemon runs, and leaves one that does alone. Called when a command finds none attached.
+   * It may resolve before the daemon is ready. Without it, commands wait for a daemon that is started elsewhere.
+   */
+  launch?(launch: DaemonLaunch): Promise<void>;
+  /** Called when the workspace closes, if `launch` was. */
+  stop?(): Promise<void>;
+  /** How long a launched daemon has to attach. */
+  startTimeoutMs?: number;
+}
+
+const DESCRIPTION =
+  "A real machine with bash and its installed programs, such as git, npm and compilers. The first command may have to start it.";
+const START_TIMEOUT_MS = 60_000;
+/** A daemon that is alive dials again within this. */
+const REDIAL_MS = 1500;
+
+export class DaemonBackend implements Backend {
+  readonly id: string;
+  readonly description: string;
+  private connected?: DaemonChannel;
+  private starting?: Promise<void>;
+  private launched = false;
+
+  constructor(private readonly options: DaemonBackendOptions) {
+    this.id = options.id;
+    this.description = options.description ?? DESCRIPTION;
+  }
+
+  async connect(host: BackendHost): Promise<void> {
+    const channel = host.replicas.channel(this.id);
+    this.connected = channel;
+    if (channel.session) return;
+    this.starting ??= this.start(host, channel).finally(() => {
+      this.starting = undefined;
+    });
+    await this.starting;
+  }
+
+  run(command: Command, output: OutputSink): Promise<CommandExit> {
+    return this.channel.run(command, output);
+  }
+
+  kill(exec: string, signal: string): Promise<void> {
+    return this.channel.kill(exec, signal);
+  }
+
+  push(): Promise<void> {
+    return this.channel.push();
+  }
+
+  pull(): Promise<void> {
+    return this.channel.pull();
+  }
+
+  async close(): Promise<void> {
+    if (!this.launched) return;
+    this.launched = false;
+    await this.options.stop?.();
+  }
+
+  private get channel(): DaemonChannel {
+    if (!this.connected) throw new WorkspaceError("INTERNAL", `backend "${this.id}" was used before connect()`);
+    return this.connected;
+  }
+
+  private async start({ replicas }: BackendHost, channel: DaemonChannel): Promise<void> {
+    const { options } = this;
+    if (!options.launch) {
+      if (await channel.attached()) return;
+      throw channel.unavailable();
+    }
+    if (await channel.attached((channel.lastSeen ?? 0) + REDIAL_MS - Date.now())) return;
+    const timeoutMs = options.startTimeoutMs ?? START_TIMEOUT_MS;
+    const done = new AbortController();
+    const launch = async (): Promise<void> => {
+      try {
+        this.launched = true;
+        await options.launch?.({ backend: this.id, token: replicas.syncToken(this.id) });
+      } catch (cause) {
+        throw this.failedStart(cause instanceof Error ? cause.message : String(cause), cause);
+      }
+    };
+    const attach = async (): Promise<void> => {
+      if (await channel.attached(timeoutMs, done.signal)) return;
+      throw this.failedStart(`its daemon did not attach within ${timeoutMs / 1000} s`);
+    };
+    await Promise.all([launch(), attach()]).finally(() => done.abort());
+  }
+
+  private failedStart(why: string, cause?: unknown): WorkspaceError {
+    const detail = `backend "${this.id}" did not start, so nothing ran and it is safe to try again: ${why}`;
+    return new WorkspaceError("BACKEND_UNAVAILABLE", detail, { cause });
+  }
+}

@@ -1,0 +1,162 @@
+/** The routes that run commands. docs/commands.md describes them. */
+import { z } from "zod";
+import { errorCode, WorkspaceError } from "../errors.ts";
+import { streamOf } from "../shell/handle.ts";
+import { commandSchema, execFields } from "../shell/options.ts";
+import { fromBase64, toBase64 } from "../shell/remote.ts";
+import type { Shell } from "../shell/shell.ts";
+import type { ExecHandle } from "../shell/types.ts";
+import { json, type Route, type RouteCall, readJson, readQuery } from "./route.ts";
+
+const KEEP_ALIVE_MS = 15_000;
+
+const encoding = z.enum(["utf8", "base64"]).default("utf8");
+
+const execBody = z
+  .object({
+    ...execFields,
+    command: z.string().optional(),
+    argv: z.array(z.string()).min(1).optional(),
+    stdin: z.string().optional(),
+    openStdin: z.boolean().optional(),
+    encoding,
+  })
+  .refine((body) => commandSchema.safeParse(body.command ?? body.argv).success, "give `command` or `argv`, with no NUL")
+  .refine((body) => body.command === undefined || !body.argv, "give `command` or `argv`, not both")
+  .refine((body) => body.stdin === undefined || !body.openStdin, "give `stdin` or `openStdin`, not both")
+  .refine(
+    (body) => body.encoding === "utf8" || z.base64().safeParse(body.stdin ?? "").success,
+    "with this encoding, `stdin` must be base64",
+  );
+
+const seq = z.coerce.number().int().min(0);
+const flag = z.stringbool().optional();
+const attachQuery = z.object({ resume: z.union([z.enum(["full", "tail"]), seq]).optional(), encoding });
+const listQuery = z.object({ all: flag, limit: z.coerce.number().int().min(1).max(1000).optional() });
+
+/** The inputs that `openStdin` left open, by command. */
+const openInputs = new WeakMap<Shell, Map<string, WritableStreamDefaultWriter<Uint8Array>>>();
+
+export function execRoutes(shell: Shell): Route[] {
+  const inputs = openInputs.get(shell) ?? new Map<string, WritableStreamDefaultWriter<Uint8Array>>();
+  openInputs.set(shell, inputs);
+
+  async function exec({ request, origin }: RouteCall): Promise<Response> {
+    const { command, argv, stdin, openStdin, encoding, ...options } = await readJson(request, execBody);
+    const pipe = openStdin ? inputPipe() : undefined;
+    const handle = await shell.as(origin).exec(command ?? argv ?? "", {
+      ...options,
+      stdin: pipe?.readable ?? (stdin !== undefined && encoding === "base64" ? fromBase64(stdin) : stdin),
+      encoding: encoding === "utf8" ? encoding : undefined,
+    });
+    // A retry starts nothing, so nothing has taken its input.
+    if (pipe?.readable.locked) {
+      const writer = pipe.writable.getWriter();
+      const forget = (): void => void inputs.delete(handle.id);
+      inputs.set(handle.id, writer);
+      writer.closed.then(forget, forget);
+    }
+    return respond(request, handle);
+  }
+
+  async function attach({ request, url, params: { id = "" } }: RouteCall): Promise<Response> {
+    const { resume, encoding } = readQuery(url, attachQuery);
+    const lastEvent = seq.safeParse(request.headers.get("last-event-id") ?? undefined).data;
+    const options = { resume: lastEvent ?? resume, encoding: encoding === "utf8" ? encoding : undefined };
+    return respond(request, await shell.get(id, options));
+  }
+
+  async function writeStdin({ request, url, params: { id = "" } }: RouteCall): Promise<Response> {
+    const { end } = readQuery(url, z.object({ end: flag }));
+    await shell.info(id);
+    const writer = inputs.get(id);
+    // A write fails when the command has stopped reading, which is the command's right.
+    const taken = (step?: Promise<void>): Promise<boolean> | boolean =>
+      step?.then(
+        () => true,
+        () => false,
+      ) ?? false;
+    let open = writer !== undefined;
+    for await (const piece of request.body ?? []) open &&= await taken(writer?.write(piece));
+    if (open && end) await taken(writer?.close());
+    return json({ open: open && !end });
+  }
+
+  async function kill({ request, params: { id = "" } }: RouteCall): Promise<Response> {
+    const { signal } = await readJson(request, z.object({ signal: z.string().optional() }));
+    await (await shell.get(id)).kill(signal);
+    return json(await shell.info(id));
+  }
+
+  return [
+    { method: "POST", path: "/exec", handle: exec },
+    {
+      method: "GET",
+      path: "/exec",
+      handle: async ({ url }) => json({ execs: await shell.list(readQuery(url, listQuery)) }),
+    },
+    { method: "GET", path: "/exec/:id", handle: attach },
+    { method: "POST", path: "/exec/:id/stdin", handle: writeStdin },
+    { method: "POST", path: "/exec/:id/kill", handle: kill },
+    { method: "GET", path: "/backends", handle: async () => json({ backends: await shell.backends() }) },
+  ];
+}
+
+/** With a transformer, workerd makes a standard stream, which passes a cancel on to the writer. */
+function inputPipe(): TransformStream<Uint8Array, Uint8Array> {
+  return new TransformStream({ transform: (piece, controller) => controller.enqueue(piece) });
+}
+
+const asJson = (value: string | number | Uint8Array): string | number =>
+  value instanceof Uint8Array ? toBase64(value) : value;
+
+async function respond(request: Request, handle: ExecHandle): Promise<Response> {
+  const headers = { "x-exec-id": encodeURIComponent(handle.id) };
+  if (!request.headers.get("accept")?.includes("text/event-stream")) {
+    const result = await handle.result();
+    return json({ ...result, stdout: asJson(result.stdout), stderr: asJson(result.stderr) }, { headers });
+  }
+  // Compression would hold events back.
+  const streaming = {
+    "content-type": "text/event-stream",
+    "cache-control": "no-store, no-transform",
+    "content-encoding": "identity",
+  };
+  return new Response(
+    streamOf(() => serverEvents(handle)),
+    { headers: { ...headers, ...streaming } },
+  );
+}
+
+async function* serverEvents(handle: ExecHandle): AsyncGenerator<Uint8Array> {
+  const encoder = new TextEncoder();
+  const message = (name: string, data: unknown, id?: number): Uint8Array =>
+    encoder.encode(`${id === undefined ? "" : `id: ${id}\n`}event: ${name}\ndata: ${JSON.stringify(data)}\n\n`);
+  const comment = (): Uint8Array => encoder.encode(": running\n\n");
+  const reader = handle.getReader();
+  try {
+    let pending = reader.read();
+    // The first bytes send the headers, which a quiet command's caller needs for the id.
+    for (let read = await within(pending, 0); !read?.done; read = await within(pending, KEEP_ALIVE_MS)) {
+      yield read
+        ? message(read.value.name, { ...read.value, value: asJson(read.value.value) }, read.value.seq)
+        : comment();
+      if (read) pending = reader.read();
+    }
+    const { stdout: _stdout, stderr: _stderr, truncated: _truncated, ...summary } = await handle.result();
+    yield message("result", summary);
+  } catch (cause) {
+    const error = errorCode(cause) ? (cause as Error) : new WorkspaceError("INTERNAL", String(cause));
+    yield message("error", { code: errorCode(error), message: error.message });
+  } finally {
+    // A stream that failed also fails to cancel, and its failure was sent above.
+    reader.cancel().catch(() => {});
+  }
+}
+
+function within<T>(promise: Promise<T>, ms: number): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(undefined), ms);
+    promise.finally(() => clearTimeout(timer)).then(resolve, reject);
+  });
+}

@@ -1,0 +1,202 @@
+/** The way to whichever daemon holds one backend id. It outlasts sockets, and resends across them. */
+import type { Origin, Store } from "../../../dofs/src/index.ts";
+import type { DaemonApi, ExecReport } from "../../../rpc/src/index.ts";
+import type { Command, CommandExit, OutputSink } from "../backends/backend.ts";
+import { isErrorCode, WorkspaceError } from "../errors.ts";
+import { RemoteCommand } from "./remote-command.ts";
+import type { Peer, ReplicaSession } from "./session.ts";
+
+/** How long a daemon has to dial again before its commands fail. */
+export const GRACE_MS = 15_000;
+const STDIN_PIECE_BYTES = 128 * 1024;
+
+export class DaemonChannel {
+  session?: ReplicaSession;
+  /** When this object last had a socket of this backend. */
+  lastSeen?: number;
+  private readonly born = Date.now();
+  private readonly commands = new Map<string, RemoteCommand>();
+  private readonly waiters = new Set<() => void>();
+  private closure?: Error;
+
+  constructor(
+    readonly backend: string,
+    private readonly store: Store,
+  ) {}
+
+  /** What is left of the time that an absent daemon has to come back. */
+  get graceLeft(): number {
+    return (this.lastSeen ?? this.born) + GRACE_MS - Date.now();
+  }
+
+  /** The daemon's session, as soon as there is one, or undefined after `waitMs`. */
+  async attached(waitMs: number = this.graceLeft, cancel?: AbortSignal): Promise<ReplicaSession | undefined> {
+    if (!this.session && !this.closure && waitMs > 0) {
+      await new Promise<void>((resolve) => {
+        const wake = (): void => {
+          clearTimeout(timer);
+          this.waiters.delete(wake);
+          resolve();
+        };
+        const timer = setTimeout(wake, waitMs);
+        this.waiters.add(wake);
+        cancel?.addEventListener("abort", wake);
+      });
+    }
+    if (this.closure) throw this.closure;
+    return this.session;
+  }
+
+  attach(session: ReplicaSession, { number, hello }: Peer): void {
+    this.session = session;
+    for (const command of this.commands.values()) {
+      const elsewhere = command.replica !== undefined && command.replica !== number;
+      if (elsewhere || (command.accepted && !hello.execs.includes(command.id))) {
+        command.fail(this.lost(command, "its daemon, or the workspace, restarted"));
+      }
+    }
+    // These were given up on, and their callers told so.
+    for (const id of hello.execs) if (!this.commands.has(id)) this.abandon(id);
+    for (const wake of this.waiters) wake();
+  }
+
+  detach(session: ReplicaSession): void {
+    if (this.session !== session) return;
+    this.session = undefined;
+    this.lastSeen = Date.now();
+    for (const command of this.commands.values()) this.awaitReturn(command);
+  }
+
+  run({ id, command, cwd, env, stdin, timeoutMs, origin }: Command, sink: OutputSink): Promise<CommandExit> {
+    const remote = new RemoteCommand(id, origin, sink, 0);
+    const request = { id, command, cwd, env, stdin: stdin !== undefined, timeoutMs, rev: this.store.rev };
+    const exit = this.follow(remote);
+    remote.starting = this.drive(remote, async (daemon, peer) => {
+      remote.replica = peer?.number;
+      await daemon.start(request);
+      remote.accepted = true;
+    });
+    if (stdin) void this.feed(remote, stdin);
+    return exit;
+  }
+
+  /** Follows a command that an earlier run of the object started, and whose output it stored up to `seq`. */
+  resume(id: string, origin: Origin, seq: number, sink: OutputSink): Promise<CommandExit> {
+    const remote = new RemoteCommand(id, origin, sink, seq);
+    remote.accepted = true;
+    const exit = this.follow(remote);
+    // Input is not stored. A daemon that still waits for some sees the gap, and fails the command.
+    void this.drive(remote, (daemon) => daemon.writeStdin(id, Number.MAX_SAFE_INTEGER, null));
+    return exit;
+  }
+
+  async kill(exec: string, signal: string): Promise<void> {
+    const command = this.commands.get(exec);
+    if (!command) return;
+    await command.starting;
+    await this.call((daemon) => daemon.kill(exec, signal), command);
+  }
+
+  push(): Promise<void> {
+    const { rev } = this.store;
+    return this.call((daemon) => daemon.catchUp(rev));
+  }
+
+  pull(): Promise<void> {
+    return this.call((daemon) => daemon.flush());
+  }
+
+  async report(exec: string, reports: ExecReport[]): Promise<void> {
+    const command = this.commands.get(exec);
+    await command?.take(reports).catch((error) => this.giveUp(command, error));
+  }
+
+  /** A daemon may commit only in the name of a command that it is running. */
+  originOf(exec: string | undefined): Origin | undefined {
+    return exec === undefined ? undefined : this.commands.get(exec)?.origin;
+  }
+
+  close(reason: Error): void {
+    this.closure = reason;
+    for (const command of this.commands.values()) command.fail(reason);
+    for (const wake of this.waiters) wake();
+  }
+
+  unavailable(): WorkspaceError {
+    const fix = `start wsd with --backend ${this.backend}`;
+    return new WorkspaceError("BACKEND_UNAVAILABLE", `backend "${this.backend}" has no daemon attached; ${fix}`);
+  }
+
+  private follow(command: RemoteCommand): Promise<CommandExit> {
+    this.commands.set(command.id, command);
+    return command.exit.finally(() => this.commands.delete(command.id));
+  }
+
+  private awaitReturn(command: RemoteCommand): void {
+    void this.drive(command, async () => {});
+  }
+
+  /** Makes a call that is safe to repeat, again after each dropped socket. */
+  private async call(send: (daemon: DaemonApi, peer?: Peer) => Promise<void>, command?: RemoteCommand): Promise<void> {
+    for (;;) {
+      const session = this.session ?? (await this.attached());
+      if (command?.over) return;
+      if (!session && this.graceLeft > 0) continue;
+      if (!session) throw command ? this.lost(command, "its daemon went away") : this.unavailable();
+      try {
+        return await send(session.daemon, session.peer);
+      } catch (error) {
+        if (!session.closed) throw this.refusal(error);
+      }
+    }
+  }
+
+  /** A call whose failure is the command's. */
+  private drive(command: RemoteCommand, send: (daemon: DaemonApi, peer?: Peer) => Promise<void>): Promise<void> {
+    return this.call(send, command).catch((error) => this.giveUp(command, error));
+  }
+
+  private async feed(command: RemoteCommand, stdin: ReadableStream<Uint8Array>): Promise<void> {
+    const reader = stdin.getReader();
+    const stopReading = (): Promise<void> => reader.cancel();
+    // A stream that failed also fails to cancel, and the read below reports that.
+    command.exit.then(stopReading, stopReading).catch(() => {});
+    let offset = 0;
+    const write = async (data: Uint8Array | null): Promise<void> => {
+      await this.call((daemon) => daemon.writeStdin(command.id, offset, data), command);
+      offset += data?.length ?? 0;
+    };
+    try {
+      await command.starting;
+      for (let read = await reader.read(); !read.done && !command.over; read = await reader.read()) {
+        for (let at = 0; at < read.value.length; at += STDIN_PIECE_BYTES) {
+          await write(read.value.subarray(at, at + STDIN_PIECE_BYTES));
+        }
+      }
+      if (!command.over) await write(null);
+    } catch (error) {
+      this.giveUp(command, error);
+    }
+  }
+
+  private giveUp(command: RemoteCommand, error: unknown): void {
+    if (command.over) return;
+    command.fail(error);
+    this.abandon(command.id);
+  }
+
+  private abandon(exec: string): void {
+    // If the socket drops first, the next hello names the command again.
+    this.session?.daemon.kill(exec, "SIGTERM").catch(() => {});
+  }
+
+  private lost({ id }: RemoteCommand, why: string): WorkspaceError {
+    const detail = `command ${id} on backend "${this.backend}" was lost: ${why}. It may have done part of its work`;
+    return new WorkspaceError("BACKEND_LOST", detail);
+  }
+
+  private refusal(cause: unknown): WorkspaceError {
+    const { code, message } = cause as { code?: unknown; message?: string };
+    return new WorkspaceError(isErrorCode(code) ? code : "EIO", `backend "${this.backend}": ${message}`, { cause });
+  }
+}

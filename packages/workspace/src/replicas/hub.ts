@@ -1,0 +1,199 @@
+/** Every daemon's socket, and who holds which backend id. It keeps no timer and writes no row while idle. */
+import type { Revision } from "../../../dofs/src/index.ts";
+import { CloseCode, type Hello, WireError } from "../../../rpc/src/index.ts";
+import type { Core, SocketHost } from "../core.ts";
+import { WorkspaceError } from "../errors.ts";
+import { DaemonChannel } from "./channel.ts";
+import { closeSocket, type Peer, ReplicaSession } from "./session.ts";
+import { backendOfSyncToken, issueSyncToken } from "./sync-token.ts";
+
+export interface ReplicaStatus {
+  /** Names one run of a daemon. */
+  replica: number;
+  backend?: string;
+  driver: string;
+  host: string;
+  /** When its socket connected, in milliseconds since 1970. */
+  since: number;
+  /** The last revision that it was sent, or null before its first sync. */
+  cursor: Revision | null;
+  /** How far the log has moved past `cursor`. */
+  lag: number;
+}
+
+/** Tells our sockets from those of the user's own code. */
+const SOCKET_TAG = "durable-workspace:replica";
+const MAX_SOCKETS = 64;
+const NORMAL_CLOSURE = 1000;
+const GOING_AWAY = 1001;
+
+/** The meta key for the number of the newest replica that took a backend id. */
+const holderKey = (backend: string): string => `backend:${backend}`;
+
+export class ReplicaHub {
+  private readonly sessions = new Map<WebSocket, ReplicaSession>();
+  private readonly channels = new Map<string, DaemonChannel>();
+  private readonly unsubscribe: () => void;
+
+  constructor(
+    private readonly core: Core,
+    private readonly ctx: SocketHost | undefined = core.options.ctx,
+  ) {
+    // A socket outlasts hibernation, and its session does not.
+    for (const socket of ctx?.getWebSockets(SOCKET_TAG) ?? []) {
+      const { backend } = (socket.deserializeAttachment() ?? {}) as { backend?: string };
+      if (backend !== undefined) this.channel(backend).lastSeen = Date.now();
+      closeSocket(socket, CloseCode.restart, "the workspace woke up");
+    }
+    this.unsubscribe = core.store.events.subscribe(() => this.poke());
+  }
+
+  /** Answers `GET /sync`. The caller has checked the request's token. */
+  accept(request: Request): Response {
+    if (request.headers.get("upgrade")?.toLowerCase() !== "websocket") {
+      throw new WorkspaceError("UPGRADE_REQUIRED", "this route is the WebSocket that wsd dials");
+    }
+    if (this.sessions.size >= MAX_SOCKETS) {
+      const silent = [...this.sessions.values()].find((session) => !session.peer);
+      if (!silent) throw new WorkspaceError("EBUSY", `a workspace takes at most ${MAX_SOCKETS} daemons at once`);
+      silent.close(GOING_AWAY, "no hello");
+    }
+    const upgrade = this.core.runtime.upgrade?.();
+    if (!upgrade) throw new WorkspaceError("ENOTSUP", "daemons cannot attach to a workspace on this runtime");
+    const { socket, response } = upgrade;
+    const token = request.headers.get("authorization")?.trim().split(/\s+/).at(-1) ?? "";
+    const onlyBackend = backendOfSyncToken(this.core.store, token);
+    const session = new ReplicaSession(this.core, socket, {
+      admit: (greeting, hello) => this.admit(greeting, hello, onlyBackend),
+      ended: (ended) => {
+        this.sessions.delete(ended.socket);
+        ended.peer?.channel?.detach(ended);
+      },
+    });
+    this.sessions.set(socket, session);
+    if (this.ctx) this.ctx.acceptWebSocket(socket, [SOCKET_TAG]);
+    else this.listen(socket, session);
+    return response;
+  }
+
+  syncToken(backend: string): string {
+    return issueSyncToken(this.core.store, backend);
+  }
+
+  isSyncToken(token: string): boolean {
+    return backendOfSyncToken(this.core.store, token) !== undefined;
+  }
+
+  /** Like the next two, returns false for a socket of the user's own. */
+  webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): boolean {
+    const session = this.sessions.get(socket);
+    if (!session) return this.closeStray(socket);
+    session.deliver(message);
+    return true;
+  }
+
+  webSocketClose(socket: WebSocket): boolean {
+    const session = this.sessions.get(socket);
+    if (!session) return this.closeStray(socket);
+    session.close(NORMAL_CLOSURE, "the daemon hung up");
+    return true;
+  }
+
+  webSocketError(socket: WebSocket): boolean {
+    return this.webSocketClose(socket);
+  }
+
+  channel(backend: string): DaemonChannel {
+    const channel = this.channels.get(backend) ?? new DaemonChannel(backend, this.core.store);
+    this.channels.set(backend, channel);
+    return channel;
+  }
+
+  /** Whether a daemon ever attached with this backend id. */
+  knows(backend: string): boolean {
+    return this.core.store.meta.get(holderKey(backend)) !== undefined;
+  }
+
+  /** The backend ids whose daemon is attached, or was a moment ago. */
+  backends(): string[] {
+    return [...this.channels.values()]
+      .filter((channel) => channel.session || (channel.lastSeen !== undefined && channel.graceLeft > 0))
+      .map((channel) => channel.backend);
+  }
+
+  status(): ReplicaStatus[] {
+    const head = this.core.store.rev;
+    return [...this.sessions.values()].flatMap(({ peer, cursor }) => {
+      if (!peer) return [];
+      const { backend, driver, host } = peer.hello;
+      const lag = Math.max(0, head - (cursor ?? head));
+      return [{ replica: peer.number, backend, driver, host, since: peer.since, cursor: cursor ?? null, lag }];
+    });
+  }
+
+  /** The oldest revision that an attached replica may still read. The chunks that one holds open are pinned. */
+  pinnedRev(): Revision | undefined {
+    const revisions = [...this.sessions.values()].flatMap(({ confirmed }) => confirmed ?? []);
+    return revisions.length > 0 ? Math.min(...revisions) : undefined;
+  }
+
+  /** Daemons dial again, unless they are dismissed. */
+  close({ dismiss = false }: { dismiss?: boolean } = {}): void {
+    this.unsubscribe();
+    const reason = `the workspace was ${dismiss ? "destroyed" : "closed"}`;
+    for (const channel of this.channels.values()) channel.close(new WorkspaceError("CLOSED", reason));
+    for (const session of this.sessions.values()) session.close(dismiss ? CloseCode.dismissed : GOING_AWAY, reason);
+  }
+
+  private listen(socket: WebSocket, session: ReplicaSession): void {
+    Object.assign(socket, { binaryType: "arraybuffer" });
+    socket.accept();
+    socket.addEventListener("message", ({ data }) => session.deliver(data));
+    socket.addEventListener("close", () => this.webSocketClose(socket));
+    socket.addEventListener("error", () => this.webSocketClose(socket));
+  }
+
+  private closeStray(socket: WebSocket): boolean {
+    let ours: boolean;
+    try {
+      ours = this.ctx?.getTags(socket).includes(SOCKET_TAG) ?? false;
+    } catch {
+      // Only a socket that went through `acceptWebSocket` has tags to ask for, and all of ours did.
+      return false;
+    }
+    if (ours) closeSocket(socket, CloseCode.restart, "the session is over");
+    return ours;
+  }
+
+  private admit(session: ReplicaSession, hello: Hello, onlyBackend: string | undefined): Peer {
+    const { store } = this.core;
+    const { backend } = hello;
+    if (onlyBackend !== undefined && backend !== undefined && backend !== onlyBackend) {
+      throw new WireError("EACCES", `the token is for backend "${onlyBackend}", not "${backend}"`);
+    }
+    const { number } = store.replicas.register(hello.replica);
+    if (backend !== undefined) {
+      const holder = store.meta.get<number>(holderKey(backend)) ?? 0;
+      if (holder > number) {
+        // The timer lets the refusal go out first.
+        setTimeout(() => session.close(CloseCode.dismissed, "a newer daemon has this backend id"), 0);
+        throw new WireError("EREPLACED", `a newer daemon has taken backend "${backend}"`);
+      }
+      if (holder < number) store.meta.set(holderKey(backend), number);
+    }
+    for (const other of this.sessions.values()) {
+      if (other.peer?.number === number) other.close(GOING_AWAY, "the daemon dialled again");
+      else if (backend !== undefined && other.peer?.hello.backend === backend) {
+        other.close(CloseCode.dismissed, "a newer daemon took this backend id");
+      }
+    }
+    if (this.ctx) session.socket.serializeAttachment({ backend });
+    return { number, hello, since: store.now(), channel: backend === undefined ? undefined : this.channel(backend) };
+  }
+
+  private poke(): void {
+    if (this.sessions.size === 0) return;
+    const head = this.core.store.rev;
+    for (const session of this.sessions.values()) session.pokeIfBehind(head);
+  }
+}

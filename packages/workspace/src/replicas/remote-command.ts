@@ -1,0 +1,53 @@
+import type { Origin } from "../../../dofs/src/index.ts";
+import { type ExecReport, WireError } from "../../../rpc/src/index.ts";
+import type { CommandExit, Output, OutputSink } from "../backends/backend.ts";
+import { isErrorCode, WorkspaceError } from "../errors.ts";
+
+/** A command on a daemon, as the authority follows it: each report is taken once, whatever is resent. */
+export class RemoteCommand {
+  readonly exit: Promise<CommandExit>;
+  over = false;
+  /** The replica that it was sent to. No other may be asked to run it. */
+  replica?: number;
+  /** Whether that replica has acknowledged the start. */
+  accepted = false;
+  starting: Promise<void> = Promise.resolve();
+  private stored: Promise<void> = Promise.resolve();
+  private settle?: { resolve(exit: CommandExit): void; reject(error: unknown): void };
+
+  constructor(
+    readonly id: string,
+    readonly origin: Origin,
+    private readonly sink: OutputSink,
+    private seq: number,
+  ) {
+    this.exit = new Promise((resolve, reject) => {
+      this.settle = { resolve, reject };
+    });
+  }
+
+  async take(reports: ExecReport[]): Promise<void> {
+    const fresh = reports.filter(({ seq }) => seq > this.seq);
+    if (fresh.some(({ seq, name }, i) => seq !== this.seq + 1 + i || (name === "exit" && i < fresh.length - 1))) {
+      throw new WireError("EPROTO", `the reports of ${this.id} do not follow on from ${this.seq}`);
+    }
+    this.seq += fresh.length;
+    const output = fresh.filter((report): report is ExecReport & Output => report.name !== "exit");
+    this.stored = this.stored.then(() => (output.length > 0 && !this.over ? this.sink(output) : undefined));
+    await this.stored;
+    const last = fresh.at(-1);
+    if (last?.name !== "exit") return;
+    if (last.failure) {
+      const { code, message } = last.failure;
+      const detail = `command ${this.id} failed, with exit code ${last.value}: ${message}`;
+      return this.fail(new WorkspaceError(isErrorCode(code) ? code : "EIO", detail));
+    }
+    this.over = true;
+    this.settle?.resolve({ exitCode: last.value, timedOut: last.timedOut });
+  }
+
+  fail(error: unknown): void {
+    this.over = true;
+    this.settle?.reject(error);
+  }
+}

@@ -1,0 +1,164 @@
+/** The authority's end of one daemon's socket. */
+import { exchange, type Hash, type PackedChunk, type Revision, verifyChunk } from "../../../dofs/src/index.ts";
+import {
+  type AuthorityApi,
+  type DaemonApi,
+  FrameTransport,
+  type Hello,
+  MAX_CHUNK_BATCH,
+  MAX_CHUNK_BATCH_BYTES,
+  openAuthoritySession,
+  PROTOCOL_VERSIONS,
+  type Welcome,
+  WireError,
+} from "../../../rpc/src/index.ts";
+import type { Pin } from "../chunks.ts";
+import type { Core } from "../core.ts";
+import type { DaemonChannel } from "./channel.ts";
+
+/** A full workspace still takes this much, so that a delete is not stuck behind an upload. */
+const OVERDRAFT_BYTES = 64 * 1024 * 1024;
+const INTERNAL_ERROR = 1011;
+
+export interface Peer {
+  /** The replica's number. */
+  number: number;
+  hello: Hello;
+  since: number;
+  channel?: DaemonChannel;
+}
+
+export interface SessionOwner {
+  /** Refuses a daemon by throwing. */
+  admit(session: ReplicaSession, hello: Hello): Peer;
+  ended(session: ReplicaSession): void;
+}
+
+export class ReplicaSession {
+  readonly daemon: DaemonApi;
+  /** The chunks of deleted files that the replica has open. */
+  readonly held: Pin;
+  peer?: Peer;
+  closed = false;
+  /** The last revision that the replica was sent. */
+  cursor?: Revision;
+  /** The last revision that the replica said it has. */
+  confirmed?: Revision;
+  private poked = false;
+  private readonly transport: FrameTransport;
+
+  constructor(
+    private readonly core: Core,
+    readonly socket: WebSocket,
+    private readonly owner: SessionOwner,
+  ) {
+    this.held = core.chunks.pin();
+    this.transport = new FrameTransport({
+      send: (frame) => this.send(frame),
+      close: (code, reason) => this.close(code, reason),
+    });
+    this.daemon = openAuthoritySession(this.transport, this.authority());
+  }
+
+  deliver(message: unknown): void {
+    if (message instanceof ArrayBuffer) this.transport.deliver(new Uint8Array(message));
+    else if (message instanceof Uint8Array) this.transport.deliver(message);
+    else this.transport.abort(new Error("frames must be binary"));
+  }
+
+  pokeIfBehind(head: Revision): void {
+    if (!this.peer || this.poked || (this.cursor ?? -1) >= head) return;
+    this.poked = true;
+    this.daemon.poke().catch(() => {
+      this.poked = false;
+    });
+  }
+
+  close(code: number, reason: string): void {
+    if (this.closed) return;
+    this.closed = true;
+    this.held.release();
+    this.transport.fail(new WireError("ECONNRESET", `the daemon's socket closed (${reason})`));
+    closeSocket(this.socket, code, reason);
+    this.owner.ended(this);
+  }
+
+  private send(frame: Uint8Array): void {
+    try {
+      this.socket.send(frame);
+    } catch {
+      this.close(INTERNAL_ERROR, "a send failed");
+    }
+  }
+
+  private greeted(): Peer {
+    if (!this.peer) throw new WireError("EPROTO", "hello must come first");
+    if (this.closed) throw new WireError("ECONNRESET", "the session is over");
+    return this.peer;
+  }
+
+  private authority(): AuthorityApi {
+    const { store, chunks } = this.core;
+    return {
+      hello: async (hello) => this.hello(hello),
+      sync: async (request) => {
+        const { number, channel } = this.greeted();
+        this.poked = false;
+        this.held.hashes.clear();
+        for (const hash of request.held) this.held.hashes.add(hash);
+        const reply = exchange(store, { replica: number, originOf: (exec) => channel?.originOf(exec) ?? {} }, request);
+        this.confirmed = Math.min(request.cursor ?? reply.cursor, reply.cursor);
+        this.cursor = reply.cursor;
+        return reply;
+      },
+      lacking: async (hashes) => {
+        this.greeted();
+        return hashes.filter((hash) => !chunks.has(hash));
+      },
+      putChunks: async (arrived) => {
+        this.greeted();
+        for (const chunk of arrived) verifyChunk(store.codec, chunk);
+        await chunks.put(arrived, { overdraft: OVERDRAFT_BYTES });
+      },
+      getChunks: (hashes) => this.getChunks(hashes),
+      report: async (exec, reports) => this.greeted().channel?.report(exec, reports),
+    };
+  }
+
+  private hello(hello: Hello): Welcome {
+    if (this.peer || this.closed) throw new WireError("EPROTO", "hello comes once on each socket");
+    const { identity } = this.core.store;
+    const protocol = Math.max(0, ...hello.protocols.filter((version) => PROTOCOL_VERSIONS.includes(version)));
+    if (protocol === 0) {
+      const versions = `wsd speaks protocol ${hello.protocols.join(", ")} and the workspace ${PROTOCOL_VERSIONS.join(", ")}`;
+      throw new WireError("EPROTO", `${versions}; upgrade the older of the two`);
+    }
+    if (hello.workspace !== undefined && hello.workspace !== identity) {
+      throw new WireError("EFOREIGN", "the cache belongs to another workspace; give wsd an empty --cache folder");
+    }
+    this.peer = this.owner.admit(this, hello);
+    this.peer.channel?.attach(this, this.peer);
+    return { protocol, workspace: identity, replica: this.peer.number };
+  }
+
+  private async getChunks(hashes: Hash[]): Promise<(PackedChunk | null)[]> {
+    this.greeted();
+    const batch: (PackedChunk | null)[] = [];
+    let bytes = 0;
+    for (const hash of hashes.slice(0, MAX_CHUNK_BATCH)) {
+      const chunk = await this.core.chunks.getPacked(hash);
+      bytes += chunk?.size ?? 0;
+      if (bytes > MAX_CHUNK_BATCH_BYTES) break;
+      batch.push(chunk ?? null);
+    }
+    return batch;
+  }
+}
+
+export function closeSocket(socket: WebSocket, code: number, reason: string): void {
+  try {
+    socket.close(code, reason);
+  } catch {
+    // workerd throws for a socket that is closed already, which is the state that was wanted.
+  }
+}

@@ -1,0 +1,174 @@
+/** Folds a command's commits into their net effect. It works by ids, so a later rename gives the final paths. */
+import {
+  type CommitRecord,
+  decodeName,
+  InodeChangeKind,
+  type InodeId,
+  MAX_DEPTH,
+  type Name,
+  NO_INODE,
+  placesOf,
+  ROOT,
+  S_IFDIR,
+} from "../../../dofs/src/index.ts";
+import type { ExecChange } from "./types.ts";
+
+export const MAX_CHANGES = 1000;
+const MAX_LISTED_CHARACTERS = 256 * 1024;
+/** Past these many names, more are counted and not followed. The second leaves room for those that matter most. */
+const MAX_NOISY_NAMES = 120_000;
+const MAX_NAMES = 160_000;
+const NOISY = new Set(["node_modules", ".git"]);
+
+interface Place {
+  parent: InodeId;
+  name: Name;
+}
+
+/** What a name held before the command, and holds after it. */
+type Slot = [before: InodeId, after: InodeId];
+
+/** Where directories stand at one moment. */
+class Directories {
+  readonly places = new Map<InodeId, Place>();
+  private readonly paths = new Map<InodeId, Name>([[ROOT, ""]]);
+
+  /** Call only once `places` is complete. */
+  path(id: InodeId, depth = 0): Name {
+    let path = this.paths.get(id);
+    if (path === undefined) {
+      const place = depth < MAX_DEPTH ? this.places.get(id) : undefined;
+      path = place ? `${this.path(place.parent, depth + 1)}/${place.name}` : "";
+      this.paths.set(id, path);
+    }
+    return path;
+  }
+
+  isNoisy(id: InodeId): boolean {
+    let place = this.places.get(id);
+    for (let depth = 0; place && depth < MAX_DEPTH; depth++) {
+      if (NOISY.has(place.name)) return true;
+      place = this.places.get(place.parent);
+    }
+    return false;
+  }
+}
+
+export class NetChanges {
+  private readonly slots = new Map<InodeId, Map<Name, Slot>>();
+  private readonly edited = new Set<InodeId>();
+  private readonly before = new Directories();
+  private readonly after = new Directories();
+  private names = 0;
+  private unfollowed = 0;
+
+  add(record: CommitRecord): void {
+    const places = placesOf(record);
+    const files = new Set(record.inodes.filter(([, , type]) => type !== S_IFDIR).map(([id]) => id));
+    for (const [parent, name, id] of record.entries) {
+      if (id !== NO_INODE && !files.has(id) && !this.before.places.has(id))
+        this.before.places.set(id, { parent, name });
+    }
+    for (const [id, place] of places) {
+      if (files.has(id) || (this.after.places.size >= MAX_NAMES && !this.after.places.has(id))) continue;
+      this.after.places.set(id, place);
+      if (!this.before.places.has(id)) this.before.places.set(id, place);
+    }
+    for (const [parent, name, before, after] of record.entries) {
+      const slot = this.slot(parent, name, before);
+      if (!slot) continue;
+      slot[1] = after;
+      // A temporary file leaves no trace.
+      if (slot[0] === NO_INODE && after === NO_INODE && this.slots.get(parent)?.delete(name)) this.names--;
+    }
+    for (const [id, kind] of record.inodes) {
+      if (kind === InodeChangeKind.deleted) this.edited.delete(id);
+      if (kind !== InodeChangeKind.content && kind !== InodeChangeKind.attributes) continue;
+      const place = places.get(id);
+      if (place && this.slot(place.parent, place.name, id)) this.edited.add(id);
+    }
+  }
+
+  result(): { changes: ExecChange[]; changeCount: number } {
+    this.mergeRemadeDirectories();
+    const plain: ExecChange[] = [];
+    const noisy: ExecChange[] = [];
+    let changeCount = this.unfollowed;
+    for (const [parent, name, type, from] of this.classified()) {
+      changeCount++;
+      if (plain.length >= MAX_CHANGES) continue;
+      const directories = type === "deleted" ? this.before : this.after;
+      const list = NOISY.has(name) || directories.isNoisy(parent) ? noisy : plain;
+      if (list.length >= MAX_CHANGES) continue;
+      const path = decodeName(`${directories.path(parent)}/${name}`);
+      list.push(
+        from ? { path, type, from: decodeName(`${this.before.path(from.parent)}/${from.name}`) } : { path, type },
+      );
+    }
+    const byPath = (a: ExecChange, b: ExecChange): number => (a.path < b.path ? -1 : 1);
+    let characters = 0;
+    const changes = [...plain.sort(byPath), ...noisy.sort(byPath)].slice(0, MAX_CHANGES).filter(({ path, from }) => {
+      characters += path.length + (from?.length ?? 0);
+      return characters <= MAX_LISTED_CHARACTERS;
+    });
+    return { changes, changeCount };
+  }
+
+  private slot(parent: InodeId, name: Name, holder: InodeId): Slot | undefined {
+    const known = this.slots.get(parent)?.get(name);
+    if (known) return known;
+    if (this.names >= MAX_NAMES || (this.names >= MAX_NOISY_NAMES && this.after.isNoisy(parent))) {
+      this.unfollowed++;
+      return undefined;
+    }
+    const slot: Slot = [holder, holder];
+    this.slots.set(parent, (this.slots.get(parent) ?? new Map()).set(name, slot));
+    this.names++;
+    return slot;
+  }
+
+  /** After `rm -r dist` and a new build, a path that is there again was modified, not deleted and added. */
+  private mergeRemadeDirectories(): void {
+    const byFinalPath = new Map<Name, Map<Name, Slot>>();
+    for (const [dir, slots] of this.slots) {
+      if ([...slots.values()].some(([, after]) => after !== NO_INODE)) byFinalPath.set(this.after.path(dir), slots);
+    }
+    for (const [dir, slots] of this.slots) {
+      const successors = byFinalPath.get(this.before.path(dir));
+      if (!successors || successors === slots) continue;
+      for (const [name, [before, after]] of slots) {
+        const successor = successors.get(name);
+        if (after !== NO_INODE || successor?.[0] !== NO_INODE) continue;
+        successor[0] = before;
+        slots.delete(name);
+      }
+    }
+  }
+
+  private *classified(): Generator<[parent: InodeId, name: Name, type: ExecChange["type"], from?: Place]> {
+    const isDirectory = (id: InodeId): boolean => this.after.places.has(id);
+    const left = new Map<InodeId, Place>();
+    for (const [parent, slots] of this.slots) {
+      for (const [name, [before, after]] of slots)
+        if (before !== NO_INODE && before !== after) left.set(before, { parent, name });
+    }
+    const moved = new Set<Slot | undefined>();
+    for (const [parent, slots] of this.slots) {
+      for (const [name, [before, after]] of slots) {
+        if (after === NO_INODE) continue;
+        const from = before === after ? undefined : left.get(after);
+        if (from) {
+          left.delete(after);
+          moved.add(this.slots.get(from.parent)?.get(from.name));
+          yield [parent, name, "renamed", from];
+        } else if (before === NO_INODE) yield [parent, name, "added"];
+        else if (before === after ? this.edited.has(after) : !isDirectory(before) || !isDirectory(after)) {
+          yield [parent, name, "modified"];
+        }
+      }
+    }
+    for (const [parent, slots] of this.slots) {
+      for (const [name, slot] of slots) if (slot[1] === NO_INODE && !moved.has(slot)) yield [parent, name, "deleted"];
+    }
+  }
+}
