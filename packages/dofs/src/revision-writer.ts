@@ -1,6 +1,7 @@
 /** Turns a finished transaction into rows and its one event. */
 import { type CommitRecord, InodeChangeKind } from "./commit-record.ts";
 import { sameContent } from "./content.ts";
+import { recordPast } from "./history/recorder.ts";
 import { MAX_DEPTH } from "./limits.ts";
 import {
   compareTimes,
@@ -11,6 +12,7 @@ import {
   type Name,
   NO_INODE,
   type Origin,
+  type Revision,
   ROOT,
   sameXattrs,
 } from "./model.ts";
@@ -18,7 +20,7 @@ import type { Tables } from "./tables/tables.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** Returns false, having written nothing, if the transaction changed nothing. */
-export function writeRevision(tables: Tables, tx: Transaction, origin: Origin): boolean {
+export function writeRevision(tables: Tables, tx: Transaction, origin: Origin, head: Revision): boolean {
   const record: CommitRecord = { entries: [], inodes: [], places: [] };
   const newNames = new Map<InodeId, { parent: InodeId; name: Name }>();
   for (const [parent, edits] of tx.entries) {
@@ -28,6 +30,9 @@ export function writeRevision(tables: Tables, tx: Transaction, origin: Origin): 
       if (after !== NO_INODE) newNames.set(after, { parent, name });
     }
   }
+
+  if (![...tx.originals].some(([inode, original]) => original || inode.nlink > 0)) return false;
+  recordPast(tables, tx, record.entries, origin, head);
 
   for (const [inode, original] of tx.originals) {
     if (inode.nlink > 0) settleFirstName(tables, tx, inode, [original, inode, newNames.get(inode.id)]);
@@ -39,7 +44,6 @@ export function writeRevision(tables: Tables, tx: Transaction, origin: Origin): 
     const size = inode.nlink > 0 ? inode.content.size : 0;
     record.inodes.push([inode.id, kind, fileType(inode), size - (original?.content.size ?? 0)]);
   }
-  if (record.inodes.length === 0) return false;
 
   for (const [parent, name, , child] of record.entries) {
     const inode = child === NO_INODE ? undefined : tx.load(child);

@@ -1,18 +1,34 @@
 /** Creates the tables, and brings an older database up to date. */
 import { FsError } from "./errors.ts";
 import type { Sql } from "./sql.ts";
+import { CHANGES_SCHEMA } from "./tables/changes.ts";
+import { CHECKPOINTS_SCHEMA } from "./tables/checkpoints.ts";
 import { CHUNKS_SCHEMA } from "./tables/chunks.ts";
 import { DIRENTS_SCHEMA } from "./tables/dirents.ts";
 import { EVENTS_SCHEMA } from "./tables/events.ts";
 import { INODES_SCHEMA } from "./tables/inodes.ts";
+import { JOBS_SCHEMA } from "./tables/jobs.ts";
 import { Meta } from "./tables/meta.ts";
+import { PAST_ROWS_SCHEMA } from "./tables/past-rows.ts";
+import { POINTS_SCHEMA } from "./tables/points.ts";
 import { REPLICAS_SCHEMA } from "./tables/replicas.ts";
 
 /** Step `n` takes a database from version `n` to `n + 1`. A released step never changes. */
 export type Migrations = readonly (readonly string[])[];
 
 export const STORE_MIGRATIONS: Migrations = [
-  [...INODES_SCHEMA, ...DIRENTS_SCHEMA, ...CHUNKS_SCHEMA, ...EVENTS_SCHEMA, ...REPLICAS_SCHEMA],
+  [
+    ...INODES_SCHEMA,
+    ...DIRENTS_SCHEMA,
+    ...CHUNKS_SCHEMA,
+    ...EVENTS_SCHEMA,
+    ...REPLICAS_SCHEMA,
+    ...PAST_ROWS_SCHEMA,
+    ...CHANGES_SCHEMA,
+    ...POINTS_SCHEMA,
+    ...CHECKPOINTS_SCHEMA,
+    ...JOBS_SCHEMA,
+  ],
 ];
 
 /** Each part of the product that owns tables has its own version, under its own `part` name. */

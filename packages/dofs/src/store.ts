@@ -1,5 +1,8 @@
 import type { Codec } from "./codec.ts";
 import { contentTag, EMPTY_CONTENT } from "./content.ts";
+import { FsError } from "./errors.ts";
+import { IMPORTING } from "./history/fork.ts";
+import { History } from "./history/history.ts";
 import { DEFAULT_MAX_BYTES } from "./limits.ts";
 import {
   type ContentTag,
@@ -18,20 +21,27 @@ import {
 import { writeRevision } from "./revision-writer.ts";
 import { migrate, STORE_MIGRATIONS } from "./schema.ts";
 import type { Sql } from "./sql.ts";
+import { Changes } from "./tables/changes.ts";
+import { Checkpoints, DEFAULT_RETENTION, type Retention } from "./tables/checkpoints.ts";
 import { Chunks } from "./tables/chunks.ts";
 import { Dirents } from "./tables/dirents.ts";
 import { Events } from "./tables/events.ts";
 import { Inodes } from "./tables/inodes.ts";
+import { Jobs } from "./tables/jobs.ts";
 import { Meta } from "./tables/meta.ts";
+import { PastRows } from "./tables/past-rows.ts";
+import { Points } from "./tables/points.ts";
 import { Replicas } from "./tables/replicas.ts";
 import type { Tables } from "./tables/tables.ts";
 import { Transaction, type TreeReader } from "./transaction.ts";
+import { GarbageSignal } from "./upkeep/garbage-signal.ts";
 
 export interface StoreOptions {
   sql: Sql;
   codec: Codec;
   /** The size past which the workspace takes no more content. */
   maxBytes?: number;
+  retention?: Partial<Retention>;
   /** Milliseconds since 1970. */
   now?: () => number;
 }
@@ -48,11 +58,18 @@ export class Store implements Tables, TreeReader {
   readonly chunks: Chunks;
   readonly events: Events;
   readonly replicas: Replicas;
+  readonly past: PastRows;
+  readonly changes: Changes;
+  readonly points: Points;
+  readonly checkpoints: Checkpoints;
+  readonly jobs: Jobs;
+  readonly garbage: GarbageSignal;
+  readonly history: History;
   /** Tells this workspace from every other, so that a daemon's cache is never applied to the wrong one. */
   readonly identity: string;
   private committing = false;
 
-  constructor({ sql, codec, maxBytes = DEFAULT_MAX_BYTES, now = () => Date.now() }: StoreOptions) {
+  constructor({ sql, codec, maxBytes = DEFAULT_MAX_BYTES, retention, now = () => Date.now() }: StoreOptions) {
     this.sql = sql;
     this.codec = codec;
     this.maxBytes = maxBytes;
@@ -62,7 +79,17 @@ export class Store implements Tables, TreeReader {
     this.dirents = new Dirents(sql);
     this.chunks = new Chunks(sql, now);
     this.events = new Events(sql, now);
-    this.replicas = new Replicas(sql);
+    this.replicas = new Replicas(sql, now);
+    this.past = new PastRows(sql);
+    this.changes = new Changes(sql);
+    this.points = new Points(sql, now);
+    this.checkpoints = new Checkpoints(sql, now, {
+      keepCheckpoints: retention?.keepCheckpoints ?? DEFAULT_RETENTION.keepCheckpoints,
+      checkpointMs: retention?.checkpointMs ?? DEFAULT_RETENTION.checkpointMs,
+    });
+    this.jobs = new Jobs(sql);
+    this.garbage = new GarbageSignal(this.meta, now);
+    this.history = new History(this);
     this.identity = sql.transaction(() => {
       migrate(sql, "store", STORE_MIGRATIONS);
       return this.meta.get<string>("identity") ?? this.initialize();
@@ -84,9 +111,10 @@ export class Store implements Tables, TreeReader {
     try {
       return this.sql.transaction(() => {
         const head = this.events.head();
+        if (head.rev === 0 && this.meta.get(IMPORTING)) throw new FsError("EBUSY", "this fork is still being copied");
         const tx = new Transaction(this, head.seq + 1, timeFromMs(this.now()), head.nextId);
         const value = work(tx);
-        return { rev: writeRevision(this, tx, origin) ? tx.rev : head.rev, value };
+        return { rev: writeRevision(this, tx, origin, head.rev) ? tx.rev : head.rev, value };
       });
     } finally {
       this.committing = false;

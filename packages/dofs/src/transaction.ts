@@ -1,10 +1,13 @@
 import { pathOf } from "./commit-record.ts";
 import { checkContent, chunkAt, EMPTY_CONTENT } from "./content.ts";
 import { FsError } from "./errors.ts";
+import { sameState, weightOf } from "./history/past-tree.ts";
 import { CHUNK_SIZE, IDS_PER_LEASE } from "./limits.ts";
 import {
   type Attributes,
   type Content,
+  compareTimes,
+  fileType,
   type Hash,
   type Inode,
   type InodeId,
@@ -51,6 +54,8 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
   readonly entries = new Map<InodeId, Map<Name, EntryEdit>>();
   /** The replica that holds the result already, and can skip this commit in its feed. */
   knownBy: number | null = null;
+  /** How much it holds in memory, in small rows. */
+  loadedWeight = 0;
   private readonly loaded = new Map<InodeId, Inode | undefined>();
 
   constructor(
@@ -68,7 +73,11 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
 
   /** Also returns an inode that this transaction deleted. */
   load(id: InodeId): Inode | undefined {
-    if (!this.loaded.has(id)) this.loaded.set(id, this.tables.inodes.get(id));
+    if (!this.loaded.has(id)) {
+      const inode = this.tables.inodes.get(id);
+      this.loaded.set(id, inode);
+      this.loadedWeight += weightOf(inode);
+    }
     return this.loaded.get(id);
   }
 
@@ -166,6 +175,16 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
     this.checkStored(inode, content, inode.content);
     rules.setAttributes(this, inode, { mtime: time }, time);
     inode.content = content;
+  }
+
+  /** Gives an inode the content, attributes and times of another version of itself, unless it has them. */
+  setState(inode: Inode, state: Inode): void {
+    const { mode, uid, gid, rdev, atime, mtime, xattrs, content } = state;
+    if (sameState(inode, state) && !compareTimes(inode.atime, atime) && !compareTimes(inode.mtime, mtime)) return;
+    if (fileType(inode) !== fileType(state)) throw new FsError("EINVAL", "an inode cannot change its type");
+    this.checkStored(inode, content, inode.content);
+    rules.stamp(this, inode, this.time);
+    Object.assign(inode, { mode, uid, gid, rdev, atime, mtime, xattrs, content });
   }
 
   /** For the tree rules. */

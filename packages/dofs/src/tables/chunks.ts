@@ -11,11 +11,28 @@ export const CHUNKS_SCHEMA = [
     hash BLOB NOT NULL, size INTEGER NOT NULL, created INTEGER NOT NULL,
     data BLOB
   )`,
+  // `data` is NULL above when the bytes live in a bucket. These were collected, and the bucket has yet to hear of it.
+  "CREATE TABLE dws_released (hash TEXT PRIMARY KEY) WITHOUT ROWID",
 ];
+
+/** How long collection spares a chunk that no file names, since its commit may be on the way. */
+export const DEFAULT_GRACE_MS = 60 * 60 * 1000;
+
+/** `data` is null if the bytes live in a bucket. */
+export type StoredChunk = Omit<PackedChunk, "data"> & { data: Uint8Array | null };
+
+export interface ChunkInfo {
+  slot: number;
+  hash: Hash;
+  size: number;
+  created: number;
+  /** Its bytes in the database; null if they live in a bucket. */
+  stored: number | null;
+}
 
 const PREFIX_DIGITS = 11;
 /** Hashes that share their first 44 bits share a run of this many slots. */
-const SLOTS_PER_PREFIX = 256;
+export const SLOTS_PER_PREFIX = 256;
 
 export function slotRange(hash: Hash): [first: number, last: number] {
   const first = Number.parseInt(hash.slice(0, PREFIX_DIGITS), 16) * SLOTS_PER_PREFIX;
@@ -37,27 +54,40 @@ export class Chunks {
     )[0]?.size;
   }
 
+  /** For a workspace with no bucket. */
   get(hash: Hash): PackedChunk | undefined {
-    const [row] = this.sql.query<{ size: number; data: SqlBlob }>(
+    const chunk = this.find(hash);
+    if (!chunk) return undefined;
+    if (!chunk.data) throw new FsError("EIO", `chunk ${hash} lives in a bucket, and this workspace was given none`);
+    return { ...chunk, data: chunk.data };
+  }
+
+  find(hash: Hash): StoredChunk | undefined {
+    const [row] = this.sql.query<{ size: number; data: SqlBlob | null }>(
       "SELECT size, data FROM dws_chunks WHERE slot BETWEEN ? AND ? AND hash = unhex(?)",
       ...slotRange(hash),
       hash,
     );
-    return row && { hash, size: row.size, data: blobBytes(row.data) };
+    return row && { hash, size: row.size, data: row.data && blobBytes(row.data) };
   }
 
   /** Stores a chunk unless it is there. The caller made the hash, or has run `verifyChunk`. */
-  put({ hash, size, data }: PackedChunk): void {
+  put({ hash, size, data }: StoredChunk): void {
     const [first, last] = slotRange(hash);
-    const neighbours = this.sql.query<{ slot: number; same: number }>(
-      "SELECT slot, hash = unhex(?) AS same FROM dws_chunks WHERE slot BETWEEN ? AND ?",
+    const neighbours = this.sql.query<{ slot: number; created: number; same: number }>(
+      "SELECT slot, created, hash = unhex(?) AS same FROM dws_chunks WHERE slot BETWEEN ? AND ?",
       hash,
       first,
       last,
     );
     let slot = first;
     for (const neighbour of neighbours) {
-      if (neighbour.same) return;
+      if (neighbour.same) {
+        // It may be old garbage, so it needs a new grace period to last until the caller's commit.
+        const aging = neighbour.created < this.now() - DEFAULT_GRACE_MS / 2;
+        if (aging) this.sql.query("UPDATE dws_chunks SET created = ? WHERE slot = ?", this.now(), neighbour.slot);
+        return;
+      }
       if (neighbour.slot === slot) slot++;
     }
     if (slot > last) throw new FsError("ENOSPC", `too many chunks share the first digits of ${hash}`);
@@ -69,5 +99,34 @@ export class Chunks {
       this.now(),
       data,
     );
+    if (!data) this.forgetReleased([hash]);
+  }
+
+  /**
+   * Collected chunks to delete from the bucket. They stay listed until `forgetReleased`. The caller must not let
+   * an upload of one of them overlap its deletion.
+   */
+  released(limit: number): Hash[] {
+    return this.sql.query<{ hash: Hash }>("SELECT hash FROM dws_released LIMIT ?", limit).map(({ hash }) => hash);
+  }
+
+  forgetReleased(hashes: readonly Hash[]): void {
+    this.sql.query("DELETE FROM dws_released WHERE hash IN (SELECT value FROM json_each(?))", JSON.stringify(hashes));
+  }
+
+  /** Up to `limit` chunks in slot order, without their bytes. */
+  list(afterSlot: number, limit: number): ChunkInfo[] {
+    return this.sql.query(
+      `SELECT slot, lower(hex(hash)) AS hash, size, created, length(data) AS stored FROM dws_chunks
+       WHERE slot > ? ORDER BY slot LIMIT ?`,
+      afterSlot,
+      limit,
+    );
+  }
+
+  /** For collection only. */
+  delete({ slot, hash, stored }: ChunkInfo): void {
+    this.sql.query("DELETE FROM dws_chunks WHERE slot = ?", slot);
+    if (stored === null) this.sql.query("INSERT OR IGNORE INTO dws_released VALUES (?)", hash);
   }
 }

@@ -88,6 +88,12 @@ export class Events {
     return this.insert(event, { ...head, seq: head.seq + 1 }, null);
   }
 
+  /** Like `append`, and moves the authority's next inode id past those that a fork inherits. */
+  appendReserving(event: NewEvent, nextId: InodeId): number {
+    const head = this.head();
+    return this.insert(event, { ...head, seq: head.seq + 1, nextId: Math.max(head.nextId, nextId) }, null);
+  }
+
   /** For the commit function only. */
   appendCommit(origin: Origin, data: unknown, rev: Revision, nextId: InodeId, knownBy: number | null): void {
     this.insert({ ...origin, kind: "commit", data }, { seq: rev as number, rev, nextId }, knownBy);

@@ -3,9 +3,8 @@ import { EMPTY_CONTENT } from "../content.ts";
 import type { ChunkRef, Inode, InodeId, Xattr } from "../model.ts";
 import { blobBytes, type Sql, type SqlBlob } from "../sql.ts";
 
-export const INODES_SCHEMA = [
-  `CREATE TABLE dws_inodes (
-    id INTEGER PRIMARY KEY,
+/** All but `id`. Past rows are copied by position, so both tables take their columns from here. */
+export const INODE_COLUMNS = `
     rev INTEGER NOT NULL,
     mode INTEGER NOT NULL, uid INTEGER NOT NULL, gid INTEGER NOT NULL,
     nlink INTEGER NOT NULL, rdev INTEGER NOT NULL, size INTEGER NOT NULL,
@@ -13,9 +12,9 @@ export const INODES_SCHEMA = [
     mtime_s INTEGER NOT NULL, mtime_ns INTEGER NOT NULL,
     ctime_s INTEGER NOT NULL, ctime_ns INTEGER NOT NULL,
     parent INTEGER NOT NULL, name TEXT NOT NULL,
-    xattrs TEXT, inline BLOB, chunks BLOB
-  )`,
-];
+    xattrs TEXT, inline BLOB, chunks BLOB`;
+
+export const INODES_SCHEMA = [`CREATE TABLE dws_inodes (id INTEGER PRIMARY KEY, ${INODE_COLUMNS})`];
 
 export interface InodeRow {
   id: number;

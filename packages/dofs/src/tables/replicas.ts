@@ -13,7 +13,7 @@ export const REPLICAS_SCHEMA = [
   )`,
   // Where a replica's inode went after a conflict, for its operations that were already queued.
   `CREATE TABLE dws_aliases (
-    replica INTEGER NOT NULL, id INTEGER NOT NULL, target INTEGER NOT NULL,
+    replica INTEGER NOT NULL, id INTEGER NOT NULL, target INTEGER NOT NULL, time INTEGER NOT NULL,
     PRIMARY KEY (replica, id)
   ) WITHOUT ROWID`,
 ];
@@ -29,7 +29,10 @@ export interface ReplicaRecord {
 export const leaseOf = (id: InodeId): number => Math.floor(id / IDS_PER_LEASE);
 
 export class Replicas {
-  constructor(private readonly sql: Sql) {}
+  constructor(
+    private readonly sql: Sql,
+    private readonly now: () => number,
+  ) {}
 
   /** `key` is a secret that the daemon chose, so one replica cannot commit as another. */
   find(key: string): ReplicaRecord | undefined {
@@ -43,8 +46,7 @@ export class Replicas {
   register(key: string): ReplicaRecord {
     const known = this.find(key);
     if (known) return known;
-    const [last] = this.sql.query<{ number: number | null }>("SELECT max(number) AS number FROM dws_replicas");
-    const number = (last?.number ?? 0) + 1;
+    const number = this.lastLease + 1;
     if ((number + 1) * IDS_PER_LEASE > Number.MAX_SAFE_INTEGER) throw new FsError("ENOSPC", "no inode ids are left");
     const nextId = number * IDS_PER_LEASE;
     this.sql.query(
@@ -88,6 +90,31 @@ export class Replicas {
   }
 
   setAlias(replica: number, id: InodeId, target: InodeId): void {
-    this.sql.query("INSERT OR REPLACE INTO dws_aliases (replica, id, target) VALUES (?, ?, ?)", replica, id, target);
+    this.sql.query("INSERT OR REPLACE INTO dws_aliases VALUES (?, ?, ?, ?)", replica, id, target, this.now());
+  }
+
+  /** Drops up to `limit` aliases made by `time`, and returns how many. */
+  dropAliases(time: number, limit: number): number {
+    return this.sql.query(
+      "DELETE FROM dws_aliases WHERE (replica, id) IN (SELECT replica, id FROM dws_aliases WHERE time <= ? LIMIT ?) RETURNING id",
+      time,
+      limit,
+    ).length;
+  }
+
+  /** The highest lease given out. */
+  get lastLease(): number {
+    return this.sql.query<{ number: number | null }>("SELECT max(number) AS number FROM dws_replicas")[0]?.number ?? 0;
+  }
+
+  /** Keeps a fork from giving out the leases up to `number`, whose ids its files carry. Nobody holds the key. */
+  reserveLeases(number: number): void {
+    if (number <= this.lastLease) return;
+    this.sql.query(
+      "INSERT INTO dws_replicas (number, key, next_id, sequence) VALUES (?, ?, ?, 0)",
+      number,
+      crypto.randomUUID(),
+      number * IDS_PER_LEASE,
+    );
   }
 }

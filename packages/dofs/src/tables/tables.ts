@@ -1,8 +1,14 @@
+import type { GarbageSignal } from "../upkeep/garbage-signal.ts";
+import type { Changes } from "./changes.ts";
+import type { Checkpoints } from "./checkpoints.ts";
 import type { Chunks } from "./chunks.ts";
 import type { Dirents } from "./dirents.ts";
 import type { Events } from "./events.ts";
 import type { Inodes } from "./inodes.ts";
+import type { Jobs } from "./jobs.ts";
 import type { Meta } from "./meta.ts";
+import type { PastRows } from "./past-rows.ts";
+import type { Points } from "./points.ts";
 import type { Replicas } from "./replicas.ts";
 
 export interface Tables {
@@ -12,4 +18,10 @@ export interface Tables {
   readonly chunks: Chunks;
   readonly events: Events;
   readonly replicas: Replicas;
+  readonly past: PastRows;
+  readonly changes: Changes;
+  readonly points: Points;
+  readonly checkpoints: Checkpoints;
+  readonly jobs: Jobs;
+  readonly garbage: GarbageSignal;
 }

@@ -1,0 +1,157 @@
+import { decodeName } from "../bytes.ts";
+import { FsError } from "../errors.ts";
+import { type Inode, type Name, type Origin, type Revision, ROOT } from "../model.ts";
+import type { Store } from "../store.ts";
+import type { CheckpointKind } from "../tables/checkpoints.ts";
+import type { Snapshot } from "../tables/points.ts";
+import type { TreeReader } from "../transaction.ts";
+import { type DiffOptions, type DiffPage, diff } from "./diff.ts";
+import { type JobResult, JobRunner } from "./job-runner.ts";
+import { PastTree } from "./past-tree.ts";
+import {
+  checkRetained,
+  endOf,
+  findCheckpoint,
+  findSnapshot,
+  NOW,
+  type Point,
+  resolvePoint,
+  type Work,
+} from "./point.ts";
+
+export interface Checkpoint {
+  kind: CheckpointKind;
+  name: string;
+  before: Revision;
+  after: Revision;
+  /** When its first change was committed, in milliseconds since 1970. */
+  time: number;
+}
+
+/** A revision kept readable, with its chunks, for work that spans `await`s. Plain data, so it can be stored or sent. */
+export interface Pin {
+  rev: Revision;
+  holder: string;
+}
+
+const SNAPSHOT_NAME = /^[^\p{Cc}\p{Cs}]{1,255}$/u;
+const PAGE = 1000;
+
+const lookUp = (tree: TreeReader, path: readonly Name[]): Inode | undefined =>
+  path.reduce<Inode | undefined>((dir, name) => dir && tree.child(dir, name), tree.inode(ROOT));
+
+/** A store's past. Every method is one bounded, synchronous step. */
+export class History {
+  private readonly runner: JobRunner;
+
+  constructor(private readonly store: Store) {
+    this.runner = new JobRunner(store);
+  }
+
+  /** Names a point for good. EEXIST if the name is taken. */
+  snapshot(name: string, origin: Origin = {}, at: Point = NOW): Snapshot {
+    const { store } = this;
+    if (name === NOW || !SNAPSHOT_NAME.test(name)) {
+      throw new FsError("EINVAL", `a snapshot's name has 1 to 255 printable characters, and is not "${NOW}"`);
+    }
+    if (store.points.snapshot(name)) throw new FsError("EEXIST", `a snapshot named ${JSON.stringify(name)} exists`);
+    const snapshot = { name, rev: this.resolve(at), time: store.now(), actor: origin.actor };
+    store.sql.transaction(() => {
+      store.points.addSnapshot(snapshot);
+      store.events.append({ ...origin, kind: "snapshot", key: name, data: { name, rev: snapshot.rev } });
+    });
+    return snapshot;
+  }
+
+  /** In order of name. */
+  snapshots(after = "", limit = PAGE): Snapshot[] {
+    return this.store.points.snapshots(after, limit);
+  }
+
+  deleteSnapshot(name: string, origin: Origin = {}): void {
+    const { store } = this;
+    const { rev } = findSnapshot(store, name);
+    store.sql.transaction(() => {
+      store.points.deleteSnapshot(name);
+      store.events.append({ ...origin, kind: "snapshot-deleted", key: name, data: { name, rev } });
+      store.garbage.raise();
+    });
+  }
+
+  /** The most recently active first. */
+  checkpoints(limit = PAGE, offset = 0): Checkpoint[] {
+    return this.store.checkpoints.list(limit, offset).map((row) => {
+      return { kind: row.kind, name: row.name, before: row.first, after: endOf(this.store, row), time: row.time };
+    });
+  }
+
+  /** Throws a `HistoryError` for a point that is unknown or has expired. */
+  resolve(point: Point): Revision {
+    return resolvePoint(this.store, point);
+  }
+
+  /** The tree at a point, for use until the next `await`. For longer, use `pin` and `pinned`. */
+  at(point: Point): PastTree {
+    return new PastTree(this.store.past, this.resolve(point));
+  }
+
+  /** Holds a point until `unpin`, or for an hour after its last use, even if its snapshot is deleted. */
+  pin(point: Point = NOW): Pin {
+    const pin = { rev: this.resolve(point), holder: crypto.randomUUID() };
+    this.store.points.pin(pin.rev, pin.holder);
+    return pin;
+  }
+
+  /** The tree at a pin, which this renews. */
+  pinned({ rev, holder }: Pin): PastTree {
+    checkRetained(this.store, rev);
+    this.store.points.pin(rev, holder);
+    return new PastTree(this.store.past, rev);
+  }
+
+  unpin({ rev, holder }: Pin): void {
+    this.store.points.unpin(rev, holder);
+    if (rev !== this.store.rev) this.store.garbage.raise();
+  }
+
+  diff(options: DiffOptions): DiffPage {
+    return diff(this.store, options);
+  }
+
+  /**
+   * Queues a restore of the whole tree, or of the entry that `path` names from the root, with no symlink followed.
+   * Returns the job's id, for `result`. Nothing changes until `step`.
+   */
+  startRestore(to: Point, origin: Origin = {}, path: readonly Name[] = []): string {
+    const past = this.at(to);
+    if (path.length === 0) return this.runner.add({ type: "restore", to: past.rev }, { to }, origin);
+    const shown = `/${decodeName(path.join("/"))}`;
+    if (!lookUp(past, path) && !lookUp(this.store, path)) {
+      throw new FsError("ENOENT", `${shown} exists neither now nor at the point to restore`);
+    }
+    return this.runner.add({ type: "path", to: past.rev, path: [...path], stack: [] }, { to, path: shown }, origin);
+  }
+
+  /** Queues an undo of what the work has committed so far. Returns the job's id. */
+  startUndo(work: Work, origin: Origin = {}): string {
+    const checkpoint = findCheckpoint(this.store, work);
+    const { kind, name, first, partial } = checkpoint;
+    const end = endOf(this.store, checkpoint);
+    return this.runner.add({ type: "undo", kind, name, first, end, partial: partial === 1 }, work, origin);
+  }
+
+  /** Whether a job is unfinished. After a restart, `step` carries on with it. */
+  get busy(): boolean {
+    return this.store.jobs.count > 0;
+  }
+
+  /** Makes at most one revision for the oldest job, visiting about `work` rows. Returns whether more remains. */
+  step(work?: number): boolean {
+    return this.runner.step(work);
+  }
+
+  /** Undefined until the job has finished, whoever ran its steps. */
+  result(id: string): JobResult | undefined {
+    return this.runner.result(id);
+  }
+}

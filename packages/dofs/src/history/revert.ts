@@ -1,0 +1,266 @@
+/** Takes back what happened between two revisions, wherever the live tree still has it. */
+import { sameContent } from "../content.ts";
+import { FsError } from "../errors.ts";
+import { MAX_DEPTH } from "../limits.ts";
+import { compareTimes, type Inode, type InodeId, isDirectory, type Name, NO_INODE, ROOT } from "../model.ts";
+import type { EntryKey } from "../tables/past-rows.ts";
+import type { Transaction } from "../transaction.ts";
+import type { RowVisitor } from "./changed-rows.ts";
+import { type PastTree, sameState } from "./past-tree.ts";
+
+/**
+ * Each phase is one walk over the changed rows, in any order, and can be cut anywhere. `clear` removes what the work
+ * made and parks what it moved under a hidden name, so no swap or nesting stands in the way of `place`, which puts
+ * the old names back. `settle` restores content, attributes and times.
+ */
+export const PHASES = ["clear", "place", "settle"] as const;
+export type Phase = (typeof PHASES)[number];
+
+export interface UndoConflict {
+  path: string;
+  /** Where the version that stays is. */
+  kept: string;
+  reason: string;
+}
+
+const CHANGED = "changed again since";
+const TAKEN = "its name has been taken since";
+const GONE = "moved, replaced or deleted since";
+const KEPT_STEM_BYTES = 200;
+
+export class Revert {
+  private readonly placed = new Map<InodeId, Inode | undefined>();
+
+  constructor(
+    private readonly tx: Transaction,
+    private readonly before: PastTree,
+    private readonly after: PastTree,
+    private readonly job: string,
+    private readonly report: (conflict: UndoConflict) => void,
+  ) {}
+
+  visitor(phase: Phase): Omit<RowVisitor, "proceed"> {
+    if (phase === "clear") return { entry: (parent, name) => this.clear({ parent, name }) };
+    if (phase === "place") return { entry: (parent, name) => this.place({ parent, name }) };
+    return { inode: (id) => this.settle(id) };
+  }
+
+  private clear({ parent, name }: EntryKey): void {
+    const made = this.after.inode(this.after.childId(parent, name));
+    const live = made && this.tx.inode(made.id);
+    if (!made || !live) {
+      this.checkReplaced({ parent, name }, made);
+      return;
+    }
+    const dir = this.liveDirectory(this.after, parent);
+    const old = this.before.inode(made.id);
+    const path = (): string => this.after.pathOf(parent, name);
+    if (!dir || this.tx.child(dir, name) !== live) {
+      if (!old) this.conflict(path(), GONE, this.tx.pathOf(live));
+    } else if (!sameState(live, made) && !(old && isDirectory(old))) {
+      this.conflict(this.tx.pathOf(dir, name), CHANGED);
+    } else if (!old || (!isDirectory(live) && live.nlink > 1)) {
+      if (isDirectory(live) && !this.tx.isEmpty(live)) return;
+      this.keepingTimes([dir], () => this.tx.unlink(dir, name));
+      this.removeEmptied(dir);
+    } else if (this.before.namesOf(old).some((entry) => this.canReturn(old, entry))) {
+      this.park(dir, name, live);
+    } else {
+      this.conflict(this.tx.pathOf(dir, name), "its old name is not free");
+    }
+  }
+
+  /** A save by rename gives a file a new inode, and that is a later change too. */
+  private checkReplaced({ parent, name }: EntryKey, made: Inode | undefined): void {
+    const dir = made && !isDirectory(made) ? this.tx.inode(parent) : undefined;
+    const successor = dir && this.tx.child(dir, name);
+    if (!dir || !successor || this.before.inode(successor.id)) return;
+    if (!this.after.inode(successor.id)) this.conflict(this.tx.pathOf(dir, name), CHANGED);
+  }
+
+  /** Whether the work took this name from the inode, and nobody else has filled it. */
+  private canReturn(old: Inode, { parent, name }: EntryKey): boolean {
+    if (this.after.childId(parent, name) === old.id) return false;
+    const dir = this.tx.inode(parent);
+    if (!dir) return !this.after.inode(parent);
+    const occupant = this.tx.child(dir, name);
+    if (!occupant) return true;
+    const made = this.after.inode(this.after.childId(parent, name));
+    return made?.id === occupant.id && (isDirectory(made) || sameState(made, occupant));
+  }
+
+  private parkedName(id: InodeId): Name {
+    return `.${this.job}-${id}`;
+  }
+
+  private parkedIn(live: Inode): Inode | undefined {
+    const dir = live.name === this.parkedName(live.id) ? this.tx.parentOf(live) : undefined;
+    return dir && this.tx.child(dir, live.name) === live ? dir : undefined;
+  }
+
+  /** Parks in the nearest directory that will stay. */
+  private park(dir: Inode, name: Name, live: Inode): void {
+    let home = dir;
+    for (let up = this.tx.parentOf(home); up && !this.before.inode(home.id); up = this.tx.parentOf(home)) home = up;
+    this.attempt(
+      () => this.tx.pathOf(dir, name),
+      () => this.keepingTimes([dir, home], () => this.tx.rename(dir, name, home, this.parkedName(live.id))),
+    );
+    this.removeEmptied(dir);
+  }
+
+  /** Rows come in no order, so a directory that the work made goes when its last entry does. */
+  private removeEmptied(start: Inode): void {
+    for (let dir = start; !this.before.inode(dir.id); ) {
+      const made = this.after.inode(dir.id);
+      const parent = this.tx.parentOf(dir);
+      if (!made || !parent || made.name !== dir.name || !sameState(made, dir) || !this.tx.isEmpty(dir)) return;
+      if (this.liveDirectory(this.after, made.parent) !== parent) return;
+      this.keepingTimes([parent], () => this.tx.unlink(parent, made.name));
+      dir = parent;
+    }
+  }
+
+  private place(entry: EntryKey): void {
+    const old = this.before.inode(this.before.childId(entry.parent, entry.name));
+    if (!old) return;
+    if (isDirectory(old)) this.placeDirectory(old.id);
+    else this.placeIn(this.placeDirectory(entry.parent), entry, old);
+  }
+
+  /** Puts back the directories above first, so that none is moved into itself. Returns what stands for `id`. */
+  private placeDirectory(id: InodeId): Inode | undefined {
+    const chain: Inode[] = [];
+    let at = id;
+    while (at !== ROOT && !this.placed.has(at) && chain.length <= 2 * MAX_DEPTH) {
+      const old = this.before.inode(at);
+      if (!old) return undefined;
+      chain.push(old);
+      at = old.parent;
+    }
+    let dir = at === ROOT ? this.tx.inode(ROOT) : this.placed.get(at);
+    for (const old of chain.reverse()) {
+      const left = this.after.inode(old.id);
+      if (left?.parent !== old.parent || left.name !== old.name) this.placeIn(dir, old, old);
+      dir = this.tx.inode(old.id) ?? this.directoryAt(dir, old.name);
+      this.placed.set(old.id, dir);
+    }
+    return dir;
+  }
+
+  private placeIn(dir: Inode | undefined, { parent, name }: EntryKey, old: Inode): void {
+    const live = this.tx.inode(old.id);
+    const left = this.after.inode(old.id);
+    const parkedIn = live && this.parkedIn(live);
+    const occupant = dir && this.tx.child(dir, name);
+    const path = (): string => (dir ? this.tx.pathOf(dir, name) : this.before.pathOf(parent, name));
+    if (occupant && occupant === live) return;
+    if (live && !parkedIn && (isDirectory(live) || live.nlink >= old.nlink)) {
+      this.conflict(path(), GONE, this.tx.pathOf(live));
+    } else if (!dir) {
+      this.conflict(path(), "its directory is gone");
+    } else if (occupant) {
+      // A directory that was made again, and holds others' files, takes in the old one's entries.
+      const standsIn = !live && (isDirectory(old) ? isDirectory(occupant) : sameState(old, occupant));
+      if (!standsIn) this.conflict(path(), TAKEN);
+    } else if (left && !live) {
+      this.conflict(path(), GONE);
+    } else {
+      this.attempt(path, () =>
+        this.keepingTimes([dir, parkedIn ?? dir], () => {
+          if (!live) this.tx.create(dir, name, { ...old, ctime: this.tx.time }, old.content, { id: old.id });
+          else if (parkedIn) this.tx.rename(parkedIn, live.name, dir, name);
+          else this.tx.link(dir, name, live);
+        }),
+      );
+    }
+  }
+
+  private settle(id: InodeId): void {
+    const [old, left, live] = [this.before.inode(id), this.after.inode(id), this.tx.inode(id)];
+    if (!old || !left) return;
+    if (live) this.unpark(live, left);
+    const edited = !sameState(old, left);
+    if (!live) {
+      if (edited) this.conflict(this.after.pathOf(id), GONE);
+      return;
+    }
+    const untouched = sameState(live, left);
+    if (edited && !untouched && !sameState(live, old)) this.conflict(this.tx.pathOf(live), CHANGED);
+    if (!untouched && !isDirectory(live)) return;
+
+    const state = untouched ? old : live;
+    const isAt = (time: "atime" | "mtime", other: Inode): boolean => compareTimes(live[time], other[time]) === 0;
+    const atime = isAt("atime", left) ? old.atime : live.atime;
+    let { mtime } = live;
+    if (isAt("mtime", left) || !sameContent(old.content, left.content)) mtime = old.mtime;
+    // Others changed this directory too, so it gets a listing that it never had, and a new time to say so.
+    else if (isDirectory(live) && !isAt("mtime", old) && compareTimes(old.mtime, left.mtime) !== 0)
+      mtime = this.tx.time;
+    this.attempt(
+      () => this.tx.pathOf(live),
+      () => this.tx.setState(live, { ...state, atime, mtime }),
+    );
+  }
+
+  /** Something still parked could not go back. It returns to where the work put it, or stays in sight nearby. */
+  private unpark(live: Inode, left: Inode): void {
+    const from = this.parkedIn(live);
+    if (!from) return;
+    const home = this.tx.inode(left.parent);
+    const dir = home && !this.isWithin(home, live) ? home : from;
+    let { name } = left;
+    for (let n = 0; this.tx.child(dir, name); n++) {
+      name = `${left.name.slice(0, KEPT_STEM_BYTES)}.conflict-${this.tx.rev}${n > 0 ? `-${n}` : ""}`;
+    }
+    this.attempt(
+      () => this.tx.pathOf(live),
+      () => this.keepingTimes([from, dir], () => this.tx.rename(from, live.name, dir, name)),
+    );
+    this.conflict(this.after.pathOf(live.id), "could not be moved back", this.tx.pathOf(live));
+  }
+
+  private isWithin(start: Inode, ancestor: Inode): boolean {
+    let dir: Inode | undefined = start;
+    while (dir && dir !== ancestor) dir = this.tx.parentOf(dir);
+    return dir !== undefined;
+  }
+
+  /** The directory itself or, if it is gone, the one that now has its path. */
+  private liveDirectory(tree: PastTree, id: InodeId): Inode | undefined {
+    const names: Name[] = [];
+    let at = id;
+    while (at !== NO_INODE && !this.tx.inode(at) && names.length <= 2 * MAX_DEPTH) {
+      const gone = tree.inode(at);
+      names.push(gone?.name ?? "");
+      at = gone?.parent ?? NO_INODE;
+    }
+    return names.reduceRight<Inode | undefined>((dir, name) => this.directoryAt(dir, name), this.tx.inode(at));
+  }
+
+  private directoryAt(dir: Inode | undefined, name: Name): Inode | undefined {
+    const child = dir && this.tx.child(dir, name);
+    return child && isDirectory(child) ? child : undefined;
+  }
+
+  /** `settle` tells by a directory's mtime whether others changed it, so the job's own changes leave that alone. */
+  private keepingTimes(dirs: Inode[], change: () => void): void {
+    const times = dirs.map((dir) => [dir, dir.mtime] as const);
+    change();
+    for (const [dir, mtime] of times) this.tx.setAttributes(dir, { mtime });
+  }
+
+  /** A refusal by the tree rules is a conflict. It must not stop the job for ever. */
+  private attempt(path: () => string, change: () => void): void {
+    try {
+      change();
+    } catch (error) {
+      if (!(error instanceof FsError)) throw error;
+      this.conflict(path(), error.detail);
+    }
+  }
+
+  private conflict(path: string, reason: string, kept: string = path): void {
+    this.report({ path, kept, reason });
+  }
+}

@@ -1,0 +1,135 @@
+import type { Inode, InodeId, Name, Revision } from "../model.ts";
+import type { Sql } from "../sql.ts";
+import { INODE_COLUMNS, type InodeRow, inodeFromRow } from "./inodes.ts";
+
+export const PAST_ROWS_SCHEMA = [
+  // A past row was current from revision `rev` up to, and not including, revision `died`.
+  `CREATE TABLE dws_past_inodes (
+    id INTEGER NOT NULL, ${INODE_COLUMNS}, died INTEGER NOT NULL,
+    PRIMARY KEY (id, died)
+  ) WITHOUT ROWID`,
+  `CREATE TABLE dws_past_dirents (
+    parent INTEGER NOT NULL, name TEXT NOT NULL,
+    child INTEGER NOT NULL, rev INTEGER NOT NULL, extra INTEGER NOT NULL, died INTEGER NOT NULL,
+    PRIMARY KEY (parent, name, died)
+  ) WITHOUT ROWID`,
+  "CREATE INDEX dws_past_dirents_extra ON dws_past_dirents (child) WHERE extra = 1",
+];
+
+export interface EntryKey {
+  parent: InodeId;
+  name: Name;
+}
+
+/** `died` is undefined for a row that is still current. */
+export interface EntryVersion {
+  child: InodeId;
+  rev: Revision;
+  extra: number;
+  died?: Revision;
+}
+
+export interface InodeVersion {
+  inode: Inode;
+  died?: Revision;
+}
+
+/** Overwritten rows, and lookups that see past and current rows as they stood at one revision. */
+export class PastRows {
+  constructor(private readonly sql: Sql) {}
+
+  /** Copies the current row, which revision `died` is about to overwrite. */
+  keepInode(id: InodeId, died: Revision): void {
+    this.sql.query("INSERT INTO dws_past_inodes SELECT *, ? FROM dws_inodes WHERE id = ?", died, id);
+  }
+
+  keepEntry(parent: InodeId, name: Name, died: Revision): void {
+    this.sql.query(
+      "INSERT INTO dws_past_dirents SELECT *, ? FROM dws_dirents WHERE parent = ? AND name = ?",
+      died,
+      parent,
+      name,
+    );
+  }
+
+  inode(id: InodeId, at: Revision): InodeVersion | undefined {
+    const [current] = this.sql.query<InodeRow>("SELECT * FROM dws_inodes WHERE id = ? AND rev <= ?", id, at);
+    if (current) return { inode: inodeFromRow(current) };
+    const [past] = this.sql.query<InodeRow & { died: Revision }>(
+      "SELECT * FROM dws_past_inodes WHERE id = ? AND died > ? ORDER BY died LIMIT 1",
+      id,
+      at,
+    );
+    return past && past.rev <= at ? { inode: inodeFromRow(past), died: past.died } : undefined;
+  }
+
+  entry(parent: InodeId, name: Name, at: Revision): EntryVersion | undefined {
+    const [current] = this.sql.query<EntryVersion>(
+      "SELECT child, rev, extra FROM dws_dirents WHERE parent = ? AND name = ? AND rev <= ?",
+      parent,
+      name,
+      at,
+    );
+    if (current) return current;
+    const [past] = this.sql.query<EntryVersion>(
+      `SELECT child, rev, extra, died FROM dws_past_dirents
+       WHERE parent = ? AND name = ? AND died > ? ORDER BY died LIMIT 1`,
+      parent,
+      name,
+      at,
+    );
+    return past && past.rev <= at ? past : undefined;
+  }
+
+  extraNames(child: InodeId, at: Revision): EntryKey[] {
+    return this.sql.query<EntryKey>(
+      `SELECT parent, name FROM dws_dirents WHERE child = ? AND extra = 1 AND rev <= ?
+       UNION ALL
+       SELECT parent, name FROM dws_past_dirents WHERE child = ? AND extra = 1 AND rev <= ? AND died > ?`,
+      child,
+      at,
+      child,
+      at,
+      at,
+    );
+  }
+
+  // The three scans name rows of any revision, so that `limit` bounds their work. SQLite merges the two ordered sides.
+
+  ids(after: InodeId, limit: number): InodeId[] {
+    return this.sql
+      .query<{ id: InodeId }>(
+        "SELECT id FROM dws_inodes WHERE id > ? UNION SELECT id FROM dws_past_inodes WHERE id > ? ORDER BY id LIMIT ?",
+        after,
+        after,
+        limit,
+      )
+      .map(({ id }) => id);
+  }
+
+  names(parent: InodeId, after: Name, limit: number): Name[] {
+    return this.sql
+      .query<{ name: Name }>(
+        `SELECT name FROM dws_dirents WHERE parent = ? AND name > ?
+         UNION SELECT name FROM dws_past_dirents WHERE parent = ? AND name > ? ORDER BY name LIMIT ?`,
+        parent,
+        after,
+        parent,
+        after,
+        limit,
+      )
+      .map(({ name }) => name);
+  }
+
+  entryKeys({ parent, name }: EntryKey, limit: number): EntryKey[] {
+    return this.sql.query<EntryKey>(
+      `SELECT parent, name FROM dws_dirents WHERE (parent, name) > (?, ?)
+       UNION SELECT parent, name FROM dws_past_dirents WHERE (parent, name) > (?, ?) ORDER BY parent, name LIMIT ?`,
+      parent,
+      name,
+      parent,
+      name,
+      limit,
+    );
+  }
+}

@@ -1,0 +1,115 @@
+import type { Revision } from "../model.ts";
+import type { Sql } from "../sql.ts";
+
+export const POINTS_SCHEMA = [
+  `CREATE TABLE dws_snapshots (
+    name TEXT PRIMARY KEY, rev INTEGER NOT NULL, time INTEGER NOT NULL, actor TEXT
+  ) WITHOUT ROWID`,
+  "CREATE INDEX dws_snapshots_rev ON dws_snapshots (rev)",
+  // Keeps a revision readable for work that takes many steps. A pin holds until collection finds it expired.
+  `CREATE TABLE dws_pins (
+    rev INTEGER NOT NULL, holder TEXT NOT NULL, expires INTEGER NOT NULL,
+    PRIMARY KEY (rev, holder)
+  ) WITHOUT ROWID`,
+];
+
+export interface Snapshot {
+  name: string;
+  rev: Revision;
+  /** Milliseconds since 1970. */
+  time: number;
+  actor?: string;
+}
+
+type SnapshotRow = Omit<Snapshot, "actor"> & { actor: string | null };
+
+/** How long a pin outlasts its last use, at least. */
+export const PIN_MS = 60 * 60 * 1000;
+/** The holder of every diff cursor's pins. Nobody says when a cursor is no longer wanted, so these only expire. */
+export const CURSOR_HOLDER = "cursor";
+
+const snapshotFromRow = (row: SnapshotRow): Snapshot => ({ ...row, actor: row.actor ?? undefined });
+
+/** SQL that is true if a retained revision lies from `first` up to, and not including, `end`. */
+export const retainedBetween = (first: string, end: string): string =>
+  ["dws_spans", "dws_snapshots", "dws_pins"]
+    .map((table) => `EXISTS (SELECT 1 FROM ${table} p WHERE p.rev >= ${first} AND p.rev < ${end})`)
+    .join(" OR ");
+
+/** The retained revisions: those of snapshots, pins and spans. The tree can be read at each, and at the head. */
+export class Points {
+  constructor(
+    private readonly sql: Sql,
+    private readonly now: () => number,
+  ) {}
+
+  newest(): Revision | undefined {
+    return this.extreme("max");
+  }
+
+  oldest(): Revision | undefined {
+    return this.extreme("min");
+  }
+
+  retains(rev: Revision): boolean {
+    const query = `SELECT 1 FROM (SELECT ? AS wanted) WHERE ${retainedBetween("wanted", "wanted + 1")}`;
+    return this.sql.query(query, rev).length > 0;
+  }
+
+  snapshot(name: string): Snapshot | undefined {
+    return this.sql.query<SnapshotRow>("SELECT * FROM dws_snapshots WHERE name = ?", name).map(snapshotFromRow)[0];
+  }
+
+  snapshots(after: string, limit: number): Snapshot[] {
+    return this.sql
+      .query<SnapshotRow>("SELECT * FROM dws_snapshots WHERE name > ? ORDER BY name LIMIT ?", after, limit)
+      .map(snapshotFromRow);
+  }
+
+  addSnapshot({ name, rev, time, actor }: Snapshot): void {
+    this.sql.query("INSERT INTO dws_snapshots VALUES (?, ?, ?, ?)", name, rev, time, actor ?? null);
+  }
+
+  deleteSnapshot(name: string): void {
+    this.sql.query("DELETE FROM dws_snapshots WHERE name = ?", name);
+  }
+
+  /** Makes or renews a pin. Renewing writes a row at most once in `PIN_MS`. */
+  pin(rev: Revision, holder: string): void {
+    this.sql.query(
+      "INSERT INTO dws_pins VALUES (?, ?, ?) ON CONFLICT (rev, holder) DO UPDATE SET expires = excluded.expires WHERE expires < ?",
+      rev,
+      holder,
+      this.now() + 2 * PIN_MS,
+      this.now() + PIN_MS,
+    );
+  }
+
+  unpin(rev: Revision, holder: string): void {
+    this.sql.query("DELETE FROM dws_pins WHERE rev = ? AND holder = ?", rev, holder);
+  }
+
+  /** Drops up to `limit` expired pins, and those of cursors if told to. Returns how many. */
+  dropPins(cursorsToo: boolean, limit: number): number {
+    return this.sql.query(
+      `DELETE FROM dws_pins WHERE (rev, holder) IN
+       (SELECT rev, holder FROM dws_pins WHERE expires <= ? OR holder = ? LIMIT ?) RETURNING rev`,
+      this.now(),
+      cursorsToo ? CURSOR_HOLDER : null,
+      limit,
+    ).length;
+  }
+
+  nextExpiry(): number | undefined {
+    return this.sql.query<{ time: number | null }>("SELECT min(expires) AS time FROM dws_pins")[0]?.time ?? undefined;
+  }
+
+  private extreme(pick: "min" | "max"): Revision | undefined {
+    const [row] = this.sql.query<Record<string, Revision | null>>(
+      `SELECT (SELECT ${pick}(rev) FROM dws_spans) AS span, (SELECT ${pick}(rev) FROM dws_snapshots) AS snapshot,
+              (SELECT ${pick}(rev) FROM dws_pins) AS pin`,
+    );
+    const revs = Object.values(row ?? {}).filter((rev) => rev !== null);
+    return revs.length > 0 ? Math[pick](...revs) : undefined;
+  }
+}
