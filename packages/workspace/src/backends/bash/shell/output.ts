@@ -34,9 +34,11 @@ export class OutputQueue {
       const output = this.pending.map(({ name, pieces }) => ({ name, value: new Uint8Array(Buffer.concat(pieces)) }));
       this.pending = [];
       this.pendingBytes = 0;
-      await this.host.output(output).then(undefined, (error: unknown) => {
+      try {
+        await this.host.output(output);
+      } catch (error) {
         this.failure ??= { error };
-      });
+      }
     }
     this.sending = undefined;
   }
