@@ -17,6 +17,7 @@ export type AlarmHandler = () => void | Promise<void>;
  */
 export class Alarms {
   private readonly handlers = new Map<string, AlarmHandler>();
+  private firing = false;
   private arming: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -57,23 +58,41 @@ export class Alarms {
     deleteAlarm: () => this.arm(() => this.write(USER, undefined)),
   };
 
-  /** Runs what is due. `own` is the user's handler; if it throws, its time stays for the platform's retry. */
-  async fire(own?: AlarmHandler): Promise<boolean> {
-    const armed = this.get(ARMED);
-    // The alarm's own time has come, even where the clock reads a little less.
-    const now = this.now();
+  /**
+   * Runs what is due, and `own`, the user's handler, if the alarm was theirs too. Without `scheduledTime` that
+   * cannot always be told, and then it runs. If it throws, its time stays for the retry.
+   */
+  async fire(scheduledTime?: number, own?: AlarmHandler): Promise<void> {
+    this.firing = true;
+    try {
+      await this.runDue(scheduledTime, own);
+      await this.arm();
+    } finally {
+      this.firing = false;
+    }
+  }
+
+  /** Gives the object's alarm back to the user. */
+  release(): Promise<void> {
+    return this.arm(() => this.sql.query("DELETE FROM dws_alarms WHERE name NOT IN (?, ?)", USER, ARMED));
+  }
+
+  private async runDue(scheduledTime?: number, own?: AlarmHandler): Promise<void> {
+    const now = Math.max(this.now(), scheduledTime ?? 0);
     const userTime = this.get(USER);
-    const userIsDue = armed === undefined || armed > now + 1 || (userTime !== undefined && userTime <= now + 1);
+    const setByUser = scheduledTime === undefined || scheduledTime !== this.get(ARMED);
+    const userTimeCame = userTime !== undefined && userTime <= now;
     for (const { name, time } of this.sql.query<{ name: string; time: number }>(
       "SELECT name, time FROM dws_alarms WHERE time <= ? AND name NOT IN (?, ?) ORDER BY time",
-      now + 1,
+      now,
       USER,
       ARMED,
     )) {
       if (this.get(name) === time) await this.run(name);
     }
-    if (userIsDue) {
-      if (this.get(USER) === userTime) this.write(USER, undefined);
+    if (setByUser || userTimeCame) {
+      const spent = userTimeCame || scheduledTime !== undefined;
+      if (spent && this.get(USER) === userTime) this.write(USER, undefined);
       try {
         await own?.();
       } catch (error) {
@@ -81,13 +100,6 @@ export class Alarms {
         throw error;
       }
     }
-    await this.arm(undefined, true);
-    return userIsDue;
-  }
-
-  /** Gives the object's alarm back to the user. */
-  release(): Promise<void> {
-    return this.arm(() => this.sql.query("DELETE FROM dws_alarms WHERE name NOT IN (?, ?)", USER, ARMED));
   }
 
   /** The retry is stored first, so that a handler that is cut short runs again. */
@@ -102,10 +114,13 @@ export class Alarms {
     }
   }
 
-  private arm(change?: () => void, fired = false): Promise<void> {
+  private arm(change?: () => void): Promise<void> {
     const step = async (): Promise<void> => {
       const current = await this.clock.getAlarm();
-      if (current !== null && current !== this.get(ARMED)) this.write(USER, current);
+      const armed = this.get(ARMED);
+      if (current !== null && current !== armed) this.write(USER, current);
+      // An alarm that is gone before its time was deleted by the user. While one runs, it also reads as null.
+      if (current === null && !this.firing && armed !== undefined && armed > this.now()) this.write(USER, undefined);
       change?.();
       const [first] = this.sql.query<{ name: string; time: number }>(
         "SELECT name, time FROM dws_alarms WHERE name <> ? ORDER BY time LIMIT 1",
@@ -116,7 +131,7 @@ export class Alarms {
         if (current !== null) await this.clock.deleteAlarm();
         return;
       }
-      if (fired || first.time !== current) await this.clock.setAlarm(Math.max(1, first.time));
+      if (first.time !== current) await this.clock.setAlarm(Math.max(1, first.time));
       // The platform moves a time in the past up to the present.
       this.write(ARMED, (await this.clock.getAlarm()) ?? first.time);
     };

@@ -21,6 +21,10 @@ export interface Runtime {
   codec: Codec;
   /** Makes a WebSocket that is not yet accepted, and the response that hands its other end to the client. */
   upgrade?(): { socket: WebSocket; response: Response };
+  /** Makes an object's properties callable across Workers RPC. */
+  expose?<T extends object>(api: T): T;
+  /** Makes a response body send its length, so that a client can tell a cut download from a whole one. */
+  withLength?(body: ReadableStream<Uint8Array>, length: number): ReadableStream<Uint8Array>;
   now?: () => number;
 }
 

@@ -56,3 +56,17 @@ export class CountingSql implements Sql {
     return this.sql.databaseSize;
   }
 }
+
+/** Drops the workspace's tables and leaves the user's. An object with nothing else in it is emptied, to end its bill. */
+export async function eraseWorkspace(storage: WorkspaceStorage, sql: Sql): Promise<void> {
+  const tables = (): string[] =>
+    sql
+      .query<{ name: string }>("SELECT name FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name")
+      .map(({ name }) => name);
+  sql.transaction(() => {
+    for (const name of tables()) if (name.startsWith("dws_")) sql.query(`DROP TABLE IF EXISTS "${name}"`);
+  });
+  const hasKeys = (await storage.list?.({ limit: 1 }))?.size !== 0;
+  const hasAlarm = (await storage.getAlarm()) !== null;
+  if (!hasKeys && !hasAlarm && tables().every((name) => /^(_cf_|sqlite_)/.test(name))) await storage.deleteAll?.();
+}

@@ -17,7 +17,7 @@ import type { FileChange, WatchEvent, Watcher, WatchOptions } from "./types.ts";
 
 const COMMITS_PER_TURN = 64;
 
-function changesOf(record: CommitRecord): FileChange[] {
+export function changesOf(record: CommitRecord): FileChange[] {
   const now = placesOf(record);
   const left = new Map<InodeId, { parent: InodeId; name: Name }>();
   for (const [parent, name, before] of record.entries) if (before) left.set(before, { parent, name });

@@ -1,0 +1,169 @@
+import * as z from "zod";
+import { decodeName, isDirectory, isSymlink, PERMISSION_BITS } from "../../../dofs/src/index.ts";
+import type { Core } from "../core.ts";
+import { errorCode, WorkspaceError, withPath } from "../errors.ts";
+import { BATCH_SCHEMA } from "../fs/batch.ts";
+import { Fs } from "../fs/fs.ts";
+import { lookup } from "../fs/paths.ts";
+import { find } from "../fs/search.ts";
+import type { BatchOperation } from "../fs/types.ts";
+import { liveView, statsOf } from "../fs/view.ts";
+import { download, tagsIn } from "./download.ts";
+import { json, type Route, type RouteCall, readJson, readQuery } from "./route.ts";
+
+const UPLOAD_READ_BYTES = 256 * 1024;
+
+const flag = z.stringbool().optional();
+const mode = z.int().min(0).max(0o177777).optional();
+const LIST = z.object({ limit: z.coerce.number().optional(), cursor: z.string().optional(), recursive: flag });
+const PUT = z.object({
+  mode: z
+    .string()
+    .regex(/^[0-7]{1,6}$/, "expected octal digits, such as 644")
+    .transform((digits) => Number.parseInt(digits, 8) & PERMISSION_BITS)
+    .optional(),
+  mtime: z.coerce.number().optional(),
+  append: flag,
+});
+const PATCH = z.strictObject({ mode, mtimeMs: z.number().optional(), atimeMs: z.number().optional() });
+const DELETE = z.object({ recursive: flag, force: flag });
+const STAT = z.object({ follow: flag });
+const MKDIR = z.strictObject({ path: z.string(), mode, recursive: z.boolean().default(true) });
+const SYMLINK = z.strictObject({ path: z.string(), target: z.string(), force: z.boolean().optional() });
+const RENAME = z.strictObject({ from: z.string(), to: z.string() });
+const BATCH = z.strictObject({ operations: BATCH_SCHEMA });
+
+const pathIn = ({ params }: RouteCall): string => params["*"] ?? "/";
+const parentOf = (path: string): string => path.replace(/[^/]+\/*$/, "") || ".";
+
+/** workerd hands a default reader a few kilobytes at a time, and one with its own buffer all that has arrived. */
+async function* piecesIn({ body }: Request): AsyncGenerator<Uint8Array> {
+  if (!body) return;
+  let reader: ReadableStreamBYOBReader;
+  try {
+    reader = body.getReader({ mode: "byob" });
+  } catch {
+    // It is a stream of the caller's own making, not one of bytes from the network.
+    return yield* body;
+  }
+  try {
+    for (let buffer = new ArrayBuffer(UPLOAD_READ_BYTES); ; ) {
+      const { done, value } = await reader.read(new Uint8Array(buffer));
+      if (done) return;
+      yield value;
+      buffer = value.buffer;
+    }
+  } finally {
+    reader.releaseLock();
+  }
+}
+
+export function fileRoutes(core: Core): Route[] {
+  const view = liveView(core.store);
+  const fsOf = ({ origin }: RouteCall): Fs => new Fs(core, origin);
+  const done = (): Response => json({ rev: core.store.rev });
+
+  function naming<T>(syscall: string, path: string, work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      throw withPath(error, syscall, path);
+    }
+  }
+
+  /** `fs` takes one tag, so of several this picks the one that can match. */
+  async function ifMatchOf(call: RouteCall): Promise<string | undefined> {
+    const tags = tagsIn(call.request.headers.get("If-Match"));
+    if (!tags || tags.length === 1 || !(await fsOf(call).exists(pathIn(call)))) return tags?.[0];
+    const { etag } = await fsOf(call).stat(pathIn(call));
+    return tags.includes(etag) ? etag : tags[0];
+  }
+
+  function get(call: RouteCall): Response {
+    const found = lookup(view, pathIn(call));
+    if (!isDirectory(found.node)) return download(core, call.request, found.node);
+    const { recursive, ...page } = readQuery(call.url, LIST);
+    const listing = find(view, found, { ...page, maxDepth: recursive ? undefined : 1 });
+    return json(listing, { headers: { "X-File-Type": "directory", "X-Content-Type-Options": "nosniff" } });
+  }
+
+  async function put(call: RouteCall): Promise<Response> {
+    const { mode, mtime, append } = readQuery(call.url, PUT);
+    const [fs, path] = [fsOf(call), pathIn(call)];
+    const exclusive = call.request.headers.get("If-None-Match") === "*";
+    const result = await fs
+      .writeFile(path, piecesIn(call.request), {
+        recursive: true,
+        mode,
+        mtime: mtime === undefined ? undefined : mtime / 1000,
+        flag: `${append ? "a" : "w"}${exclusive ? "x" : ""}`,
+        ifMatch: await ifMatchOf(call),
+      })
+      .catch((error: unknown) => {
+        if (errorCode(error) !== "EEXIST") throw error;
+        throw new WorkspaceError("ETAG_MISMATCH", `${path} exists already`);
+      });
+    if (mode !== undefined && ((await fs.stat(path)).mode & PERMISSION_BITS) !== mode) {
+      result.rev = (await fs.batch([{ op: "chmod", path, mode }])).rev;
+    }
+    return json(result, { headers: { ETag: `"${result.etag}"` } });
+  }
+
+  async function patch(call: RouteCall): Promise<Response> {
+    const { mode, mtimeMs, atimeMs } = await readJson(call.request, PATCH);
+    const [fs, path] = [fsOf(call), pathIn(call)];
+    const present = await fs.stat(path);
+    const operations: BatchOperation[] = mode === undefined ? [] : [{ op: "chmod", path, mode }];
+    if (mtimeMs !== undefined || atimeMs !== undefined) {
+      const [atime, mtime] = [(atimeMs ?? present.atimeMs) / 1000, (mtimeMs ?? present.mtimeMs) / 1000];
+      operations.push({ op: "utimes", path, atime, mtime });
+    }
+    return json(await fs.batch(operations));
+  }
+
+  async function remove(call: RouteCall): Promise<Response> {
+    await fsOf(call).rm(pathIn(call), { ...readQuery(call.url, DELETE), ifMatch: await ifMatchOf(call) });
+    return done();
+  }
+
+  function stat(call: RouteCall): Response {
+    const { node } = lookup(view, pathIn(call), readQuery(call.url, STAT).follow);
+    const target = isSymlink(node) ? decodeName(node.content.inline) : undefined;
+    return json({ ...statsOf(core.store, node), target });
+  }
+
+  async function mkdir(call: RouteCall): Promise<Response> {
+    const { path, mode, recursive } = await readJson(call.request, MKDIR);
+    const parents: BatchOperation[] = recursive ? [{ op: "mkdir", path: parentOf(path), recursive }] : [];
+    return json(await fsOf(call).batch([...parents, { op: "mkdir", path, mode, recursive }]));
+  }
+
+  async function symlink(call: RouteCall): Promise<Response> {
+    const { path, target, force } = await readJson(call.request, SYMLINK);
+    const operations: BatchOperation[] = [{ op: "mkdir", path: parentOf(path), recursive: true }];
+    if (force) operations.push({ op: "rm", path, force });
+    return json(await fsOf(call).batch([...operations, { op: "symlink", path, target }]));
+  }
+
+  async function rename(call: RouteCall): Promise<Response> {
+    const { from, to } = await readJson(call.request, RENAME);
+    await fsOf(call).rename(from, to);
+    return done();
+  }
+
+  async function batch(call: RouteCall): Promise<Response> {
+    return json(await fsOf(call).batch((await readJson(call.request, BATCH)).operations));
+  }
+
+  return [
+    { method: "GET", path: "/file/*", handle: (call) => naming("open", pathIn(call), () => get(call)) },
+    { method: "PUT", path: "/file/*", handle: put },
+    { method: "PATCH", path: "/file/*", handle: patch },
+    { method: "DELETE", path: "/file/*", handle: remove },
+    { method: "GET", path: "/stat/*", handle: (call) => naming("stat", pathIn(call), () => stat(call)) },
+    { method: "POST", path: "/mkdir", handle: mkdir },
+    { method: "POST", path: "/symlink", handle: symlink },
+    { method: "POST", path: "/rename", handle: rename },
+    { method: "POST", path: "/batch", handle: batch },
+  ];
+}

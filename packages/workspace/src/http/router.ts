@@ -1,0 +1,81 @@
+/** Checks the token, finds the route, and turns errors into responses. */
+import { decodeName, encodeName, type Origin } from "../../../dofs/src/index.ts";
+import { errorCode, httpStatus, WorkspaceError } from "../errors.ts";
+import { checkOrigin } from "../origin.ts";
+import { json, type Route } from "./route.ts";
+
+export const ROUTE_PREFIX = /^\/c\/[^/]+/;
+
+/** By byte, so that a name that is not UTF-8 has a URL. A stray "%" stands for itself. */
+function percentDecode(text: string): string {
+  const byte = (_: string, hex: string): string => String.fromCharCode(Number.parseInt(hex, 16));
+  return decodeName(encodeName(text).replace(/%([0-9a-f]{2})/gi, byte));
+}
+
+function matchPath(pattern: string, path: string): Record<string, string> | undefined {
+  const wanted = pattern.split("/").filter(Boolean);
+  const given = path.split("/").slice(1);
+  const params: Record<string, string> = {};
+  for (const [i, segment] of wanted.entries()) {
+    if (segment === "*") return { ...params, "*": percentDecode(`/${given.slice(i).join("/")}`) };
+    const value = given[i];
+    if (value && segment.startsWith(":")) params[segment.slice(1)] = percentDecode(value);
+    else if (value !== segment) return undefined;
+  }
+  return given.slice(wanted.length).some(Boolean) ? undefined : params;
+}
+
+/** Its time depends only on the length of `given`. */
+function sameSecret(given: string, secret: string): boolean {
+  let difference = given.length ^ secret.length;
+  for (let i = 0; i < given.length; i++) difference |= given.charCodeAt(i) ^ secret.charCodeAt(i % secret.length);
+  return difference === 0;
+}
+
+async function authorize(request: Request, token: string | undefined, route: Route | undefined): Promise<void> {
+  const given = /^Bearer +(.+)$/i.exec(request.headers.get("Authorization") ?? "")?.[1];
+  const secret = token?.trim();
+  if (given && ((secret && sameSecret(given, secret)) || (await route?.accepts?.(given)))) return;
+  if (!secret) {
+    throw new WorkspaceError("UNAUTHORIZED", "this workspace has no `token` option, so it refuses every request");
+  }
+  throw new WorkspaceError("UNAUTHORIZED", given ? "the token is wrong" : "send `Authorization: Bearer TOKEN`");
+}
+
+function originOf({ headers }: Request): Origin {
+  const read = (name: string): string | undefined => percentDecode(headers.get(name) ?? "") || undefined;
+  return checkOrigin({ actor: read("X-Actor"), label: read("X-Label") });
+}
+
+export function errorResponse(error: unknown, headers: Record<string, string> = {}): Response {
+  const code = errorCode(error) ?? "INTERNAL";
+  if (code === "INTERNAL") console.error("durable-workspace: a request failed", error);
+  const message = error instanceof Error ? error.message : String(error);
+  const challenge = code === "UNAUTHORIZED" && { "WWW-Authenticate": "Bearer" };
+  return json({ error: { code, message } }, { status: httpStatus(code), headers: { ...challenge, ...headers } });
+}
+
+async function dispatch(request: Request, token: string | undefined, routes: readonly Route[]): Promise<Response> {
+  const url = new URL(request.url);
+  const path = url.pathname.replace(ROUTE_PREFIX, "") || "/";
+  const method = request.method === "HEAD" ? "GET" : request.method;
+  if (path === "/health" && method === "GET") return json({ ok: true });
+
+  const candidates = routes.flatMap((route) => {
+    const params = matchPath(route.path, path);
+    return params ? [{ route, params }] : [];
+  });
+  const found = candidates.find(({ route }) => route.method === method);
+  await authorize(request, token, found?.route);
+  if (found) return found.route.handle({ request, url, params: found.params, origin: originOf(request) });
+  if (candidates.length === 0) throw new WorkspaceError("NO_ROUTE", `there is no route ${path}`);
+  const allowed = candidates.map(({ route }) => route.method).join(", ");
+  return errorResponse(new WorkspaceError("METHOD_NOT_ALLOWED", `${path} takes ${allowed}`), { Allow: allowed });
+}
+
+export async function serve(request: Request, token: string | undefined, routes: readonly Route[]): Promise<Response> {
+  const response = await dispatch(request, token, routes).catch((error) => errorResponse(error));
+  if (request.method !== "HEAD" || !response.body) return response;
+  await response.body.cancel();
+  return new Response(null, response);
+}

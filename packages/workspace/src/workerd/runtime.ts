@@ -1,0 +1,21 @@
+import { RpcTarget } from "cloudflare:workers";
+import type { Runtime } from "../core.ts";
+import { workerdCodec } from "./codec.ts";
+
+export const workerdRuntime: Runtime = {
+  codec: workerdCodec,
+
+  upgrade() {
+    const { 0: client, 1: socket } = new WebSocketPair();
+    return { socket, response: new Response(null, { status: 101, webSocket: client }) };
+  },
+
+  // A plain object would cross as one stub for each function. RPC sees only what is on a target's prototype.
+  expose<T extends object>(api: T): T {
+    class Target extends RpcTarget {}
+    Object.defineProperties(Target.prototype, Object.getOwnPropertyDescriptors(api));
+    return new Target() as T;
+  },
+
+  withLength: (body, length) => body.pipeThrough(new FixedLengthStream(length)),
+};

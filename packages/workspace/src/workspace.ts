@@ -1,0 +1,175 @@
+/** The facade: it wires the parts together and has no logic of its own. It runs on any runtime. */
+import type { Backend } from "./backends/backend.ts";
+import { Core, type CoreOptions, type Runtime } from "./core.ts";
+import { WorkspaceError } from "./errors.ts";
+import { Fs } from "./fs/fs.ts";
+import type { WorkspaceFs } from "./fs/types.ts";
+import { execRoutes } from "./http/exec-routes.ts";
+import { fileRoutes } from "./http/file-routes.ts";
+import type { Route } from "./http/route.ts";
+import { serve } from "./http/router.ts";
+import { workspaceRoutes } from "./http/workspace-routes.ts";
+import { checkOrigin, type Marks } from "./origin.ts";
+import { ReplicaHub } from "./replicas/hub.ts";
+import { Shell } from "./shell/shell.ts";
+import type { ShellApi } from "./shell/types.ts";
+import { statusOf, type WorkspaceStatus } from "./status.ts";
+import { type AlarmClock, CountingSql, eraseWorkspace } from "./storage.ts";
+import { stubOf, type WorkspaceStub } from "./stub.ts";
+
+export interface WorkspaceOptions extends CoreOptions {
+  /** Where commands run. The first is the default. */
+  backends?: Backend[];
+}
+
+/** All that lives from the opening of a workspace to its `destroy()`. */
+interface Parts {
+  core: Core;
+  hub: ReplicaHub;
+  shell: Shell;
+  routes: Route[];
+}
+
+/** A workspace opens at once, because a socket's message or the alarm may be what woke the object. */
+class Lifetime {
+  /** Also after `destroy()`, so that the close of a dismissed socket creates no new workspace. */
+  latest: Parts;
+  private readonly sql: CountingSql;
+  private destroyed = false;
+  private destroying: Promise<void> | undefined;
+
+  constructor(
+    readonly options: WorkspaceOptions,
+    readonly runtime: Runtime,
+  ) {
+    this.sql = new CountingSql(options?.storage);
+    this.latest = this.open();
+  }
+
+  get parts(): Parts {
+    if (this.destroyed) this.latest = this.open();
+    this.destroyed = false;
+    return this.latest;
+  }
+
+  async close(dismiss: boolean): Promise<void> {
+    const { core, hub, shell } = this.latest;
+    try {
+      if (!core.closed.aborted) await shell.close();
+    } finally {
+      hub.close({ dismiss });
+      core.close(new WorkspaceError("CLOSED", `the workspace was ${dismiss ? "destroyed" : "closed"}`));
+    }
+  }
+
+  destroy(): Promise<void> {
+    const erase = async (): Promise<void> => {
+      if (this.destroyed) return;
+      await this.close(true);
+      await this.latest.core.alarms.release();
+      await eraseWorkspace(this.options.storage, this.sql);
+      this.destroyed = true;
+    };
+    this.destroying ??= erase().finally(() => {
+      this.destroying = undefined;
+    });
+    return this.destroying;
+  }
+
+  private open(): Parts {
+    const core = new Core(this.options, this.runtime, this.sql);
+    const hub = new ReplicaHub(core, this.options.ctx);
+    const shell = new Shell(core, hub, this.options.backends ?? []);
+    const routes = [...fileRoutes(core), ...execRoutes(shell), ...workspaceRoutes(core, hub, () => this.destroy())];
+    return { core, hub, shell, routes };
+  }
+}
+
+/** The workspace's API, with each commit and command marked alike. */
+export class WorkspaceView {
+  constructor(
+    protected readonly lifetime: Lifetime,
+    private readonly marks: Marks,
+  ) {}
+
+  get fs(): WorkspaceFs {
+    return new Fs(this.lifetime.parts.core, this.marks);
+  }
+
+  get shell(): ShellApi {
+    return this.lifetime.parts.shell.as(this.marks);
+  }
+
+  as(marks: Marks): WorkspaceView {
+    return new WorkspaceView(this.lifetime, { ...this.marks, ...checkOrigin(marks) });
+  }
+
+  /** Starts a backend now, so that its first command does not wait. */
+  async ready(backend?: string): Promise<void> {
+    await this.lifetime.parts.shell.ready(backend);
+  }
+
+  /** Resolves once the backend sees every change so far. */
+  async push(backend?: string): Promise<void> {
+    await this.lifetime.parts.shell.push(backend);
+  }
+
+  /** Resolves once all that was written on the backend so far is committed. */
+  async pull(backend?: string): Promise<void> {
+    await this.lifetime.parts.shell.pull(backend);
+  }
+
+  async status(): Promise<WorkspaceStatus> {
+    const { core, hub } = this.lifetime.parts;
+    return statusOf(core, hub);
+  }
+
+  /** Stops the backends and the watchers. The files stay. */
+  close(): Promise<void> {
+    return this.lifetime.close(false);
+  }
+
+  /** Removes all that the workspace stores. The next call finds a new, empty one. */
+  destroy(): Promise<void> {
+    return this.lifetime.destroy();
+  }
+
+  /** The same API, to be returned over Workers RPC. */
+  stub(): WorkspaceStub {
+    const stub = stubOf(this);
+    return this.lifetime.runtime.expose?.(stub) ?? stub;
+  }
+}
+
+export class BaseWorkspace extends WorkspaceView {
+  constructor(options: WorkspaceOptions, runtime: Runtime) {
+    super(new Lifetime(options, runtime), {});
+  }
+
+  /** `getAlarm`, `setAlarm` and `deleteAlarm` for the object's own code, which leave the workspace's times alone. */
+  get userAlarm(): AlarmClock {
+    return this.lifetime.parts.core.alarms.user;
+  }
+
+  fetch(request: Request): Promise<Response> {
+    return serve(request, this.lifetime.options.token, this.lifetime.parts.routes);
+  }
+
+  /** Runs the workspace's timed work, and `own` if the alarm is the user's. */
+  alarm(info?: { scheduledTime?: number }, own?: () => void | Promise<void>): Promise<void> {
+    return this.lifetime.parts.core.alarms.fire(info?.scheduledTime, own);
+  }
+
+  /** Like the two that follow, it gives false for a socket that is not the workspace's. */
+  async webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<boolean> {
+    return this.lifetime.latest.hub.webSocketMessage(socket, message);
+  }
+
+  async webSocketClose(socket: WebSocket, _code?: number, _reason?: string, _wasClean?: boolean): Promise<boolean> {
+    return this.lifetime.latest.hub.webSocketClose(socket);
+  }
+
+  async webSocketError(socket: WebSocket, _error?: unknown): Promise<boolean> {
+    return this.lifetime.latest.hub.webSocketError(socket);
+  }
+}

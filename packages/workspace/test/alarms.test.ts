@@ -1,0 +1,75 @@
+import { expect, test, vi } from "vitest";
+import { localCore } from "./local-workspace.ts";
+
+function setUp() {
+  let now = 1000;
+  const core = localCore({}, { now: () => now });
+  const { storage } = core.options;
+  const ran = [];
+  core.alarms.on("gc", () => void ran.push(`gc ${now}`));
+  async function fire(own = () => void ran.push(`user ${now}`)) {
+    now = storage.alarm;
+    storage.alarm = null;
+    await core.alarms.fire(now, own);
+  }
+  async function drain() {
+    while (storage.alarm !== null) await fire();
+    return ran;
+  }
+  return { alarms: core.alarms, storage, fire, drain };
+}
+
+test.each([
+  [2000, ["user 2000", "gc 3000"]],
+  [4000, ["gc 3000", "user 4000"]],
+  [3000, ["gc 3000", "user 3000"]],
+])("the user's alarm at %i keeps its time beside ours", async (time, expected) => {
+  const { alarms, storage, drain } = setUp();
+  await storage.setAlarm(time);
+  await alarms.set("gc", 3000);
+  expect(await alarms.user.getAlarm()).toBe(time);
+  expect(await drain()).toEqual(expected);
+});
+
+test("an alarm that the user writes over ours runs, and so does our work", async () => {
+  const { alarms, storage, drain } = setUp();
+  await alarms.set("gc", 3000);
+  await storage.setAlarm(5000);
+  expect(await drain()).toEqual(["gc 5000", "user 5000"]);
+});
+
+test("through userAlarm, neither side delays or deletes the other", async () => {
+  const { alarms, drain } = setUp();
+  await alarms.set("gc", 3000);
+  await alarms.user.setAlarm(2000);
+  await alarms.user.deleteAlarm();
+  await alarms.user.setAlarm(5000);
+  expect(await drain()).toEqual(["gc 3000", "user 5000"]);
+});
+
+test("an alarm that the user's handler sets again is kept", async () => {
+  const { alarms, storage, fire, drain } = setUp();
+  await storage.setAlarm(2000);
+  await alarms.set("gc", 3000);
+  await fire(() => storage.setAlarm(6000));
+  expect(await drain()).toEqual(["gc 3000", "user 6000"]);
+});
+
+test("no alarm is set when nothing is due", async () => {
+  const { alarms, storage } = setUp();
+  await alarms.set("gc", 3000);
+  await alarms.clear("gc");
+  expect(storage.alarm).toBe(null);
+});
+
+test("a handler that throws is reported and runs again", async () => {
+  const { alarms, drain } = setUp();
+  const report = vi.spyOn(console, "error").mockImplementation(() => {});
+  const handler = vi.fn().mockRejectedValueOnce(new Error("once"));
+  alarms.on("flaky", handler);
+  await alarms.set("flaky", 2000);
+  await drain();
+  expect(handler).toHaveBeenCalledTimes(2);
+  expect(report).toHaveBeenCalledOnce();
+  report.mockRestore();
+});
