@@ -1,12 +1,58 @@
 /** The API as it crosses Workers RPC. */
 import { fsForRpc, type RemoteFs } from "./fs/remote.ts";
 import type { Marks } from "./origin.ts";
-import { shellForRpc } from "./shell/remote.ts";
+import type * as shell from "./shell/types.ts";
 import type { WorkspaceView } from "./workspace.ts";
+
+/** A stream of objects cannot cross, so the caller asks for each event. */
+export interface RemoteExecHandle<Value> extends Pick<shell.ExecHandle<Value>, "id" | "result" | "kill"> {
+  next(): Promise<IteratorResult<shell.ExecEvent<Value>, undefined>>;
+}
+
+export interface RemoteShell extends Omit<shell.ShellApi, "exec" | "get"> {
+  exec<E extends shell.ExecEncoding = undefined>(
+    command: string | string[],
+    options?: Omit<shell.ExecOptions<E>, "signal">,
+  ): Promise<RemoteExecHandle<shell.ExecOutput<E>>>;
+  get<E extends shell.ExecEncoding = undefined>(
+    id: string,
+    options?: shell.AttachOptions<E>,
+  ): Promise<RemoteExecHandle<shell.ExecOutput<E>>>;
+}
+
+function handleForRpc<Value>(handle: shell.ExecHandle<Value>): RemoteExecHandle<Value> & Disposable {
+  const reader = handle.getReader();
+  return {
+    id: handle.id,
+    result: () => handle.result(),
+    kill: (signal) => handle.kill(signal),
+    async next() {
+      const { done, value } = await reader.read();
+      return done ? { done, value: undefined } : { done, value };
+    },
+    // A reader that left must not hold the command back. If the stream failed, `result()` tells of that.
+    [Symbol.dispose]: () => void Promise.allSettled([reader.cancel()]),
+  };
+}
+
+function shellForRpc(api: shell.ShellApi): RemoteShell {
+  return {
+    exec: async (command, options) => handleForRpc(await api.exec(command, options)),
+    get: async (id, options) => handleForRpc(await api.get(id, options)),
+    info: (id) => api.info(id),
+    list: (options) => api.list(options),
+    backends: () => api.backends(),
+  };
+}
+
+/** `object.stub()` with exact types. Those that Workers derives for RPC keep only a method's last overload. */
+export async function getWorkspace(object: { stub(): unknown }): Promise<WorkspaceStub & Disposable> {
+  return (await object.stub()) as WorkspaceStub & Disposable;
+}
 
 export interface WorkspaceStub extends Pick<WorkspaceView, "ready" | "push" | "pull" | "status" | "close" | "destroy"> {
   readonly fs: RemoteFs;
-  readonly shell: ReturnType<typeof shellForRpc>;
+  readonly shell: RemoteShell;
   as(marks: Marks): WorkspaceStub;
 }
 

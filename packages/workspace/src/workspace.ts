@@ -78,7 +78,7 @@ class Lifetime {
 
   private open(): Parts {
     const core = new Core(this.options, this.runtime, this.sql);
-    const hub = new ReplicaHub(core, this.options.ctx);
+    const hub = new ReplicaHub(core);
     const shell = new Shell(core, hub, this.options.backends ?? []);
     const routes = [...fileRoutes(core), ...execRoutes(shell), ...workspaceRoutes(core, hub, () => this.destroy())];
     return { core, hub, shell, routes };

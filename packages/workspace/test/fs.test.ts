@@ -170,7 +170,9 @@ describe("trees", () => {
   test("a large cp and rm are cut into bounded commits, and the copy stores no chunk", async () => {
     const { fs, core } = localFs();
     const name = (i) => `src/${i % 3}/${"n".repeat(200)}${i}`;
-    await fs.batch(Array.from({ length: 1500 }, (_, i) => ({ op: "writeFile", path: name(i), data: "", recursive: true })));
+    await fs.batch(
+      Array.from({ length: 1500 }, (_, i) => ({ op: "writeFile", path: name(i), data: "", recursive: true })),
+    );
     await fs.writeFile("src/big", randomBytes(2000), { mode: 0o755 });
     await fs.symlink("big", "src/link");
     const { rev } = core.store;

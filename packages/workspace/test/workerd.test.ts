@@ -53,6 +53,17 @@ describe("the token", () => {
     accepted.terminate();
   });
 
+  test("a daemon's token opens the socket and nothing else", async () => {
+    const headers = { Authorization: `Bearer ${await scenario("syncToken")}` };
+    const accepted = socket("/sync", headers);
+    await once(accepted, "open");
+    accepted.terminate();
+    for (const line of ["GET /status", "PUT /file/workspace/f", "POST /sync", "DELETE /"]) {
+      expect(await refusal(call(line, { headers }))).toEqual([401, "UNAUTHORIZED"]);
+    }
+    expect(await refusal(call("GET /sync", { headers, name: "other" }))).toEqual([401, "UNAUTHORIZED"]);
+  });
+
   test("a workspace with none says so, and still answers /health", async () => {
     expect((await jsonOf(call("GET /status", { name: "bare" }))).error.message).toContain("no `token` option");
     expect(await jsonOf(worker.fetch("/c/bare/health"))).toEqual({ ok: true });
@@ -186,8 +197,14 @@ describe("the stub", () => {
     });
   });
 
-  test("an exec handle gives its id and result", async () => {
-    expect(await scenario("exec")).toEqual({ id: "one", exitCode: 3, stdout: "hi by ann", file: "hi" });
+  test("an exec handle gives its id, events and result", async () => {
+    expect(await scenario("exec")).toEqual({
+      id: "one",
+      events: ["hi by ann", 3],
+      exitCode: 3,
+      stdout: "hi by ann",
+      file: "hi",
+    });
   });
 });
 

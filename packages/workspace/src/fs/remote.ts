@@ -50,7 +50,11 @@ export function fsForRpc(fs: T.WorkspaceFs): RemoteFs {
     ...(Object.fromEntries(forwarded) as Omit<RemoteFs, "watch">),
     async watch(path, options) {
       const watcher = fs.watch(path, options);
-      return { next: () => watcher.next(), close: async () => watcher.close(), [Symbol.dispose]: () => watcher.close() };
+      return {
+        next: () => watcher.next(),
+        close: async () => watcher.close(),
+        [Symbol.dispose]: () => watcher.close(),
+      };
     },
   };
 }

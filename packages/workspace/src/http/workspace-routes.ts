@@ -1,7 +1,6 @@
 /** The routes about the workspace as a whole. */
 import * as z from "zod";
 import type { Core } from "../core.ts";
-import { WorkspaceError } from "../errors.ts";
 import { queryEvents } from "../events/query.ts";
 import type { ReplicaHub } from "../replicas/hub.ts";
 import { statusOf } from "../status.ts";
@@ -27,10 +26,7 @@ export function workspaceRoutes(core: Core, hub: ReplicaHub, destroy: () => Prom
       method: "GET",
       path: "/sync",
       accepts: (token) => hub.isSyncToken(token),
-      handle({ request }) {
-        if (request.headers.get("Upgrade")?.toLowerCase() === "websocket") return hub.accept(request);
-        throw new WorkspaceError("UPGRADE_REQUIRED", "/sync is the WebSocket for wsd");
-      },
+      handle: ({ request }) => hub.accept(request),
     },
     {
       method: "DELETE",

@@ -11,7 +11,9 @@ export interface WithWorkspace {
 }
 
 type ObjectClass<Env, Instance> = abstract new (ctx: DurableObjectState, env: Env) => Instance;
-type Handlers = Partial<Pick<DurableObject, "fetch" | "alarm" | "webSocketMessage" | "webSocketClose" | "webSocketError">>;
+type Handlers = Partial<
+  Pick<DurableObject, "fetch" | "alarm" | "webSocketMessage" | "webSocketClose" | "webSocketError">
+>;
 
 /**
  * Puts the workspace in front of the handlers that the class defines, on the instance, so that a subclass cannot
@@ -39,7 +41,7 @@ export function withWorkspace<Env, Instance extends object>(
   ctx: DurableObjectState,
   env: Env,
 ) => Instance & WithWorkspace {
-  class WorkspaceObject extends (Base as ObjectClass<Env, Handlers>) implements WithWorkspace {
+  class WorkspaceObject extends (Base as ObjectClass<Env, object>) implements WithWorkspace {
     readonly workspace: Workspace;
 
     constructor(ctx: DurableObjectState, env: Env) {
@@ -53,7 +55,7 @@ export function withWorkspace<Env, Instance extends object>(
     }
 
     /** A base class with a `fetch` of its own keeps every path outside `/c/NAME`. */
-    override async fetch(request: Request): Promise<Response> {
+    async fetch(request: Request): Promise<Response> {
       const inherited = (Base.prototype as Handlers).fetch;
       const isOurs = !inherited || ROUTE_PREFIX.test(new URL(request.url).pathname);
       return isOurs ? this.workspace.fetch(request) : inherited.call(this, request);
