@@ -217,7 +217,7 @@ describe("beside the user's own code", () => {
     const own = socket("/own-socket");
     await once(own, "open");
     own.send("ping");
-    expect(String(await once(own, "message"))).toBe("own ping");
+    expect(String((await once(own, "message"))[0])).toBe("own ping");
     own.terminate();
   });
 

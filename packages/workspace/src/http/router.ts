@@ -2,9 +2,10 @@
 import { decodeName, encodeName, type Origin } from "../../../dofs/src/index.ts";
 import { errorCode, httpStatus, WorkspaceError } from "../errors.ts";
 import { checkOrigin } from "../origin.ts";
-import { json, type Route } from "./route.ts";
+import { json, MAX_JSON_BYTES, type Route } from "./route.ts";
 
 export const ROUTE_PREFIX = /^\/c\/[^/]+/;
+const MAX_DISCARDED_BYTES = 1024 ** 3;
 
 /** By byte, so that a name that is not UTF-8 has a URL. A stray "%" stands for itself. */
 function percentDecode(text: string): string {
@@ -73,8 +74,21 @@ async function dispatch(request: Request, token: string | undefined, routes: rea
   return errorResponse(new WorkspaceError("METHOD_NOT_ALLOWED", `${path} takes ${allowed}`), { Allow: allowed });
 }
 
+/** Answering in the middle of an upload resets the connection, and the client would never see the error. */
+async function discardBody({ body }: Request, maxBytes: number): Promise<void> {
+  let bytes = 0;
+  if (!body || body.locked) return;
+  for await (const piece of body.values({ preventCancel: true })) {
+    bytes += piece.length;
+    if (bytes > maxBytes) return;
+  }
+}
+
 export async function serve(request: Request, token: string | undefined, routes: readonly Route[]): Promise<Response> {
   const response = await dispatch(request, token, routes).catch((error) => errorResponse(error));
+  // If the upload breaks off, the refusal is still the answer.
+  const patience = response.status === 401 ? MAX_JSON_BYTES : MAX_DISCARDED_BYTES;
+  if (response.status >= 400) await Promise.allSettled([discardBody(request, patience)]);
   if (request.method !== "HEAD" || !response.body) return response;
   await response.body.cancel();
   return new Response(null, response);
