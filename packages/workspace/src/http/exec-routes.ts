@@ -1,9 +1,9 @@
 /** The routes that run commands. docs/commands.md describes them. */
 import { z } from "zod";
+import { fromByteString, toByteString } from "../../../dofs/src/index.ts";
 import { errorCode, WorkspaceError } from "../errors.ts";
 import { streamOf } from "../shell/handle.ts";
 import { commandSchema, execFields } from "../shell/options.ts";
-import { fromBase64, toBase64 } from "../shell/remote.ts";
 import type { Shell } from "../shell/shell.ts";
 import type { ExecHandle } from "../shell/types.ts";
 import { json, type Route, type RouteCall, readJson, readQuery } from "./route.ts";
@@ -34,19 +34,16 @@ const flag = z.stringbool().optional();
 const attachQuery = z.object({ resume: z.union([z.enum(["full", "tail"]), seq]).optional(), encoding });
 const listQuery = z.object({ all: flag, limit: z.coerce.number().int().min(1).max(1000).optional() });
 
-/** The inputs that `openStdin` left open, by command. */
-const openInputs = new WeakMap<Shell, Map<string, WritableStreamDefaultWriter<Uint8Array>>>();
-
 export function execRoutes(shell: Shell): Route[] {
-  const inputs = openInputs.get(shell) ?? new Map<string, WritableStreamDefaultWriter<Uint8Array>>();
-  openInputs.set(shell, inputs);
+  /** The inputs that `openStdin` left open, by command. */
+  const inputs = new Map<string, WritableStreamDefaultWriter<Uint8Array>>();
 
   async function exec({ request, origin }: RouteCall): Promise<Response> {
     const { command, argv, stdin, openStdin, encoding, ...options } = await readJson(request, execBody);
     const pipe = openStdin ? inputPipe() : undefined;
     const handle = await shell.as(origin).exec(command ?? argv ?? "", {
       ...options,
-      stdin: pipe?.readable ?? (stdin !== undefined && encoding === "base64" ? fromBase64(stdin) : stdin),
+      stdin: pipe?.readable ?? (stdin !== undefined && encoding === "base64" ? fromByteString(atob(stdin)) : stdin),
       encoding: encoding === "utf8" ? encoding : undefined,
     });
     // A retry starts nothing, so nothing has taken its input.
@@ -108,7 +105,7 @@ function inputPipe(): TransformStream<Uint8Array, Uint8Array> {
 }
 
 const asJson = (value: string | number | Uint8Array): string | number =>
-  value instanceof Uint8Array ? toBase64(value) : value;
+  value instanceof Uint8Array ? btoa(toByteString(value)) : value;
 
 async function respond(request: Request, handle: ExecHandle): Promise<Response> {
   const headers = { "x-exec-id": encodeURIComponent(handle.id) };

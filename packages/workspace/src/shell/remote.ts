@@ -1,92 +1,77 @@
-/** The shell across Workers RPC, which carries byte streams but no stream of objects and no AbortSignal. */
-import { fromByteString, toByteString } from "../../../dofs/src/bytes.ts";
-import { errorCode, WorkspaceError } from "../errors.ts";
-import { createHandle, streamOf } from "./handle.ts";
+/** The shell across Workers RPC, which carries functions but no stream of objects and no AbortSignal. */
+import { WorkspaceError } from "../errors.ts";
+import { createHandle } from "./handle.ts";
 import type * as api from "./types.ts";
 
-/** Every call names its command, so the caller holds no stub that it would have to dispose of. */
-export interface ShellRpc extends Pick<api.ShellApi, "info" | "list" | "backends"> {
-  start(command: string | string[], options: Omit<api.ExecOptions, "signal">): Promise<string>;
-  /** One line of JSON for each event, with bytes as base64. A failure is the last line. */
-  events(id: string, options: api.AttachOptions): Promise<ReadableStream<Uint8Array>>;
-  result(id: string, encoding: api.ExecEncoding): Promise<api.ExecResult>;
-  kill(id: string, signal?: string): Promise<void>;
+/** A handle whose events come from `next()`, one for each call. */
+export interface RemoteExecHandle<Value = string | Uint8Array>
+  extends Pick<api.ExecHandle<Value>, "id" | "result" | "kill"> {
+  next(): Promise<IteratorResult<api.ExecEvent<Value>, undefined>>;
+  /** Stops reading events. The command goes on. */
+  return(): Promise<IteratorResult<api.ExecEvent<Value>, undefined>>;
 }
 
-type Line = api.ExecEvent<string> | { name: "error"; message: string };
+export interface ShellRpc extends Pick<api.ShellApi, "info" | "list" | "backends"> {
+  exec<E extends api.ExecEncoding = undefined>(
+    command: string | string[],
+    options?: Omit<api.ExecOptions<E>, "signal">,
+  ): Promise<RemoteExecHandle<api.ExecOutput<E>>>;
+  get<E extends api.ExecEncoding = undefined>(
+    id: string,
+    options?: api.AttachOptions<E>,
+  ): Promise<RemoteExecHandle<api.ExecOutput<E>>>;
+}
 
-export const toBase64 = (bytes: Uint8Array): string => btoa(toByteString(bytes));
-export const fromBase64 = (text: string): Uint8Array => fromByteString(atob(text));
+const DONE = { done: true, value: undefined } as const;
 
 export function shellForRpc(shell: api.ShellApi): ShellRpc {
   return {
-    start: async (command, options) => (await shell.exec(command, options)).id,
-    events: async (id, options) => {
-      const handle = await shell.get(id, options);
-      return streamOf(() => linesOf(handle));
-    },
-    result: async (id, encoding) => (await shell.get(id, { encoding })).result(),
-    kill: async (id, signal) => (await shell.get(id)).kill(signal),
+    exec: async (command, options) => handleForRpc(await shell.exec(command, options)),
+    get: async (id, options) => handleForRpc(await shell.get(id, options)),
     info: (id) => shell.info(id),
     list: (options) => shell.list(options),
     backends: () => shell.backends(),
   };
 }
 
+/** For the caller's side: gives back handles that are streams, and the `signal` option. */
 export function shellFromRpc(remote: ShellRpc): api.ShellApi {
-  const attach = <E extends api.ExecEncoding>(id: string, resume: api.AttachOptions["resume"], encoding?: E) =>
-    createHandle({
-      id,
-      events: () => eventsOf(remote.events(id, { resume, encoding }), Boolean(encoding)),
-      result: async () => remote.result(id, encoding),
-      kill: async (signal) => remote.kill(id, signal),
-    }) as api.ExecHandle<api.ExecOutput<E>>;
   return {
     async exec(command, { signal, ...options } = {}) {
       if (signal?.aborted) throw new WorkspaceError("ABORT_ERR", "the command was aborted before it started");
-      const handle = attach(await remote.start(command, options), "full", options.encoding);
+      const handle = handleFromRpc(await remote.exec(command, options));
       // A kill fails only when the backend is lost, and the result says so.
       const kill = (): void => void handle.kill().catch(() => {});
       if (signal?.aborted) kill();
       else signal?.addEventListener("abort", kill, { once: true });
       return handle;
     },
-    async get(id, { resume, encoding } = {}) {
-      const { seq } = await remote.info(id);
-      return attach(id, resume === "tail" ? seq : resume, encoding);
-    },
+    get: async (id, options) => handleFromRpc(await remote.get(id, options)),
     info: async (id) => remote.info(id),
     list: async (options) => remote.list(options),
     backends: async () => remote.backends(),
   };
 }
 
-async function* linesOf(handle: api.ExecHandle): AsyncGenerator<Uint8Array> {
-  const encoder = new TextEncoder();
-  const line = (value: unknown): Uint8Array => encoder.encode(`${JSON.stringify(value)}\n`);
-  try {
-    for await (const event of handle) {
-      yield line(event.value instanceof Uint8Array ? { ...event, value: toBase64(event.value) } : event);
-    }
-  } catch (error) {
-    yield line({ name: "error", message: error instanceof Error ? error.message : String(error) });
-  }
+function handleForRpc<Value>(handle: api.ExecHandle<Value>): RemoteExecHandle<Value> {
+  const reader = handle.getReader();
+  return {
+    id: handle.id,
+    result: () => handle.result(),
+    kill: (signal) => handle.kill(signal),
+    async next() {
+      const { done, value } = await reader.read();
+      return done ? DONE : { done: false, value };
+    },
+    return: () => reader.cancel().then(() => DONE),
+  };
 }
 
-async function* eventsOf(lines: Promise<ReadableStream<Uint8Array>>, asText: boolean): AsyncGenerator<api.ExecEvent> {
-  const decoder = new TextDecoder();
-  let partial = "";
-  for await (const bytes of await lines) {
-    const texts = decoder.decode(bytes, { stream: true }).split("\n");
-    texts[0] = partial + texts[0];
-    partial = texts.pop() ?? "";
-    for (const text of texts) {
-      const line: Line = JSON.parse(text);
-      if (line.name === "error") {
-        const code = errorCode(new Error(line.message)) ?? "EIO";
-        throw new WorkspaceError(code, line.message.replace(`${code}: `, ""));
-      }
-      yield line.name === "exit" || asText ? line : { ...line, value: fromBase64(line.value) };
-    }
-  }
+function handleFromRpc<Value>(remote: RemoteExecHandle<Value>): api.ExecHandle<Value> {
+  return createHandle({
+    id: remote.id,
+    events: () => remote,
+    result: async () => remote.result(),
+    kill: async (signal) => remote.kill(signal),
+  });
 }
