@@ -20,7 +20,7 @@ beforeAll(async () => {
 }, 60_000);
 afterEach(() => Promise.all(daemons.splice(0).map((daemon) => daemon.stop())));
 afterAll(async () => {
-  await worker.stop();
+  await worker?.stop();
   rmSync(folder, { recursive: true });
 });
 

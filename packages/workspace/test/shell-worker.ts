@@ -1,6 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
 import { DaemonBackend, Workspace, withWorkspace } from "../src/index.ts";
-import { shellFromRpc } from "../src/shell/remote.ts";
 
 export class Project extends withWorkspace(DurableObject, (ctx, env) => {
   async function launch(order) {
@@ -26,12 +25,11 @@ export class Plain extends DurableObject {
 async function overRpc(project) {
   const { shell } = await project.stub();
   const direct = await shell.exec("cat; exit 3", { encoding: "utf8", stdin: new Blob(["streamed"]).stream() });
-  const abort = new AbortController();
-  const wrapped = await shellFromRpc(shell).exec("echo up; sleep 60", { encoding: "utf8", signal: abort.signal });
+  const sleeper = await shell.exec("echo up; sleep 60", { encoding: "utf8" });
   const events = [];
-  for await (const { value } of wrapped) {
+  for await (const { value } of { [Symbol.asyncIterator]: () => sleeper }) {
     events.push(value);
-    abort.abort();
+    await sleeper.kill();
   }
   return Response.json({ direct: await direct.result(), events });
 }
