@@ -12,7 +12,10 @@ import { encodeText, toLatin1 } from "./text.ts";
 /** sqlite3 needs a worker thread and wasm that is compiled on the fly. */
 const STOCK_COMMANDS = getCommandNames().filter((name) => name !== "sqlite3") as CommandName[];
 const ENVIRONMENT = { HOME: "/tmp", TMPDIR: "/tmp", USER: "user", SHELL: "/bin/bash", LANG: "C.UTF-8" };
-const UNLIMITED = Number.POSITIVE_INFINITY;
+/** Some of just-bash's counters refuse Infinity. */
+const UNLIMITED = Number.MAX_SAFE_INTEGER;
+const OVER_A_LIMIT = /limit exceeded|exceeded maximum|too many iterations/;
+const LIMIT_EXIT_CODE = 126;
 /** A loop within one tool cannot be interrupted, so it has to end by itself. */
 const MAX_TOOL_ITERATIONS = 5_000_000;
 
@@ -23,7 +26,7 @@ const LIMITS: BashOptions["executionLimits"] = {
   maxWorkUnits: UNLIMITED,
   maxTraversalWork: UNLIMITED,
   maxGlobOperations: UNLIMITED,
-  maxExecutionTimeMs: UNLIMITED,
+  maxExecutionTimeMs: Number.POSITIVE_INFINITY,
   maxAwkIterations: MAX_TOOL_ITERATIONS,
   maxSedIterations: MAX_TOOL_ITERATIONS,
   maxJqIterations: MAX_TOOL_ITERATIONS,
@@ -77,6 +80,9 @@ export async function runJob(job: Job, host: ShellHost): Promise<number> {
   const script = typeof job.command === "string" ? job.command : job.command.map(quote).join(" ");
   const result = await bash.exec(script, { stdin, stdinKind: "bytes", rawScript: true, signal: stop.signal });
   if (result.stdout && !supervisor.attached) throw new Error("just-bash was bundled without justBashPatches()");
+  if (result.exitCode === LIMIT_EXIT_CODE && OVER_A_LIMIT.test(result.stderr)) {
+    result.stderr += `That is too large for this shell, which holds files and pipes in memory. ${job.advice}\n`;
+  }
   return finish(result);
 }
 
