@@ -1,8 +1,14 @@
 import { once } from "node:events";
 import { fstatSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { warn } from "../terminal.ts";
 
-const SILENCE_MS = 500;
+const SOCKET_SILENCE_MS = 500;
+const PIPE_SILENCE_MS = 5_000;
+
+async function staysSilent(ms: number): Promise<boolean> {
+  return Promise.race([once(process.stdin, "readable").then(() => false), sleep(ms, true)]);
+}
 
 /**
  * The input to send to a command, if any.
@@ -14,7 +20,10 @@ export async function inputFor(options: { stdin?: boolean; backend?: string }): 
   if (options.stdin !== undefined) return options.stdin ? process.stdin : undefined;
   const stats = fstatSync(0);
   if (stats.isCharacterDevice()) return undefined;
-  if (!stats.isSocket() || (options.backend ?? "worker") !== "worker") return process.stdin;
-  await Promise.race([once(process.stdin, "readable"), sleep(SILENCE_MS)]);
-  return process.stdin.readableLength > 0 ? process.stdin : undefined;
+  if ((options.backend ?? "worker") !== "worker") return process.stdin;
+  if (await staysSilent(stats.isSocket() ? SOCKET_SILENCE_MS : PIPE_SILENCE_MS)) {
+    if (stats.isSocket()) return undefined;
+    warn("the command starts once its input has ended; pass -n if it needs none");
+  }
+  return process.stdin;
 }
