@@ -23,6 +23,8 @@ export interface SandboxOptions {
 }
 
 export interface Sandbox {
+  /** Whether its daemon is alive, and dials with this token. */
+  runsWith(token: string): boolean;
   /** Resolves once the daemon has sent what is pending and its mount is gone. */
   stop(): Promise<void>;
 }
@@ -69,7 +71,8 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
     daemon.once("close", () => resolve(false));
     setTimeout(resolve, READY_MS, false).unref();
   });
-  if (ready) return { stop };
+  const runsWith = (wanted: string) => wanted === token && daemon.exitCode === null && daemon.signalCode === null;
+  if (ready) return { runsWith, stop };
   const failure = new CliError("EBACKEND", `wsd did not start: ${lastLine} (\`dws doctor\` checks this machine)`);
   await stop();
   throw failure;

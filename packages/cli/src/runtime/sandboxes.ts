@@ -21,7 +21,10 @@ export class Sandboxes {
   carryOut(order: SandboxOrder, serverUrl: string): Promise<void> {
     const { workspace } = order;
     const done = (this.#turns.get(workspace) ?? Promise.resolve()).then(async () => {
-      await this.#running.get(workspace)?.stop();
+      const running = this.#running.get(workspace);
+      // A daemon that is alive is dialling again, and may have commands running.
+      if (order.action === "launch" && running?.runsWith(order.token)) return;
+      await running?.stop();
       this.#running.delete(workspace);
       const cache = this.data.sandboxCache(workspace);
       if (order.action === "discard") await rm(cache, { recursive: true, force: true });

@@ -1,6 +1,6 @@
 import type { Catalog } from "./catalog.ts";
 
-/** What the Worker asks of the server's process. Each order first stops the workspace's daemon, if one runs. */
+/** What the Worker asks of the server's process. `discard` stops the daemon and deletes its cache. */
 export type SandboxOrder =
   | { action: "launch"; workspace: string; token: string; backend: string }
   | { action: "stop" | "discard"; workspace: string };
