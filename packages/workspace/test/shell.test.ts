@@ -1,5 +1,6 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { InodeChangeKind, S_IFDIR, S_IFREG } from "../../dofs/src/index.ts";
+import { DaemonBackend } from "../src/backends/daemon.ts";
 import { Fs } from "../src/fs/fs.ts";
 import { GRACE_MS } from "../src/replicas/channel.ts";
 import { ReplicaHub } from "../src/replicas/hub.ts";
@@ -87,6 +88,16 @@ describe("the shell", () => {
       await expect(resultOf(woken, { id: "x" })).rejects.toMatchObject({ code: "BACKEND_LOST" });
       expect(vi.getTimerCount()).toBe(0);
     }
+  });
+
+  test("launches again while no daemon attaches, then gives up and leaves no timer", async () => {
+    vi.useFakeTimers();
+    const core = localCore();
+    const launch = vi.fn(async () => {});
+    const backend = new DaemonBackend({ id: "box", launch, startTimeoutMs: 10_000 });
+    const failure = new Shell(core, new ReplicaHub(core), [backend]).exec("x").catch((error) => error.code);
+    await vi.advanceTimersByTimeAsync(10_000);
+    expect([await failure, launch.mock.calls.length, vi.getTimerCount()]).toEqual(["BACKEND_UNAVAILABLE", 3, 0]);
   });
 
   test("names a missing backend", async () => {

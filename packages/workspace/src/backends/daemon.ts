@@ -14,8 +14,9 @@ export interface DaemonBackendOptions {
   id: string;
   description?: string;
   /**
-   * Makes sure that a daemon runs, and leaves one that does alone. Called when a command finds none attached.
-   * It may resolve before the daemon is ready. Without it, commands wait for a daemon that is started elsewhere.
+   * Makes sure that a daemon runs, and leaves one that does alone. Called when a command finds none attached,
+   * and again until one is. It may resolve before the daemon is ready. Without it, commands wait for a daemon that
+   * is started elsewhere.
    */
   launch?(launch: DaemonLaunch): Promise<void>;
   /** Called when the workspace closes, if `launch` was. */
@@ -27,8 +28,9 @@ export interface DaemonBackendOptions {
 const DESCRIPTION =
   "A real machine with bash and its installed programs, such as git, npm and compilers. The first command may have to start it.";
 const START_TIMEOUT_MS = 60_000;
-/** A daemon that is alive dials again within this. */
-const REDIAL_MS = 1500;
+/** A daemon that was here a moment ago has usually dialled again by then, which saves a call of `launch`. */
+const REDIAL_MS = 250;
+const FIRST_RELAUNCH_MS = 2000;
 
 export class DaemonBackend implements Backend {
   readonly id: string;
@@ -90,8 +92,12 @@ export class DaemonBackend implements Backend {
     const done = new AbortController();
     const launch = async (): Promise<void> => {
       try {
-        this.launched = true;
-        await options.launch?.({ backend: this.id, token: replicas.syncToken(this.id) });
+        // The daemon that one call left alone may have been on its way out.
+        for (let waitMs = FIRST_RELAUNCH_MS; !done.signal.aborted && !channel.session; waitMs *= 2) {
+          this.launched = true;
+          await options.launch?.({ backend: this.id, token: replicas.syncToken(this.id) });
+          if (!done.signal.aborted) await channel.attached(waitMs, done.signal);
+        }
       } catch (cause) {
         throw this.failedStart(cause instanceof Error ? cause.message : String(cause), cause);
       }
@@ -100,7 +106,7 @@ export class DaemonBackend implements Backend {
       if (await channel.attached(timeoutMs, done.signal)) return;
       throw this.failedStart(`its daemon did not attach within ${timeoutMs / 1000} s`);
     };
-    await Promise.all([launch(), attach()]).finally(() => done.abort());
+    await Promise.race([launch(), attach()]).finally(() => done.abort());
   }
 
   private failedStart(why: string, cause?: unknown): WorkspaceError {
