@@ -1,8 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
+import { request } from "node:http";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import WebSocket from "ws";
 import { startWorker } from "../../../test/harness/workerd.ts";
+import { CloseCode } from "../../rpc/src/index.ts";
 
 const TOKEN = "secret";
 const start = (miniflare = {}) =>
@@ -31,8 +33,8 @@ async function refusal(pending) {
   return [response.status, (await response.json()).error.code];
 }
 
-function socket(path, headers = {}) {
-  return new WebSocket(`${worker.url.replace("http", "ws")}/c/main${path}`, { headers });
+function socket(path, headers = {}, name = "main") {
+  return new WebSocket(`${worker.url.replace("http", "ws")}/c/${name}${path}`, { headers });
 }
 
 describe("the token", () => {
@@ -62,6 +64,16 @@ describe("the token", () => {
       expect(await refusal(call(line, { headers }))).toEqual([401, "UNAUTHORIZED"]);
     }
     expect(await refusal(call("GET /sync", { headers, name: "other" }))).toEqual([401, "UNAUTHORIZED"]);
+  });
+
+  test.each([
+    ["main", "syncToken"],
+    ["bare", "bareSyncToken"],
+  ])("a socket's messages reach the workspace, with a ctx or without (%s)", async (name, issuer) => {
+    const daemon = socket("/sync", { Authorization: `Bearer ${await scenario(issuer)}` }, name);
+    await once(daemon, "open");
+    daemon.send(Buffer.from([255]));
+    expect((await once(daemon, "close"))[0]).toBe(CloseCode.badFrame);
   });
 
   test("a workspace with none says so, and still answers /health", async () => {
@@ -95,6 +107,18 @@ describe("HTTP", () => {
     expect((await call("HEAD /file/workspace/new/big")).headers.get("content-length")).toBe("5000000");
     const past = call("GET /file/workspace/new/big", { headers: { Range: "bytes=5000000-" } });
     expect(await refusal(past)).toEqual([416, "ERANGE"]);
+  });
+
+  test("an upload that breaks off writes nothing", async () => {
+    const name = "cut";
+    const stored = async () => (await jsonOf(call("GET /status", { name }))).databaseBytes;
+    const headers = { Authorization: `Bearer ${TOKEN}` };
+    const upload = request(`${worker.url}/c/${name}/file/workspace/f`, { method: "PUT", headers });
+    upload.write(randomBytes(2_000_000));
+    await expect.poll(stored).toBeGreaterThan(1_000_000);
+    upload.destroy();
+    await once(upload, "error");
+    expect(await refusal(call("GET /stat/workspace/f", { name }))).toEqual([404, "ENOENT"]);
   });
 
   test("conditions guard reads, writes and deletes", async () => {

@@ -36,7 +36,7 @@ const BATCH = z.strictObject({ operations: BATCH_SCHEMA });
 const pathIn = ({ params }: RouteCall): string => params["*"] ?? "/";
 const parentOf = (path: string): string => path.replace(/[^/]+\/*$/, "") || ".";
 
-/** workerd hands a default reader a few kilobytes at a time, and one with its own buffer all that has arrived. */
+/** workerd hands a default reader a few kilobytes at a time, but fills the buffer of a reader that brings one. */
 async function* piecesIn({ body }: Request): AsyncGenerator<Uint8Array> {
   if (!body) return;
   let reader: ReadableStreamBYOBReader;
@@ -48,11 +48,14 @@ async function* piecesIn({ body }: Request): AsyncGenerator<Uint8Array> {
   }
   try {
     for (let buffer = new ArrayBuffer(UPLOAD_READ_BYTES); ; ) {
-      const { done, value } = await reader.read(new Uint8Array(buffer));
+      const view = new Uint8Array(buffer);
+      const { done, value } = await (reader.readAtLeast?.(view.length, view) ?? reader.read(view));
+      if (value?.length) yield value;
       if (done) return;
-      yield value;
       buffer = value.buffer;
     }
+  } catch (cause) {
+    throw new WorkspaceError("BAD_REQUEST", "the upload broke off, so nothing was written", { cause });
   } finally {
     reader.releaseLock();
   }
