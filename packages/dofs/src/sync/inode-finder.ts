@@ -67,12 +67,12 @@ export class InodeFinder {
     this.outcome.exact = false;
   }
 
-  /** Takes an id from the replica's lease. They must come in rising order, which is how none is used twice. */
+  /** Takes an id from the replica's lease. Ids come in rising order, but for a file that was made with no name. */
   claim(id: InodeId): void {
-    if (leaseOf(id) !== this.replica.number || id < this.replica.nextId) {
+    if (leaseOf(id) !== this.replica.number || (id < this.replica.nextId && this.tx.load(id))) {
       throw new FsError("EINVAL", `inode id ${id} is not this replica's to use`);
     }
-    this.replica.nextId = id + 1;
+    this.replica.nextId = Math.max(this.replica.nextId, id + 1);
   }
 
   /** A place for something new. Missing directories come back, from the top down. */

@@ -1,0 +1,51 @@
+/** What passes between the `kernel` driver's thread and the main thread, beside the replica's own messages. */
+import type { Errno, InodeId, Name } from "../../../dofs/src/index.ts";
+import type { ToLink, ToReplica } from "../replica/messages.ts";
+import type { ReplicaSetup } from "../replica/replica.ts";
+
+/** An action through the mount that makes the kernel raise the inotify event for a remote change. */
+export interface Announcement {
+  action: "unlink" | "rmdir" | "mknod" | "mkdir" | "touch" | "stat";
+  /** Relative to the mount. */
+  dir: Name;
+  name: Name;
+}
+
+/** What the kernel must be told after one reply from the authority. */
+export interface Notices {
+  id: number;
+  /** Made first, while the kernel still has the names. */
+  removals: Announcement[];
+  entries: [parent: number, name: Name, expireOnly: boolean][];
+  inodes: [handle: number, withPages: boolean][];
+  arrivals: Announcement[];
+}
+
+export interface DriverSetup {
+  replica: ReplicaSetup;
+  fuseFd: number;
+  /** An eventfd that the main thread writes after each message, and a count of those messages. */
+  wakeFd: number;
+  posted: Int32Array;
+  timeoutMs: number;
+}
+
+export type FromDriver =
+  | ToLink
+  | { type: "ready" }
+  | { type: "unmounted" }
+  | { type: "counts"; requests: Record<string, number> }
+  | { type: "notices"; notices: Notices }
+  | { type: "isMapped"; question: number; inode: InodeId }
+  /** A page from a shared mapping could not be written, and no system call will say so. */
+  | { type: "mappedWriteFailed"; error: Errno }
+  | { type: "fault"; message: string };
+
+export type ToDriver =
+  | ToReplica
+  | { type: "noticed"; id: number }
+  | { type: "mapped"; question: number; mapped: boolean }
+  | { type: "count" }
+  /** Answer no more requests. */
+  | { type: "freeze" }
+  | { type: "stop" };

@@ -1,0 +1,366 @@
+import {
+  type Attributes,
+  CHUNK_SIZE,
+  type Content,
+  checkContent,
+  chunkAt,
+  EMPTY_CONTENT,
+  FsError,
+  type Hasher,
+  IDS_PER_LEASE,
+  isDirectory,
+  isFile,
+  MAX_COMMIT_OPERATIONS,
+  type Name,
+  rules,
+  type SyncReply,
+  type Time,
+  timeFromMs,
+  WORKSPACE,
+  windowOf,
+} from "../../../dofs/src/index.ts";
+import { Cache } from "./cache.ts";
+import { ChunkFetcher } from "./chunk-fetcher.ts";
+import type { Directory } from "./directory.ts";
+import { FileData } from "./file-data.ts";
+import type { ToLink, ToReplica } from "./messages.ts";
+import { Node } from "./node.ts";
+import { Outbox } from "./outbox.ts";
+import { OPERATION_BYTES, Queue } from "./queue.ts";
+import { SyncState } from "./sync-state.ts";
+import { View } from "./view.ts";
+import { WAIT_FOR_DATA, WAIT_FOR_ROOM } from "./wait.ts";
+import { Wants } from "./wants.ts";
+
+export interface ReplicaSetup {
+  key: string;
+  /** The replica's number, which is its lease of inode ids. */
+  lease: number;
+  /** The reply to a request for `/workspace`. */
+  first: SyncReply;
+  /** An empty folder for file data. */
+  folder: string;
+  maxCacheBytes: number;
+  maxPendingBytes: number;
+}
+
+/** How long changes gather before they start on their way, unless a barrier or their amount starts them sooner. */
+const SEAL_AFTER_MS = 250;
+const SEAL_AFTER_BYTES = 128 * 1024 * 1024;
+/** Pending operations are held in memory, so their count has a cap of its own. */
+export const MAX_PENDING_OPERATIONS = 100_000;
+/** How old the authority's word on free space may be when a write is refused on it. */
+const FREE_SPACE_FRESH_MS = 200;
+
+/**
+ * A cache of the workspace's tree, and a queue of changes to it. Every call answers at once from memory or from
+ * the cache folder, or throws `Wait`. It does no networking and keeps no timer: its driver passes messages to and
+ * from the link, and calls `advance` after each piece of work and when `dueAt` comes.
+ */
+export class Replica {
+  readonly view: View;
+  readonly data: FileData;
+  readonly sync: SyncState;
+  readonly queue: Queue;
+  /** When `advance` must next be called, or Infinity. */
+  dueAt = Infinity;
+  online = true;
+  private readonly cache: Cache;
+  private readonly fetcher: ChunkFetcher;
+  private readonly wants = new Wants();
+  private readonly outbox: Outbox;
+  private readonly tree: rules.Tree<Node>;
+  private readonly execs = new Map<number, string>();
+  private nextId: number;
+  private clockMs = 0;
+  private clockTime: Time = [0, 0];
+  /** Something happened that sync has to look at. */
+  private stirred = false;
+
+  constructor(
+    private readonly setup: ReplicaSetup,
+    send: (message: ToLink) => void,
+    hash: Hasher,
+    private readonly now: () => number = Date.now,
+  ) {
+    const root = setup.first.inodes.find((row) => row.id === WORKSPACE);
+    if (!root) throw new Error("the authority did not send /workspace");
+    this.nextId = setup.lease * IDS_PER_LEASE;
+    this.cache = new Cache(setup.folder, setup.maxCacheBytes, hash);
+    this.fetcher = new ChunkFetcher(this.cache, send, now);
+    this.data = new FileData(this.cache, this.fetcher, hash);
+    this.queue = new Queue(this.data, hash);
+    this.outbox = new Outbox(setup.key, this.cache, send, (origin) => this.execOf(origin));
+    this.view = new View(root, this.data, this.wants);
+    this.sync = new SyncState(setup.first, this.view, this.wants, this.queue, this.outbox, send, now);
+    this.tree = {
+      child: (dir, name) => this.lookup(dir, name),
+      isEmpty: (dir) => dir.entries?.count === 0 && this.list(dir).count === 0,
+      parentOf: (dir) => dir.parent,
+      setEntry: (dir, name, child) => this.setEntry(dir, name, child),
+      willChange: (node) => {
+        node.batch = this.queue.batch;
+      },
+    };
+  }
+
+  get root(): Node {
+    return this.view.root;
+  }
+
+  get pendingBytes(): number {
+    return this.queue.bytes + this.outbox.bytes;
+  }
+
+  receive(message: ToReplica): void {
+    this.stirred = true;
+    if (message.type === "reply") this.sync.receive(message.reply);
+    else if (message.type === "uploaded") this.outbox.uploaded(message.sequence, message.giveUp);
+    else if (message.type === "chunks") this.fetcher.receive(message);
+    else if (message.type === "poke") this.sync.poke();
+    else if (message.type === "online") this.online = message.online;
+    else if (message.type === "flush") this.sync.flush(message.token);
+    else if (message.type === "catchUp") this.sync.catchUp(message.token, message.rev);
+    else if (message.type === "exec") this.trackExec(message.exec, message.pid);
+  }
+
+  /** Seals the open batch if it is due, and lets sync take its next step. */
+  advance(): void {
+    const { queue } = this;
+    if (queue.length === 0) this.dueAt = Infinity;
+    else if (this.dueAt === Infinity) this.dueAt = this.now() + SEAL_AFTER_MS;
+    else if (queue.length >= MAX_COMMIT_OPERATIONS || queue.bytes >= SEAL_AFTER_BYTES || this.now() >= this.dueAt) {
+      this.sync.seal();
+      this.dueAt = Infinity;
+    }
+    if (!this.stirred) return;
+    this.stirred = false;
+    this.sync.advance();
+  }
+
+  time(): Time {
+    const ms = this.now();
+    if (ms !== this.clockMs) {
+      this.clockMs = ms;
+      this.clockTime = timeFromMs(ms);
+    }
+    return this.clockTime;
+  }
+
+  lookup(dir: Node, name: Name): Node | undefined {
+    const { entries } = dir;
+    if (!entries) throw new FsError("ENOTDIR");
+    const entry = entries.byName.get(name);
+    if (entry || entries.knows(name)) return entry?.node;
+    this.wants.entry(dir, name);
+    if (entries.listedTo === "") this.wants.listing(dir);
+    this.stirred = true;
+    throw WAIT_FOR_DATA;
+  }
+
+  list(dir: Node): Directory {
+    if (!dir.entries) throw new FsError("ENOTDIR");
+    if (dir.entries.complete) return dir.entries;
+    this.wants.listing(dir);
+    this.stirred = true;
+    throw WAIT_FOR_DATA;
+  }
+
+  /** A node with no name. `link` gives it one, and only then does the authority hear of it. */
+  createNameless(attributes: Attributes, content: Content = EMPTY_CONTENT): Node {
+    checkContent(attributes, content);
+    this.reserve(OPERATION_BYTES);
+    if (this.nextId >= (this.setup.lease + 1) * IDS_PER_LEASE) {
+      throw new FsError("ENOSPC", "this daemon has used up its inode ids; restart it");
+    }
+    const node = new Node(this.nextId++, attributes, content);
+    if (node.entries) node.entries.complete = true;
+    return node;
+  }
+
+  create(dir: Node, name: Name, attributes: Attributes, content?: Content): Node {
+    const node = this.createNameless(attributes, content);
+    this.link(dir, name, node);
+    return node;
+  }
+
+  link(dir: Node, name: Name, node: Node): void {
+    const isNew = node.parent === undefined;
+    if (!isNew && node.nlink === 0) throw new FsError("ENOENT");
+    if (!isNew) this.reserve(OPERATION_BYTES);
+    const time = this.time();
+    rules.link(this.tree, dir, name, node, time);
+    if (!isNew) {
+      this.queue.link(dir, name, node, time);
+      return;
+    }
+    this.view.nodes.set(node.id, node);
+    this.queue.create(dir, name, node, time);
+    this.queue.bytes += this.data.allocatedBytes(node);
+  }
+
+  /** Removes a file's name, or an empty directory. */
+  unlink(dir: Node, name: Name): void {
+    const time = this.time();
+    this.sealIfCrossed(this.lookup(dir, name));
+    const node = rules.unlink(this.tree, dir, name, time);
+    this.queue.unlink(dir, name, node, time);
+  }
+
+  rename(
+    dir: Node,
+    name: Name,
+    toDir: Node,
+    toName: Name,
+    how: "replace" | "noreplace" | "exchange" = "replace",
+  ): void {
+    const node = this.lookup(dir, name);
+    const other = this.lookup(toDir, toName);
+    if (!node) throw new FsError("ENOENT");
+    if (other && how === "noreplace") throw new FsError("EEXIST");
+    if (node === other) return;
+    const time = this.time();
+    (how === "exchange" ? rules.exchange : rules.rename)(this.tree, dir, name, toDir, toName, time);
+    this.queue.rename([dir, name], [toDir, toName], node, other, how === "exchange", time);
+  }
+
+  setAttributes(node: Node, change: rules.AttributeChange): void {
+    const time = this.time();
+    this.sealIfCrossed(node);
+    if (node.nlink === 0) {
+      rules.setAttributes({ ...this.tree, willChange: () => {} }, node, change, time);
+      return;
+    }
+    if (change.xattr?.[1]) this.reserve(change.xattr[1].length);
+    rules.setAttributes(this.tree, node, change, time);
+    this.queue.setAttributes(node, change, time);
+  }
+
+  write(node: Node, offset: number, bytes: Uint8Array): void {
+    this.reserve(bytes.length);
+    this.changeContent(node, offset, offset + bytes.length, () => this.data.write(node, offset, bytes));
+    if (node.open) this.queue.bytes += bytes.length;
+  }
+
+  truncate(node: Node, size: number): void {
+    const end = Math.max(size, node.size);
+    this.changeContent(node, size < node.size ? size : 0, end, () => this.data.truncate(node, size));
+  }
+
+  /** Turns a range into zeros, leaving the size alone. */
+  punch(node: Node, start: number, length: number): void {
+    const end = Math.min(node.size, start + length);
+    if (start < end) this.changeContent(node, start, end, () => this.data.punch(node, start, end));
+  }
+
+  /** Copies up to `length` bytes and returns how many. Whole windows are shared, not read. */
+  copy(source: Node, from: number, target: Node, to: number, length: number): number {
+    const total = Math.min(length, source.size - from);
+    if (total <= 0) return 0;
+    const aligned = from % CHUNK_SIZE === 0 && to % CHUNK_SIZE === 0 && source !== target;
+    if (aligned && source.open && total >= CHUNK_SIZE) this.sync.seal();
+    const endsBoth = from + total === source.size && to + total >= target.size;
+    const shared = endsBoth ? total : total - (total % CHUNK_SIZE);
+    const { content } = source;
+    // A window that is short enough to be inline takes another form at the start of a file than elsewhere.
+    const sameForm = from === 0 ? content.inline === "" : to !== 0;
+    if (aligned && shared > 0 && sameForm && !source.draft) {
+      this.reserve(OPERATION_BYTES);
+      this.changeContent(target, to, to + shared, () => {
+        for (let at = 0; at < shared; at += CHUNK_SIZE) {
+          const end = to + Math.min(shared, at + CHUNK_SIZE);
+          this.data.share(target, windowOf(to + at), chunkAt(content, windowOf(from + at)), end);
+        }
+      });
+      return shared;
+    }
+    const bytes = Buffer.allocUnsafe(Math.min(total, CHUNK_SIZE - (from % CHUNK_SIZE)));
+    this.data.read(source, from, bytes);
+    this.write(target, to, bytes);
+    return bytes.length;
+  }
+
+  /** Starts all changes on their way, and returns what to pass to `checkDurable`. */
+  startSync(): number {
+    return this.sync.seal();
+  }
+
+  /** Returns once the authority has the batch. Fails if it refused the node's content, or for a directory, any. */
+  checkDurable(batch: number, node: Node): void {
+    if (this.view.acknowledged < batch) throw WAIT_FOR_DATA;
+    for (const [refused, error] of this.sync.refusals) {
+      if (refused !== node && node !== this.root) continue;
+      this.sync.refusals.delete(refused);
+      throw new FsError(error, `the workspace refused the content of ${refused.path}`);
+    }
+  }
+
+  /** The authority's last word on space. It is asked again if that is older than `maxAgeMs`. */
+  space(maxAgeMs: number): { totalBytes: number; freeBytes: number; fresh: boolean } {
+    const fresh = this.now() - this.sync.repliedAt <= maxAgeMs;
+    if (!fresh) this.receive({ type: "poke" });
+    return { totalBytes: this.sync.totalBytes, freeBytes: Math.max(0, this.sync.freeBytes - this.pendingBytes), fresh };
+  }
+
+  close(): void {
+    this.cache.close();
+  }
+
+  private changeContent(node: Node, start: number, end: number, change: () => void): void {
+    if (!isFile(node)) throw new FsError(isDirectory(node) ? "EISDIR" : "EINVAL");
+    this.sealIfCrossed(node);
+    this.data.prepare(node, start, end);
+    const time = this.time();
+    node.mtime = time;
+    if (node.nlink > 0 || node.lost) {
+      rules.stamp(this.tree, node, time);
+      this.queue.write(node, time);
+    } else node.ctime = time;
+    try {
+      change();
+    } catch (error) {
+      // What is pending holds on to the cache's disk, and lets go once it is sent.
+      const diskFull = error instanceof FsError && error.code === "ENOSPC";
+      if (!diskFull || !this.online || this.pendingBytes <= OPERATION_BYTES || node.size >= end) throw error;
+      this.sync.seal();
+      throw WAIT_FOR_ROOM;
+    }
+  }
+
+  /** Holds a change back while too much is pending, and refuses it when the workspace has no room. */
+  private reserve(bytes: number): void {
+    const pending = this.pendingBytes;
+    const underCap = pending < this.setup.maxPendingBytes && this.outbox.operations < MAX_PENDING_OPERATIONS;
+    if (underCap && pending + bytes <= this.sync.freeBytes) return;
+    if (!this.online) throw new FsError("ENOSPC", "too many changes are waiting for the workspace to come back");
+    // Compression and shared chunks may leave more room than the pending bytes suggest.
+    this.sync.seal();
+    if (this.outbox.commits.length > 0 || !this.space(FREE_SPACE_FRESH_MS).fresh) throw WAIT_FOR_ROOM;
+    throw new FsError("ENOSPC");
+  }
+
+  private sealIfCrossed(node: Node | undefined): void {
+    if (node && this.queue.crossesOrigins(node)) this.sync.seal();
+  }
+
+  private setEntry(dir: Node, name: Name, child: Node | undefined): void {
+    const entry = dir.entries?.set(name, child);
+    if (!entry) return;
+    entry.batch = this.queue.batch;
+    if (!child) this.queue.removedEntries.push([dir, entry]);
+    else {
+      child.parent = dir;
+      child.name = name;
+    }
+  }
+
+  private trackExec(exec: string, pid: number | undefined): void {
+    if (pid !== undefined) this.execs.set(pid, exec);
+    else for (const [shell, id] of this.execs) if (id === exec) this.execs.delete(shell);
+  }
+
+  /** Pages flushed from a mapping come from no process. They are a command's if only one is running. */
+  private execOf(origin: number): string | undefined {
+    return origin === 0 && this.execs.size === 1 ? this.execs.values().next().value : this.execs.get(origin);
+  }
+}

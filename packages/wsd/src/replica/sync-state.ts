@@ -1,0 +1,146 @@
+import type { Applied, Errno, Hash, Name, Revision, SyncReply } from "../../../dofs/src/index.ts";
+import { MAX_HASHES_PER_CALL } from "../../../rpc/src/protocol.ts";
+import type { ToLink } from "./messages.ts";
+import type { Node } from "./node.ts";
+import type { Outbox, Outgoing } from "./outbox.ts";
+import type { Queue } from "./queue.ts";
+import type { View } from "./view.ts";
+import type { Wants } from "./wants.ts";
+
+/** The background fill stops here, to bound memory. What programs ask for is always listed. */
+const MAX_FILL_NODES = 120_000;
+
+interface Barrier {
+  token: number;
+  /** The feed must have passed this revision. */
+  rev: Revision;
+  /** The authority must have applied this batch. Unset until a catch-up knows whether it needs one. */
+  batch: number | undefined;
+}
+
+/** The replica's side of the conversation: one request in flight, and the barriers that wait on its progress. */
+export class SyncState {
+  cursor: Revision;
+  freeBytes: number;
+  totalBytes: number;
+  /** When the last reply came. */
+  repliedAt: number;
+  /** Content that the authority refused, until an fsync has reported it. */
+  readonly refusals = new Map<Node, Errno>();
+  private head: Revision;
+  private poked = false;
+  /** Batches up to this one were made on a view that a conflict has since corrected. */
+  private echoThrough = 0;
+  /** `checking`: the request settles doubts, so the view may still be behind. */
+  private inFlight: { commit: Outgoing | undefined; asked: Map<Node, Set<Name>>; checking: boolean } | undefined;
+  private barriers: Barrier[] = [];
+  private heldSent = 0;
+
+  constructor(
+    first: SyncReply,
+    private readonly view: View,
+    private readonly wants: Wants,
+    private readonly queue: Queue,
+    private readonly outbox: Outbox,
+    private readonly send: (message: ToLink) => void,
+    private readonly now: () => number,
+  ) {
+    this.cursor = first.cursor;
+    this.head = first.head;
+    this.freeBytes = first.freeBytes;
+    this.totalBytes = first.totalBytes;
+    this.repliedAt = now();
+    view.apply(first, new Map());
+  }
+
+  /** Starts the open batch on its way. Returns the batch that holds every change so far. */
+  seal(): number {
+    if (this.queue.length > 0) {
+      const batch = this.queue.seal();
+      this.outbox.add(batch, batch.number <= this.echoThrough);
+    }
+    return this.queue.batch - 1;
+  }
+
+  poke(): void {
+    this.poked = true;
+  }
+
+  flush(token: number): void {
+    this.barriers.push({ token, rev: 0, batch: this.seal() });
+  }
+
+  catchUp(token: number, rev: Revision): void {
+    if (rev > this.cursor && rev > this.head) this.poke();
+    this.barriers.push({ token, rev, batch: undefined });
+  }
+
+  receive(reply: SyncReply): void {
+    const { commit, asked = new Map() } = this.inFlight ?? {};
+    this.inFlight = undefined;
+    if (commit && reply.outcome?.status === "applied") this.applied(commit, reply.outcome);
+    else if (commit && reply.outcome?.status === "lacking") this.outbox.resupply(commit, reply.outcome.hashes);
+    this.view.apply(reply, asked);
+    this.cursor = reply.cursor;
+    this.head = reply.head;
+    this.freeBytes = reply.freeBytes;
+    this.totalBytes = reply.totalBytes;
+    this.repliedAt = this.now();
+  }
+
+  /** Ends the barriers that are met, and sends the next request if there is a reason for one. */
+  advance(): void {
+    const doubts = this.wants.doubtsUnmasked((item) => this.view.isMasked(item));
+    const checking = this.inFlight?.checking ?? false;
+    if (this.barriers.length > 0) this.barriers = this.barriers.filter((b) => !this.ends(b, doubts || checking));
+    if (this.inFlight) return;
+    const [first] = this.outbox.commits;
+    const commit = first?.uploaded ? first : undefined;
+    const lists = this.wants.needsListings(this.view.nodes.size < MAX_FILL_NODES);
+    const holdsMore = this.view.orphans.size > this.heldSent;
+    if (!(commit || this.poked || this.cursor < this.head || doubts || lists || holdsMore)) return;
+
+    const acknowledged = commit?.closes?.number ?? this.view.acknowledged;
+    const { asked, ...wanted } = this.wants.take((item) => item !== undefined && item.batch > acknowledged, this.now());
+    this.poked = false;
+    this.inFlight = { commit, asked, checking: doubts || wanted.want.inodes.length > 0 };
+    this.send({ type: "sync", request: { cursor: this.cursor, held: this.held(), ...wanted }, ticket: commit?.ticket });
+  }
+
+  private ends(barrier: Barrier, inDoubt: boolean): boolean {
+    if (this.cursor < barrier.rev) return false;
+    // Rows that were set aside behind local changes come only after those changes.
+    barrier.batch ??= this.wants.doubtsAny ? this.seal() : 0;
+    if (this.view.acknowledged < barrier.batch || inDoubt) return false;
+    this.send({ type: "done", token: barrier.token });
+    return true;
+  }
+
+  private applied(commit: Outgoing, { exact, aliases, refused }: Applied): void {
+    this.outbox.shift();
+    if (commit.closes) this.view.acknowledge(commit.closes);
+    if (exact) return;
+    const nodes = new Map(commit.ids.map((id, i) => [id, commit.nodes[i]]));
+    for (const [id, error] of refused) {
+      const node = nodes.get(id);
+      if (node) this.refusals.set(node, error);
+    }
+    for (const [id, target] of aliases) {
+      const node = nodes.get(id) ?? this.view.nodes.get(id);
+      if (node) this.view.reidentify(node, target);
+    }
+    if (aliases.length === 0) return;
+    // What is queued names the old ids, so its effect here and at the authority may differ.
+    this.echoThrough = this.queue.batch;
+    for (const later of this.outbox.commits) later.ticket.echo = true;
+  }
+
+  private held(): Hash[] {
+    const hashes: Hash[] = [];
+    this.heldSent = this.view.orphans.size;
+    for (const { content } of this.view.orphans) {
+      for (const [, hash] of content.chunks.slice(0, MAX_HASHES_PER_CALL - hashes.length)) hashes.push(hash);
+    }
+    return hashes;
+  }
+}

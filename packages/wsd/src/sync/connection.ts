@@ -1,0 +1,207 @@
+import type { IncomingMessage } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import WebSocket from "ws";
+import {
+  type AuthorityApi,
+  CloseCode,
+  type DaemonApi,
+  FrameTransport,
+  type Hello,
+  MAX_MESSAGE_BYTES,
+  openDaemonSession,
+  type Welcome,
+} from "../../../rpc/src/index.ts";
+import type { Log } from "../log.ts";
+import { StartError } from "../start-error.ts";
+
+const HANDSHAKE_MS = 15_000;
+/** The platform answers pings without waking the object, so they cost nothing. */
+const PING_MS = 15_000;
+const FIRST_RETRY_MS = 50;
+const LAST_RETRY_MS = 2000;
+const FINAL_REFUSALS = ["EFOREIGN", "EPROTO", "EACCES"];
+
+export interface ConnectionHost {
+  url: string;
+  token: string;
+  log: Log;
+  daemon: DaemonApi;
+  hello(): Hello;
+  onlineChanged(online: boolean): void;
+  /** A newer daemon has this one's backend id, or the workspace was destroyed. */
+  dismissed(): void;
+  /** The authority will never take this daemon again. */
+  refused(error: Error): void;
+}
+
+interface Session {
+  authority: AuthorityApi;
+  socket: WebSocket;
+  /** Resolves with the close code. */
+  closed: Promise<number>;
+}
+
+/** The socket to the authority. A dropped socket, an evicted object and a deploy are one case: dial again. */
+export class Connection {
+  /** Calls made and bytes moved, for the log. */
+  readonly counts = { calls: 0, bytesSent: 0, bytesReceived: 0 };
+  private session: Session | undefined;
+  private waiting: (() => void)[] = [];
+  private stopped = false;
+
+  constructor(private readonly host: ConnectionHost) {}
+
+  /** The first dial is not retried: at the start, a wrong address or token should fail at once. */
+  async open(): Promise<Welcome> {
+    const [session, welcome] = await this.dial();
+    void this.keepOpen(session);
+    return welcome;
+  }
+
+  /** Makes a call, again on each new socket until it is answered. It rejects only if the authority refuses it. */
+  async call<T>(make: (authority: AuthorityApi) => Promise<T>): Promise<T> {
+    for (;;) {
+      const { session } = this;
+      try {
+        if (session?.socket.readyState === WebSocket.OPEN) return await this.callOnce(make);
+      } catch (error) {
+        if (session?.socket.readyState === WebSocket.OPEN) throw error;
+      }
+      if (this.session === session || !this.session) await new Promise<void>((resolve) => this.waiting.push(resolve));
+    }
+  }
+
+  /** Like `call`, but it also tries again after a refusal that `isFinal` does not accept. */
+  async insist<T>(
+    what: string,
+    make: (authority: AuthorityApi) => Promise<T>,
+    isFinal?: (code: unknown) => boolean,
+  ): Promise<T> {
+    for (let delay = FIRST_RETRY_MS; ; delay = Math.min(2 * delay, LAST_RETRY_MS)) {
+      try {
+        return await this.call(make);
+      } catch (error) {
+        if (isFinal?.((error as NodeJS.ErrnoException).code)) throw error;
+        this.host.log.warn(`${what} failed, and will be tried again: ${(error as Error).message}`);
+        await sleep(delay);
+      }
+    }
+  }
+
+  /** Rejects if the socket is down. */
+  async callOnce<T>(make: (authority: AuthorityApi) => Promise<T>): Promise<T> {
+    if (!this.session) throw new Error("the workspace is not connected");
+    this.counts.calls++;
+    return make(this.session.authority);
+  }
+
+  async close(): Promise<void> {
+    this.stopped = true;
+    const { session } = this;
+    session?.socket.close(1000, "the daemon is stopping");
+    await Promise.race([session?.closed, sleep(LAST_RETRY_MS / 4)]);
+  }
+
+  private async keepOpen(first: Session): Promise<void> {
+    const { host } = this;
+    for (let session: Session | undefined = first; session; session = await this.redial()) {
+      this.session = session;
+      host.onlineChanged(true);
+      for (const resume of this.waiting.splice(0)) resume();
+      const code = await session.closed;
+      this.session = undefined;
+      if (this.stopped) return;
+      if (code === CloseCode.dismissed) host.dismissed();
+      else if (code !== CloseCode.restart) host.log.warn(`lost the workspace (close code ${code}); dialling again`);
+      if (code === CloseCode.badFrame) await sleep(LAST_RETRY_MS);
+    }
+  }
+
+  private async redial(): Promise<Session | undefined> {
+    const { host } = this;
+    let lastProblem = "";
+    for (let delay = FIRST_RETRY_MS; !this.stopped; delay = Math.min(2 * delay, LAST_RETRY_MS)) {
+      try {
+        const [session] = await this.dial();
+        if (lastProblem) host.log.info("connected again");
+        return session;
+      } catch (error) {
+        const { code = "", message } = error as NodeJS.ErrnoException;
+        if (FINAL_REFUSALS.includes(code)) {
+          host.refused(error as Error);
+          return undefined;
+        }
+        if (code === "EREPLACED") host.dismissed();
+        if (message !== lastProblem) host.log.warn(message);
+        lastProblem = message;
+        // Only now, so that the moment in which a woken object asks for a new socket does not count as an outage.
+        host.onlineChanged(false);
+        await sleep(delay * (0.5 + Math.random() / 2));
+      }
+    }
+    return undefined;
+  }
+
+  private async dial(): Promise<[Session, Welcome]> {
+    const socket = new WebSocket(this.host.url, {
+      headers: { authorization: `Bearer ${this.host.token}` },
+      perMessageDeflate: false,
+      maxPayload: MAX_MESSAGE_BYTES,
+      handshakeTimeout: HANDSHAKE_MS,
+    });
+    const transport = new FrameTransport({
+      send: (frame) => {
+        this.counts.bytesSent += frame.length;
+        socket.send(frame);
+      },
+      close: (code, reason) => socket.close(code, reason),
+    });
+    socket.on("message", (frame: Buffer) => {
+      this.counts.bytesReceived += frame.length;
+      transport.deliver(frame);
+    });
+    const closed = new Promise<number>((resolve) => socket.once("close", resolve));
+    void closed.then((code) => transport.fail(new Error(`the socket closed with code ${code}`)));
+    try {
+      await this.opened(socket);
+      watchForSilence(socket);
+      const authority = openDaemonSession(transport, this.host.daemon);
+      return [{ authority, socket, closed }, await authority.hello(this.host.hello())];
+    } catch (error) {
+      socket.terminate();
+      throw error;
+    }
+  }
+
+  private opened(socket: WebSocket): Promise<void> {
+    const where = this.host.url.replace(/^ws/, "http").replace(/\/sync(\?.*)?$/, "");
+    return new Promise((resolve, reject) => {
+      socket.once("open", resolve);
+      socket.on("error", (error: NodeJS.ErrnoException) => {
+        reject(new StartError(`cannot reach ${where} (${error.code ?? error.message}); is the server running?`));
+      });
+      socket.once("unexpected-response", (_, { statusCode }: IncomingMessage) => {
+        const advice =
+          statusCode === 401 ? "the token is wrong" : "the address should look like http://HOST:PORT/c/NAME";
+        reject(new StartError(`${where} answered ${statusCode}${(statusCode ?? 0) < 500 ? `: ${advice}` : ""}`));
+      });
+    });
+  }
+}
+
+/** A connection can die without a word. Any traffic counts as life, since a pong may queue behind a long transfer. */
+function watchForSilence(socket: WebSocket): void {
+  let silentRounds = 0;
+  let buffered = 0;
+  const heard = (): void => {
+    silentRounds = 0;
+  };
+  const timer = setInterval(() => {
+    if (socket.bufferedAmount < buffered) heard();
+    if (silentRounds++ > 1) socket.terminate();
+    else if (silentRounds > 1) socket.ping();
+    buffered = socket.bufferedAmount;
+  }, PING_MS);
+  socket.on("message", heard).on("pong", heard);
+  socket.once("close", () => clearInterval(timer));
+}

@@ -1,0 +1,145 @@
+import {
+  type Commit,
+  type Errno,
+  type Revision,
+  type SyncReply,
+  type SyncRequest,
+  WORKSPACE,
+} from "../../../dofs/src/index.ts";
+import type { Log } from "../log.ts";
+import type { ChunkLocation, ToLink, ToReplica } from "../replica/messages.ts";
+import { StartError } from "../start-error.ts";
+import type { Connection } from "./connection.ts";
+import { Downloader } from "./downloader.ts";
+import type { Journal } from "./journal.ts";
+import { Uploader } from "./uploader.ts";
+
+/** Enough for the top of most projects, and little enough that a large tree starts as fast as an empty one. */
+const FIRST_ROWS = 64;
+const NO_WANTS: SyncRequest = { want: { inodes: [], entries: [] }, list: [], rows: 0, held: [] };
+
+export interface LinkHost {
+  log: Log;
+  post(message: ToReplica): void;
+  /** The authority refused content that this command, or none, had written. */
+  refused(exec: string | undefined, error: Errno): void;
+}
+
+/** Does a replica's input and output on the main thread: the journal, chunks, and the sync call. */
+export class Link {
+  readonly uploader: Uploader;
+  readonly downloader: Downloader;
+  /** When the authority last took or gave something. */
+  progressAt = Date.now();
+  private readonly commits = new Map<number, { json: string; journalId: number | undefined }>();
+  private readonly barriers = new Map<number, () => void>();
+  private nextToken = 1;
+  private journalling = true;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly journal: Journal,
+    private readonly host: LinkHost,
+  ) {
+    this.downloader = new Downloader(connection, host.post, host.log);
+    this.uploader = new Uploader(connection, journal.segments, host.log, () => {
+      this.progressAt = Date.now();
+      host.post({ type: "progress" });
+    });
+  }
+
+  /** Sends what an earlier run left in the journal. Returns how many commits that was. */
+  async replayJournal(): Promise<number> {
+    let count = 0;
+    for (let entry = this.journal.oldest(); entry; entry = this.journal.oldest(), count++) {
+      const commit: Commit = JSON.parse(entry.json);
+      // The commit may be old enough that chunks it took for granted are gone; the authority then reports a conflict.
+      commit.giveUp = (await this.uploader.upload(entry.chunks)) ?? "ESTALE";
+      const { outcome } = await this.connection
+        .call((it) => it.sync({ ...NO_WANTS, commit }))
+        .catch((error: Error) => {
+          throw new StartError(`the workspace refused the cache folder's unsent changes: ${error.message}`);
+        });
+      if (outcome?.status === "applied" && outcome.refused.length > 0) {
+        this.host.log.error(`${outcome.refused.length} unsent files could not be stored; see \`dws status\``);
+      }
+      this.journal.remove(entry.id);
+    }
+    this.journal.clearSegments();
+    return count;
+  }
+
+  fetchRoot(): Promise<SyncReply> {
+    const want = { inodes: [WORKSPACE], entries: [] };
+    return this.connection.call((it) => it.sync({ ...NO_WANTS, want, list: [[WORKSPACE, ""]], rows: FIRST_ROWS }));
+  }
+
+  /** Resolves once the authority has all that the replica has now. */
+  flush(): Promise<void> {
+    return this.barrier((token) => ({ type: "flush", token }));
+  }
+
+  /** Resolves once the replica has every revision up to `rev`. */
+  catchUp(rev: Revision): Promise<void> {
+    return this.barrier((token) => ({ type: "catchUp", token, rev }));
+  }
+
+  receive(message: ToLink): void {
+    if (message.type === "fetch") this.downloader.fetch(message);
+    else if (message.type === "sync") void this.sync(message);
+    else if (message.type === "done") {
+      this.barriers.get(message.token)?.();
+      this.barriers.delete(message.token);
+    } else {
+      const { sequence, chunks } = message;
+      if (message.type === "commit") this.keep(sequence, message.json, chunks);
+      void this.uploader.upload(chunks).then((giveUp) => this.host.post({ type: "uploaded", sequence, giveUp }));
+    }
+  }
+
+  private barrier(message: (token: number) => ToReplica): Promise<void> {
+    const token = this.nextToken++;
+    this.host.post(message(token));
+    return new Promise((resolve) => this.barriers.set(token, resolve));
+  }
+
+  private keep(sequence: number, json: string, chunks: ChunkLocation[]): void {
+    // After a failure the journal rests until nothing is pending, so that it never has a gap.
+    this.journalling ||= this.commits.size === 0;
+    const journalId = this.journalling ? this.tryJournal(() => this.journal.add(json, chunks)) : undefined;
+    this.commits.set(sequence, { json, journalId });
+  }
+
+  /** A full disk must not stop sync, since sending is what frees it. */
+  private tryJournal<T>(write: () => T): T | undefined {
+    try {
+      return write();
+    } catch (error) {
+      this.journalling = false;
+      this.host.log.warn(`unsent changes are kept only in memory for now: ${(error as Error).message}`);
+      return undefined;
+    }
+  }
+
+  private async sync({ request, ticket }: Extract<ToLink, { type: "sync" }>): Promise<void> {
+    const kept = ticket && this.commits.get(ticket.sequence);
+    const commit: Commit | undefined = kept && { ...JSON.parse(kept.json), echo: ticket.echo, giveUp: ticket.giveUp };
+    const reply = await this.connection.insist("sync", (authority) => authority.sync({ ...request, commit }));
+    this.progressAt = Date.now();
+    if (commit && reply.outcome?.status === "applied") {
+      const journalId = kept?.journalId;
+      if (journalId !== undefined) this.tryJournal(() => this.journal.remove(journalId));
+      this.commits.delete(commit.sequence);
+      this.reportRefusals(commit, new Map(reply.outcome.refused));
+    }
+    this.host.post({ type: "reply", reply });
+  }
+
+  private reportRefusals({ parts }: Commit, refused: Map<number, Errno>): void {
+    if (refused.size === 0) return;
+    for (const { exec, operations } of parts) {
+      const error = operations.map(({ id }) => refused.get(id)).find((found) => found !== undefined);
+      if (error) this.host.refused(exec, error);
+    }
+  }
+}
