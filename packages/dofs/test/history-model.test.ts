@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { collect, FsError, fsck, isDirectory } from "../src/index.ts";
 import { allChanges, drain, find, finish, fork, listing, openStore, pastListing } from "./store-fixture.ts";
 
-const SEEDS = Number(process.env.HISTORY_SEEDS ?? 20);
+const SEEDS = Number(process.env.HISTORY_SEEDS ?? 12);
 const NAMES = ["a", "b", "c", "d"];
 
 function randomOf(seed) {

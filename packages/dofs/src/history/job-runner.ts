@@ -20,19 +20,19 @@ export interface JobResult {
   /** The exec id of the job's commits: `undo({ exec: id })` takes the job back. */
   id: string;
   rev: Revision;
-  /** The first ones, each path once. */
+  /** The first ones, each kept path once. */
   conflicts: UndoConflict[];
   /** Whether there were more conflicts than are listed. */
   moreConflicts: boolean;
   /** Whether earlier work under the undone label or exec had expired, and so stays. */
   partial: boolean;
+  /** What was asked for: the work to undo, or `{ to, path? }`. */
+  request: unknown;
 }
 
-interface Job extends Pick<JobResult, "id" | "conflicts" | "moreConflicts"> {
+interface Job extends Pick<JobResult, "id" | "request" | "conflicts" | "moreConflicts"> {
   origin: Origin;
   task: Task;
-  /** What the caller asked for, for the log. */
-  request: unknown;
   pinned: Revision;
   /** The revisions whose difference is being taken back. */
   range?: { before: Revision; after: Revision; phase: number; position?: KeyPosition };
@@ -106,8 +106,9 @@ export class JobRunner {
       return true;
     }
     const { id, conflicts, moreConflicts, task, request } = job;
-    const result: JobResult = { id, rev, conflicts, moreConflicts, partial: task.type === "undo" && task.partial };
-    store.events.append({ ...job.origin, kind: eventKind(task), data: { ...result, request } });
+    const partial = task.type === "undo" && task.partial;
+    const result: JobResult = { id, rev, conflicts, moreConflicts, partial, request };
+    store.events.append({ ...job.origin, kind: eventKind(task), data: result });
     store.jobs.delete(first.number);
     store.points.unpin(job.pinned, id);
     store.garbage.raise();
@@ -129,7 +130,7 @@ class Step {
     private readonly job: Job,
     private readonly work: number,
   ) {
-    this.reported = new Set(job.conflicts.map(({ path }) => path));
+    this.reported = new Set(job.conflicts.map(({ kept }) => kept));
     this.characters = job.conflicts.reduce((sum, { path, kept }) => sum + path.length + kept.length, 0);
   }
 
@@ -167,8 +168,15 @@ class Step {
   }
 
   private revert(range: NonNullable<Job["range"]>): boolean {
+    const { id, pinned, task } = this.job;
     const [before, after] = [this.tree(range.before), this.tree(range.after)];
-    const revert = new Revert(this.tx, before, after, this.job.id, this.report);
+    const revert = new Revert(this.tx, before, after, {
+      id,
+      began: pinned,
+      start: task.type === "undo" && task.first !== before.rev ? this.tree(task.first) : before,
+      report: this.report,
+      isReported: (path) => this.reported.has(path),
+    });
     for (const phase of PHASES.slice(range.phase)) {
       const visitor = { ...revert.visitor(phase), proceed: () => this.proceed() };
       range.position = walkChangedRows(this.store.changes, before, after, range.position, visitor);
@@ -195,13 +203,13 @@ class Step {
   }
 
   private readonly report = (conflict: UndoConflict): void => {
-    if (this.reported.has(conflict.path)) return;
+    if (this.reported.has(conflict.kept)) return;
     this.characters += conflict.path.length + conflict.kept.length;
     if (this.reported.size >= MAX_CONFLICTS || this.characters > MAX_CONFLICT_CHARACTERS) {
       this.job.moreConflicts = true;
       return;
     }
-    this.reported.add(conflict.path);
+    this.reported.add(conflict.kept);
     this.job.conflicts.push(conflict);
   };
 }

@@ -11,7 +11,7 @@ import type { UndoConflict } from "./revert.ts";
 export type Frame = [source: InodeId, target: InodeId, after: Name];
 
 /** Up to this many changed rows, the walk visits only the names that lead to one. Past it, it visits every name. */
-const GUIDE_KEYS = 2000;
+const GUIDE_KEYS = 1000;
 const NAMES_PER_QUERY = 64;
 
 export class PathRestore {

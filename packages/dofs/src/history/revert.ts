@@ -2,7 +2,16 @@
 import { sameContent } from "../content.ts";
 import { FsError } from "../errors.ts";
 import { MAX_DEPTH } from "../limits.ts";
-import { compareTimes, type Inode, type InodeId, isDirectory, type Name, NO_INODE, ROOT } from "../model.ts";
+import {
+  compareTimes,
+  type Inode,
+  type InodeId,
+  isDirectory,
+  type Name,
+  NO_INODE,
+  type Revision,
+  ROOT,
+} from "../model.ts";
 import type { EntryKey } from "../tables/past-rows.ts";
 import type { Transaction } from "../transaction.ts";
 import type { RowVisitor } from "./changed-rows.ts";
@@ -23,6 +32,16 @@ export interface UndoConflict {
   reason: string;
 }
 
+export interface RevertJob {
+  id: string;
+  /** The head when the job began. */
+  began: Revision;
+  /** The tree before all of the work, of which one `Revert` may take back only a part. */
+  start: PastTree;
+  report(conflict: UndoConflict): void;
+  isReported(path: string): boolean;
+}
+
 const CHANGED = "changed again since";
 const TAKEN = "its name has been taken since";
 const GONE = "moved, replaced or deleted since";
@@ -35,8 +54,7 @@ export class Revert {
     private readonly tx: Transaction,
     private readonly before: PastTree,
     private readonly after: PastTree,
-    private readonly job: string,
-    private readonly report: (conflict: UndoConflict) => void,
+    private readonly job: RevertJob,
   ) {}
 
   visitor(phase: Phase): Omit<RowVisitor, "proceed"> {
@@ -70,12 +88,21 @@ export class Revert {
     }
   }
 
-  /** A save by rename gives a file a new inode, and that is a later change too. */
+  /** For a file that the work put here and is gone: it was saved over by rename, or deleted. */
   private checkReplaced({ parent, name }: EntryKey, made: Inode | undefined): void {
     const dir = made && !isDirectory(made) ? this.tx.inode(parent) : undefined;
-    const successor = dir && this.tx.child(dir, name);
-    if (!dir || !successor || this.before.inode(successor.id)) return;
-    if (!this.after.inode(successor.id)) this.conflict(this.tx.pathOf(dir, name), CHANGED);
+    if (!dir) return;
+    const successor = this.tx.child(dir, name);
+    if (successor) {
+      const isNew =
+        !this.before.inode(successor.id) && !this.after.inode(successor.id) && !this.job.start.inode(successor.id);
+      if (isNew) this.conflict(this.tx.pathOf(dir, name), CHANGED);
+    } else {
+      const displaced = this.before.childId(parent, name);
+      const wouldReturn =
+        displaced !== NO_INODE && !this.after.inode(displaced) && this.job.start.childId(parent, name) !== NO_INODE;
+      if (wouldReturn) this.conflict(this.tx.pathOf(dir, name), GONE);
+    }
   }
 
   /** Whether the work took this name from the inode, and nobody else has filled it. */
@@ -90,7 +117,7 @@ export class Revert {
   }
 
   private parkedName(id: InodeId): Name {
-    return `.${this.job}-${id}`;
+    return `.${this.job.id}-${id}`;
   }
 
   private parkedIn(live: Inode): Inode | undefined {
@@ -163,8 +190,8 @@ export class Revert {
       // A directory that was made again, and holds others' files, takes in the old one's entries.
       const standsIn = !live && (isDirectory(old) ? isDirectory(occupant) : sameState(old, occupant));
       if (!standsIn) this.conflict(path(), TAKEN);
-    } else if (left && !live) {
-      this.conflict(path(), GONE);
+    } else if (!live && (left || (this.after.childId(parent, name) !== NO_INODE && this.job.isReported(path())))) {
+      if (this.job.start.inode(old.id)) this.conflict(path(), GONE);
     } else {
       this.attempt(path, () =>
         this.keepingTimes([dir, parkedIn ?? dir], () => {
@@ -182,7 +209,7 @@ export class Revert {
     if (live) this.unpark(live, left);
     const edited = !sameState(old, left);
     if (!live) {
-      if (edited) this.conflict(this.after.pathOf(id), GONE);
+      if (edited && this.job.start.inode(id)) this.conflict(this.after.pathOf(id), GONE);
       return;
     }
     const untouched = sameState(live, left);
@@ -194,9 +221,10 @@ export class Revert {
     const atime = isAt("atime", left) ? old.atime : live.atime;
     let { mtime } = live;
     if (isAt("mtime", left) || !sameContent(old.content, left.content)) mtime = old.mtime;
-    // Others changed this directory too, so it gets a listing that it never had, and a new time to say so.
-    else if (isDirectory(live) && !isAt("mtime", old) && compareTimes(old.mtime, left.mtime) !== 0)
-      mtime = this.tx.time;
+    else if (isDirectory(live) && (live.rev > this.job.began || this.tx.originals.has(live))) {
+      // Others changed it too, so it has a listing that it never had, and gets a new time to say so.
+      if (!isAt("mtime", old) && compareTimes(old.mtime, left.mtime) !== 0) mtime = this.tx.time;
+    }
     this.attempt(
       () => this.tx.pathOf(live),
       () => this.tx.setState(live, { ...state, atime, mtime }),
@@ -261,6 +289,6 @@ export class Revert {
   }
 
   private conflict(path: string, reason: string, kept: string = path): void {
-    this.report({ path, kept, reason });
+    this.job.report({ path, kept, reason });
   }
 }

@@ -8,6 +8,7 @@ import { ARCHIVED_REV } from "../sync/exchange.ts";
 import { DEFAULT_GRACE_MS, SLOTS_PER_PREFIX, slotRange } from "../tables/chunks.ts";
 import { pruneHistory } from "./prune-history.ts";
 import { type Steps, visitReferences, visitWritten } from "./references.ts";
+import { repack } from "./repack.ts";
 
 export interface CollectOptions {
   /** Chunks stored less than this long ago stay. An hour by default. */
@@ -31,13 +32,15 @@ const CHUNKS_PER_ROUND = 2 ** 20;
 const ROWS_PER_STEP = 1000;
 const BYTES_PER_STEP = 32 * 1024 * 1024;
 const COMMITS_PER_STEP = 256;
+/** Repacking is dear, so it follows only a collection of everything that freed this share of the database. */
+const REPACK_SHARE = 0.05;
 /** Long enough for a daemon that was away to send the operations that it had queued. */
 const ALIAS_MS = 30 * 24 * 60 * 60 * 1000;
 
-/** When a collection may next free something, in milliseconds since 1970; undefined if none would. */
+/** When to collect next, about an hour after something may have become garbage. In milliseconds since 1970; undefined if nothing has. */
 export function collectionDue(store: Store): number | undefined {
-  const times = [store.garbage.due, store.points.nextExpiry(), store.checkpoints.nextExpiry()];
-  const due = Math.min(...times.filter((time) => time !== undefined));
+  const expiries = [store.points.nextExpiry(), store.checkpoints.nextExpiry()].filter((time) => time !== undefined);
+  const due = Math.min(store.garbage.due ?? Number.POSITIVE_INFINITY, Math.min(...expiries) + DEFAULT_GRACE_MS);
   return Number.isFinite(due) ? due : undefined;
 }
 
@@ -58,21 +61,27 @@ export function* collect(store: Store, options: CollectOptions = {}): Steps<Coll
   }
 }
 
-/** For a full workspace: collects, then gives up checkpoints, oldest first, until `bytes` are free or none is left. */
+/**
+ * For a full workspace: collects, then gives up checkpoints, oldest first, until `bytes` are free or none is left.
+ * There is no grace period by default, or checkpoints would go for nothing; `isPinned` must cover uploads under way.
+ */
 export function* makeRoom(store: Store, bytes: number, options: CollectOptions = {}): Steps<Collected> {
   let freedBytes = 0;
-  for (let count = 0; store.freeBytes < bytes; count = 2 * count + 1) {
+  if (bytes > store.maxBytes) return { freedBytes };
+  for (let count = 0; store.freeBytes < bytes; count = 2 * count || 1) {
     const oldest = store.checkpoints.oldest(Math.min(count, ROWS_PER_STEP));
-    if (count > 0 && oldest.length === 0) break;
+    // History is not pruned while a job runs, so dropping checkpoints then would free nothing.
+    if (count > 0 && (oldest.length === 0 || store.history.busy)) break;
     store.sql.transaction(() => store.checkpoints.expire(oldest));
-    freedBytes += (yield* collect(store, options)).freedBytes;
+    freedBytes += (yield* collect(store, { graceMs: 0, ...options })).freedBytes;
   }
   return { freedBytes };
 }
 
 function* collectionSteps(store: Store, options: CollectOptions, collected: Collected): Steps {
   const { graceMs = DEFAULT_GRACE_MS, keepCheckpoints = store.checkpoints.retention.keepCheckpoints } = options;
-  const everything = graceMs === 0 && keepCheckpoints === 0;
+  const everything = options.graceMs === 0 && options.keepCheckpoints === 0;
+  const size = store.sql.size();
   store.garbage.begin();
   yield* pruneHistory(store, keepCheckpoints, everything);
   while (store.replicas.dropAliases(store.now() - ALIAS_MS, ROWS_PER_STEP) > 0) yield;
@@ -80,6 +89,7 @@ function* collectionSteps(store: Store, options: CollectOptions, collected: Coll
 
   const sweep = new Sweep(store, { ...options, graceMs }, collected);
   yield* sweep.run();
+  if (everything && store.sql.size() < size * (1 - REPACK_SHARE)) yield* repack(store.sql);
   store.garbage.finish(sweep.sparedUntil);
 }
 

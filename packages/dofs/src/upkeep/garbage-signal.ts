@@ -1,3 +1,4 @@
+import { DEFAULT_GRACE_MS } from "../tables/chunks.ts";
 import type { Meta } from "../tables/meta.ts";
 
 const KEY = "garbage";
@@ -19,7 +20,9 @@ export class GarbageSignal {
   /** Says that something may have become garbage. Call it too when an upload is given up. */
   raise(): void {
     const value = this.meta.get(KEY);
-    if (typeof value !== "number" || value > this.now()) this.meta.set(KEY, this.now());
+    // New chunks are spared for this long anyway, and the wait lets one collection serve many commits.
+    const due = this.now() + DEFAULT_GRACE_MS;
+    if (typeof value !== "number" || value > due) this.meta.set(KEY, due);
   }
 
   begin(): void {
