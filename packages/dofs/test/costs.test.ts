@@ -8,7 +8,9 @@ beforeAll(async () => {
 afterAll(() => worker?.stop());
 
 async function run(...call) {
-  const response = await worker.fetch("/", { method: "POST", body: JSON.stringify(call) });
+  // After a long synchronous request, workerd can reset a kept-alive connection just as it is used again.
+  const headers = { connection: "close" };
+  const response = await worker.fetch("/", { method: "POST", headers, body: JSON.stringify(call) });
   if (!response.ok) throw new Error(await response.text());
   return response.json();
 }
