@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { chmod, copyFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
@@ -6,17 +5,6 @@ import { root } from "./root.mjs";
 import { nodeEntries, nodeOptions, shellScripts, workerdEntries, workerdOptions } from "./targets.mjs";
 
 const dist = join(root, "dist");
-
-/** @param {Record<string, string>} entries */
-function present(entries) {
-  return Object.fromEntries(
-    Object.entries(entries).filter(([, source]) => {
-      if (existsSync(join(root, source))) return true;
-      console.warn(`skipped ${source}: no such file`);
-      return false;
-    }),
-  );
-}
 
 /**
  * Builds all of dist/ but the declarations.
@@ -27,12 +15,12 @@ export async function bundle() {
   const [workerd] = await Promise.all([
     build({
       ...workerdOptions(),
-      entryPoints: present(workerdEntries),
+      entryPoints: workerdEntries,
       outdir: "dist/workerd",
       splitting: true,
       metafile: true,
     }),
-    build({ ...nodeOptions(), entryPoints: present(nodeEntries), outdir: "dist", splitting: true }),
+    build({ ...nodeOptions(), entryPoints: nodeEntries, outdir: "dist", splitting: true }),
   ]);
   for (const script of shellScripts) {
     await copyFile(join(root, script), join(dist, basename(script)));

@@ -1,4 +1,5 @@
 import { cat } from "./cat.ts";
+import { doctor } from "./doctor.ts";
 import { exec } from "./exec.ts";
 import { get } from "./get.ts";
 import { ls } from "./ls.ts";
@@ -10,4 +11,4 @@ import { status } from "./status.ts";
 import { workspaces } from "./workspaces.ts";
 
 /** In the order of the help. */
-export const commands = [serve, exec, ls, cat, put, get, rm, mount, status, workspaces];
+export const commands = [serve, exec, ls, cat, put, get, rm, mount, status, workspaces, doctor];
