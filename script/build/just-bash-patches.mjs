@@ -17,6 +17,18 @@ const PATCHES = {
   ],
   "decode without losing bytes": [/new TextDecoder\("utf-8",\{fatal:!0\}\)/g, "({decode:__text.decodeText})"],
   "encode without losing bytes": [/(decodeText\}\),\w+=)new TextEncoder/g, "$1{encode:__text.encodeText}"],
+  "$'\\xff' and printf's %b mean a byte": [
+    /(function \w+\((\w+)\)\{)(let \w+="",\w+=0;for\(;\w+<\2\.length;\)\{let \w+=\2\[\w+\];if\(\w+<128\))/g,
+    "$1return __text.decodeText(Uint8Array.from($2));$3",
+  ],
+  "echo -e '\\xff' means a byte": [
+    /(let (\w+)=parseInt\(\w+,(?:8\)%256|16\));\w+\+=)String\.fromCharCode\(\2\)(?=(,\w+=\w+\}break\}case"u"|\}\w+=\w+;break\}case"x"))/g,
+    "$1__text.decodeText(Uint8Array.of($2))",
+  ],
+  "printf '\\377' means a byte": [
+    /String\.fromCharCode\((parseInt\(\w+,8\))\)(?=,\w+=\w+;break\}case"x":\{let \w+=\[\])/g,
+    "__text.decodeText(Uint8Array.of($1))",
+  ],
   "make byte strings at once, not as a rope of single bytes": [
     /(\w+)="";for\(let (\w+)=0;\2<(\w+)\.length;\2\+\+\)\1\+=String\.fromCharCode\(\3\[\2\]\);return \1\}(?=var \w+=""|async function)/g,
     "$1=__text.toLatin1($3);return $1}",

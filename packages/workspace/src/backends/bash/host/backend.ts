@@ -103,12 +103,12 @@ export class BashBackend implements Backend {
     }
   }
 
-  private jobFor({ command, cwd, env, stdin }: Command, host: BackendHost & { backendIds?(): string[] }): Job {
-    const others = (host.backendIds?.() ?? []).filter((id) => id !== this.id);
+  private jobFor({ command, cwd, env, stdin }: Command, host: BackendHost): Job {
+    const others = host.backendIds().filter((id) => id !== this.id);
     const advice =
       others.length > 0
         ? `Use backend ${others.map((id) => `"${id}"`).join(" or ")} for real programs.`
-        : "Real programs need a backend with a mount, such as a container.";
+        : "Real programs need a backend with a mount, such as a container, and this workspace has none.";
     return {
       command,
       cwd,

@@ -91,7 +91,9 @@ export class RemoteFiles {
   }
 
   async read(path: string): Promise<Uint8Array> {
-    if (this.cache.contents.has(path)) await this.revalidate();
+    // Where the directory is listed, this checks the cache and refuses a missing name without a round trip.
+    if (this.cache.listings.has(splitPath(path)[0])) await this.stat(path, false);
+    else if (this.cache.contents.has(path)) await this.revalidate();
     while (this.fetching && !this.cache.contents.has(path)) await this.fetching;
     return this.takeContent(path) ?? this.alone(this.fetchFile(path));
   }

@@ -56,11 +56,11 @@ export async function runJob(job: Job, host: ShellHost): Promise<number> {
     await output.flush();
     return result.exitCode;
   };
-  const refuse = (why: string): Promise<number> => finish({ stdout: "", stderr: `bash: ${why}\n`, exitCode: 1 });
+  const refuse = (why: string): Promise<number> => finish({ stdout: "", stderr: `${why}\n`, exitCode: 1 });
 
-  const cwd = job.cwd === "/workspace" ? undefined : await ifPresent(fs.info(job.cwd, true));
-  if (job.cwd !== "/workspace" && !(cwd && isDirectory(cwd))) {
-    return refuse(`cd: ${job.cwd}: ${cwd ? "Not a directory" : "No such file or directory"}`);
+  if (job.cwd !== "/workspace") {
+    const cwd = await ifPresent(fs.info(job.cwd, true));
+    if (!cwd || !isDirectory(cwd)) return refuse(`cannot run in ${job.cwd}: no such directory`);
   }
   const stdin = job.hasInput ? await readInput(host) : "";
   if (stdin === undefined)

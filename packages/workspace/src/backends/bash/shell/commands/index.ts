@@ -30,9 +30,22 @@ const TOOLS = { cp, ln, ls, mv, realpath, rm, stat };
 
 export const OWN_COMMANDS = Object.keys(TOOLS);
 
+/** just-bash's `xargs` takes `-n 1`, but not the more usual `-n1`. */
+const xargs = defineCommand("xargs", (args, { origCommand }) => {
+  const spaced = [...args];
+  for (let i = 0; spaced[i]?.startsWith("-") && spaced[i] !== "--"; i++) {
+    const [, option, value] = /^(-[dInP])(.*)$/s.exec(spaced[i] ?? "") ?? [];
+    if (option && value) spaced.splice(i, 1, option, value);
+    if (option) i++;
+  }
+  if (!origCommand) throw new Error("just-bash has no xargs");
+  return origCommand(spaced);
+});
+
 export function ownCommands(fs: ShellFileSystem): Command[] {
   return [
     ...Object.entries(TOOLS).map(([name, tool]) => toCommand(name, tool, fs)),
+    xargs,
     defineCommand("yes", async (args) => ({
       stdout: `${args.join(" ") || "y"}\n`.repeat(YES_LINES),
       stderr: "",

@@ -1,0 +1,8 @@
+import { startObjects } from "../../packages/workspace/test/worker-backend/client.ts";
+import { workspaceOperations } from "./adapters.ts";
+import { conformance } from "./suite.ts";
+
+conformance("the store in workerd", async () => {
+  const { open, stop } = await startObjects();
+  return { fs: workspaceOperations(open().fs), root: "/workspace", stop };
+});
