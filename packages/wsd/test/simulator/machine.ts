@@ -1,0 +1,197 @@
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
+import { exchange, FsError, packChunk, type Store, unpackChunk, WORKSPACE } from "../../../dofs/src/index.ts";
+import { nativeCodec } from "../../src/codec.ts";
+import { segmentPath } from "../../src/replica/cache.ts";
+import { Replica } from "../../src/replica/replica.ts";
+import { Wait } from "../../src/replica/wait.ts";
+
+const NOTHING = { want: { inodes: [], entries: [] }, list: [], rows: 0, held: [] };
+const overTheWire = (value) => JSON.parse(JSON.stringify(value));
+
+/** A real replica, whose link moves one message at a time when it is told to. */
+export class Machine {
+  replica: Replica;
+  /** Commits that the authority has not been seen to apply: what the journal would hold. */
+  journal = new Map();
+  uploads = [];
+  fetches = [];
+  /** The sync call in flight. It has a `reply` once the authority has run it. */
+  call;
+  commitsSent = 0;
+  private lease = 0;
+  private runs = 0;
+  private done = new Set();
+  private tokens = 0;
+
+  constructor(
+    readonly name: string,
+    private readonly store: Store,
+    private readonly folder: string,
+    private readonly now: () => number,
+    private readonly firstRows = 2,
+  ) {
+    this.start();
+  }
+
+  /** Kills the daemon and starts another. With `keepCache`, the new one sends the journal first. */
+  restart(keepCache: boolean) {
+    for (const { json, chunks } of keepCache ? this.journal.values() : []) {
+      if (json === undefined) continue;
+      this.put(chunks);
+      this.exchange({ ...NOTHING, commit: { ...JSON.parse(json), giveUp: "ESTALE" } });
+    }
+    this.stop();
+    this.start();
+  }
+
+  stop() {
+    this.replica.close();
+    rmSync(this.folder, { recursive: true });
+  }
+
+  post(message) {
+    this.replica.receive(message);
+    this.replica.advance();
+  }
+
+  upload() {
+    const message = this.uploads.shift();
+    if (!message) return false;
+    this.put(message.chunks);
+    this.post({ type: "uploaded", sequence: message.sequence });
+    return true;
+  }
+
+  fetch() {
+    const hashes = this.fetches.shift();
+    if (!hashes) return false;
+    const chunks = hashes.map((hash) => this.store.chunks.get(hash)).map((it) => it && unpackChunk(nativeCodec, it));
+    const lengths = chunks.map((bytes) => bytes?.length ?? "ESTALE");
+    this.post({ type: "chunks", hashes, lengths, bytes: Buffer.concat(chunks.filter(Boolean)) });
+    return true;
+  }
+
+  /** The authority runs the call in flight. Doing so again stands for a lost reply and a resend. */
+  serve() {
+    if (!this.call) return false;
+    const { request, ticket } = this.call;
+    const commit = ticket && { ...JSON.parse(this.journal.get(ticket.sequence).json), ...ticket };
+    const applied = this.call.reply?.outcome?.status === "applied";
+    const seq = this.store.events.head().seq;
+    this.call.reply = this.exchange({ ...request, commit });
+    if (applied && this.store.events.head().seq !== seq) throw new Error("a resent commit was applied again");
+    return true;
+  }
+
+  deliver() {
+    const { reply, ticket } = this.call ?? {};
+    if (!reply) return false;
+    this.call = undefined;
+    if (reply.outcome?.status === "applied") this.journal.delete(ticket.sequence);
+    this.post({ type: "reply", reply });
+    return true;
+  }
+
+  /** Moves some message. Returns false if there is none. */
+  step() {
+    return this.deliver() || this.serve() || this.upload() || this.fetch();
+  }
+
+  /** Makes a call as a driver does: again after each message, for as long as it waits. */
+  blocking<T>(call: () => T): T {
+    for (let steps = 0; steps < 10_000; steps++) {
+      try {
+        return call();
+      } catch (error) {
+        if (!(error instanceof Wait)) throw error;
+      } finally {
+        this.replica.advance();
+      }
+      if (!this.step()) throw new Error(`${this.name} waits, and has asked for nothing`);
+    }
+    throw new Error(`${this.name} never stops waiting`);
+  }
+
+  flush() {
+    this.barrier({ type: "flush" });
+  }
+
+  catchUp() {
+    this.barrier({ type: "catchUp", rev: this.store.rev });
+  }
+
+  /** The node at a path under /workspace, or undefined. */
+  find(path: string) {
+    let node = this.replica.root;
+    for (const name of path.split("/").filter(Boolean)) {
+      if (!node?.entries) return undefined;
+      const dir = node;
+      node = this.blocking(() => this.replica.lookup(dir, name));
+    }
+    return node;
+  }
+
+  read(node) {
+    return this.blocking(() => {
+      const bytes = Buffer.alloc(node.size);
+      this.replica.data.read(node, 0, bytes);
+      return bytes;
+    });
+  }
+
+  /** Like `blocking`, where a refusal is as good an outcome as any. */
+  attempt(call: () => void) {
+    try {
+      this.blocking(call);
+    } catch (error) {
+      if (!(error instanceof FsError)) throw error;
+    }
+  }
+
+  private barrier(message) {
+    const token = ++this.tokens;
+    this.post({ ...message, token });
+    for (let steps = 0; !this.done.delete(token); steps++) {
+      if (steps > 10_000 || !this.step()) throw new Error(`${this.name} never finishes its ${message.type}`);
+    }
+  }
+
+  private start() {
+    mkdirSync(this.folder, { recursive: true });
+    const key = `${this.name}-${++this.runs}`;
+    this.lease = this.store.replicas.register(key).number;
+    Object.assign(this, { journal: new Map(), uploads: [], fetches: [], call: undefined });
+    const want = { inodes: [WORKSPACE], entries: [] };
+    const first = this.exchange({ ...NOTHING, want, list: [[WORKSPACE, ""]], rows: this.firstRows });
+    const setup = { key, lease: this.lease, first, folder: this.folder, maxCacheBytes: 4 << 20, maxPendingBytes: 1 << 30 };
+    this.replica = new Replica(setup, (message) => this.receive(overTheWire(message)), nativeCodec.hash, this.now);
+  }
+
+  private receive(message) {
+    if (message.type === "done") this.done.add(message.token);
+    else if (message.type === "fetch") this.fetches.push(message.hashes);
+    else if (message.type === "sync") {
+      if (this.call) throw new Error("two sync calls are in flight");
+      this.call = message;
+    } else {
+      if (message.type === "commit") {
+        this.journal.set(message.sequence, message);
+        this.commitsSent++;
+      }
+      this.uploads.push(message);
+    }
+  }
+
+  private put(chunks) {
+    for (const [hash, segment, offset, length] of chunks) {
+      const bytes = readFileSync(segmentPath(this.folder, segment)).subarray(offset, offset + length);
+      if (nativeCodec.hash(bytes) !== hash) throw new Error("a sealed chunk changed in the cache");
+      this.store.chunks.put(packChunk(nativeCodec, bytes));
+    }
+  }
+
+  private exchange(request) {
+    const peer = { replica: this.lease, originOf: (exec) => ({ actor: this.name, exec }) };
+    return overTheWire(exchange(this.store, peer, request));
+  }
+}
