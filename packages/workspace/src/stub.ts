@@ -50,7 +50,22 @@ export async function getWorkspace(object: { stub(): unknown }): Promise<Workspa
   return (await object.stub()) as WorkspaceStub & Disposable;
 }
 
-export interface WorkspaceStub extends Pick<WorkspaceView, "ready" | "push" | "pull" | "status" | "close" | "destroy"> {
+type SameOverRpc =
+  | "history"
+  | "archive"
+  | "events"
+  | "memory"
+  | "projections"
+  | "watchers"
+  | "ports"
+  | "ready"
+  | "push"
+  | "pull"
+  | "status"
+  | "close"
+  | "destroy";
+
+export interface WorkspaceStub extends Pick<WorkspaceView, SameOverRpc> {
   readonly fs: RemoteFs;
   readonly shell: RemoteShell;
   as(marks: Marks): WorkspaceStub;
@@ -63,6 +78,27 @@ export function stubOf(view: WorkspaceView): WorkspaceStub {
     },
     get shell() {
       return shellForRpc(view.shell);
+    },
+    get history() {
+      return view.history;
+    },
+    get archive() {
+      return view.archive;
+    },
+    get events() {
+      return view.events;
+    },
+    get memory() {
+      return view.memory;
+    },
+    get projections() {
+      return view.projections;
+    },
+    get watchers() {
+      return view.watchers;
+    },
+    get ports() {
+      return view.ports;
     },
     as: (marks) => view.as(marks).stub(),
     ready: (backend) => view.ready(backend),

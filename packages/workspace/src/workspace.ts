@@ -1,15 +1,30 @@
 /** The facade: it wires the parts together and has no logic of its own. It runs on any runtime. */
+
+import { openArchive } from "./archive/part.ts";
+import type { ArchiveApi } from "./archive/types.ts";
 import type { Backend } from "./backends/backend.ts";
 import { Core, type CoreOptions, type Runtime } from "./core.ts";
 import { WorkspaceError } from "./errors.ts";
+import { openEvents } from "./events/part.ts";
+import type { EventsApi, EventsOptions } from "./events/types.ts";
 import { Fs } from "./fs/fs.ts";
 import type { WorkspaceFs } from "./fs/types.ts";
+import { openHistory } from "./history/part.ts";
+import type { HistoryApi, HistoryOptions } from "./history/types.ts";
 import { execRoutes } from "./http/exec-routes.ts";
 import { fileRoutes } from "./http/file-routes.ts";
 import type { Route } from "./http/route.ts";
 import { serve } from "./http/router.ts";
 import { workspaceRoutes } from "./http/workspace-routes.ts";
+import { openInspector } from "./inspector/part.ts";
+import { openLive } from "./live/part.ts";
+import type { LiveApi, LiveOptions, ProjectionsApi, WatchersApi } from "./live/types.ts";
+import { openMemory } from "./memory/part.ts";
+import type { MemoryApi } from "./memory/types.ts";
 import { checkOrigin, type Marks } from "./origin.ts";
+import type { Carried, Extension, Part, PartHost } from "./part.ts";
+import { openPorts } from "./ports/part.ts";
+import type { PortsApi } from "./ports/types.ts";
 import { ReplicaHub } from "./replicas/hub.ts";
 import { Shell } from "./shell/shell.ts";
 import type { ShellApi } from "./shell/types.ts";
@@ -17,9 +32,10 @@ import { statusOf, type WorkspaceStatus } from "./status.ts";
 import { type AlarmClock, CountingSql, eraseWorkspace } from "./storage.ts";
 import { stubOf, type WorkspaceStub } from "./stub.ts";
 
-export interface WorkspaceOptions extends CoreOptions {
+export interface WorkspaceOptions extends CoreOptions, HistoryOptions, EventsOptions, LiveOptions {
   /** Where commands run. The first is the default. */
   backends?: Backend[];
+  extensions?: Extension[];
 }
 
 /** All that lives from the opening of a workspace to its `destroy()`. */
@@ -27,8 +43,19 @@ interface Parts {
   core: Core;
   hub: ReplicaHub;
   shell: Shell;
+  features: Features;
   routes: Route[];
 }
+
+type Features = {
+  history: Part<HistoryApi>;
+  archive: Part<ArchiveApi>;
+  events: Part<EventsApi>;
+  memory: Part<MemoryApi>;
+  live: Part<LiveApi>;
+  ports: Part<PortsApi>;
+  inspector: Part;
+};
 
 /** A workspace opens at once, because a socket's message or the alarm may be what woke the object. */
 class Lifetime {
@@ -66,6 +93,7 @@ class Lifetime {
     const erase = async (): Promise<void> => {
       if (this.destroyed) return;
       await this.close(true);
+      for (const part of Object.values(this.latest.features)) await part.destroy?.();
       await this.latest.core.alarms.release();
       await eraseWorkspace(this.options.storage, this.sql);
       this.destroyed = true;
@@ -80,8 +108,26 @@ class Lifetime {
     const core = new Core(this.options, this.runtime, this.sql);
     const hub = new ReplicaHub(core);
     const shell = new Shell(core, hub, this.options.backends ?? []);
-    const routes = [...fileRoutes(core), ...execRoutes(shell), ...workspaceRoutes(core, hub, () => this.destroy())];
-    return { core, hub, shell, routes };
+    const view = (marks: Marks = {}): WorkspaceView => new WorkspaceView(this, marks);
+    const carried = (): Carried[] => Object.values(features).flatMap((part) => part.carried ?? []);
+    const host: PartHost = { core, hub, shell, options: this.options, view, carried };
+    const features: Features = {
+      history: openHistory(host),
+      archive: openArchive(host),
+      events: openEvents(host),
+      memory: openMemory(host),
+      live: openLive(host),
+      ports: openPorts(host),
+      inspector: openInspector(host),
+    };
+    const routes = [
+      ...fileRoutes(core),
+      ...execRoutes(shell),
+      ...workspaceRoutes(core, hub, () => this.destroy()),
+      ...Object.values(features).flatMap((part) => part.routes ?? []),
+      ...(this.options.extensions ?? []).flatMap((extension) => extension(view)),
+    ];
+    return { core, hub, shell, features, routes };
   }
 }
 
@@ -98,6 +144,34 @@ export class WorkspaceView {
 
   get shell(): ShellApi {
     return this.lifetime.parts.shell.as(this.marks);
+  }
+
+  get history(): HistoryApi {
+    return this.lifetime.parts.features.history.api(this.marks);
+  }
+
+  get archive(): ArchiveApi {
+    return this.lifetime.parts.features.archive.api(this.marks);
+  }
+
+  get events(): EventsApi {
+    return this.lifetime.parts.features.events.api(this.marks);
+  }
+
+  get memory(): MemoryApi {
+    return this.lifetime.parts.features.memory.api(this.marks);
+  }
+
+  get projections(): ProjectionsApi {
+    return this.lifetime.parts.features.live.api(this.marks).projections;
+  }
+
+  get watchers(): WatchersApi {
+    return this.lifetime.parts.features.live.api(this.marks).watchers;
+  }
+
+  get ports(): PortsApi {
+    return this.lifetime.parts.features.ports.api(this.marks);
   }
 
   as(marks: Marks): WorkspaceView {

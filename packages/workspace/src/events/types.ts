@@ -1,0 +1,2 @@
+export type EventsApi = object;
+export type EventsOptions = object;

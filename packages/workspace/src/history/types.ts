@@ -1,0 +1,2 @@
+export type HistoryOptions = object;
+export type HistoryApi = object;

@@ -1,0 +1,5 @@
+import type { Part, PartHost } from "../part.ts";
+
+export function openInspector(_host: PartHost): Part {
+  return { api: () => undefined };
+}

@@ -1,0 +1,37 @@
+/** How a part of the product, such as history or memory, plugs into a workspace. */
+import type { Core } from "./core.ts";
+import type { Route } from "./http/route.ts";
+import type { Marks } from "./origin.ts";
+import type { ReplicaHub } from "./replicas/hub.ts";
+import type { Shell } from "./shell/shell.ts";
+import type { WorkspaceOptions, WorkspaceView } from "./workspace.ts";
+
+/** State beside the tree that goes with a fork and an export, in pages of JSON of at most about 256 KiB. */
+export interface Carried {
+  name: string;
+  exportPages(): Iterable<unknown>;
+  /** A page may come from a user's archive, so it is validated. Importing one twice is harmless. */
+  importPage(page: unknown): void;
+}
+
+export interface PartHost {
+  core: Core;
+  hub: ReplicaHub;
+  shell: Shell;
+  options: WorkspaceOptions;
+  /** The whole workspace. Like `carried`, it cannot be used while the parts are opening. */
+  view(marks?: Marks): WorkspaceView;
+  carried(): Carried[];
+}
+
+export interface Part<Api = undefined> {
+  /** A plain object of functions, so that it crosses Workers RPC as it is. */
+  api(marks: Marks): Api;
+  routes?: Route[];
+  carried?: Carried;
+  /** Removes what the part keeps outside the workspace's tables. It runs before they are dropped. */
+  destroy?(): Promise<void>;
+}
+
+/** Adds routes behind the workspace's token. */
+export type Extension = (workspace: (marks?: Marks) => WorkspaceView) => Route[];
