@@ -4,5 +4,5 @@ import { conformance } from "./suite.ts";
 
 conformance("the store in workerd", async () => {
   const { open, stop } = await startObjects();
-  return { fs: workspaceOperations(open().fs), root: "/workspace", stop };
+  return { fs: workspaceOperations(open({ keepAlive: true }).fs), root: "/workspace", stop };
 });

@@ -7,11 +7,11 @@ export async function startObjects() {
     durableObjects: { OBJECTS: "TestObject" },
   });
   let objects = 0;
-  const open = () => {
+  const open = ({ keepAlive = false } = {}) => {
     const path = `/${++objects}`;
     const call = async (...message) => {
       // After a long command, workerd's idle timer could close a kept connection just as it is used again.
-      const headers = { connection: "close" };
+      const headers = keepAlive ? {} : { connection: "close" };
       const response = await worker.fetch(path, { method: "POST", headers, body: toWire(message) });
       const { value, error } = fromWire(await response.text());
       if (error) throw Object.assign(new Error(error.message), error);

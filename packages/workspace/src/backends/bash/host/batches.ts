@@ -33,7 +33,7 @@ export function listMany(
     if (!asked && left <= 0) break;
     const dir = known ?? directoryAt(namespace, at);
     if (!dir) continue;
-    const page = dir.volume.list(dir.inode, asked ? encodeName(after) : "", PAGE_ENTRIES);
+    const page = dir.volume.glance(dir.inode, asked ? encodeName(after) : "", PAGE_ENTRIES, 0);
     left -= page.entries.length + 1;
     if (!asked && !page.done) continue;
     const entries = page.entries.map((listed) => {
@@ -79,7 +79,7 @@ function* entriesFrom({ volume, inode: dir }: Node, from: string, pageSize: numb
   const inode = from ? volume.child(dir, from) : undefined;
   if (inode) yield { name: from, inode };
   for (let after = from, done = false; !done; ) {
-    const page = volume.list(dir, after, Math.min(pageSize, PAGE_ENTRIES));
+    const page = volume.glance(dir, after, Math.min(pageSize, PAGE_ENTRIES), MAX_PREFETCHED_FILE_BYTES);
     yield* page.entries;
     after = page.entries.at(-1)?.name ?? after;
     done = page.done;

@@ -67,6 +67,10 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
     return { entries: rest.slice(0, limit).map(([name, inode]) => ({ name, inode })), done: rest.length <= limit };
   }
 
+  glance(dir: Inode, after: Name, limit: number): { entries: ListedEntry[]; done: boolean } {
+    return this.list(dir, after, limit);
+  }
+
   async read(content: Content, start: number, end: number): Promise<Uint8Array> {
     return this.bytes.get(content)?.slice(start, end) ?? new Uint8Array();
   }

@@ -17,6 +17,7 @@ import {
   windowOf,
 } from "../../../../../dofs/src/index.ts";
 import type { ChunkStore, Pin } from "../../../chunks.ts";
+import { glance } from "./glance.ts";
 import type { Editor, Volume } from "./volume.ts";
 
 /** The store's `/workspace`, for one command. Nothing here leads upward, so the rest of the store is out of reach. */
@@ -49,6 +50,10 @@ export class StoreVolume implements Volume {
 
   list(dir: Inode, after: Name, limit: number): { entries: ListedEntry[]; done: boolean } {
     return this.store.dirents.listInodes(dir.id, after, limit);
+  }
+
+  glance(dir: Inode, after: Name, limit: number, contentUpTo: number): { entries: ListedEntry[]; done: boolean } {
+    return glance(this.store.sql, dir.id, after, limit, contentUpTo);
   }
 
   async read(content: Content, start: number, end: number): Promise<Uint8Array> {

@@ -20,6 +20,11 @@ export interface Volume {
   root(): Inode;
   child(dir: Inode, name: Name): Inode | undefined;
   list(dir: Inode, after: Name, limit: number): { entries: ListedEntry[]; done: boolean };
+  /**
+   * A quicker `list`, only for showing and reading. Its inodes may lack their owner and xattrs, and all but the size
+   * of a file over `contentUpTo` bytes, which is at most one window.
+   */
+  glance(dir: Inode, after: Name, limit: number, contentUpTo: number): { entries: ListedEntry[]; done: boolean };
   read(content: Content, start: number, end: number): Promise<Uint8Array>;
   /** Stores `bytes`, and returns `base` with them at its end. No file changes. */
   extend(base: Content, bytes: Uint8Array): Promise<Content>;
