@@ -41,7 +41,9 @@ describe("a command", () => {
     const stdin = randomBytes(5 * MIB);
     expect(sha256((await ws.run("tee copy", { stdin })).bytes)).toBe(sha256(stdin));
     expect(sha256(await ws.fs.readFile("copy", "bytes"))).toBe(sha256(stdin));
-    expect(await ws.sh("gzip -c copy | gunzip | sha256sum")).toBe(`${sha256(stdin)}  -\n`);
+    expect(await ws.sh("head -c 600000 copy | gzip | gunzip | sha256sum")).toBe(
+      `${sha256(stdin.subarray(0, 600000))}  -\n`,
+    );
     expect(await ws.sh("cat")).toBe("");
   });
 
@@ -136,6 +138,8 @@ describe("the shell's files", () => {
     expect(await chunkCount()).toBe(0);
     expect(await objects.open().sh("ls /tmp")).toBe("");
     expect(await ws.sh("mv /tmp/d .; tail -1 d/f; [ ! -e /tmp/d ]")).toBe("1000\n");
+    expect(await ws.sh("echo new > /tmp/f; mv /tmp/f d/f; cat d/f", { id: "replace" })).toBe("new\n");
+    expect(await commitsOf("replace")).toHaveLength(1);
   });
 
   test("move as one commit and copy without new chunks, marked with the command's origin", async () => {

@@ -206,7 +206,9 @@ class Files implements FileOperations {
       return;
     }
     // Between /tmp and /workspace. The source goes only once the copy is whole.
-    if (target.node) await this.remove(to, isDirectory(node.inode) ? "directory" : "file");
+    // A plain file is overwritten in one commit, so `mv /tmp/new old` never leaves `old` missing.
+    const inPlace = isFile(node.inode) && target.node && isFile(target.node.inode) && target.node.inode.nlink === 1;
+    if (target.node && !inPlace) await this.remove(to, isDirectory(node.inode) ? "directory" : "file");
     await this.copy(from, to, { recursive: true, preserve: true });
     await this.remove(from, "tree");
   }

@@ -35,11 +35,11 @@ type Row = [
 const QUERY = `SELECT '[' || ifnull(group_concat(entry), '') || ']' AS page FROM (
   SELECT json_array(
     d.name, i.id, i.mode, i.nlink, i.size, i.atime_s, i.atime_ns, i.mtime_s, i.mtime_ns, i.ctime_s, i.ctime_ns,
-    iif(i.size <= ?1 OR i.mode & ${S_IFMT} = ${S_IFLNK}, hex(i.inline), ''),
-    iif(i.size <= ?1, lower(hex(substr(i.chunks, 5, 32))), '')
+    iif(i.size <= ? OR i.mode & ${S_IFMT} = ${S_IFLNK}, hex(i.inline), ''),
+    iif(i.size <= ?, lower(hex(substr(i.chunks, 5, 32))), '')
   ) AS entry
   FROM dws_dirents d JOIN dws_inodes i ON i.id = d.child
-  WHERE d.parent = ?2 AND d.name > ?3 ORDER BY d.name LIMIT ?4
+  WHERE d.parent = ? AND d.name > ? ORDER BY d.name LIMIT ?
 )`;
 
 /** See `Volume.glance`. */
@@ -53,7 +53,14 @@ export function glance(
   const entries: ListedEntry[] = [];
   while (entries.length < limit) {
     const count = Math.min(PAGE_ENTRIES, limit - entries.length);
-    const [result] = sql.query<{ page: string }>(QUERY, contentUpTo, parent, entries.at(-1)?.name ?? after, count);
+    const [result] = sql.query<{ page: string }>(
+      QUERY,
+      contentUpTo,
+      contentUpTo,
+      parent,
+      entries.at(-1)?.name ?? after,
+      count,
+    );
     const rows: Row[] = JSON.parse(result?.page ?? "[]");
     for (const row of rows) entries.push(toEntry(parent, row));
     if (rows.length < count) return { entries, done: true };
