@@ -1,4 +1,5 @@
 /** What is built, and the esbuild settings for each of the two runtimes. */
+import { pageSourcePlugin } from "./page-source.mjs";
 import { root } from "./root.mjs";
 import { shellSourcePlugin } from "./shell-source.mjs";
 
@@ -6,6 +7,7 @@ import { shellSourcePlugin } from "./shell-source.mjs";
 export const nodeEntries = {
   dws: "packages/cli/src/main.ts",
   wsd: "packages/wsd/src/main.ts",
+  node: "packages/workspace/src/node/index.ts",
   "wsd-fuse": "packages/wsd/src/fuse/thread.ts",
 };
 
@@ -13,6 +15,10 @@ export const nodeEntries = {
 export const workerdEntries = {
   index: "packages/workspace/src/index.ts",
   "backends/worker": "packages/workspace/src/backends/worker/index.ts",
+  "backends/container": "packages/workspace/src/backends/container/index.ts",
+  agent: "packages/agent/src/index.ts",
+  "agent/mcp": "packages/agent/src/mcp.ts",
+  client: "packages/inspector/src/client/index.ts",
   serve: "packages/cli/src/worker/index.ts",
 };
 
@@ -42,6 +48,6 @@ export function workerdOptions() {
     // workerd compiles wasm only when it is a module of its own.
     loader: { ".wasm": "copy" },
     assetNames: "[name]",
-    plugins: [shellSourcePlugin()],
+    plugins: [shellSourcePlugin(), pageSourcePlugin()],
   };
 }

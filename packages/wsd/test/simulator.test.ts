@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, afterEach, expect, test, vi } from "vitest";
 import { Store } from "../../dofs/src/index.ts";
-import { Replicas } from "../../dofs/src/tables/replicas.ts";
 import { Merge } from "../../dofs/src/sync/merge.ts";
+import { Replicas } from "../../dofs/src/tables/replicas.ts";
 import { Simulation } from "./simulator/simulation.ts";
 
 /** `SIM_SEEDS=10000` makes the long run, and `SIM_FIRST=N SIM_SEEDS=1` repeats one seed. */

@@ -1,9 +1,14 @@
+import { agentCommands } from "./agent/index.ts";
+import { archiveCommands } from "./archive/index.ts";
 import { cat } from "./cat.ts";
 import { doctor } from "./doctor.ts";
 import { exec } from "./exec.ts";
 import { get } from "./get.ts";
+import { historyCommands } from "./history/index.ts";
+import { liveCommands } from "./live/index.ts";
 import { ls } from "./ls.ts";
 import { mount } from "./mount.ts";
+import { open } from "./open.ts";
 import { put } from "./put.ts";
 import { rm } from "./rm.ts";
 import { serve } from "./serve.ts";
@@ -11,4 +16,21 @@ import { status } from "./status.ts";
 import { workspaces } from "./workspaces.ts";
 
 /** In the order of the help. */
-export const commands = [serve, exec, ls, cat, put, get, rm, mount, status, workspaces, doctor];
+export const commands = [
+  serve,
+  exec,
+  ls,
+  cat,
+  put,
+  get,
+  rm,
+  mount,
+  status,
+  workspaces,
+  doctor,
+  ...historyCommands,
+  ...archiveCommands,
+  ...agentCommands,
+  ...liveCommands,
+  open,
+];

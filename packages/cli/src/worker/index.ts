@@ -1,5 +1,6 @@
 /** The Worker that `dws serve` runs: one Durable Object for each name under /c/. */
 import { DurableObject } from "cloudflare:workers";
+import { mcpRoutes } from "../../../agent/src/mcp.ts";
 import { WorkerBackend } from "../../../workspace/src/backends/worker/index.ts";
 import { DaemonBackend, withWorkspace } from "../../../workspace/src/index.ts";
 import { isWorkspaceName, NAME_RULE } from "../workspace-name.ts";
@@ -12,6 +13,7 @@ export class WorkspaceObject extends withWorkspace(DurableObject<Env>, (ctx, env
   if (workspace === undefined) throw new Error("a workspace's object must be addressed by name");
   return {
     token: env.TOKEN,
+    extensions: [mcpRoutes()],
     backends: [
       new WorkerBackend({ id: "worker", loader: env.LOADER }),
       new DaemonBackend({

@@ -163,7 +163,14 @@ export class Machine {
     Object.assign(this, { journal: new Map(), uploads: [], fetches: [], call: undefined });
     const want = { inodes: [WORKSPACE], entries: [] };
     const first = this.exchange({ ...NOTHING, want, list: [[WORKSPACE, ""]], rows: this.firstRows });
-    const setup = { key, lease: this.lease, first, folder: this.folder, maxCacheBytes: 4 << 20, maxPendingBytes: 1 << 30 };
+    const setup = {
+      key,
+      lease: this.lease,
+      first,
+      folder: this.folder,
+      maxCacheBytes: 4 << 20,
+      maxPendingBytes: 1 << 30,
+    };
     this.replica = new Replica(setup, (message) => this.receive(overTheWire(message)), nativeCodec.hash, this.now);
   }
 

@@ -8,7 +8,11 @@ export function seeded(seed: number) {
     return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
   };
   const below = (limit: number) => Math.floor(next() * limit);
-  return { below, chance: (odds: number) => next() < odds, pick: <T>(items: readonly T[]) => items[below(items.length)] };
+  return {
+    below,
+    chance: (odds: number) => next() < odds,
+    pick: <T>(items: readonly T[]) => items[below(items.length)],
+  };
 }
 
 export type Random = ReturnType<typeof seeded>;

@@ -78,7 +78,8 @@ export class Simulation {
     else if (roll < 66) this.act(machine, "flushes", () => machine.flush());
     else if (roll < 68) this.act(machine, "catches up", () => this.catchUp(machine));
     else if (roll < 69) this.restart(machine, random.chance(0.7));
-    else if (roll < 70) this.act(machine, "sees the log archived", () => this.store.meta.set(ARCHIVED_REV, this.store.rev));
+    else if (roll < 70)
+      this.act(machine, "sees the log archived", () => this.store.meta.set(ARCHIVED_REV, this.store.rev));
     else if (roll < 76) this.act(machine, "is poked", () => machine.post({ type: "poke" }));
     else {
       const move = random.pick(["upload", "serve", "serve", "deliver", "deliver", "fetch"]);
@@ -100,7 +101,8 @@ export class Simulation {
   private place(machine: Machine) {
     const names = this.path().split("/");
     let dir = machine.replica.root;
-    while (names.length > 1 && machine.find(`${dir.path}/${names[0]}`)?.entries) dir = machine.find(`${dir.path}/${names.shift()}`);
+    while (names.length > 1 && machine.find(`${dir.path}/${names[0]}`)?.entries)
+      dir = machine.find(`${dir.path}/${names.shift()}`);
     const listed = this.random.chance(0.15) ? machine.blocking(() => machine.replica.list(dir)).inOrder : [];
     const name = this.random.pick(listed)?.name ?? names[0];
     return { dir, name, node: machine.blocking(() => machine.replica.lookup(dir, name)), path: `${dir.path}/${name}` };
@@ -131,7 +133,9 @@ export class Simulation {
     } else if (roll < 50) does(`chmod ${path}`, () => replica.setAttributes(node, { mode: 0o700 + random.below(64) }));
     else if (roll < 54) does(`touch ${path}`, () => replica.setAttributes(node, { mtime: [random.below(99), 7] }));
     else if (roll < 70) {
-      does(`removes ${path}`, () => this.destroying(machine, replica.lookup(dir, name), () => replica.unlink(dir, name)));
+      does(`removes ${path}`, () =>
+        this.destroying(machine, replica.lookup(dir, name), () => replica.unlink(dir, name)),
+      );
     } else {
       const to = this.place(machine);
       const how = roll < 76 ? "link" : roll < 81 ? "exchange" : "replace";
@@ -177,7 +181,8 @@ export class Simulation {
     try {
       store.commit({}, (tx) => {
         let dir = tx.inode(WORKSPACE);
-        while (names.length > 1 && isDirectory(tx.child(dir, names[0]) ?? { mode: 0 })) dir = tx.child(dir, names.shift());
+        while (names.length > 1 && isDirectory(tx.child(dir, names[0]) ?? { mode: 0 }))
+          dir = tx.child(dir, names.shift());
         const [name] = names;
         const node = tx.child(dir, name);
         const destroyed = node ? marksIn(asText(storedBytes(store, node))) : [];
@@ -241,7 +246,11 @@ export class Simulation {
       if (!this.writers.includes(machine)) equal(machine.commitsSent, 0, "a remote change went back up");
     }
     const kept = new Set(Object.values(storedTree(this.store, ROOT)).flatMap(({ text }) => marksIn(text)));
-    deepStrictEqual([...this.owed].filter((mark) => !kept.has(mark)), [], "writes were lost");
+    deepStrictEqual(
+      [...this.owed].filter((mark) => !kept.has(mark)),
+      [],
+      "writes were lost",
+    );
     if (!intended) return;
     deepStrictEqual(tree, intended);
     deepStrictEqual(this.store.sql.query("SELECT data FROM dws_events WHERE kind = 'conflict'"), []);

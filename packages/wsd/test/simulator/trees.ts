@@ -49,13 +49,16 @@ export function replicaTree(machine: Machine) {
 
 /** Checks, from the rows alone, that the tree has no cycle or stray, true link counts, and all its chunks. */
 export function checkRows(store: Store) {
-  const inodes = new Map(store.sql.query("SELECT id, mode, nlink, parent, name FROM dws_inodes").map((row) => [row.id, row]));
+  const inodes = new Map(
+    store.sql.query("SELECT id, mode, nlink, parent, name FROM dws_inodes").map((row) => [row.id, row]),
+  );
   const dirents = store.sql.query("SELECT parent, name, child FROM dws_dirents");
   const links = new Map([[1, 2]]);
   const named = new Set([1]);
   for (const { parent, name, child } of dirents) {
     const inode = inodes.get(child);
-    if (!inode || !isDirectory(inodes.get(parent) ?? { mode: 0 })) throw new Error(`the entry ${parent}/${name} dangles`);
+    if (!inode || !isDirectory(inodes.get(parent) ?? { mode: 0 }))
+      throw new Error(`the entry ${parent}/${name} dangles`);
     const count = (id, by) => links.set(id, (links.get(id) ?? 0) + by);
     count(child, isDirectory(inode) ? 2 : 1);
     if (isDirectory(inode)) count(parent, 1);
@@ -66,7 +69,8 @@ export function checkRows(store: Store) {
     if (links.get(id) !== nlink) throw new Error(`inode ${id} says ${nlink} links and has ${links.get(id)}`);
     if (!named.has(id)) throw new Error(`inode ${id} has a first name that is not its own`);
     let depth = 0;
-    for (let at = id; at !== 1; at = inodes.get(at).parent) if (++depth > inodes.size) throw new Error(`a cycle at ${id}`);
+    for (let at = id; at !== 1; at = inodes.get(at).parent)
+      if (++depth > inodes.size) throw new Error(`a cycle at ${id}`);
   }
   for (const { id } of store.sql.query("SELECT id FROM dws_inodes WHERE chunks IS NOT NULL")) {
     for (const [, hash] of store.inode(id).content.chunks) {

@@ -1,0 +1,5 @@
+import type { Extension } from "../../workspace/src/index.ts";
+
+export function mcpRoutes(): Extension {
+  return () => [];
+}

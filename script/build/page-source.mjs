@@ -1,0 +1,4 @@
+/** @returns {import("esbuild").Plugin} */
+export function pageSourcePlugin() {
+  return { name: "page-source", setup() {} };
+}
