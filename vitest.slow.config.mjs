@@ -1,0 +1,13 @@
+import { defineConfig } from "vitest/config";
+import quick from "./vitest.config.mjs";
+
+export default defineConfig({
+  test: {
+    ...quick.test,
+    include: ["test/slow/**/*.slow.ts"],
+    // Each of these can use the whole machine.
+    fileParallelism: false,
+    testTimeout: 1_200_000,
+    hookTimeout: 1_200_000,
+  },
+});
