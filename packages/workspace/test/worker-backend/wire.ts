@@ -1,9 +1,14 @@
 /** JSON that keeps byte arrays. */
 import { Buffer } from "node:buffer";
 
-export const toWire = (value) =>
-  JSON.stringify(value, function (key, converted) {
-    return this[key] instanceof Uint8Array ? { base64: Buffer.from(this[key]).toString("base64") } : converted;
+const pack = (value) => (value instanceof Uint8Array ? { base64: Buffer.from(value).toString("base64") } : value);
+
+/** Bytes are packed from their parent, before a Buffer's own `toJSON` makes a huge array of them. */
+export const toWire = (message) =>
+  JSON.stringify(message, (_, value) => {
+    if (Array.isArray(value)) return value.map(pack);
+    if (typeof value !== "object" || value === null) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, pack(member)]));
   });
 
 export const fromWire = (text) =>
