@@ -1,1 +1,17 @@
-export {};
+/** `durable-workspace/client`: a workspace's live values and events, for browsers and Node. */
+export type {
+  BuiltInProjections,
+  Conflicts,
+  ExecSummary,
+  Execs,
+  LiveEvent,
+  Projected,
+  ReplicaSummary,
+  StorageSeries,
+  TaskSummary,
+  Usage,
+} from "../../../workspace/src/live/values.ts";
+export { type ClientOptions, type ClientStatus, createClient, type EventsListener, type LiveClient } from "./client.ts";
+export type { EventWindow, WindowSnapshot } from "./event-window.ts";
+export { ClientError } from "./http.ts";
+export type { Store } from "./store.ts";
