@@ -12,8 +12,15 @@ export interface PutOptions {
   pin?: Pin;
 }
 
+/** Room for a mount's largest write, with some to spare. */
+const LOW_WATER_BYTES = 2 * 1024 * 1024;
+
 /** The only way to a chunk's bytes. It is asynchronous so that they need not be in SQLite. */
 export class ChunkStore {
+  /** Each is asked right before a chunk that no file names is deleted, and spares it by returning true. */
+  readonly keepers = new Set<(hash: Hash) => boolean>();
+  /** Frees `bytes` if it can. Collection sets it. */
+  reclaim?: (bytes: number) => Promise<void>;
   private readonly pins = new Set<Pin>();
 
   constructor(private readonly store: Store) {}
@@ -40,6 +47,11 @@ export class ChunkStore {
     return hash;
   }
 
+  /** If the workspace is nearly full, collects and drops old checkpoints. Otherwise it costs nothing. */
+  async makeRoom(bytes = Math.min(LOW_WATER_BYTES, this.store.maxBytes / 4)): Promise<void> {
+    if (this.store.freeBytes < bytes) await this.reclaim?.(bytes);
+  }
+
   has(hash: Hash): boolean {
     return this.store.chunks.sizeOf(hash) !== undefined;
   }
@@ -63,6 +75,6 @@ export class ChunkStore {
 
   isPinned(hash: Hash): boolean {
     for (const { hashes } of this.pins) if (hashes.has(hash)) return true;
-    return false;
+    return [...this.keepers].some((keeps) => keeps(hash));
   }
 }

@@ -33,6 +33,8 @@ export class Core {
   readonly store: Store;
   readonly chunks: ChunkStore;
   readonly alarms: Alarms;
+  /** Each is awaited before commit events are dropped, so that whatever folds the log can catch up. */
+  readonly beforeArchive = new Set<() => void | Promise<void>>();
   private readonly lifetime = new AbortController();
 
   constructor(

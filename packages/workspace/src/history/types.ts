@@ -1,2 +1,177 @@
-export type HistoryOptions = object;
-export type HistoryApi = object;
+/** The public types of `workspace.history`. docs/history.md explains them. */
+import type { FileType } from "../fs/types.ts";
+
+/** One command, or all the writes and commands under one label. */
+export type Work = { exec: string } | { label: string };
+
+/**
+ * A moment: "now", a snapshot's name, or just before or after some work. The last also have a string form, for URLs
+ * and the command line: "before:EXEC", "after:EXEC", "before-label:LABEL" and "after-label:LABEL".
+ */
+export type Point = string | { before: Work } | { after: Work };
+
+/** What a workspace uses of a Durable Object namespace. Its objects must have `stub()`, as `withWorkspace` gives. */
+export interface WorkspaceNamespace {
+  getByName(name: string): object;
+}
+
+/** What a workspace uses of an R2 bucket. */
+export interface ChunkBucket {
+  get(key: string): Promise<{ arrayBuffer(): Promise<ArrayBuffer> } | null>;
+  put(key: string, value: Uint8Array): Promise<unknown>;
+  delete(keys: string[]): Promise<void>;
+  list(options: { prefix: string }): Promise<{ objects: { key: string }[]; truncated: boolean }>;
+}
+
+export interface HistoryOptions {
+  /** The namespace that this object is in. Forks are made there. */
+  namespace?: WorkspaceNamespace;
+  /** Runs before a fork is copied, so that you can record its name, or refuse it by throwing. */
+  beforeFork?(name: string): void | Promise<void>;
+  /** Large chunks live here, and do not count towards `maxBytes`. */
+  bucket?: ChunkBucket;
+  /** Starts each key in the bucket. A workspace and its forks keep the one that they first used. */
+  prefix?: string;
+  /** By default the latest 100 checkpoints are kept, each for seven days. */
+  checkpoints?: { keep?: number; maxAgeMs?: number };
+}
+
+export interface Snapshot {
+  name: string;
+  rev: number;
+  /** Milliseconds since 1970. */
+  time: number;
+  actor?: string;
+}
+
+export interface Checkpoint {
+  work: Work;
+  /** The revisions before its first change and after its last. */
+  before: number;
+  after: number;
+  time: number;
+}
+
+export interface DiffOptions {
+  /** Give this, or `exec` or `label`. */
+  from?: Point;
+  /** Now, by default. */
+  to?: Point;
+  /** Short for `from` before this work and `to` after it. */
+  exec?: string;
+  label?: string;
+  /** Only this file or directory. */
+  path?: string;
+  /** Globs for what to leave out, with all below it. One with a slash is tried on the path below `/workspace`. */
+  exclude?: string | string[];
+  /** Leave out `.git` and what the `.gitignore` files name. */
+  gitignore?: boolean;
+  patch?: boolean;
+  /** About how many changes a page has: 1,000 by default, and at most. */
+  limit?: number;
+  /** From the page before, with the other options unchanged. */
+  cursor?: string;
+}
+
+export interface DiffChange {
+  path: string;
+  type: "added" | "modified" | "deleted" | "renamed";
+  from?: string;
+  fileType: FileType;
+}
+
+export interface DiffResult {
+  changes: DiffChange[];
+  /** This page's part of a patch for `git apply`, with paths relative to `/workspace`. */
+  patch?: string;
+  /** Set while there may be more, even if this page is empty. */
+  cursor?: string;
+}
+
+export interface UndoConflict {
+  path: string;
+  /** Where what was left alone stands now. */
+  kept: string;
+}
+
+export interface RevertResult {
+  /** `undo({ exec: id })` takes this restore or undo back. */
+  id: string;
+  rev: number;
+  conflicts: UndoConflict[];
+  /** There were more conflicts than are listed. */
+  moreConflicts?: true;
+  /** Earlier work under the label had expired, and so stays. */
+  partial?: true;
+}
+
+export interface UndoResult extends RevertResult {
+  undone: Work;
+}
+
+export interface ForkProgress {
+  inodes: number;
+  /** Of the chunks that were copied. Those in a bucket are shared. */
+  bytes: number;
+}
+
+export interface ForkResult extends ForkProgress {
+  name: string;
+  /** The parent's revision that the fork starts from. */
+  rev: number;
+}
+
+export interface LogEntry {
+  /** Its event's sequence number. */
+  seq: number;
+  time: number;
+  type: "exec" | "restore" | "undo" | "snapshot" | "fork";
+  /** What `diff` and `undo` take as `exec`, or the snapshot's name. */
+  id?: string;
+  /** The command line, or what was restored or undone. */
+  summary: string;
+  actor?: string;
+  label?: string;
+  exitCode?: number;
+  /** Why a command has no exit code. */
+  error?: string;
+  /** The first few. */
+  changes: Omit<DiffChange, "fileType">[];
+  /** Of a command. */
+  changeCount?: number;
+}
+
+export interface GcOptions {
+  /** Chunks stored less than this long ago stay. An hour by default. */
+  graceMs?: number;
+  /** For this collection only. With both options 0, only the tree and the snapshots stay. */
+  keepCheckpoints?: number;
+}
+
+export interface FsckProblem {
+  kind: "missing-chunk" | "damaged-chunk" | "link-count" | "cycle" | "unreachable" | "bad-entry";
+  message: string;
+  inode?: number;
+  hash?: string;
+}
+
+export interface HistoryApi {
+  snapshot(name: string, options?: { at?: Point }): Promise<Snapshot>;
+  /** Snapshots in order of name. A page shorter than `limit`, which is 1,000 by default, is the last. */
+  list(options?: { after?: string; limit?: number }): Promise<Snapshot[]>;
+  delete(name: string): Promise<void>;
+  /** The most recently active first. */
+  checkpoints(options?: { limit?: number }): Promise<Checkpoint[]>;
+  /** Commands, restores, undos and snapshots, the latest first. `before` is an entry's `seq`. */
+  log(options?: { before?: number; limit?: number }): Promise<LogEntry[]>;
+  diff(options: DiffOptions): Promise<DiffResult>;
+  restore(to: Point | { to: Point; path?: string }, options?: { path?: string }): Promise<RevertResult>;
+  /** With no argument, the last command or restore that changed something and is not undone yet. */
+  undo(work?: Work): Promise<UndoResult>;
+  fork(
+    name: string | { name: string; at?: Point },
+    options?: { at?: Point; onProgress?(progress: ForkProgress): void | Promise<void> },
+  ): Promise<ForkResult>;
+  gc(options?: GcOptions): Promise<{ freedBytes: number }>;
+  fsck(): Promise<{ problems: FsckProblem[] }>;
+}
