@@ -1,6 +1,29 @@
+import type { Marks } from "../origin.ts";
 import type { Part, PartHost } from "../part.ts";
-import type { EventsApi } from "./types.ts";
+import { Appender } from "./append.ts";
+import { ARCHIVE, BATCH, check, EVENT, FILTER, QUERY, RETENTION } from "./arguments.ts";
+import { LargeData } from "./large-data.ts";
+import { readPage } from "./pages.ts";
+import { Retention } from "./retention.ts";
+import { eventRoutes } from "./routes.ts";
+import type { EventFilter, EventPage, EventQuery, EventReceipt, EventsApi, WorkspaceEvent } from "./types.ts";
 
-export function openEvents(_host: PartHost): Part<EventsApi> {
-  return { api: () => ({}) };
+export function openEvents({ core, options }: PartHost): Part<EventsApi> {
+  const large = new LargeData(core);
+  const appender = new Appender(core, large, options.events?.schemas);
+  const retention = new Retention(core, large, check(RETENTION, options.events?.retention ?? [], "events.retention"));
+
+  const api = (marks: Marks): EventsApi => ({
+    append: async (event) => (await appender.append([check(EVENT, event, "the event")], marks))[0] as EventReceipt,
+    appendBatch: async (events) => appender.append(check(BATCH, events, "the batch"), marks),
+    async query<Data>(query: EventQuery = {}) {
+      return (await readPage(core, check(QUERY, query, "the query"))) as EventPage<Data>;
+    },
+    async latest<Data>(filter: EventFilter = {}) {
+      const { events } = await readPage(core, { ...check(FILTER, filter, "the filter"), reverse: true, limit: 1 });
+      return events[0] as WorkspaceEvent<Data> | undefined;
+    },
+    archive: async (which) => ({ archived: await retention.archive(check(ARCHIVE, which, "what to archive")) }),
+  });
+  return { api, routes: eventRoutes(api) };
 }

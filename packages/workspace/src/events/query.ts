@@ -14,8 +14,7 @@ export interface EventQuery {
 }
 
 /** A commit is stored as ids and names, which mean nothing to a reader, so it is shown as paths. */
-function readable(row: EventRow): StoredEvent {
-  const event = eventFromRow(row);
+export function readable(event: StoredEvent): StoredEvent {
   if (event.kind !== "commit") return event;
   const changes = changesOf(event.data as CommitRecord);
   return { ...event, data: { changes: changes.slice(0, CHANGES_PER_COMMIT), changeCount: changes.length } };
@@ -38,7 +37,7 @@ export function queryEvents(sql: Sql, { after = 0, before, kind, limit }: EventQ
   for (const { seq, bytes } of sizes) {
     if (read > PAGE_BYTES) break;
     read += bytes;
-    events.push(...sql.query<EventRow>("SELECT * FROM dws_events WHERE seq = ?", seq).map(readable));
+    events.push(...sql.query<EventRow>("SELECT * FROM dws_events WHERE seq = ?", seq).map(eventFromRow).map(readable));
   }
   return before === undefined ? events : events.reverse();
 }
