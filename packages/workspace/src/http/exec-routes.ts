@@ -1,5 +1,5 @@
 /** The routes that run commands. docs/commands.md describes them. */
-import { z } from "zod";
+import * as z from "zod";
 import { fromByteString, toByteString } from "../../../dofs/src/index.ts";
 import { errorCode, WorkspaceError } from "../errors.ts";
 import { streamOf } from "../shell/handle.ts";

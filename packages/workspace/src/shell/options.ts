@@ -1,5 +1,5 @@
 /** Checks what a caller passes to the shell, and turns it into what a backend takes. */
-import { z } from "zod";
+import * as z from "zod";
 import { WorkspaceError } from "../errors.ts";
 
 export const MAX_COMMAND_BYTES = 512 * 1024;
