@@ -1,6 +1,7 @@
-import { chmod, copyFile, rm } from "node:fs/promises";
+import { chmod, copyFile, rm, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
+import { daemonPackage } from "./daemon-package.mjs";
 import { root } from "./root.mjs";
 import { nodeEntries, nodeOptions, shellScripts, workerdEntries, workerdOptions } from "./targets.mjs";
 
@@ -12,7 +13,7 @@ const dist = join(root, "dist");
  */
 export async function bundle() {
   await rm(dist, { recursive: true, force: true });
-  const [workerd] = await Promise.all([
+  const [workerd, node] = await Promise.all([
     build({
       ...workerdOptions(),
       entryPoints: workerdEntries,
@@ -20,8 +21,9 @@ export async function bundle() {
       splitting: true,
       metafile: true,
     }),
-    build({ ...nodeOptions(), entryPoints: nodeEntries, outdir: "dist", splitting: true }),
+    build({ ...nodeOptions(), entryPoints: nodeEntries, outdir: "dist", splitting: true, metafile: true }),
   ]);
+  await writeFile(join(dist, "wsd-package.json"), daemonPackage(node.metafile.outputs));
   for (const script of shellScripts) {
     await copyFile(join(root, script), join(dist, basename(script)));
     await chmod(join(dist, basename(script)), 0o755);
