@@ -48,7 +48,11 @@ export function installPackages() {
   console.error("Installing packages...");
   // Only better-sqlite3 needs its install script, and some of just-bash's optional addons compile for a long time.
   const flags = ["--ignore-scripts", "--include=dev", "--include=optional", "--no-audit", "--no-fund"];
-  if (!npm(["ci", ...flags, "--dry-run=false", "--loglevel=error"])) fail("`npm ci` failed; its output is above.");
+  // `npm ci` would throw away an addon that is already compiled.
+  const install = existsSync(join(root, "node_modules")) ? ["install", "--no-save"] : ["ci"];
+  if (!npm([...install, ...flags, "--dry-run=false", "--loglevel=error"])) {
+    fail(`\`npm ${install[0]}\` failed; its output is above.`);
+  }
 }
 
 /** In a child process, since an addon built for another Node can crash the one that loads it. */

@@ -33,7 +33,7 @@ const common = { absWorkingDir: root, bundle: true, format: "esm", logLevel: "wa
  * @returns {import("esbuild").BuildOptions}
  */
 export function nodeOptions() {
-  return { ...common, platform: "node", target: "node20.19", packages: "external" };
+  return { ...common, platform: "node", target: "node20.19", packages: "external", plugins: [pageSourcePlugin()] };
 }
 
 /** @returns {import("esbuild").BuildOptions} */
