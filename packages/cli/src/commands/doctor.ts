@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { DRIVER_NAMES, obstacleTo } from "../../../wsd/src/driver-choice.ts";
 import { diagnoseFuse } from "../../../wsd/src/fuse/diagnose.ts";
 import { builtFile } from "../built-files.ts";
 import { defineCommand, optionsOf } from "../command.ts";
@@ -9,6 +10,12 @@ import { paint, print, printJson } from "../terminal.ts";
 type Check = ReturnType<typeof diagnoseFuse>["checks"][number];
 
 const REINSTALL = "install this package again, with its optional dependencies";
+
+const VERDICTS = {
+  kernel: "This machine can mount a workspace.",
+  libfuse: "This machine can mount a workspace, with the slower libfuse driver.",
+  mirror: "This machine has no FUSE, so a workspace is mirrored to a plain folder.",
+};
 
 /** Each probe is a process of its own, because a native module that does not fit can crash its host. */
 function probe(name: string, program: string, args: string[], fix: string): Check {
@@ -42,12 +49,14 @@ async function run(): Promise<void> {
   const fuse = diagnoseFuse();
   const programs = programChecks();
   const checks = [...fuse.checks, ...programs];
-  const ok = fuse.ok && programs.every((check) => check.ok);
+  // The mirror needs no FUSE, so what FUSE lacks only decides the driver.
+  const ok = programs.every((check) => check.ok);
+  const driver = ok ? DRIVER_NAMES.find((name) => !obstacleTo(name)) : undefined;
   if (!ok) process.exitCode = ExitCode.failure;
-  if (optionsOf(doctor).json) return printJson({ ok, checks });
+  if (optionsOf(doctor).json) return printJson({ ok, driver: driver ?? null, checks });
   for (const check of checks) {
     await print(`${check.ok ? paint("green", "ok     ") : paint("red", "missing")} ${check.name}: ${check.detail}`);
     if (!check.ok && check.fix) await print(`        fix: ${check.fix}`);
   }
-  await print(ok ? "This machine can mount a workspace." : "This machine cannot mount a workspace yet.");
+  await print(driver ? VERDICTS[driver] : "This machine cannot mount a workspace yet.");
 }

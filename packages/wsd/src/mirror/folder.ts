@@ -1,0 +1,17 @@
+import type { HostedReplica } from "../hosted-replica.ts";
+import type { Disk } from "./disk.ts";
+import type { Shadow } from "./shadow.ts";
+
+/** What the mirror's steps work on. Only one step runs at a time. */
+export interface Folder {
+  disk: Disk;
+  shadow: Shadow;
+  hosted: HostedReplica;
+  isLocal(path: string): boolean;
+}
+
+/** A path that a step had to leave out, and why. */
+export interface Trouble {
+  path: string;
+  error: Error;
+}

@@ -1,0 +1,29 @@
+/** What the folder's inodes held when the workspace last had all of it. It is kept in the cache folder. */
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type ContentTag, contentTag, type InodeId } from "../../../dofs/src/index.ts";
+import { nativeCodec } from "../codec.ts";
+import { codeOf } from "./disk.ts";
+import type { Shadow } from "./shadow.ts";
+
+const FILE = "mirror-1.json";
+
+/** By the key of the inode on the disk. */
+export type Ledger = Map<string, [id: InodeId, tag: ContentTag]>;
+
+/** With no ledger nothing is lost: more files are kept as conflict copies. So a damaged one counts as none. */
+export function readLedger(cache: string): Ledger {
+  try {
+    return new Map(JSON.parse(readFileSync(join(cache, FILE), "utf8")));
+  } catch (error) {
+    if (codeOf(error) === "ENOENT" || error instanceof SyntaxError || error instanceof TypeError) return new Map();
+    throw error;
+  }
+}
+
+export function writeLedger(cache: string, shadow: Shadow): void {
+  const rows = [...shadow.byKey].map(([key, item]) => [key, [item.node.id, contentTag(item.base, nativeCodec.hash)]]);
+  const path = join(cache, FILE);
+  writeFileSync(`${path}.new`, JSON.stringify(rows), { mode: 0o600 });
+  renameSync(`${path}.new`, path);
+}

@@ -1,0 +1,253 @@
+import { closeSync } from "node:fs";
+import {
+  CHUNK_SIZE,
+  compareTimes,
+  fileType,
+  isDirectory,
+  isFile,
+  isSymlink,
+  newAttributes,
+  type rules,
+  symlinkContent,
+  windowOf,
+} from "../../../dofs/src/index.ts";
+import { Stalled } from "../hosted-replica.ts";
+import type { Replica } from "../replica/replica.ts";
+import { below, Disturbed, isRacy, type Seen, sameStamp, timeOf } from "./disk.ts";
+import type { Folder, Trouble } from "./folder.ts";
+import { mappedInodes } from "./mapped.ts";
+import type { Rewind } from "./rewind.ts";
+import { type Item, type Place, spareName } from "./shadow.ts";
+import type { Found, Survey } from "./survey.ts";
+import { holdsWindow, windowsOf } from "./windows.ts";
+
+/** Gives the replica every difference between a survey of the folder and the shadow. */
+export class Push {
+  readonly troubles: Trouble[] = [];
+  changed = false;
+  /** Something moved or was still being written, so another scan should follow. */
+  unfinished = false;
+  private readonly replica: Replica;
+  private readonly read = new Set<Item>();
+  private readonly directories: [Item, Found][] = [];
+  /** Directories whose entries changed, which gave their nodes the clock's time in place of the disk's. */
+  private readonly restamped = new Set<Item>();
+  private mapped: Set<bigint> | undefined;
+
+  /** @param barrier A command has ended, so no doubt about a file may be left for later. */
+  constructor(
+    private readonly folder: Folder,
+    private readonly rewind: Rewind,
+    private readonly survey: Survey,
+    private readonly barrier: boolean,
+  ) {
+    this.replica = folder.hosted.replica;
+  }
+
+  async run(root: Found): Promise<void> {
+    try {
+      await this.visit(this.folder.shadow.root, root, "");
+      // Removals come last, since what is gone from one place may have turned up in another.
+      for (const [dir, { children }] of this.directories) {
+        for (const name of dir.children.keys()) {
+          if (!children || children.has(name)) continue;
+          await this.trying(below(dir.path, name), () => this.remove({ dir, name }, () => true));
+        }
+      }
+      for (const [dir, { seen }] of this.directories) {
+        await this.trying(dir.path, () => this.takeAttributes(dir, seen, this.restamped.has(dir)));
+      }
+    } finally {
+      this.replica.startSync();
+      this.folder.hosted.advance();
+    }
+  }
+
+  private async visit(dir: Item, found: Found, path: string): Promise<void> {
+    this.directories.push([dir, found]);
+    for (const [name, child] of found.children ?? []) {
+      const known = dir.children.get(name);
+      if (known && !child.children && !this.needsReading(known, child.seen)) continue;
+      const childPath = below(path, name);
+      await this.folder.disk.breathe();
+      await this.trying(childPath, async () => {
+        if (isFile(child.seen)) return this.takeFile({ dir, name }, childPath, child.seen);
+        const item = await this.place({ dir, name }, child.seen);
+        if (isDirectory(child.seen)) await this.visit(item, child, childPath);
+        else await this.takeAttributes(item, child.seen, false);
+      });
+    }
+  }
+
+  private needsReading(item: Item, seen: Seen): boolean {
+    return !sameStamp(item.seen, seen) || item.racy || (this.barrier && item.written);
+  }
+
+  private async trying(path: string, step: () => Promise<unknown>): Promise<void> {
+    try {
+      await step();
+    } catch (error) {
+      if (error instanceof Stalled) throw error;
+      if (error instanceof Disturbed) this.unfinished = true;
+      else this.troubles.push({ path, error: error as Error });
+    }
+  }
+
+  private change<T>(change: () => T): Promise<T> {
+    this.changed = true;
+    return this.folder.hosted.call(() => this.rewind.during(change));
+  }
+
+  /** Makes the name lead to the inode that was seen there: by a rename, a link or a new node. */
+  private async place(to: Place, seen: Seen): Promise<Item> {
+    const { shadow } = this.folder;
+    const item = shadow.byKey.get(seen.key);
+    const old = to.dir.children.get(to.name);
+    if (old && old === item) return old;
+    if (old && !item && this.isSuccessor(old, seen)) {
+      shadow.see(old, { ...old.seen, key: seen.key, ctimeNs: -1n });
+      return old;
+    }
+    if (old) await this.vacate(to, old);
+    this.restamped.add(to.dir);
+    if (!item) return this.create(to, seen);
+    const from = item.places.find((place) => isDirectory(seen) || !this.isStillAt(place, item));
+    if (from) await this.rename(from, to, item);
+    else {
+      await this.change(() => {
+        this.rewind.entry(to);
+        this.rewind.alive(item.node);
+        this.replica.link(to.dir.node, to.name, item.node);
+      });
+      shadow.link(to.dir, to.name, item);
+    }
+    return item;
+  }
+
+  /** A file saved by way of a temporary one is an edit of the old one, so only its changed chunks are sent. */
+  private isSuccessor(old: Item, seen: Seen): boolean {
+    const sameKind = fileType(old.seen) === fileType(seen) && !isSymlink(seen);
+    return sameKind && old.places.length === 1 && !this.survey.byKey.has(old.seen.key);
+  }
+
+  private isStillAt({ dir, name }: Place, item: Item): boolean {
+    const found = this.survey.byKey.get(dir.seen.key);
+    return found !== undefined && (!found.children || found.children.get(name)?.seen.key === item.seen.key);
+  }
+
+  private async vacate(place: Place, old: Item): Promise<void> {
+    const isSpare = (item: Item): boolean => item.places.length > 1 || !this.survey.byKey.has(item.seen.key);
+    if (!(await this.remove(place, isSpare))) await this.rename(place, { dir: place.dir, name: spareName() }, old);
+  }
+
+  private async create(to: Place, seen: Seen): Promise<Item> {
+    const attributes = { ...newAttributes(seen.mode, this.replica.time()), mtime: timeOf(seen.mtimeNs) };
+    const node = await this.change(() => {
+      this.rewind.entry(to);
+      return this.replica.create(to.dir.node, to.name, attributes, symlinkContent(seen.target));
+    });
+    const item = this.folder.shadow.add(node, isFile(seen) ? { ...seen, ctimeNs: -1n } : seen);
+    item.shown = { mode: node.mode, mtime: node.mtime };
+    this.folder.shadow.link(to.dir, to.name, item);
+    return item;
+  }
+
+  private async rename(from: Place, to: Place, item: Item): Promise<void> {
+    await this.change(() => {
+      this.rewind.entry(from);
+      this.rewind.entry(to);
+      this.replica.rename(from.dir.node, from.name, to.dir.node, to.name);
+    });
+    this.restamped.add(from.dir);
+    this.folder.shadow.move(from, to, item);
+  }
+
+  /** Removes a name and what is below it, as far as `allows` lets it. Returns whether the name is gone. */
+  private async remove(place: Place, allows: (item: Item) => boolean): Promise<boolean> {
+    const { dir, name } = place;
+    const item = dir.children.get(name);
+    if (!item) return true;
+    if (!allows(item)) return false;
+    for (const child of item.children.keys()) await this.remove({ dir: item, name: child }, allows);
+    if (item.children.size > 0) return false;
+    await this.change(() => {
+      // What others have put there meanwhile stays, and the next pull brings it.
+      if (this.replica.lookup(dir.node, name) !== item.node) return;
+      if (item.node.entries && this.replica.list(item.node).count > 0) return;
+      if (item.node.nlink <= 1) this.rewind.content(item);
+      this.replica.unlink(dir.node, name);
+      this.restamped.add(dir);
+    });
+    this.folder.shadow.unlink(place);
+    await this.folder.disk.breathe();
+    return true;
+  }
+
+  private async takeFile(place: Place, path: string, surveyed: Seen): Promise<void> {
+    const known = this.folder.shadow.byKey.get(surveyed.key);
+    if (known && (this.read.has(known) || !this.needsReading(known, surveyed))) {
+      await this.place(place, surveyed);
+      return;
+    }
+    const racy = isRacy(surveyed);
+    // Opened first, so that a file that is gone or cannot be read leaves no empty one in the workspace.
+    const { fd, seen } = this.folder.disk.open(path, surveyed);
+    try {
+      const item = await this.place(place, seen);
+      this.read.add(item);
+      item.written ||= !sameStamp(item.seen, seen);
+      item.racy = true;
+      await this.takeAttributes(item, seen, await this.takeContent(item, fd, seen));
+      item.racy = racy || seen.mtimeNs !== surveyed.mtimeNs || (seen.mode & 0o400 ? !sameStamp(seen, surveyed) : false);
+      this.unfinished ||= item.racy;
+      if (this.barrier && item.written) {
+        this.mapped ??= mappedInodes();
+        item.written = this.mapped.has(seen.ino);
+      }
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  /** Writes whole windows only, so it never needs an old chunk. Returns whether anything differed. */
+  private async takeContent(item: Item, fd: number, seen: Seen): Promise<boolean> {
+    const { replica } = this;
+    const { node } = item;
+    let differed = false;
+    const edit = (change: () => void): Promise<void> => {
+      differed = true;
+      return this.change(() => {
+        this.rewind.content(item);
+        change();
+      });
+    };
+    const cut = seen.size < item.base.size ? windowOf(seen.size) : Infinity;
+    for (const window of windowsOf(fd, seen)) {
+      const start = window.index * CHUNK_SIZE;
+      if (window.index === cut) await edit(() => replica.truncate(node, start));
+      if (window.index === cut || !holdsWindow(item.base, window)) {
+        const { bytes, stored } = window;
+        await edit(() =>
+          stored.length > 0 ? replica.write(node, start, bytes) : replica.punch(node, start, bytes.length),
+        );
+      }
+      if (start + CHUNK_SIZE < seen.size) await this.folder.disk.breathe();
+    }
+    if ((item.superseded ?? node).size !== seen.size) await edit(() => replica.truncate(node, seen.size));
+    return differed;
+  }
+
+  private async takeAttributes(item: Item, seen: Seen, restamped: boolean): Promise<void> {
+    const { node, shown } = item;
+    const change: rules.AttributeChange = {};
+    const mtime = timeOf(seen.mtimeNs);
+    const modeMoved = seen.mode !== item.seen.mode;
+    const timeMoved = restamped || seen.mtimeNs !== item.seen.mtimeNs;
+    if (modeMoved && seen.mode !== node.mode) change.mode = seen.mode;
+    if (timeMoved && compareTimes(mtime, node.mtime) !== 0) change.mtime = mtime;
+    if (change.mode !== undefined || change.mtime) await this.change(() => this.replica.setAttributes(node, change));
+    if (shown && modeMoved) shown.mode = seen.mode;
+    if (shown && timeMoved) shown.mtime = mtime;
+    this.folder.shadow.see(item, seen);
+  }
+}
