@@ -15,9 +15,10 @@ if (!existsSync(tsc)) {
 
 const { bundle } = await import("./build/bundle.mjs");
 const { notices } = await import("./build/notices.mjs");
+const { bundlePage } = await import("./build/page-source.mjs");
 const { bundleShell } = await import("./build/shell-source.mjs");
 
-const inputs = [...(await bundle()), ...(await bundleShell()).inputs];
+const inputs = [...(await bundle()), ...(await bundleShell()).inputs, ...(await bundlePage()).inputs];
 // The checkout itself may lie inside a node_modules folder.
 const foreign = inputs.filter((input) => relative(root, input).includes("node_modules/"));
 writeFileSync(join(root, "dist/THIRD-PARTY-NOTICES.txt"), notices(foreign));

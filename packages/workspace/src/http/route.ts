@@ -21,7 +21,18 @@ export interface Route {
   path: string;
   /** Lets in a bearer token other than the workspace's own, for this route alone. */
   accepts?(token: string): boolean | Promise<boolean>;
+  /** A signed-in browser's cookie does not open it. */
+  tokenOnly?: true;
+  /** Makes this route the page that browsers sign in at. */
+  signIn?: SignIn;
   handle(call: RouteCall): Response | Promise<Response>;
+}
+
+export interface SignIn {
+  /** Whether the request carries the cookie of a browser that has signed in. */
+  knows(request: Request): boolean;
+  /** The 401 that a browser without one gets at the page's route. */
+  challenge(): Response;
 }
 
 export function json(value: unknown, init?: ResponseInit): Response {

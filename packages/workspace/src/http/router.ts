@@ -1,7 +1,8 @@
-/** Checks the token, finds the route, and turns errors into responses. */
+/** Finds the route, checks the caller, and turns errors into responses. */
 import { decodeName, encodeName, type Origin } from "../../../dofs/src/index.ts";
 import { errorCode, httpStatus, WorkspaceError } from "../errors.ts";
 import { checkOrigin } from "../origin.ts";
+import { authorize, confine } from "./access.ts";
 import { json, MAX_JSON_BYTES, type Route } from "./route.ts";
 
 export const ROUTE_PREFIX = /^\/c\/[^/]+/;
@@ -24,23 +25,6 @@ function matchPath(pattern: string, path: string): Record<string, string> | unde
     else if (value !== segment) return undefined;
   }
   return given.slice(wanted.length).some(Boolean) ? undefined : params;
-}
-
-/** Its time depends only on the length of `given`. */
-function sameSecret(given: string, secret: string): boolean {
-  let difference = given.length ^ secret.length;
-  for (let i = 0; i < given.length; i++) difference |= given.charCodeAt(i) ^ secret.charCodeAt(i % secret.length);
-  return difference === 0;
-}
-
-async function authorize(request: Request, token: string | undefined, route: Route | undefined): Promise<void> {
-  const given = /^Bearer +(.+)$/i.exec(request.headers.get("Authorization") ?? "")?.[1];
-  const secret = token?.trim();
-  if (given && ((secret && sameSecret(given, secret)) || (await route?.accepts?.(given)))) return;
-  if (!secret) {
-    throw new WorkspaceError("UNAUTHORIZED", "this workspace has no `token` option, so it refuses every request");
-  }
-  throw new WorkspaceError("UNAUTHORIZED", given ? "the token is wrong" : "send `Authorization: Bearer TOKEN`");
 }
 
 function originOf({ headers }: Request): Origin {
@@ -67,8 +51,13 @@ async function dispatch(request: Request, token: string | undefined, routes: rea
     return params ? [{ route, params }] : [];
   });
   const found = candidates.find(({ route }) => route.method === method);
-  await authorize(request, token, found?.route);
-  if (found) return found.route.handle({ request, url, params: found.params, origin: originOf(request) });
+  const signIn = routes.find((route) => route.signIn)?.signIn;
+  const caller = await authorize(request, token, found?.route, signIn);
+  if (caller instanceof Response) return caller;
+  if (found) {
+    const response = await found.route.handle({ request, url, params: found.params, origin: originOf(request) });
+    return caller === "cookie" && !found.route.signIn ? confine(response) : response;
+  }
   if (candidates.length === 0) throw new WorkspaceError("NO_ROUTE", `there is no route ${path}`);
   const allowed = candidates.map(({ route }) => route.method).join(", ");
   return errorResponse(new WorkspaceError("METHOD_NOT_ALLOWED", `${path} takes ${allowed}`), { Allow: allowed });

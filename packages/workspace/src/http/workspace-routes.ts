@@ -11,6 +11,7 @@ export function workspaceRoutes(core: Core, hub: ReplicaHub, destroy: () => Prom
       method: "GET",
       path: "/sync",
       accepts: (token) => hub.isSyncToken(token),
+      tokenOnly: true,
       handle: ({ request }) => hub.accept(request),
     },
     {

@@ -1,5 +1,67 @@
+/** The inspector's routes: the page, and signing in and out. docs/inspector.md describes them. */
+import { WorkspaceError } from "../errors.ts";
+import { bearerOf } from "../http/access.ts";
+import { json, type Route, type RouteCall } from "../http/route.ts";
 import type { Part, PartHost } from "../part.ts";
+import { pageResponse } from "./page.ts";
+import { Passes } from "./passes.ts";
 
-export function openInspector(_host: PartHost): Part {
-  return { api: () => undefined };
+const CODE_MS = 5 * 60_000;
+const COOKIE_MS = 7 * 24 * 3_600_000;
+
+export function openInspector({ core: { store }, options }: PartHost): Part {
+  const token = options.token?.trim() ?? "";
+  const codes = new Passes(store, token, "sign-in-codes", CODE_MS);
+  const cookies = new Passes(store, token, "sign-in-cookies", COOKIE_MS);
+
+  /** Cookies ignore ports, so two servers on one host need different names. */
+  const cookieName = (): string => `dws-${store.codec.hash(new TextEncoder().encode(store.identity)).slice(0, 12)}`;
+
+  function cookiesIn({ headers }: Request): string[] {
+    const pairs = headers.get("Cookie")?.split(/; */) ?? [];
+    return pairs.filter((pair) => pair.startsWith(`${cookieName()}=`)).map((pair) => pair.slice(pair.indexOf("=") + 1));
+  }
+
+  /** With no Path, a browser scopes it to the folder of the URL that it asked for, even if a Worker rewrote that. */
+  function setCookie({ request, url }: RouteCall, value: string, ms: number): ResponseInit {
+    const secure = url.protocol === "https:" || request.headers.get("Origin")?.startsWith("https:");
+    const attributes = [`Max-Age=${ms / 1000}`, "HttpOnly", "SameSite=Strict", ...(secure ? ["Secure"] : [])];
+    return { headers: { "Set-Cookie": [`${cookieName()}=${value}`, ...attributes].join("; ") } };
+  }
+
+  function issueCode(): Response {
+    const { secret, expiresAt } = codes.issue();
+    return json({ code: secret, expiresAt }, { headers: { "Cache-Control": "no-store" } });
+  }
+
+  function signIn(call: RouteCall): Response {
+    if (!codes.take(bearerOf(call.request) ?? "")) {
+      throw new WorkspaceError("UNAUTHORIZED", "send a code from POST /sign-in-codes as the bearer token");
+    }
+    for (const replaced of cookiesIn(call.request)) cookies.take(replaced);
+    const { secret, expiresAt } = cookies.issue();
+    return json({ expiresAt }, setCookie(call, secret, cookies.lifetimeMs));
+  }
+
+  function signOut(call: RouteCall): Response {
+    for (const cookie of cookiesIn(call.request)) cookies.take(cookie);
+    return json({}, setCookie(call, "", 0));
+  }
+
+  const routes: Route[] = [
+    {
+      method: "GET",
+      path: "/",
+      signIn: {
+        knows: (request) => cookiesIn(request).some((cookie) => cookies.has(cookie)),
+        challenge: () => pageResponse(401),
+      },
+      handle: () => pageResponse(200),
+    },
+    // A cookie that could make codes could renew itself for ever.
+    { method: "POST", path: "/sign-in-codes", tokenOnly: true, handle: issueCode },
+    { method: "POST", path: "/sign-in", tokenOnly: true, accepts: (code) => codes.has(code), handle: signIn },
+    { method: "POST", path: "/sign-out", handle: signOut },
+  ];
+  return { api: () => undefined, routes };
 }

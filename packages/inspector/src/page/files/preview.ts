@@ -1,0 +1,75 @@
+/** Reads as much of a file as the viewer shows, and works out what it is. */
+import { encodePath } from "../path-encoding.ts";
+import { call, get } from "../routes.ts";
+
+const TEXT_BYTES = 512 * 1024;
+const PICTURE_BYTES = 8 * 1024 * 1024;
+const HEX_BYTES = 1024;
+const PICTURE = /\.(png|jpe?g|gif|webp|avif|bmp|ico|svg)$/i;
+
+export interface Stat {
+  type: string;
+  size: number;
+  mode: number;
+  mtimeMs: number;
+  etag: string;
+  target?: string;
+}
+
+export interface Preview {
+  stat: Stat;
+  text?: string;
+  hex?: string;
+  /** A data: URL. An <img> runs no script, whatever an SVG holds. */
+  picture?: string;
+  /** How many of the file's bytes `text` or `hex` covers. */
+  shown?: number;
+}
+
+function decode(bytes: Uint8Array, isCut: boolean): string | undefined {
+  const utf16 = { 65534: "utf-16le", 65279: "utf-16be" }[((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0)];
+  if (utf16) return new TextDecoder(utf16).decode(bytes);
+  if (bytes.includes(0)) return undefined;
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes, { stream: isCut });
+  } catch {
+    return new TextDecoder("latin1").decode(bytes);
+  }
+}
+
+function hexDump(bytes: Uint8Array): string {
+  const hex = (value: number, digits: number): string => value.toString(16).padStart(digits, "0");
+  const lines: string[] = [];
+  for (let at = 0; at < bytes.length; at += 16) {
+    const row = [...bytes.subarray(at, at + 16)];
+    const letters = String.fromCharCode(...row).replace(/[^ -~]/g, ".");
+    const numbers = row.map((byte) => hex(byte, 2)).join(" ");
+    lines.push(`${hex(at, 8)}  ${numbers.padEnd(47)}  ${letters}`);
+  }
+  return lines.join("\n");
+}
+
+function dataUrl(bytes: ArrayBuffer, extension: string): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(String(reader.result));
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(new Blob([bytes], { type: `image/${extension === "svg" ? "svg+xml" : extension}` }));
+  });
+}
+
+export async function loadPreview(path: string, previous?: Preview): Promise<Preview> {
+  const stat = await get<Stat>(`/stat${encodePath(path)}`, { follow: "false" });
+  if (stat.type !== "file" || stat.size === 0) return { stat };
+  if (previous?.stat.type === "file" && previous.stat.etag === stat.etag) return { ...previous, stat };
+
+  const extension = stat.size <= PICTURE_BYTES ? PICTURE.exec(path)?.[1]?.toLowerCase() : undefined;
+  const headers = { Range: `bytes=0-${(extension ? PICTURE_BYTES : TEXT_BYTES) - 1}` };
+  const buffer = await (await call(`/file${encodePath(path)}`, { headers })).arrayBuffer();
+  const picture = extension && (await dataUrl(buffer, extension));
+  if (picture && extension !== "svg") return { stat, picture };
+  const bytes = new Uint8Array(buffer).subarray(0, TEXT_BYTES);
+  const text = decode(bytes, bytes.length < stat.size);
+  if (text !== undefined) return { stat, picture, text, shown: bytes.length };
+  return { stat, hex: hexDump(bytes.subarray(0, HEX_BYTES)), shown: HEX_BYTES };
+}

@@ -1,0 +1,67 @@
+/** Splits a patch in git's format into files and numbered lines. */
+import { decodePath } from "../path-encoding.ts";
+
+export interface PatchLine {
+  kind: "hunk" | "added" | "deleted" | "same" | "remark";
+  text: string;
+  before?: number;
+  after?: number;
+}
+
+export interface FilePatch {
+  /** Absolute. */
+  path: string;
+  lines: PatchLine[];
+  added: number;
+  deleted: number;
+}
+
+const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", t: "\t", n: "\n", v: "\v", f: "\f", r: "\r" };
+
+/** git puts a name with unusual bytes in quotes, with C's escapes. */
+function unquote(name: string): string {
+  if (!name.startsWith('"')) return name;
+  const unescaped = (_: string, octal?: string, char = ""): string =>
+    octal ? `%${Number.parseInt(octal, 8).toString(16).padStart(2, "0")}` : (ESCAPES[char] ?? char);
+  return decodePath(
+    name
+      .slice(1, -1)
+      .replaceAll("%", "%25")
+      .replace(/\\(?:([0-7]{3})|(.))/g, unescaped),
+  );
+}
+
+export function parsePatch(patch: string): FilePatch[] {
+  const files: FilePatch[] = [];
+  const absolute = (relative: string): string =>
+    relative.startsWith("../") ? relative.slice(2) : `/workspace/${relative}`;
+  let [before, after, inHunks] = [0, 0, false];
+  for (const line of patch.split("\n")) {
+    const file = files.at(-1);
+    const hunk = /^@@ -(\d+)(?:,\d+)? \+(\d+)/.exec(line);
+    if (line.startsWith("diff --git ")) {
+      // Both names are the same but in a rename, which names its target in a line of its own.
+      const names = line.slice("diff --git ".length);
+      const path = absolute(unquote(names.slice((names.length + 1) / 2)).slice(2));
+      files.push({ path, lines: [], added: 0, deleted: 0 });
+      inHunks = false;
+    } else if (file && hunk) {
+      [before, after, inHunks] = [Number(hunk[1]), Number(hunk[2]), true];
+      file.lines.push({ kind: "hunk", text: line });
+    } else if (file && !inHunks) {
+      if (line.startsWith("rename to ")) file.path = absolute(unquote(line.slice("rename to ".length)));
+      else if (/^(old|new) mode /.test(line)) file.lines.push({ kind: "remark", text: line });
+      else if (/^(Binary files |GIT binary patch)/.test(line))
+        file.lines.push({ kind: "remark", text: "Binary content" });
+    } else if (file) {
+      const text = line.slice(1).replace(/\r$/, "");
+      if (line.startsWith("+")) file.lines.push({ kind: "added", text, after: after++ });
+      else if (line.startsWith("-")) file.lines.push({ kind: "deleted", text, before: before++ });
+      else if (line.startsWith(" ")) file.lines.push({ kind: "same", text, before: before++, after: after++ });
+      else if (line.startsWith("\\")) file.lines.push({ kind: "remark", text: text.trim() });
+      file.added += Number(line.startsWith("+"));
+      file.deleted += Number(line.startsWith("-"));
+    }
+  }
+  return files;
+}

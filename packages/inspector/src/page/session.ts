@@ -1,0 +1,48 @@
+/** What a signed-in page shares among its views. */
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import { type BuiltInProjections, createClient, type LiveClient } from "../client/index.ts";
+import { Listings } from "./files/listings.ts";
+import { workspaceUrl } from "./routes.ts";
+import { useStore } from "./ui/hooks.ts";
+
+/** Every event of the window is a row in the document. */
+const WINDOW_EVENTS = 600;
+
+export interface Session {
+  client: LiveClient;
+  listings: Listings;
+}
+
+export function openSession(): Session {
+  const client = createClient({ url: workspaceUrl, capacity: WINDOW_EVENTS, headers: { "X-Actor": "inspector" } });
+  const listings = new Listings();
+  client.onEvents((events, skipped) => listings.hear(events, skipped));
+  client.status.subscribe(() => {
+    if (listings.error && client.status.getSnapshot().state === "live") listings.refresh();
+  });
+  listings.refresh();
+  return { client, listings };
+}
+
+export const SessionContext = createContext<Session | undefined>(undefined);
+
+export function useSession(): Session {
+  const session = useContext(SessionContext);
+  if (!session) throw new Error("a view was drawn outside a session");
+  return session;
+}
+
+export function useProjection<Name extends keyof BuiltInProjections>(name: Name): BuiltInProjections[Name] | undefined {
+  return useStore(useSession().client.projection(name))?.value;
+}
+
+export function useIsLive(): boolean {
+  return useStore(useSession().client.status).state === "live";
+}
+
+/** Changes with every event, and when the connection comes back. */
+export function useVersion(): string {
+  const { state, seq } = useStore(useSession().client.status);
+  return `${state} ${seq}`;
+}

@@ -1,0 +1,60 @@
+/** Who may call a route: the bearer of a token, or a signed-in browser on the workspace's own origin. */
+import { WorkspaceError } from "../errors.ts";
+import type { Route, SignIn } from "./route.ts";
+
+const LOOPBACK = /^(?:(?:.+\.)?localhost|127(?:\.\d+){3}|\[::1\])$/;
+
+/** Its time depends only on the length of `given`. */
+function sameSecret(given: string, secret: string): boolean {
+  let difference = given.length ^ secret.length;
+  for (let i = 0; i < given.length; i++) difference |= given.charCodeAt(i) ^ secret.charCodeAt(i % secret.length);
+  return difference === 0;
+}
+
+export const bearerOf = ({ headers }: Request): string | undefined =>
+  /^Bearer +(.+)$/i.exec(headers.get("Authorization") ?? "")?.[1];
+
+/** SameSite ignores ports and subdomains, so a browser sends the cookie for a dev server's page on this host too. */
+function isSameOrigin({ headers, url }: Request): boolean {
+  const site = headers.get("Sec-Fetch-Site");
+  if (site !== null) return site === "same-origin" || site === "none";
+  const own = new URL(url);
+  const source = headers.get("Origin") ?? headers.get("Referer");
+  // A proxy that ends TLS hands on an https page's request as http.
+  if (source !== null) return [own.origin, `https://${own.host}`].some((o) => `${source}/`.startsWith(`${o}/`));
+  // Browsers send Sec-Fetch-Site to these hosts, so this is no browser. Elsewhere it may be a page that hides itself.
+  return own.protocol === "https:" || LOOPBACK.test(own.hostname);
+}
+
+/** How the caller got in, or the sign-in page for a browser that did not. Anyone else is refused. */
+export async function authorize(
+  request: Request,
+  token: string | undefined,
+  route: Route | undefined,
+  signIn: SignIn | undefined,
+): Promise<"token" | "cookie" | Response> {
+  const given = bearerOf(request);
+  const secret = token?.trim();
+  if (given && ((secret && sameSecret(given, secret)) || (await route?.accepts?.(given)))) return "token";
+  if (!secret) {
+    throw new WorkspaceError("UNAUTHORIZED", "this workspace has no `token` option, so it refuses every request");
+  }
+  if (given) throw new WorkspaceError("UNAUTHORIZED", "the token is wrong");
+
+  const signedIn = !route?.tokenOnly && signIn?.knows(request);
+  if (signedIn && isSameOrigin(request)) return "cookie";
+  if (route?.signIn && request.headers.get("Accept")?.includes("text/html")) return route.signIn.challenge();
+  if (signedIn) throw new WorkspaceError("FORBIDDEN", "the inspector's cookie works only from the inspector's origin");
+  throw new WorkspaceError("UNAUTHORIZED", "send `Authorization: Bearer TOKEN`");
+}
+
+/** A browser can be sent to any route that its cookie opens, so no reply but the page may run, whoever wrote the route. */
+export function confine(response: Response): Response {
+  if (response.status === 101) return response;
+  const confined = new Response(response.body, response);
+  confined.headers.set("Content-Security-Policy", "sandbox; default-src 'none'");
+  confined.headers.set("Cross-Origin-Resource-Policy", "same-origin");
+  confined.headers.set("X-Content-Type-Options", "nosniff");
+  if (!confined.headers.has("Cache-Control")) confined.headers.set("Cache-Control", "no-store");
+  return confined;
+}
