@@ -67,6 +67,8 @@ export class Store implements Tables, TreeReader {
   readonly history: History;
   /** Tells this workspace from every other, so that a daemon's cache is never applied to the wrong one. */
   readonly identity: string;
+  /** Set while it holds part of a fork, which nobody may read or change. */
+  importing: boolean;
   private committing = false;
 
   constructor({ sql, codec, maxBytes = DEFAULT_MAX_BYTES, retention, now = () => Date.now() }: StoreOptions) {
@@ -79,7 +81,7 @@ export class Store implements Tables, TreeReader {
     this.dirents = new Dirents(sql);
     this.chunks = new Chunks(sql, now);
     this.events = new Events(sql, now);
-    this.replicas = new Replicas(sql, now);
+    this.replicas = new Replicas(sql, now, () => this.checkWhole());
     this.past = new PastRows(sql);
     this.changes = new Changes(sql);
     this.points = new Points(sql, now);
@@ -94,6 +96,7 @@ export class Store implements Tables, TreeReader {
       migrate(sql, "store", STORE_MIGRATIONS);
       return this.meta.get<string>("identity") ?? this.initialize();
     });
+    this.importing = this.meta.get(IMPORTING) !== undefined;
   }
 
   get rev(): Revision {
@@ -110,8 +113,8 @@ export class Store implements Tables, TreeReader {
     this.committing = true;
     try {
       return this.sql.transaction(() => {
+        this.checkWhole();
         const head = this.events.head();
-        if (head.rev === 0 && this.meta.get(IMPORTING)) throw new FsError("EBUSY", "this fork is still being copied");
         const tx = new Transaction(this, head.seq + 1, timeFromMs(this.now()), head.nextId);
         const value = work(tx);
         return { rev: writeRevision(this, tx, origin, head.rev) ? tx.rev : head.rev, value };
@@ -121,7 +124,12 @@ export class Store implements Tables, TreeReader {
     }
   }
 
+  checkWhole(): void {
+    if (this.importing) throw new FsError("EBUSY", "this fork is not fully copied; wait, or if it failed, fork again");
+  }
+
   inode(id: InodeId): Inode | undefined {
+    this.checkWhole();
     return this.inodes.get(id);
   }
 

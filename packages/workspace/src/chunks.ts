@@ -1,4 +1,5 @@
 import { FsError, type Hash, type PackedChunk, packChunk, type Store, unpackChunk } from "../../dofs/src/index.ts";
+import type { BucketTier } from "./history/bucket-tier.ts";
 
 /** Keeps chunks from collection until it is released. It lives in memory, as the work that holds it does. */
 export interface Pin {
@@ -14,6 +15,8 @@ export interface PutOptions {
 
 /** Room for a mount's largest write, with some to spare. */
 const LOW_WATER_BYTES = 2 * 1024 * 1024;
+const LOOSE_MS = 30_000;
+const MAX_LOOSE = 65_536;
 
 /** The only way to a chunk's bytes. It is asynchronous so that they need not be in SQLite. */
 export class ChunkStore {
@@ -23,20 +26,38 @@ export class ChunkStore {
   reclaim?: (bytes: number) => Promise<void>;
   private readonly pins = new Set<Pin>();
 
-  constructor(private readonly store: Store) {}
+  /** What daemons have uploaded since the last commit. Nothing pins it, and its own commit is on the way. */
+  private loose = { rev: -1, time: 0, hashes: new Set<Hash>() };
+
+  constructor(
+    private readonly store: Store,
+    readonly tier: BucketTier,
+  ) {}
 
   /** Stores all of the chunks or none. The caller made their hashes, or has run `verifyChunk`. */
   async put(chunks: readonly PackedChunk[], { overdraft = 0, pin }: PutOptions = {}): Promise<void> {
-    const { store } = this;
-    for (const { hash } of chunks) pin?.hashes.add(hash);
+    const { store, tier } = this;
+    const keep = pin?.hashes ?? this.looseHashes();
+    for (const { hash } of chunks) keep.add(hash);
+    const local = chunks.filter((chunk) => !tier.takes(chunk));
     const bytesOf = (some: readonly PackedChunk[]): number => some.reduce((sum, { data }) => sum + data.length, 0);
-    const room = Math.max(0, store.maxBytes + overdraft - store.sql.size());
-    if (bytesOf(chunks) > room && bytesOf(chunks.filter(({ hash }) => !this.has(hash))) > room) {
+    const lacking = (some: readonly PackedChunk[]): PackedChunk[] => some.filter(({ hash }) => !this.has(hash));
+    const fits = (): boolean => {
+      const room = Math.max(0, store.maxBytes + overdraft - store.sql.size());
+      return bytesOf(local) <= room || bytesOf(lacking(local)) <= room;
+    };
+    if (!fits()) await this.makeRoom(bytesOf(lacking(local)));
+    if (!fits()) {
       throw new FsError("ENOSPC", `no space left in the workspace, which holds at most ${store.maxBytes} bytes`);
     }
-    store.sql.transaction(() => {
-      for (const chunk of chunks) store.chunks.put(chunk);
-    });
+    const record = (uploaded: readonly PackedChunk[]): void =>
+      store.sql.transaction(() => {
+        for (const chunk of local) store.chunks.put(chunk);
+        for (const chunk of uploaded) store.chunks.put({ ...chunk, data: null });
+      });
+    const remote = lacking(chunks.filter((chunk) => tier.takes(chunk)));
+    if (remote.length === 0) record([]);
+    else await tier.upload(remote, () => record(remote));
   }
 
   /** Hashes and stores one trimmed window. */
@@ -57,7 +78,9 @@ export class ChunkStore {
   }
 
   async getPacked(hash: Hash): Promise<PackedChunk | undefined> {
-    return this.store.chunks.get(hash);
+    const chunk = this.store.chunks.find(hash);
+    const data = chunk && (chunk.data ?? (await this.tier.read(hash)));
+    return chunk && data && { ...chunk, data };
   }
 
   /** A chunk that is gone gives ESTALE, never zeros. */
@@ -74,7 +97,35 @@ export class ChunkStore {
   }
 
   isPinned(hash: Hash): boolean {
+    return this.isInUse(hash) || [...this.keepers].some((keeps) => keeps(hash));
+  }
+
+  /** Whether work under way holds the chunk. */
+  isInUse(hash: Hash): boolean {
     for (const { hashes } of this.pins) if (hashes.has(hash)) return true;
-    return [...this.keepers].some((keeps) => keeps(hash));
+    return false;
+  }
+
+  /** Whether the chunk was just uploaded for a commit that has yet to come. */
+  isLoose(hash: Hash): boolean {
+    return this.loose.hashes.has(hash) && this.hasLoose();
+  }
+
+  /** Changes when work under way takes or lets go of chunks. */
+  get inUseCount(): number {
+    return [...this.pins].reduce((sum, { hashes }) => sum + hashes.size, this.hasLoose() ? this.loose.hashes.size : 0);
+  }
+
+  private hasLoose(): boolean {
+    return this.loose.rev === this.store.rev && this.store.now() < this.loose.time + LOOSE_MS;
+  }
+
+  private looseHashes(): Set<Hash> {
+    const { store } = this;
+    const hashes = this.hasLoose() && this.loose.hashes.size < MAX_LOOSE ? this.loose.hashes : new Set<Hash>();
+    this.loose = { rev: store.rev, time: store.now(), hashes };
+    // The daemon may die before it commits.
+    store.garbage.raise();
+    return hashes;
   }
 }

@@ -1,12 +1,15 @@
 import { type Codec, Store } from "../../dofs/src/index.ts";
 import { Alarms } from "./alarms.ts";
 import { ChunkStore } from "./chunks.ts";
+import { WorkspaceError } from "./errors.ts";
+import { BucketTier } from "./history/bucket-tier.ts";
+import type { HistoryOptions } from "./history/types.ts";
 import { CountingSql, type WorkspaceStorage } from "./storage.ts";
 
 /** The part of a Durable Object's `ctx` that lets sockets outlast hibernation. */
 export type SocketHost = Pick<DurableObjectState, "acceptWebSocket" | "getWebSockets" | "getTags">;
 
-export interface CoreOptions {
+export interface CoreOptions extends HistoryOptions {
   storage: WorkspaceStorage;
   /** With it, daemons' sockets let the object hibernate. */
   ctx?: SocketHost;
@@ -28,6 +31,13 @@ export interface Runtime {
   now?: () => number;
 }
 
+function checkAmounts(amounts: Record<string, number | undefined>): void {
+  for (const [name, value] of Object.entries(amounts)) {
+    if (value === undefined || (Number.isSafeInteger(value) && value >= 0)) continue;
+    throw new WorkspaceError("EINVAL", `the option ${name} must be a whole number of 0 or more, not ${String(value)}`);
+  }
+}
+
 /** What every part of a workspace stands on. `destroy()` ends a core, and the next call makes a new one. */
 export class Core {
   readonly store: Store;
@@ -42,8 +52,11 @@ export class Core {
     readonly runtime: Runtime,
     readonly sql: CountingSql = new CountingSql(options.storage),
   ) {
-    this.store = new Store({ sql, codec: runtime.codec, maxBytes: options.maxBytes, now: runtime.now });
-    this.chunks = new ChunkStore(this.store);
+    const { maxBytes, checkpoints } = options;
+    checkAmounts({ maxBytes, "checkpoints.keep": checkpoints?.keep, "checkpoints.maxAgeMs": checkpoints?.maxAgeMs });
+    const retention = { keepCheckpoints: checkpoints?.keep, checkpointMs: checkpoints?.maxAgeMs };
+    this.store = new Store({ sql, codec: runtime.codec, maxBytes, retention, now: runtime.now });
+    this.chunks = new ChunkStore(this.store, new BucketTier(this.store, options, this.closed));
     this.alarms = new Alarms(sql, options.storage, this.store.now);
   }
 

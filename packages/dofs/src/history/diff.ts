@@ -5,7 +5,8 @@ import { fileType, type Inode, type InodeId, isDirectory, type Name, NO_INODE, t
 import type { EntryKey } from "../tables/past-rows.ts";
 import { CURSOR_HOLDER } from "../tables/points.ts";
 import type { Tables } from "../tables/tables.ts";
-import { type KeyPosition, walkChangedRows } from "./changed-rows.ts";
+import { walkChangedRows } from "./changed-rows.ts";
+import { type Descent, type DiffPlace, decodeCursor, encodeCursor } from "./diff-cursor.ts";
 import { PastTree, sameState } from "./past-tree.ts";
 import { checkRetained, NOW, type Point, resolvePoint } from "./point.ts";
 
@@ -14,17 +15,25 @@ export interface PathChange {
   /** Where it is in the `to` tree or, if deleted, where it was in the `from` tree. */
   path: string;
   type: "added" | "modified" | "deleted" | "renamed";
-  /** The path that a renamed inode had. Its content may have changed too. */
+  /** The path that a renamed inode had, or with `expand` a modified one. Its content may have changed too. */
   from?: string;
   before?: Inode;
   after?: Inode;
+  /** It only went along with a renamed directory. Listed with `expand` alone. */
+  carried?: true;
 }
 
 export interface DiffOptions {
   from: Point;
   to?: Point;
   /** Leaves out a path; for a directory, all below it too. */
-  exclude?: (path: string, directory: boolean) => boolean;
+  exclude?: (path: string, directory: boolean, trees: { from: PastTree; to: PastTree }) => boolean;
+  /** Also lists each file that a renamed directory took along, as a patch must. */
+  expand?: boolean;
+  /** No further page is wanted, so no cursor is made and nothing is pinned. */
+  once?: boolean;
+  /** What a change counts for towards `limit`; 1 by default. */
+  weigh?: (change: PathChange) => number;
   /** From the page before. It fixes both revisions, so later commits do not show. */
   cursor?: string;
   /** A page stops at this many changes, or a few more when one inode accounts for several. */
@@ -41,39 +50,44 @@ export interface DiffPage {
 
 const DEFAULT_LIMIT = 1000;
 const PAGE_WORK = 12_000;
-const CURSOR = /^(\d+)\.(\d+)\.(\d+)\.([\w-]*)$/;
-
-function encodeCursor(from: Revision, to: Revision, [rev, key]: KeyPosition): string {
-  return `${from}.${to}.${rev}.${btoa(key).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "")}`;
-}
-
-function decodeCursor(cursor: string): [from: Revision, to: Revision, position: KeyPosition] {
-  const [, from, to, rev, key] = CURSOR.exec(cursor) ?? [];
-  if (key === undefined || key.length % 4 === 1) throw new FsError("EINVAL", "not a cursor that a diff gave out");
-  return [Number(from), Number(to), [Number(rev), atob(key.replaceAll("-", "+").replaceAll("_", "/"))]];
-}
+const NAMES_PER_QUERY = 128;
 
 export function diff(tables: Tables, options: DiffOptions): DiffPage {
-  const { cursor, exclude, limit = DEFAULT_LIMIT } = options;
+  const { cursor, exclude, expand = false, weigh = () => 1, limit = DEFAULT_LIMIT } = options;
   if (!(limit >= 1)) throw new FsError("EINVAL", "a diff's limit must be at least 1");
-  const [from, to, start] = cursor
+  const place: DiffPlace = cursor
     ? decodeCursor(cursor)
-    : [resolvePoint(tables, options.from), resolvePoint(tables, options.to ?? NOW)];
+    : { from: resolvePoint(tables, options.from), to: resolvePoint(tables, options.to ?? NOW) };
+  const { from, to } = place;
   if (cursor) for (const rev of [from, to]) checkRetained(tables, rev);
 
   const [before, after] = [new PastTree(tables.past, from), new PastTree(tables.past, to)];
-  const comparison = new Comparison(new Side(before, after, exclude), new Side(after, before, exclude));
+  const trees = { from: before, to: after };
+  const excludes = exclude && ((path: string, directory: boolean) => exclude(path, directory, trees));
+  const comparison = new Comparison(new Side(before, after, excludes), new Side(after, before, excludes), expand);
   const { changes } = comparison;
-  let keys = 0;
+  let [keys, weighed, weight] = [0, 0, 0];
+  const proceed = (): boolean => {
+    for (const change of changes.slice(weighed)) weight += weigh(change);
+    weighed = changes.length;
+    return weight < limit && keys++ + before.work + after.work < PAGE_WORK;
+  };
   const [earlier, later] = from <= to ? [before, after] : [after, before];
-  const next = walkChangedRows(tables.changes, earlier, later, start, {
-    proceed: () => changes.length < limit && keys++ + before.work + after.work < PAGE_WORK,
-    entry: (parent, name) => comparison.compareEntry({ parent, name }),
-    inode: (id) => comparison.compareInode(id),
-  });
-  if (next) for (const rev of [from, to]) tables.points.pin(rev, CURSOR_HOLDER);
+  comparison.descent = place.descent;
+  while (comparison.descend(proceed) && !place.walked) {
+    place.position = walkChangedRows(tables.changes, earlier, later, place.position, {
+      proceed: () => !comparison.descent && proceed(),
+      entry: (parent, name) => comparison.compareEntry({ parent, name }),
+      inode: (id) => comparison.compareInode(id),
+    });
+    place.walked = !place.position;
+    if (!comparison.descent) break;
+  }
+  place.descent = comparison.descent;
+  const more = !options.once && (!place.walked || place.descent !== undefined);
+  if (more) for (const rev of [from, to]) tables.points.pin(rev, CURSOR_HOLDER);
   changes.sort((a, b) => Number(a.path > b.path) - Number(a.path < b.path));
-  return { from, to, changes, cursor: next && encodeCursor(from, to, next) };
+  return { from, to, changes, cursor: more ? encodeCursor(place) : undefined };
 }
 
 /** One of the two trees, and how its entries line up with the other's. */
@@ -84,7 +98,7 @@ class Side {
   constructor(
     readonly tree: PastTree,
     private readonly other: PastTree,
-    private readonly exclude: DiffOptions["exclude"],
+    private readonly exclude?: (path: string, directory: boolean) => boolean,
   ) {}
 
   /** What the other tree has in this entry's place. */
@@ -102,7 +116,7 @@ class Side {
   }
 
   /** The same directory in the other tree or, if it was deleted and made again, the one in its place. */
-  private twin(id: InodeId): InodeId {
+  twin(id: InodeId): InodeId {
     if (this.other.inode(id)) return id;
     return this.foldDown(id, this.twins, NO_INODE, (dir, above) => {
       if (this.other.inode(dir.id)) return dir.id;
@@ -128,11 +142,53 @@ class Side {
 
 class Comparison {
   readonly changes: PathChange[] = [];
+  descent?: Descent;
 
   constructor(
     private readonly old: Side,
     private readonly fresh: Side,
+    private readonly expand: boolean,
   ) {}
+
+  /** Goes on through a renamed directory. Returns false if it had to pause. */
+  descend(proceed: () => boolean): boolean {
+    const { tree } = this.fresh;
+    pages: while (this.descent) {
+      const { root, dir, after } = this.descent;
+      if (!proceed()) return false;
+      const page = tree.list(dir, after, NAMES_PER_QUERY);
+      for (const { name, inode } of page.entries) {
+        const enter = this.carry({ parent: dir, name }, inode);
+        this.descent = enter ? { root, dir: inode.id, after: "" } : { root, dir, after: name };
+        if (!proceed()) return false;
+        if (enter) continue pages;
+      }
+      const left = dir === root ? undefined : tree.inode(dir);
+      if (page.next !== undefined) this.descent = { root, dir, after: page.next };
+      else this.descent = left && { root, dir: left.parent, after: left.name };
+    }
+    return true;
+  }
+
+  /** Lists a file that only went along. Returns whether the entry is a directory that did. */
+  private carry(entry: EntryKey, after: Inode): boolean {
+    const before = this.fresh.opposite(entry);
+    if (!before) return false;
+    const replaces = (): boolean =>
+      !this.isRename(after, entry) && this.isReplacement(before, after, this.old, entry.name);
+    if (before.id !== after.id && !replaces()) return false;
+    const origin = { parent: this.fresh.twin(entry.parent), name: entry.name };
+    const [wasHidden, isHidden] = [this.old.isExcluded(origin, before), this.fresh.isExcluded(entry, after)];
+    if (wasHidden && isHidden) return false;
+    if (isDirectory(after)) return true;
+    const from = this.old.tree.pathOf(origin.parent, origin.name);
+    const path = this.fresh.tree.pathOf(entry.parent, entry.name);
+    if (isHidden) this.changes.push({ path: from, type: "deleted", before, carried: true });
+    else if (!sameState(before, after)) return false;
+    else if (wasHidden) this.changes.push({ path, type: "added", after, carried: true });
+    else this.changes.push({ path, type: "renamed", from, before, after, carried: true });
+    return false;
+  }
 
   compareEntry(entry: EntryKey): void {
     const before = this.old.tree.inode(this.old.tree.childId(entry.parent, entry.name));
@@ -192,6 +248,7 @@ class Comparison {
   private reportRename(before: Inode, after: Inode): void {
     const [wasHidden, isHidden] = [this.old.isExcluded(before, before), this.fresh.isExcluded(after, after)];
     if (wasHidden && isHidden) return;
+    if (this.expand && isDirectory(after)) this.descent = { root: after.id, dir: after.id, after: "" };
     const [from, path] = [this.old.tree.pathOf(before.id), this.fresh.tree.pathOf(after.id)];
     if (isDirectory(after) || wasHidden === isHidden) this.changes.push({ path, type: "renamed", from, before, after });
     else if (wasHidden) this.changes.push({ path, type: "added", after });
@@ -207,6 +264,12 @@ class Comparison {
   ): void {
     if (side.isExcluded(entry, inode)) return;
     const path = entry.parent === NO_INODE ? "/" : side.tree.pathOf(entry.parent, entry.name);
-    this.changes.push({ path, type, ...versions });
+    const change: PathChange = { path, type, ...versions };
+    if (this.expand && type === "modified" && versions.before && !isDirectory(inode)) {
+      const origin = { parent: side.twin(entry.parent), name: entry.name };
+      if (this.old.isExcluded(origin, versions.before)) change.before = undefined;
+      else change.from = this.old.tree.pathOf(origin.parent, origin.name);
+    }
+    this.changes.push(change);
   }
 }

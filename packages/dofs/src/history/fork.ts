@@ -59,13 +59,14 @@ export function exportPage(store: Store, pin: Pin, cursor: ForkCursor = FIRST, r
   return page;
 }
 
-export const isImporting = (store: Store): boolean => store.meta.get(IMPORTING) !== undefined;
+export const isImporting = (store: Store): boolean => store.importing;
 
 /** EEXIST, with nothing changed, unless the store has never been used. Commits are refused until the last page. */
 export function beginImport(store: Store, origin: Origin = {}): void {
   const used = store.events.head().seq > 0 || store.replicas.lastLease > 0 || store.points.newest() !== undefined;
   if (used || isImporting(store)) throw new FsError("EEXIST", "a fork needs a workspace that is not in use");
   store.meta.set(IMPORTING, { origin, next: FIRST } satisfies ImportState);
+  store.importing = true;
 }
 
 /** The chunks to `put` before the page is imported. */
@@ -98,4 +99,5 @@ export function importPage(store: Store, page: ForkPage): void {
     store.events.appendReserving({ ...state.origin, kind: "fork", data: { identity, rev } }, nextId);
     store.meta.delete(IMPORTING);
   });
+  store.importing = page.next !== undefined;
 }

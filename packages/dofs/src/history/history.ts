@@ -87,6 +87,7 @@ export class History {
 
   /** Throws a `HistoryError` for a point that is unknown or has expired. */
   resolve(point: Point): Revision {
+    this.store.checkWhole();
     return resolvePoint(this.store, point);
   }
 
@@ -132,8 +133,10 @@ export class History {
     return this.runner.add({ type: "path", to: past.rev, path: [...path], stack: [] }, { to, path: shown }, origin);
   }
 
-  /** Queues an undo of what the work has committed so far. Returns the job's id. */
-  startUndo(work: Work, origin: Origin = {}): string {
+  /** Queues an undo of what the work has committed so far. Returns the job's id. Work that is `idle` has no checkpoint. */
+  startUndo(work: Work, origin: Origin = {}, { idle = false } = {}): string {
+    if (idle)
+      return this.runner.add({ type: "undo", kind: "exec", name: "", first: 0, end: 0, partial: false }, work, origin);
     const checkpoint = findCheckpoint(this.store, work);
     const { kind, name, first, partial } = checkpoint;
     const end = endOf(this.store, checkpoint);

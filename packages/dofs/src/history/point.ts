@@ -8,8 +8,8 @@ import type { Tables } from "../tables/tables.ts";
 /** What a checkpoint covers: one exec, or all the writes and execs under one label. */
 export type Work = { exec: string } | { label: string };
 
-/** A snapshot's name, the moment before or after some work, or `NOW`. */
-export type Point = string | { before: Work } | { after: Work };
+/** A snapshot's name, the moment before or after some work, `NOW`, or a revision that is retained. */
+export type Point = string | { before: Work } | { after: Work } | { rev: Revision };
 
 /** No snapshot can have this name. */
 export const NOW = "now";
@@ -52,6 +52,10 @@ export const endOf = (tables: Tables, { last }: CheckpointRow): Revision =>
 export function resolvePoint(tables: Tables, point: Point): Revision {
   if (point === NOW) return tables.events.head().rev;
   if (typeof point === "string") return findSnapshot(tables, point).rev;
+  if ("rev" in point) {
+    checkRetained(tables, point.rev);
+    return point.rev;
+  }
   return "before" in point
     ? findCheckpoint(tables, point.before).first
     : endOf(tables, findCheckpoint(tables, point.after));

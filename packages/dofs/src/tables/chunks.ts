@@ -106,8 +106,15 @@ export class Chunks {
    * Collected chunks to delete from the bucket. They stay listed until `forgetReleased`. The caller must not let
    * an upload of one of them overlap its deletion.
    */
-  released(limit: number): Hash[] {
-    return this.sql.query<{ hash: Hash }>("SELECT hash FROM dws_released LIMIT ?", limit).map(({ hash }) => hash);
+  released(limit: number, after = ""): Hash[] {
+    return this.sql
+      .query<{ hash: Hash }>("SELECT hash FROM dws_released WHERE hash > ? ORDER BY hash LIMIT ?", after, limit)
+      .map(({ hash }) => hash);
+  }
+
+  /** Call it before an upload, so that one cut short leaves nothing in the bucket for good. `put` takes it back. */
+  markReleased(hashes: readonly Hash[]): void {
+    this.sql.query("INSERT OR IGNORE INTO dws_released SELECT value FROM json_each(?)", JSON.stringify(hashes));
   }
 
   forgetReleased(hashes: readonly Hash[]): void {

@@ -32,6 +32,8 @@ export class Replicas {
   constructor(
     private readonly sql: Sql,
     private readonly now: () => number,
+    /** A lease given out during a fork's import could cover ids that the fork inherits. */
+    private readonly checkWhole: () => void,
   ) {}
 
   /** `key` is a secret that the daemon chose, so one replica cannot commit as another. */
@@ -46,6 +48,7 @@ export class Replicas {
   register(key: string): ReplicaRecord {
     const known = this.find(key);
     if (known) return known;
+    this.checkWhole();
     const number = this.lastLease + 1;
     if ((number + 1) * IDS_PER_LEASE > Number.MAX_SAFE_INTEGER) throw new FsError("ENOSPC", "no inode ids are left");
     const nextId = number * IDS_PER_LEASE;

@@ -17,8 +17,12 @@ export interface CollectOptions {
   keepCheckpoints?: number;
   /** Spares a chunk that no inode names: one being uploaded or read, or an event's data. Asked right before deleting. */
   isPinned?: (hash: Hash) => boolean;
+  /** Hears of each chunk that `isPinned` spared. */
+  onPinned?: (hash: Hash) => void;
   /** Drops the log's commit events too, so projections must have folded them. By default, if both options are 0. */
   archiveCommits?: boolean;
+  /** The last commit to drop; by default, the head. */
+  archiveThrough?: Revision;
   /** How many chunks are marked at once, at nine bytes each. Each round reads every inode row. */
   chunksPerRound?: number;
 }
@@ -85,7 +89,8 @@ function* collectionSteps(store: Store, options: CollectOptions, collected: Coll
   store.garbage.begin();
   yield* pruneHistory(store, keepCheckpoints, everything);
   while (store.replicas.dropAliases(store.now() - ALIAS_MS, ROWS_PER_STEP) > 0) yield;
-  if (options.archiveCommits ?? everything) yield* archiveEvents(store, { kind: "commit", through: store.rev });
+  if (options.archiveCommits ?? everything)
+    yield* archiveEvents(store, { kind: "commit", through: options.archiveThrough ?? store.rev });
 
   const sweep = new Sweep(store, { ...options, graceMs }, collected);
   yield* sweep.run();
@@ -180,7 +185,9 @@ class Sweep {
         if (!marks.isUnmarked(chunk.hash)) continue;
         if (graceMs > 0 && chunk.created + graceMs > store.now()) {
           this.sparedUntil = Math.min(this.sparedUntil ?? Number.POSITIVE_INFINITY, store.now() + graceMs);
-        } else if (!isPinned?.(chunk.hash)) {
+        } else if (isPinned?.(chunk.hash)) {
+          this.options.onPinned?.(chunk.hash);
+        } else {
           store.chunks.delete(chunk);
           bytes += chunk.stored ?? 0;
           if (chunk.stored === null) this.collected.freedBytes += chunk.size;

@@ -6,6 +6,9 @@ const COLLECTING = "collecting";
 
 /** One stored value that says from when a collection may find something. It is written once between collections. */
 export class GarbageSignal {
+  /** Hears that `due` came nearer. It runs inside a transaction, which may yet be rolled back. */
+  onRaise?: () => void;
+
   constructor(
     private readonly meta: Meta,
     private readonly now: () => number,
@@ -22,7 +25,9 @@ export class GarbageSignal {
     const value = this.meta.get(KEY);
     // New chunks are spared for this long anyway, and the wait lets one collection serve many commits.
     const due = this.now() + DEFAULT_GRACE_MS;
-    if (typeof value !== "number" || value > due) this.meta.set(KEY, due);
+    if (typeof value === "number" && value <= due) return;
+    this.meta.set(KEY, due);
+    this.onRaise?.();
   }
 
   begin(): void {

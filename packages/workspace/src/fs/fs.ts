@@ -21,7 +21,7 @@ import { lookup } from "./paths.ts";
 import { find } from "./search.ts";
 import { copyJob, removeJob } from "./tree-jobs.ts";
 import type * as T from "./types.ts";
-import { direntOf, liveView, statsOf, type TreeView } from "./view.ts";
+import { direntOf, liveView, statsOf, type TreeView, viewAt } from "./view.ts";
 import { walk } from "./walk.ts";
 import { LogWatcher } from "./watch.ts";
 
@@ -58,7 +58,7 @@ export class Fs implements T.WorkspaceFs {
       const options = typeof input === "string" ? { encoding: input } : (input ?? {});
       const { encoding, start = 0, end = Number.POSITIVE_INFINITY, signal } = options;
       checkSignal(signal);
-      const content = contentOf(lookup(this.view, path).node);
+      const content = contentOf(lookup(this.viewAt(options), path).node);
       const first = Math.min(toCount("start", start), content.size);
       const last = end === Number.POSITIVE_INFINITY ? end : toCount("end", end, start);
       const span = { start: first, stop: Math.min(last + 1, content.size) };
@@ -90,25 +90,25 @@ export class Fs implements T.WorkspaceFs {
     );
   }
 
-  stat(path: string): Promise<T.Stats> {
-    return this.call("stat", path, () => statsOf(this.core.store, lookup(this.view, path).node));
+  stat(path: string, options?: T.AtOptions): Promise<T.Stats> {
+    return this.call("stat", path, () => statsOf(this.core.store, lookup(this.viewAt(options), path).node));
   }
 
-  lstat(path: string): Promise<T.Stats> {
-    return this.call("lstat", path, () => statsOf(this.core.store, lookup(this.view, path, false).node));
+  lstat(path: string, options?: T.AtOptions): Promise<T.Stats> {
+    return this.call("lstat", path, () => statsOf(this.core.store, lookup(this.viewAt(options), path, false).node));
   }
 
-  exists(path: string): Promise<boolean> {
-    return this.call("stat", path, () => this.realpathIfAny(path) !== undefined);
+  exists(path: string, options?: T.AtOptions): Promise<boolean> {
+    return this.call("stat", path, () => this.realpathIfAny(path, this.viewAt(options)) !== undefined);
   }
 
   realpath(path: string): Promise<string> {
     return this.call("realpath", path, () => lookup(this.view, path).path);
   }
 
-  readlink(path: string): Promise<string> {
+  readlink(path: string, options?: T.AtOptions): Promise<string> {
     return this.call("readlink", path, () => {
-      const { node } = lookup(this.view, path, false);
+      const { node } = lookup(this.viewAt(options), path, false);
       if (!isSymlink(node)) throw new FsError("EINVAL");
       return decodeName(node.content.inline);
     });
@@ -116,11 +116,12 @@ export class Fs implements T.WorkspaceFs {
 
   readdir(path: string, options?: T.ReaddirOptions & { withFileTypes?: false }): Promise<string[]>;
   readdir(path: string, options: T.ReaddirOptions & { withFileTypes: true }): Promise<T.Dirent[]>;
-  readdir(path: string, { withFileTypes, recursive = false, after, limit }: T.ReaddirOptions = {}) {
+  readdir(path: string, { withFileTypes, recursive = false, after, limit, at }: T.ReaddirOptions = {}) {
     return this.call("scandir", path, (): (string | T.Dirent)[] => {
       const pageSize = limit === undefined ? undefined : toCount("limit", limit, 1, MAX_WHOLE_LISTING);
       const listing: (string | T.Dirent)[] = [];
-      for (const visit of walk(this.view, lookup(this.view, path), { after, pageSize, enter: () => recursive })) {
+      const view = this.viewAt({ at });
+      for (const visit of walk(view, lookup(view, path), { after, pageSize, enter: () => recursive })) {
         if (listing.length === MAX_WHOLE_LISTING) {
           throw new FsError("E2BIG", `over ${MAX_WHOLE_LISTING} entries, so page with \`limit\` and \`after\``);
         }
@@ -153,7 +154,7 @@ export class Fs implements T.WorkspaceFs {
   }
 
   cp(from: string, to: string, options: T.CpOptions = {}): Promise<void> {
-    return this.call("cp", from, () => this.commit.inSteps(copyJob(from, to, options)), to);
+    return this.call("cp", from, () => this.withRoom(() => this.commit.inSteps(copyJob(from, to, options))), to);
   }
 
   symlink(target: string, path: string): Promise<void> {
@@ -238,9 +239,13 @@ export class Fs implements T.WorkspaceFs {
     return `${this.watchedPath(parent || ".", true).replace(/\/$/, "")}/${name}`;
   }
 
-  private realpathIfAny(path: string): string | undefined {
+  private viewAt(options?: T.AtOptions): TreeView {
+    return viewAt(this.core.store, options?.at);
+  }
+
+  private realpathIfAny(path: string, view = this.view): string | undefined {
     try {
-      return lookup(this.view, path).path;
+      return lookup(view, path).path;
     } catch (error) {
       if (isMissing(error)) return undefined;
       throw error;
@@ -250,14 +255,22 @@ export class Fs implements T.WorkspaceFs {
   private async pinned<R>(work: (pin: Pin) => Promise<R>): Promise<R> {
     const pin = this.core.chunks.pin();
     try {
-      return await work(pin);
+      return await this.withRoom(() => work(pin));
+    } catch (error) {
+      if (pin.hashes.size > 0 && !this.core.closed.aborted) this.core.store.garbage.raise();
+      throw error;
     } finally {
       pin.release();
     }
   }
 
+  /** It waits only in a full workspace, so that otherwise calls commit in the order that they were made. */
+  private withRoom<R>(work: () => R | Promise<R>): R | Promise<R> {
+    return this.core.store.freeBytes > 0 ? work() : this.core.chunks.makeRoom().then(work);
+  }
+
   private change<R>(syscall: string, path: string, work: (edit: Edit) => R, dest?: string): Promise<R> {
-    return this.call(syscall, path, () => this.commit.now(work).value, dest);
+    return this.call(syscall, path, () => this.withRoom(() => this.commit.now(work).value), dest);
   }
 
   private async call<R>(syscall: string, path: string, work: () => R | Promise<R>, dest?: string): Promise<R> {

@@ -7,8 +7,8 @@ export interface RemoteWatcher {
 }
 
 export interface RemoteFs extends Omit<T.WorkspaceFs, "stat" | "lstat" | "readdir" | "find" | "watch"> {
-  stat(path: string): Promise<T.StatData>;
-  lstat(path: string): Promise<T.StatData>;
+  stat(path: string, options?: T.AtOptions): Promise<T.StatData>;
+  lstat(path: string, options?: T.AtOptions): Promise<T.StatData>;
   readdir(path: string, options?: T.ReaddirOptions & { withFileTypes?: false }): Promise<string[]>;
   readdir(path: string, options: T.ReaddirOptions & { withFileTypes: true }): Promise<T.DirentData[]>;
   find(path?: string, options?: string | T.FindOptions): Promise<{ entries: T.DirentData[]; cursor?: string }>;

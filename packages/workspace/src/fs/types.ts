@@ -1,4 +1,5 @@
 /** The public types of `fs`. Results are plain data, so that they cross Workers RPC. */
+import type { Point } from "../history/types.ts";
 
 export type FileType = "file" | "directory" | "symlink" | "fifo" | "socket" | "block-device" | "character-device";
 
@@ -56,7 +57,12 @@ export type FileSource = FileData | Blob | ReadableStream<Uint8Array> | AsyncIte
 /** A date, or seconds since 1970, as in `node:fs`. */
 export type TimeLike = Date | number;
 
-export interface ReadOptions {
+export interface AtOptions {
+  /** Reads the tree as it was then. */
+  at?: Point;
+}
+
+export interface ReadOptions extends AtOptions {
   /** The first byte. */
   start?: number;
   /** The last byte, inclusive. */
@@ -83,7 +89,7 @@ export interface WriteResult {
   etag: string;
 }
 
-export interface ReaddirOptions {
+export interface ReaddirOptions extends AtOptions {
   withFileTypes?: boolean;
   /** Include everything below, as relative paths. */
   recursive?: boolean;
@@ -207,11 +213,11 @@ export interface WorkspaceFs {
   appendFile(path: string, data: FileSource, options?: TextEncoding | WriteOptions): Promise<WriteResult>;
   truncate(path: string, length?: number): Promise<void>;
 
-  stat(path: string): Promise<Stats>;
-  lstat(path: string): Promise<Stats>;
-  exists(path: string): Promise<boolean>;
+  stat(path: string, options?: AtOptions): Promise<Stats>;
+  lstat(path: string, options?: AtOptions): Promise<Stats>;
+  exists(path: string, options?: AtOptions): Promise<boolean>;
   realpath(path: string): Promise<string>;
-  readlink(path: string): Promise<string>;
+  readlink(path: string, options?: AtOptions): Promise<string>;
   readdir(path: string, options?: ReaddirOptions & { withFileTypes?: false }): Promise<string[]>;
   readdir(path: string, options: ReaddirOptions & { withFileTypes: true }): Promise<Dirent[]>;
 

@@ -7,6 +7,7 @@ import {
   type ListedEntry,
   MOUNT_OWNER,
   type Name,
+  type PastTree,
   S_IFBLK,
   S_IFCHR,
   S_IFDIR,
@@ -17,6 +18,8 @@ import {
   type TreeReader,
   timeToMs,
 } from "../../../dofs/src/index.ts";
+import { resolvable } from "../history/point.ts";
+import type { Point } from "../history/types.ts";
 import { joinPath } from "./paths.ts";
 import type { Dirent, DirentData, FileType, StatData, Stats, TypeTests } from "./types.ts";
 
@@ -33,6 +36,23 @@ export function liveView(store: Store): TreeView {
     list: (dir, after, limit) => store.dirents.listInodes(dir.id, after, limit),
   };
 }
+
+export function pastView(tree: PastTree): TreeView {
+  return {
+    inode: (id) => tree.inode(id),
+    child: (dir, name) => tree.child(dir, name),
+    list(dir, after, limit) {
+      let page = tree.list(dir.id, after, limit);
+      // A caller goes on from the last entry, so a page that is not the last must have one.
+      while (page.entries.length === 0 && page.next !== undefined) page = tree.list(dir.id, page.next, limit);
+      return { entries: page.entries, done: page.next === undefined };
+    },
+  };
+}
+
+/** The tree now, or at a point. One from the past is good until the next `await`. */
+export const viewAt = (store: Store, at: Point | undefined): TreeView =>
+  at === undefined ? liveView(store) : pastView(store.history.at(resolvable(store, at)));
 
 const TYPES: Record<number, FileType> = {
   [S_IFDIR]: "directory",

@@ -7,7 +7,7 @@ import { Fs } from "../fs/fs.ts";
 import { lookup } from "../fs/paths.ts";
 import { find } from "../fs/search.ts";
 import type { BatchOperation } from "../fs/types.ts";
-import { liveView, statsOf } from "../fs/view.ts";
+import { statsOf, type TreeView, viewAt } from "../fs/view.ts";
 import { download, tagsIn } from "./download.ts";
 import { json, type Route, type RouteCall, readJson, readQuery } from "./route.ts";
 
@@ -62,7 +62,7 @@ async function* piecesIn({ body }: Request): AsyncGenerator<Uint8Array> {
 }
 
 export function fileRoutes(core: Core): Route[] {
-  const view = liveView(core.store);
+  const viewOf = ({ url }: RouteCall): TreeView => viewAt(core.store, url.searchParams.get("at") || undefined);
   const fsOf = ({ origin }: RouteCall): Fs => new Fs(core, origin);
   const done = (): Response => json({ rev: core.store.rev });
 
@@ -83,6 +83,7 @@ export function fileRoutes(core: Core): Route[] {
   }
 
   function get(call: RouteCall): Response {
+    const view = viewOf(call);
     const found = lookup(view, pathIn(call));
     if (!isDirectory(found.node)) return download(core, call.request, found.node);
     const { recursive, ...page } = readQuery(call.url, LIST);
@@ -130,7 +131,7 @@ export function fileRoutes(core: Core): Route[] {
   }
 
   function stat(call: RouteCall): Response {
-    const { node } = lookup(view, pathIn(call), readQuery(call.url, STAT).follow);
+    const { node } = lookup(viewOf(call), pathIn(call), readQuery(call.url, STAT).follow);
     const target = isSymlink(node) ? decodeName(node.content.inline) : undefined;
     return json({ ...statsOf(core.store, node), target });
   }

@@ -137,6 +137,16 @@ export class ReplicaHub {
     return revisions.length > 0 ? Math.min(...revisions) : undefined;
   }
 
+  /** Asks every attached daemon, with a backend or without, to send what is pending. */
+  flushAll(): Promise<unknown> {
+    return Promise.allSettled([...this.sessions.values()].map(({ peer, daemon }) => peer && daemon.flush()));
+  }
+
+  catchUpAll(): Promise<unknown> {
+    const { rev } = this.core.store;
+    return Promise.allSettled([...this.sessions.values()].map(({ peer, daemon }) => peer && daemon.catchUp(rev)));
+  }
+
   /** Daemons dial again, unless they are dismissed. */
   close({ dismiss = false }: { dismiss?: boolean } = {}): void {
     this.unsubscribe();

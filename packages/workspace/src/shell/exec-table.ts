@@ -217,6 +217,23 @@ export class ExecTable {
     }
   }
 
+  /** Drops the output and effects of up to `limit` finished commands, and returns how many. */
+  dropOutput(limit: number): number {
+    const rows = this.sql.query<{ number: number }>(
+      `UPDATE dws_execs SET stored = 0, effects = NULL WHERE number IN
+       (SELECT number FROM dws_execs WHERE outcome IS NOT NULL AND stored > 0 LIMIT ?) RETURNING number`,
+      limit,
+    );
+    for (const { number } of rows) {
+      this.sql.query(
+        "DELETE FROM dws_exec_output WHERE slot > ? AND slot < ?",
+        slotOf(number, 0),
+        slotOf(number + 1, 0),
+      );
+    }
+    return rows.length;
+  }
+
   private select(clause: string, ...parameters: (string | number)[]): ExecRecord[] {
     return this.sql
       .query<ExecRow>(`SELECT number, id, start, outcome FROM dws_execs ${clause}`, ...parameters)

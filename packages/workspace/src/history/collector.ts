@@ -1,0 +1,121 @@
+/** Collection: from the alarm, on request, and when the workspace is full. */
+import { type CollectOptions, collect, collectionDue, type Hash, makeRoom } from "../../../dofs/src/index.ts";
+import type { Core } from "../core.ts";
+import { toCount } from "../fs/arguments.ts";
+import type { ReplicaHub } from "../replicas/hub.ts";
+import { ExecTable } from "../shell/exec-table.ts";
+import { pause, runSteps, Turns, waitAtMost } from "./pacing.ts";
+import type { GcOptions } from "./types.ts";
+
+const ALARM = "gc";
+/** The least time from one collection to the next that the alarm starts. */
+const REST_MS = 60_000;
+const CATCH_UP_MS = 2000;
+const EXECS_PER_STEP = 16;
+
+export class Collector {
+  private readonly turns = new Turns();
+  /** The state in which making room last fell short. Until it changes, another try would only read every row. */
+  private futile: string | undefined;
+
+  constructor(
+    private readonly core: Core,
+    private readonly hub: ReplicaHub,
+  ) {
+    const { store, chunks, alarms } = core;
+    alarms.on(ALARM, async () => void (await this.collect({})));
+    chunks.reclaim = (bytes) => this.turns.take(() => this.reclaim(bytes));
+    store.garbage.onRaise = () => queueMicrotask(() => this.schedule());
+    store.events.subscribe(() => {
+      if (core.closed.aborted) return;
+      if (alarms.get(ALARM) === undefined) this.schedule();
+      // For writers that cannot wait for room, such as the worker backend's batches.
+      if (store.freeBytes === 0) this.inBackground(chunks.makeRoom());
+    });
+  }
+
+  /** Brings the alarm forward if something may become garbage before it. */
+  schedule(): void {
+    const { store, alarms, closed } = this.core;
+    const due = closed.aborted ? undefined : collectionDue(store);
+    if (due === undefined) return;
+    const time = Math.max(due, store.now() + REST_MS);
+    if (time < (alarms.get(ALARM) ?? Number.POSITIVE_INFINITY)) this.inBackground(alarms.set(ALARM, time));
+  }
+
+  async collect({ graceMs, keepCheckpoints }: GcOptions): Promise<{ freedBytes: number }> {
+    if (graceMs !== undefined) toCount("graceMs", graceMs);
+    if (keepCheckpoints !== undefined) toCount("keepCheckpoints", keepCheckpoints);
+    const { store, closed } = this.core;
+    const everything = graceMs === 0 && keepCheckpoints === 0;
+    const { rev } = store;
+    // Outside the turn, since a daemon's sync may be waiting for one to make room.
+    await waitAtMost(CATCH_UP_MS, this.hub.catchUpAll());
+    return this.turns.take(async () => {
+      closed.throwIfAborted();
+      const size = store.sql.size();
+      const archiveThrough = everything ? await this.shedCommands(rev) : undefined;
+      const shed = Math.max(0, size - store.sql.size());
+      const isNeeded = (): boolean => !everything && this.hasReplicaBefore(rev);
+      const options = { graceMs, keepCheckpoints, archiveThrough };
+      return { freedBytes: shed + (await this.run((pins) => collect(store, { ...options, ...pins }), isNeeded)) };
+    });
+  }
+
+  /** An idle replica has nothing to confirm its cursor with, so one that was sent `rev` counts as having it. */
+  private hasReplicaBefore(rev: number): boolean {
+    return (this.hub.pinnedRev() ?? rev) < rev && this.hub.status().some(({ cursor }) => (cursor ?? rev) < rev);
+  }
+
+  /** Drops stored output, lets the log's readers fold, and returns the last commit whose event can go. */
+  private async shedCommands(rev: number): Promise<number> {
+    const execs = new ExecTable(this.core.sql);
+    while (execs.dropOutput(EXECS_PER_STEP) > 0) await pause();
+    for (const fold of this.core.beforeArchive) await fold();
+    // A running command's result is made from its commits' events.
+    return Math.min(rev, ...execs.running().map(({ start }) => start.event));
+  }
+
+  private async reclaim(bytes: number): Promise<void> {
+    const { store, chunks, closed } = this.core;
+    closed.throwIfAborted();
+    if (store.freeBytes >= bytes || store.importing) return;
+    const state = `${store.events.head().seq}/${chunks.inUseCount}`;
+    const hasNothing = store.garbage.due === undefined && store.checkpoints.oldest(1).length === 0;
+    if (hasNothing || `${state}/${store.garbage.due}` === this.futile) return;
+    await this.run(
+      (pins) => makeRoom(store, bytes, pins),
+      (hash) => chunks.isLoose(hash),
+    );
+    this.futile = store.freeBytes < bytes ? `${state}/${store.garbage.due}` : undefined;
+  }
+
+  private async run(
+    start: (pins: CollectOptions) => ReturnType<typeof collect>,
+    isNeeded: (hash: Hash) => boolean,
+  ): Promise<number> {
+    const { store, chunks, alarms, closed } = this.core;
+    let spared = false;
+    const steps = start({
+      isPinned: (hash) => chunks.isPinned(hash) || isNeeded(hash),
+      onPinned(hash) {
+        spared ||= chunks.isInUse(hash) || isNeeded(hash);
+      },
+    });
+    const { freedBytes } = await runSteps(steps, closed);
+    if (spared) store.garbage.raise();
+    await chunks.tier.flush().catch((error: unknown) => {
+      if (!closed.aborted) store.garbage.raise();
+      throw error;
+    });
+    const due = store.importing ? undefined : collectionDue(store);
+    await (due === undefined ? alarms.clear(ALARM) : alarms.set(ALARM, Math.max(due, store.now() + REST_MS)));
+    return freedBytes;
+  }
+
+  private inBackground(work: Promise<void>): void {
+    work.catch((error: unknown) => {
+      if (!this.core.closed.aborted) console.error("durable-workspace: collection failed, and will run again", error);
+    });
+  }
+}

@@ -1,0 +1,102 @@
+import * as z from "zod";
+import { errorCode } from "../errors.ts";
+import { json, type Route, type RouteCall, readJson, readQuery } from "../http/route.ts";
+import type { Marks } from "../origin.ts";
+import { toPoint, toWork } from "./point.ts";
+import type { ForkProgress, ForkResult, HistoryApi } from "./types.ts";
+
+const text = z.string().optional();
+const count = z.coerce.number().optional();
+const flag = z.stringbool().optional();
+const point = z.union([z.string(), z.record(z.string(), z.unknown())], "expected a snapshot's name or another point");
+
+const NAMED = z.strictObject({ name: z.string(), at: point.default("now") });
+const PAGE = z.object({ after: text, limit: count });
+const LOG = z.object({ before: count, limit: count });
+const DIFF = z.object({
+  from: text,
+  to: text,
+  exec: text,
+  label: text,
+  path: text,
+  gitignore: flag,
+  patch: flag,
+  limit: count,
+  cursor: text,
+});
+const RESTORE = z.strictObject({ to: point, path: text });
+const UNDO = z.strictObject({ exec: text, label: text });
+const GC = z.strictObject({ graceMs: z.number().optional(), keepCheckpoints: z.number().optional() });
+
+/** A client that leaves does not stop the fork. */
+function forkEvents(fork: (onProgress: (progress: ForkProgress) => void) => Promise<ForkResult>): Response {
+  const encoder = new TextEncoder();
+  let listening = true;
+  const body = new ReadableStream<Uint8Array>({
+    start(controller) {
+      const send = (event: string, data: unknown): void => {
+        if (listening) controller.enqueue(encoder.encode(`event: ${event}\ndata: ${JSON.stringify(data)}\n\n`));
+      };
+      fork((progress) => send("progress", progress))
+        .then(
+          (result) => send("result", result),
+          (error: Error) => send("error", { code: errorCode(error) ?? "INTERNAL", message: error.message }),
+        )
+        .finally(() => listening && controller.close());
+    },
+    cancel() {
+      listening = false;
+    },
+  });
+  return new Response(body, { headers: { "Content-Type": "text/event-stream", "Cache-Control": "no-store" } });
+}
+
+export function historyRoutes(apiFor: (marks: Marks) => HistoryApi): Route[] {
+  const route = (
+    method: Route["method"],
+    path: string,
+    work: (history: HistoryApi, call: RouteCall) => Promise<unknown>,
+  ): Route => ({
+    method,
+    path,
+    async handle(call) {
+      const result = await work(apiFor(call.origin), call);
+      return result instanceof Response ? result : json(result);
+    },
+  });
+
+  return [
+    route("GET", "/snapshots", async (history, { url }) => ({ snapshots: await history.list(readQuery(url, PAGE)) })),
+    route("POST", "/snapshots", async (history, { request }) => {
+      const { name, at } = await readJson(request, NAMED);
+      return { name, rev: (await history.snapshot(name, { at: toPoint(at) })).rev };
+    }),
+    route("DELETE", "/snapshots/:name", async (history, { params: { name = "" } }) => {
+      await history.delete(name);
+      return { deleted: name };
+    }),
+    route("GET", "/checkpoints", async (history, { url }) => ({
+      checkpoints: await history.checkpoints(readQuery(url, PAGE)),
+    })),
+    route("GET", "/log", async (history, { url }) => ({ entries: await history.log(readQuery(url, LOG)) })),
+    route("GET", "/diff", (history, { url }) =>
+      history.diff({ ...readQuery(url, DIFF), exclude: url.searchParams.getAll("exclude").filter(Boolean) }),
+    ),
+    route("POST", "/restore", async (history, { request }) => {
+      const { to, path } = await readJson(request, RESTORE);
+      return history.restore(toPoint(to), { path });
+    }),
+    route("POST", "/undo", async (history, { request }) => {
+      const work = await readJson(request, UNDO);
+      return history.undo(Object.keys(work).length === 0 ? undefined : toWork(work));
+    }),
+    route("POST", "/fork", async (history, { request }) => {
+      const { name, at: given } = await readJson(request, NAMED);
+      const at = toPoint(given);
+      if (!request.headers.get("Accept")?.includes("text/event-stream")) return history.fork(name, { at });
+      return forkEvents((onProgress) => history.fork(name, { at, onProgress }));
+    }),
+    route("POST", "/gc", async (history, { request }) => history.gc(await readJson(request, GC))),
+    route("GET", "/fsck", (history) => history.fsck()),
+  ];
+}
