@@ -83,7 +83,11 @@ export class TestServer {
   child!: Child;
   #workspaces = 0;
 
-  constructor(readonly data: string) {}
+  constructor(
+    readonly data: string,
+    /** More flags for `dws serve`. */
+    readonly args: string[] = [],
+  ) {}
 
   get url(): string {
     return `http://127.0.0.1:${this.port}`;
@@ -95,7 +99,7 @@ export class TestServer {
   }
 
   async start(): Promise<void> {
-    const args = ["serve", "--data", this.data, "--port", String(this.port)];
+    const args = ["serve", "--data", this.data, "--port", String(this.port), ...this.args];
     this.child = spawnDws(args, { env: { DWS_TOKEN: this.token } });
     this.port = Number((await this.child.printed(/listening on http:\/\/127\.0\.0\.1:(\d+)/))[1]);
   }
@@ -116,8 +120,8 @@ export class TestServer {
   }
 }
 
-export async function startServer(): Promise<TestServer> {
-  const server = new TestServer(await mkdtemp(join(tmpdir(), "dws-data-")));
+export async function startServer({ args = [] }: { args?: string[] } = {}): Promise<TestServer> {
+  const server = new TestServer(await mkdtemp(join(tmpdir(), "dws-data-")), args);
   await server.start().catch(async (error: unknown) => {
     await server.stop();
     throw error;

@@ -44,7 +44,7 @@ export class Core {
   readonly chunks: ChunkStore;
   readonly alarms: Alarms;
   /** Each is awaited before commit events are dropped, so that whatever folds the log can catch up. */
-  readonly beforeArchive = new Set<() => void | Promise<void>>();
+  readonly beforeArchive = new Set<(through?: number, kind?: string) => void | Promise<void>>();
   private readonly lifetime = new AbortController();
 
   constructor(

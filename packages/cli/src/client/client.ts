@@ -10,7 +10,7 @@ const CONNECT_MS = 10_000;
 const IDLE_MS = 2_000;
 
 export interface Call {
-  query?: Record<string, string | number | boolean | undefined>;
+  query?: Record<string, string | string[] | number | boolean | undefined>;
   headers?: Record<string, string>;
   json?: unknown;
   body?: Readable | Uint8Array;
@@ -94,7 +94,9 @@ export class Client {
   }
 
   async #send(method: string, url: string, { query = {}, headers, json, body }: Call = {}): Promise<IncomingMessage> {
-    const given = Object.entries(query).filter(([, value]) => value !== undefined);
+    const given = Object.entries(query).flatMap(([name, values]) =>
+      [values ?? []].flat().map((value) => [name, value]),
+    );
     const search = given.map(([name, value]) => `${name}=${encodeURIComponent(String(value))}`).join("&");
     const request = this.#transport.request(search ? `${url}?${search}` : url, {
       method,

@@ -12,6 +12,8 @@ import { print, printJson } from "../terminal.ts";
 interface Options {
   host: string;
   port: number;
+  r2?: boolean;
+  maxBytes?: number;
   temporary?: boolean;
 }
 
@@ -20,12 +22,21 @@ function parsePort(text: string): number {
   return Number(text);
 }
 
+function parseSize(text: string): number {
+  const [, digits, unit = ""] = /^(\d+)(?:([KMG])(?:iB)?)?$/i.exec(text) ?? [];
+  const bytes = Number(digits) * 1024 ** ["", "K", "M", "G"].indexOf(unit.toUpperCase());
+  if (Number.isSafeInteger(bytes) && bytes > 0) return bytes;
+  throw new InvalidArgumentError("A size is a number of bytes, or one such as 500M or 2G.");
+}
+
 export const serve = defineCommand("serve", "run workspaces on local workerd, with no account and no network", [
   "dws serve",
   "DWS_TOKEN=secret dws serve --data /var/lib/dws --host 0.0.0.0",
 ])
   .option("--host <host>", "the address to listen on", "127.0.0.1")
   .option("--port <port>", "the port; 0 picks a free one", parsePort, 8787)
+  .option("--r2", "keep large chunks in a local R2 bucket; once given, it stays on for this data folder")
+  .option("--max-bytes <size>", "the most that each workspace's database may hold, such as 500M", parseSize)
   .addOption(new Option("--temporary", "stop once the input has ended and no command holds a lease").hideHelp())
   .action(run);
 
@@ -52,7 +63,8 @@ async function run(): Promise<void> {
   const token = given ?? (await data.token());
   const host = options.host.replace(/^\[(.*)\]$/, "$1");
   const log = (line: string) => void process.stderr.write(`${line}\n`);
-  const server = await startServer({ data, host, port: options.port, token, log });
+  const { port, r2, maxBytes } = options;
+  const server = await startServer({ data, host, port, token, r2, maxBytes, log });
 
   const stopIfUnused = () => {
     if (options.temporary && process.stdin.readableEnded && lock.leases === 0) stop();

@@ -17,6 +17,7 @@ export async function storedToken(data: string): Promise<string | undefined> {
 /** What one local server keeps on disk. */
 export class DataFolder {
   readonly objects: string;
+  readonly bucket: string;
   readonly claims: string;
   readonly log: string;
   readonly tokenFile: string;
@@ -31,6 +32,7 @@ export class DataFolder {
     temp: string,
   ) {
     this.objects = join(path, "objects");
+    this.bucket = join(path, "bucket");
     this.claims = join(path, "lock");
     this.tokenFile = join(path, "token");
     this.log = join(path, "server.log");

@@ -1,5 +1,7 @@
 /** The real Durable Object on local workerd. */
 import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -18,6 +20,8 @@ export interface ServerOptions {
   host: string;
   port: number;
   token: string;
+  r2?: boolean;
+  maxBytes?: number;
   log(line: string): void;
 }
 
@@ -65,8 +69,11 @@ function keepingSignals<T>(create: () => T): T {
   return created;
 }
 
-export async function startServer({ data, host, port, token, log }: ServerOptions): Promise<LocalServer> {
+export async function startServer({ data, host, port, token, r2, maxBytes, log }: ServerOptions): Promise<LocalServer> {
   await checkAddress(host, port);
+  if (r2) await mkdir(data.bucket, { recursive: true });
+  // Files may need the bucket from then on, also under a server that a command starts for itself.
+  const bucket = existsSync(data.bucket) ? { r2Buckets: { BUCKET: "chunks" }, r2Persist: data.bucket } : {};
   const sandboxes = new Sandboxes(data, log);
   process.env.DWS_WORKERD = workerdPath();
   process.env.MINIFLARE_WORKERD_PATH = builtFile("workerd.sh");
@@ -94,7 +101,8 @@ export async function startServer({ data, host, port, token, log }: ServerOption
           CATALOG: { className: "Catalog", useSQLite: true },
         },
         durableObjectsPersist: data.objects,
-        bindings: { TOKEN: token },
+        ...bucket,
+        bindings: { TOKEN: token, ...(maxBytes && { MAX_BYTES: maxBytes }) },
         serviceBindings: { SANDBOXES: takeOrder },
         // Clients reach the Worker itself. miniflare's own entry, with its development routes, stays on loopback.
         unsafeDirectSockets: [{ host, port }],

@@ -9,6 +9,8 @@ export interface Env {
   TOKEN: string;
   WORKSPACES: DurableObjectNamespace;
   CATALOG: DurableObjectNamespace<Catalog>;
+  BUCKET?: R2Bucket;
+  MAX_BYTES?: number;
   LOADER: WorkerLoader;
   SANDBOXES: Fetcher;
 }

@@ -2,7 +2,7 @@
 import { DurableObject } from "cloudflare:workers";
 import { mcpRoutes } from "../../../agent/src/mcp.ts";
 import { WorkerBackend } from "../../../workspace/src/backends/worker/index.ts";
-import { DaemonBackend, withWorkspace } from "../../../workspace/src/index.ts";
+import { DaemonBackend, WorkspaceError, withWorkspace } from "../../../workspace/src/index.ts";
 import { isWorkspaceName, NAME_RULE } from "../workspace-name.ts";
 import { type Env, orderSandbox } from "./env.ts";
 
@@ -13,6 +13,13 @@ export class WorkspaceObject extends withWorkspace(DurableObject<Env>, (ctx, env
   if (workspace === undefined) throw new Error("a workspace's object must be addressed by name");
   return {
     token: env.TOKEN,
+    maxBytes: env.MAX_BYTES,
+    namespace: env.WORKSPACES,
+    bucket: env.BUCKET,
+    async beforeFork(name: string) {
+      if (!isWorkspaceName(name)) throw new WorkspaceError("EINVAL", NAME_RULE);
+      await catalog(env).add(name);
+    },
     extensions: [mcpRoutes()],
     backends: [
       new WorkerBackend({ id: "worker", loader: env.LOADER }),

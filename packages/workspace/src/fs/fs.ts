@@ -28,6 +28,7 @@ import { LogWatcher } from "./watch.ts";
 /** The most that `readFile` holds in memory. A stream has no limit. */
 const MAX_WHOLE_READ_BYTES = 32 * 1024 * 1024;
 const MAX_WHOLE_LISTING = 200_000;
+const EXEC_ID = /^[^\p{Cc}\p{Cs}]{1,128}$/u;
 
 type ReadEncoding = T.TextEncoding | "bytes";
 
@@ -44,7 +45,7 @@ export class Fs implements T.WorkspaceFs {
 
   constructor(
     private readonly core: Core,
-    origin: Origin = {},
+    private readonly origin: Origin = {},
   ) {
     this.view = liveView(core.store);
     this.commit = new Committer(core, origin);
@@ -211,12 +212,17 @@ export class Fs implements T.WorkspaceFs {
       size: value.content.size,
       etag: store.tagOf(value),
     });
+    const { exec } = options;
+    if (exec !== undefined && !(typeof exec === "string" && EXEC_ID.test(exec))) {
+      throw new FsError("EINVAL", "exec must be a string of 1 to 128 printable characters");
+    }
+    const commit = exec === undefined ? this.commit : new Committer(this.core, { ...this.origin, exec });
     checkSignal(options.signal);
     const pieces = piecesOf(data, options);
     const present = previewWrite(store, path, options);
     if (!options.flag?.startsWith("a")) {
       const content = await extend(chunks, pin, EMPTY_CONTENT, pieces);
-      return result(this.commit.now((edit) => edit.write(path, content, options)));
+      return result(commit.now((edit) => edit.write(path, content, options)));
     }
     const derivation: Derivation = { compute: (base) => extend(chunks, pin, base, pieces) };
     if (!isFileData(data)) {
@@ -227,7 +233,7 @@ export class Fs implements T.WorkspaceFs {
       derivation.compute = (current) =>
         extend(chunks, pin, current, readPieces(chunks, first, { start: base.size, stop: first.size }));
     }
-    return result(await this.commit.derived((edit) => edit.write(path, derivation, options)));
+    return result(await commit.derived((edit) => edit.write(path, derivation, options)));
   }
 
   /** A watcher that resumes must still hear that its path was removed. */

@@ -80,6 +80,8 @@ export interface WriteOptions {
   /** Make missing parent directories. */
   recursive?: boolean;
   mtime?: TimeLike;
+  /** Gives this write a checkpoint of its own, for `history.diff({ exec })` and `history.undo({ exec })`. */
+  exec?: string;
   signal?: AbortSignal;
 }
 
@@ -194,7 +196,7 @@ export interface Watcher extends AsyncIterableIterator<WatchEvent> {
 }
 
 export type BatchOperation =
-  | ({ op: "writeFile" | "appendFile"; path: string; data: FileData } & Omit<WriteOptions, "signal">)
+  | ({ op: "writeFile" | "appendFile"; path: string; data: FileData } & Omit<WriteOptions, "signal" | "exec">)
   | ({ op: "mkdir"; path: string } & MkdirOptions)
   | ({ op: "rm"; path: string; ifMatch?: string } & RmOptions)
   | { op: "rename" | "link"; from: string; to: string }

@@ -71,9 +71,10 @@ export class Collector {
   private async shedCommands(rev: number): Promise<number> {
     const execs = new ExecTable(this.core.sql);
     while (execs.dropOutput(EXECS_PER_STEP) > 0) await pause();
-    for (const fold of this.core.beforeArchive) await fold();
     // A running command's result is made from its commits' events.
-    return Math.min(rev, ...execs.running().map(({ start }) => start.event));
+    const through = Math.min(rev, ...execs.running().map(({ start }) => start.event));
+    for (const fold of this.core.beforeArchive) await fold(through, "commit");
+    return through;
   }
 
   private async reclaim(bytes: number): Promise<void> {
