@@ -20,6 +20,7 @@ const DESCRIPTIONS = {
   EPERM: "operation not permitted",
   ERANGE: "result too large",
   ESTALE: "stale file",
+  EXDEV: "cross-device link",
 } as const;
 
 export type Errno = keyof typeof DESCRIPTIONS;

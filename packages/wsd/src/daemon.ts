@@ -11,6 +11,7 @@ import { mountAt } from "./fuse/mount-table.ts";
 import type { Log } from "./log.ts";
 import { prepareMountPoint } from "./mount-point.ts";
 import type { Options } from "./options.ts";
+import { localPaths } from "./replica/local-paths.ts";
 import { StartError } from "./start-error.ts";
 import { Connection } from "./sync/connection.ts";
 import { Journal } from "./sync/journal.ts";
@@ -74,6 +75,7 @@ class Daemon {
       mount,
       timeoutMs,
       log: this.log,
+      isLocal: localPaths(this.options.local),
       receive: (message) => this.link.receive(message),
       ended: (error) => this.ending.resolve(error),
       writeFailed: (failure) => this.failWrites(this.running.keys(), failure),
@@ -106,7 +108,7 @@ class Daemon {
     this.journal.bind(welcome.workspace);
     const replayed = await this.link.replayJournal();
     if (replayed > 0) log.info(`sent ${replayed} commits that an earlier run had left`);
-    const { maxCacheBytes, maxPendingBytes } = options;
+    const { maxCacheBytes, maxPendingBytes, local } = options;
     const first = await this.link.fetchRoot();
     this.driver = driver;
     await driver.mount({
@@ -116,6 +118,7 @@ class Daemon {
       folder: this.journal.segments,
       maxCacheBytes,
       maxPendingBytes,
+      local,
     });
     const fuse = process.platform === "linux" ? mountAt(options.mount) : undefined;
     this.watchdog = new Watchdog(options.mount, fuse?.type.startsWith("fuse") ? fuse.minor : undefined, log);

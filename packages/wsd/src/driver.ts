@@ -1,3 +1,4 @@
+import type { Name } from "../../dofs/src/index.ts";
 import type { ExecFailure } from "../../rpc/src/index.ts";
 import type { Log } from "./log.ts";
 import type { ToLink, ToReplica } from "./replica/messages.ts";
@@ -8,6 +9,8 @@ export interface DriverHost {
   mount: string;
   timeoutMs: number;
   log: Log;
+  /** Whether a path, as bytes and relative to the mount, is kept out of sync. The replica knows it too. */
+  isLocal(path: Name): boolean;
   /** Takes what the replica has for the link to the authority. */
   receive(message: ToLink): void;
   /** The mount is gone, or the driver has failed. The daemon sends what it can and stops. */

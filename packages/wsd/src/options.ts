@@ -17,6 +17,7 @@ export interface Options {
   driver: DriverName | "auto";
   maxCacheBytes: number;
   maxPendingBytes: number;
+  local: string[];
   timeoutMs: number;
   logLevel: LogLevel;
 }
@@ -30,6 +31,7 @@ interface Flags {
   tokenFile?: string;
   maxCache: number;
   maxPending: number;
+  local?: string[];
   timeout: number;
   logLevel: LogLevel;
 }
@@ -54,6 +56,7 @@ export function parseOptions(argv: string[]): Options {
     .requiredOption("--cache <dir>", "a folder for cached data and unsent changes")
     .option("--backend <id>", "run the commands that are sent to this backend")
     .addOption(new Option("--driver <name>", "how to mount").choices(["auto", ...DRIVER_NAMES]).default("auto"))
+    .option("--local <glob>", "keep matching paths on this machine and out of sync; can be repeated", addGlob)
     .option("--token-file <file>", "read the token from this file")
     .addOption(size("--max-cache <size>", "the most disk for data that can be fetched again", 4))
     .addOption(size("--max-pending <size>", "the most unsent data before writes wait, or fail when offline", 1))
@@ -76,6 +79,7 @@ export function parseOptions(argv: string[]): Options {
     driver: flags.driver,
     maxCacheBytes: flags.maxCache,
     maxPendingBytes: flags.maxPending,
+    local: flags.local ?? [],
     timeoutMs: flags.timeout * 1000,
     logLevel: flags.logLevel,
   };
@@ -100,6 +104,12 @@ function parseSize(text: string): number {
   const bytes = Number(amount) * 1024 ** (unit ? UNITS.indexOf(unit.toUpperCase()) + 1 : 0);
   if (!(bytes >= MIB)) throw new InvalidArgumentError("It must be a size of 1M or more, such as 512M or 4G.");
   return Math.floor(bytes);
+}
+
+function addGlob(glob: string, earlier: string[] = []): string[] {
+  if (/^(\/workspace)?[./\s]*$/.test(glob))
+    throw new InvalidArgumentError("It must name something within the workspace.");
+  return [...earlier, glob];
 }
 
 function parseSeconds(text: string): number {

@@ -1,6 +1,7 @@
 import {
   type Attributes,
   type Content,
+  FsError,
   type InodeId,
   isDirectory,
   MAX_DEPTH,
@@ -9,7 +10,7 @@ import {
   type Time,
   type Xattr,
 } from "../../../dofs/src/index.ts";
-import { Directory } from "./directory.ts";
+import { Directory, type Entry } from "./directory.ts";
 import type { Draft } from "./file-data.ts";
 import type { Queued } from "./queue.ts";
 
@@ -34,6 +35,8 @@ export class Node implements rules.TreeNode {
   handle = 0;
   /** Someone else deleted it. Unlike a file unlinked here, it comes back if it is written to. */
   lost = false;
+  /** It was made at a `--local` path: the authority never hears of it, and its draft is never sealed. */
+  local = false;
   /** The last batch that changed the node at all, its mode, owner or xattrs, and its content. */
   batch = 0;
   attributesBatch = 0;
@@ -72,6 +75,16 @@ export class Node implements rules.TreeNode {
     const names: Name[] = [];
     for (let node: Node = this; node.parent && names.length <= MAX_DEPTH; node = node.parent) names.push(node.name);
     return names.reverse().join("/");
+  }
+
+  /** For a change made here, which also makes this the child's latest name. */
+  setEntry(name: Name, child: Node | undefined): Entry {
+    if (!this.entries) throw new FsError("ENOTDIR");
+    if (child) {
+      child.parent = this;
+      child.name = name;
+    }
+    return this.entries.set(name, child);
   }
 
   xattr(name: Name): string | undefined {

@@ -23,13 +23,15 @@ import { Cache } from "./cache.ts";
 import { ChunkFetcher } from "./chunk-fetcher.ts";
 import type { Directory } from "./directory.ts";
 import { FileData } from "./file-data.ts";
+import { localPaths } from "./local-paths.ts";
 import type { ToLink, ToReplica } from "./messages.ts";
 import { Node } from "./node.ts";
 import { Outbox } from "./outbox.ts";
 import { OPERATION_BYTES, Queue } from "./queue.ts";
+import { Room } from "./room.ts";
 import { SyncState } from "./sync-state.ts";
 import { View } from "./view.ts";
-import { WAIT_FOR_DATA, WAIT_FOR_ROOM } from "./wait.ts";
+import { WAIT_FOR_DATA } from "./wait.ts";
 import { Wants } from "./wants.ts";
 
 export interface ReplicaSetup {
@@ -42,15 +44,13 @@ export interface ReplicaSetup {
   folder: string;
   maxCacheBytes: number;
   maxPendingBytes: number;
+  /** Globs for the paths that stay on this machine. */
+  local?: readonly string[];
 }
 
 /** How long changes gather before they start on their way, unless a barrier or their amount starts them sooner. */
 const SEAL_AFTER_MS = 250;
 const SEAL_AFTER_BYTES = 128 * 1024 * 1024;
-/** Pending operations are held in memory, so their count has a cap of its own. */
-export const MAX_PENDING_OPERATIONS = 100_000;
-/** How old the authority's word on free space may be when a write is refused on it. */
-const FREE_SPACE_FRESH_MS = 200;
 
 /**
  * A cache of the workspace's tree, and a queue of changes to it. Every call answers at once from memory or from
@@ -64,18 +64,19 @@ export class Replica {
   readonly queue: Queue;
   /** When `advance` must next be called, or Infinity. */
   dueAt = Infinity;
-  online = true;
+  private readonly room: Room;
   private readonly cache: Cache;
   private readonly fetcher: ChunkFetcher;
   private readonly wants = new Wants();
   private readonly outbox: Outbox;
   private readonly tree: rules.Tree<Node>;
+  /** For changes that the authority never hears of, and that so must mask nothing. */
+  private readonly unsyncedTree: rules.Tree<Node>;
+  private readonly isLocalPath: ((path: Name) => boolean) | undefined;
   private readonly execs = new Map<number, string>();
   private nextId: number;
   private clockMs = 0;
   private clockTime: Time = [0, 0];
-  /** Something happened that sync has to look at. */
-  private stirred = false;
 
   constructor(
     private readonly setup: ReplicaSetup,
@@ -97,11 +98,14 @@ export class Replica {
       child: (dir, name) => this.lookup(dir, name),
       isEmpty: (dir) => dir.entries?.count === 0 && this.list(dir).count === 0,
       parentOf: (dir) => dir.parent,
-      setEntry: (dir, name, child) => this.setEntry(dir, name, child),
+      setEntry: (dir, name, child) => this.mask(dir, name, child),
       willChange: (node) => {
         node.batch = this.queue.batch;
       },
     };
+    this.unsyncedTree = { ...this.tree, setEntry: (...entry) => this.setLocalEntry(...entry), willChange: () => {} };
+    this.isLocalPath = setup.local?.length ? localPaths(setup.local) : undefined;
+    this.room = new Room(setup.maxPendingBytes, this.queue, this.outbox, this.sync, now);
   }
 
   get root(): Node {
@@ -109,16 +113,20 @@ export class Replica {
   }
 
   get pendingBytes(): number {
-    return this.queue.bytes + this.outbox.bytes;
+    return this.room.pendingBytes;
+  }
+
+  get online(): boolean {
+    return this.room.online;
   }
 
   receive(message: ToReplica): void {
-    this.stirred = true;
+    this.sync.stir();
     if (message.type === "reply") this.sync.receive(message.reply);
     else if (message.type === "uploaded") this.outbox.uploaded(message.sequence, message.giveUp);
     else if (message.type === "chunks") this.fetcher.receive(message);
     else if (message.type === "poke") this.sync.poke();
-    else if (message.type === "online") this.online = message.online;
+    else if (message.type === "online") this.room.online = message.online;
     else if (message.type === "flush") this.sync.flush(message.token);
     else if (message.type === "catchUp") this.sync.catchUp(message.token, message.rev);
     else if (message.type === "exec") this.trackExec(message.exec, message.pid);
@@ -133,8 +141,6 @@ export class Replica {
       this.sync.seal();
       this.dueAt = Infinity;
     }
-    if (!this.stirred) return;
-    this.stirred = false;
     this.sync.advance();
   }
 
@@ -154,7 +160,7 @@ export class Replica {
     if (entry || entries.knows(name)) return entry?.node;
     this.wants.entry(dir, name);
     if (entries.listedTo === "") this.wants.listing(dir);
-    this.stirred = true;
+    this.sync.stir();
     throw WAIT_FOR_DATA;
   }
 
@@ -162,14 +168,13 @@ export class Replica {
     if (!dir.entries) throw new FsError("ENOTDIR");
     if (dir.entries.complete) return dir.entries;
     this.wants.listing(dir);
-    this.stirred = true;
+    this.sync.stir();
     throw WAIT_FOR_DATA;
   }
 
   /** A node with no name. `link` gives it one, and only then does the authority hear of it. */
   createNameless(attributes: Attributes, content: Content = EMPTY_CONTENT): Node {
     checkContent(attributes, content);
-    this.reserve(OPERATION_BYTES);
     if (this.nextId >= (this.setup.lease + 1) * IDS_PER_LEASE) {
       throw new FsError("ENOSPC", "this daemon has used up its inode ids; restart it");
     }
@@ -187,8 +192,15 @@ export class Replica {
   link(dir: Node, name: Name, node: Node): void {
     const isNew = node.parent === undefined;
     if (!isNew && node.nlink === 0) throw new FsError("ENOENT");
-    if (!isNew) this.reserve(OPERATION_BYTES);
     const time = this.time();
+    const local = this.isLocal(dir, name);
+    if (!isNew && local !== node.local) throw new FsError("EXDEV");
+    node.local = local;
+    if (local) {
+      rules.link(this.unsyncedTree, dir, name, node, time);
+      return;
+    }
+    this.room.reserve(OPERATION_BYTES);
     rules.link(this.tree, dir, name, node, time);
     if (!isNew) {
       this.queue.link(dir, name, node, time);
@@ -202,9 +214,10 @@ export class Replica {
   /** Removes a file's name, or an empty directory. */
   unlink(dir: Node, name: Name): void {
     const time = this.time();
-    this.sealIfCrossed(this.lookup(dir, name));
-    const node = rules.unlink(this.tree, dir, name, time);
-    this.queue.unlink(dir, name, node, time);
+    const node = this.lookup(dir, name);
+    this.sealIfCrossed(node);
+    if (node?.local) rules.unlink(this.unsyncedTree, dir, name, time);
+    else this.queue.unlink(dir, name, rules.unlink(this.tree, dir, name, time), time);
   }
 
   rename(
@@ -220,24 +233,33 @@ export class Replica {
     if (other && how === "noreplace") throw new FsError("EEXIST");
     if (node === other) return;
     const time = this.time();
-    (how === "exchange" ? rules.exchange : rules.rename)(this.tree, dir, name, toDir, toName, time);
+    const move = how === "exchange" ? rules.exchange : rules.rename;
+    // Local paths act as another filesystem, so `mv` copies in and out of them.
+    const crosses =
+      this.isLocal(dir, name) !== this.isLocal(toDir, toName) || (node.local && !this.isLocal(toDir, toName));
+    if (crosses || (!node.local && toDir.local) || (other && other.local !== node.local)) throw new FsError("EXDEV");
+    if (node.local) {
+      move(this.unsyncedTree, dir, name, toDir, toName, time);
+      return;
+    }
+    move(this.tree, dir, name, toDir, toName, time);
     this.queue.rename([dir, name], [toDir, toName], node, other, how === "exchange", time);
   }
 
   setAttributes(node: Node, change: rules.AttributeChange): void {
     const time = this.time();
     this.sealIfCrossed(node);
-    if (node.nlink === 0) {
-      rules.setAttributes({ ...this.tree, willChange: () => {} }, node, change, time);
+    if (node.nlink === 0 || node.local) {
+      rules.setAttributes(this.unsyncedTree, node, change, time);
       return;
     }
-    if (change.xattr?.[1]) this.reserve(change.xattr[1].length);
+    if (change.xattr?.[1]) this.room.reserve(change.xattr[1].length);
     rules.setAttributes(this.tree, node, change, time);
     this.queue.setAttributes(node, change, time);
   }
 
   write(node: Node, offset: number, bytes: Uint8Array): void {
-    this.reserve(bytes.length);
+    if (!node.local) this.room.reserve(bytes.length);
     this.changeContent(node, offset, offset + bytes.length, () => this.data.write(node, offset, bytes));
     if (node.open) this.queue.bytes += bytes.length;
   }
@@ -257,7 +279,7 @@ export class Replica {
   copy(source: Node, from: number, target: Node, to: number, length: number): number {
     const total = Math.min(length, source.size - from);
     if (total <= 0) return 0;
-    const aligned = from % CHUNK_SIZE === 0 && to % CHUNK_SIZE === 0 && source !== target;
+    const aligned = from % CHUNK_SIZE === 0 && to % CHUNK_SIZE === 0 && source !== target && !target.local;
     if (aligned && source.open && total >= CHUNK_SIZE) this.sync.seal();
     const endsBoth = from + total === source.size && to + total >= target.size;
     const shared = endsBoth ? total : total - (total % CHUNK_SIZE);
@@ -265,7 +287,7 @@ export class Replica {
     // A window that is short enough to be inline takes another form at the start of a file than elsewhere.
     const sameForm = from === 0 ? content.inline === "" : to !== 0;
     if (aligned && shared > 0 && sameForm && !source.draft) {
-      this.reserve(OPERATION_BYTES);
+      this.room.reserve(OPERATION_BYTES);
       this.changeContent(target, to, to + shared, () => {
         for (let at = 0; at < shared; at += CHUNK_SIZE) {
           const end = to + Math.min(shared, at + CHUNK_SIZE);
@@ -295,11 +317,8 @@ export class Replica {
     }
   }
 
-  /** The authority's last word on space. It is asked again if that is older than `maxAgeMs`. */
-  space(maxAgeMs: number): { totalBytes: number; freeBytes: number; fresh: boolean } {
-    const fresh = this.now() - this.sync.repliedAt <= maxAgeMs;
-    if (!fresh) this.receive({ type: "poke" });
-    return { totalBytes: this.sync.totalBytes, freeBytes: Math.max(0, this.sync.freeBytes - this.pendingBytes), fresh };
+  space(maxAgeMs: number): ReturnType<Room["space"]> {
+    return this.room.space(maxAgeMs);
   }
 
   close(): void {
@@ -310,48 +329,48 @@ export class Replica {
     if (!isFile(node)) throw new FsError(isDirectory(node) ? "EISDIR" : "EINVAL");
     this.sealIfCrossed(node);
     this.data.prepare(node, start, end);
-    const time = this.time();
-    node.mtime = time;
-    if (node.nlink > 0 || node.lost) {
-      rules.stamp(this.tree, node, time);
-      this.queue.write(node, time);
-    } else node.ctime = time;
-    try {
-      change();
-    } catch (error) {
-      // What is pending holds on to the cache's disk, and lets go once it is sent.
-      const diskFull = error instanceof FsError && error.code === "ENOSPC";
-      if (!diskFull || !this.online || this.pendingBytes <= OPERATION_BYTES || node.size >= end) throw error;
-      this.sync.seal();
-      throw WAIT_FOR_ROOM;
-    }
+    this.room.onDisk(() => {
+      const time = this.time();
+      const { size } = node;
+      const synced = !node.local && (node.nlink > 0 || node.lost);
+      rules.stamp(synced ? this.tree : this.unsyncedTree, node, time);
+      node.mtime = time;
+      if (synced) this.queue.write(node, time);
+      try {
+        change();
+      } catch (error) {
+        // An append that is tried again must not find half of itself in the file.
+        if (node.size > size) this.data.truncate(node, size);
+        throw error;
+      }
+    });
   }
 
-  /** Holds a change back while too much is pending, and refuses it when the workspace has no room. */
-  private reserve(bytes: number): void {
-    const pending = this.pendingBytes;
-    const underCap = pending < this.setup.maxPendingBytes && this.outbox.operations < MAX_PENDING_OPERATIONS;
-    if (underCap && pending + bytes <= this.sync.freeBytes) return;
-    if (!this.online) throw new FsError("ENOSPC", "too many changes are waiting for the workspace to come back");
-    // Compression and shared chunks may leave more room than the pending bytes suggest.
-    this.sync.seal();
-    if (this.outbox.commits.length > 0 || !this.space(FREE_SPACE_FRESH_MS).fresh) throw WAIT_FOR_ROOM;
-    throw new FsError("ENOSPC");
+  private isLocal(dir: Node, name: Name): boolean {
+    return dir.local || (this.isLocalPath?.(dir.parent ? `${dir.path}/${name}` : name) ?? false);
   }
 
   private sealIfCrossed(node: Node | undefined): void {
     if (node && this.queue.crossesOrigins(node)) this.sync.seal();
   }
 
-  private setEntry(dir: Node, name: Name, child: Node | undefined): void {
-    const entry = dir.entries?.set(name, child);
-    if (!entry) return;
+  private mask(dir: Node, name: Name, child: Node | undefined): void {
+    const entry = dir.setEntry(name, child);
     entry.batch = this.queue.batch;
     if (!child) this.queue.removedEntries.push([dir, entry]);
-    else {
-      child.parent = dir;
-      child.name = name;
+  }
+
+  private setLocalEntry(dir: Node, name: Name, child: Node | undefined): void {
+    const before = dir.entries?.byName.get(name)?.node;
+    const entry = dir.setEntry(name, child);
+    if (dir.local) {
+      dir.entries?.prune(entry);
+      return;
     }
+    // A synced directory keeps the authority's link count, and the name may have hidden one of its entries.
+    dir.nlink += Number(before?.entries !== undefined) - Number(child?.entries !== undefined);
+    if (!child) this.wants.entry(dir, name);
+    this.sync.stir();
   }
 
   private trackExec(exec: string, pid: number | undefined): void {

@@ -35,6 +35,7 @@ export class SyncState {
   private inFlight: { commit: Outgoing | undefined; asked: Map<Node, Set<Name>>; checking: boolean } | undefined;
   private barriers: Barrier[] = [];
   private heldSent = 0;
+  private stirred = false;
 
   constructor(
     first: SyncReply,
@@ -62,8 +63,14 @@ export class SyncState {
     return this.queue.batch - 1;
   }
 
+  /** Something happened that `advance` has to look at. */
+  stir(): void {
+    this.stirred = true;
+  }
+
   poke(): void {
     this.poked = true;
+    this.stir();
   }
 
   flush(token: number): void {
@@ -90,6 +97,8 @@ export class SyncState {
 
   /** Ends the barriers that are met, and sends the next request if there is a reason for one. */
   advance(): void {
+    if (!this.stirred) return;
+    this.stirred = false;
     const doubts = this.wants.doubtsUnmasked((item) => this.view.isMasked(item));
     const checking = this.inFlight?.checking ?? false;
     if (this.barriers.length > 0) this.barriers = this.barriers.filter((b) => !this.ends(b, doubts || checking));

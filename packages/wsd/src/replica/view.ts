@@ -160,6 +160,7 @@ export class View {
   private setEntry(dir: Node, entries: Directory, name: Name, child: InodeId): void {
     const entry = entries.byName.get(name);
     const row = this.rows.get(child);
+    if (entry?.node?.local) return;
     if (this.isMasked(entry) || (child !== NO_INODE && !row)) {
       this.wants.entry(dir, name);
       return;
@@ -190,7 +191,7 @@ export class View {
       for (const { name, node } of entries.byName.values()) {
         if (name <= after || (!done && name > last) || present.has(name)) continue;
         this.setEntry(dir, entries, name, NO_INODE);
-        if (node) this.wants.node(node);
+        if (node && !node.local) this.wants.node(node);
       }
     }
     for (const [name, child] of listed) this.setEntry(dir, entries, name, child);
@@ -211,12 +212,28 @@ export class View {
       this.wants.node(node);
       return;
     }
+    this.dropLocalEntries(node);
     if (node.nlink > 0) {
       node.nlink = 0;
       node.lost = true;
       this.observer?.nodeChanged(node, undefined);
     }
     this.removed.push(node);
+  }
+
+  /** Local files go with a directory that someone else deleted. */
+  private dropLocalEntries(gone: Node): void {
+    const dirs = [gone];
+    for (const dir of dirs) {
+      for (const { name, node } of dir.entries?.byName.values() ?? []) {
+        if (!node?.local) continue;
+        dir.entries?.set(name, undefined);
+        node.nlink = node.entries ? 0 : node.nlink - 1;
+        this.removed.push(node);
+        this.observer?.entryChanged(dir, name, node, undefined);
+        if (node.entries) dirs.push(node);
+      }
+    }
   }
 
   private askAgain({ deferred, reset }: SyncReply): void {

@@ -18,6 +18,7 @@ import {
 import { EMPTY_REPLY, failure, type Handler, type Session } from "../session.ts";
 
 const GROUP_EXECUTE = 0o010;
+const SETS_SOMETHING = Object.values(SetattrValid).reduce((all, flag) => all | flag, 0);
 const XATTR_NAMESPACES = /^(user|trusted|security)\.|^system\.posix_acl_(access|default)$/;
 const NO_SUCH_XATTR = failure("ENODATA");
 
@@ -37,7 +38,9 @@ export const setattr: Handler = (session, request) => {
   if (session.isAnnouncement(request)) return session.replyAttributes(node);
   const valid = request.u32(SetattrIn.valid);
   if (valid & SetattrValid.size) replica.truncate(node, request.u64(SetattrIn.size));
-  if (valid & SetattrValid.killSuidGid) dropPrivileges(session, node);
+  // A request that sets nothing comes before a write to a setuid file. Its reply is what updates the cached mode.
+  const setsNothing = (valid & SETS_SOMETHING) === 0 && request.u32(InHeader.uid) !== 0;
+  if (valid & SetattrValid.killSuidGid || setsNothing) dropPrivileges(session, node);
 
   const change: rules.AttributeChange = {};
   if (valid & SetattrValid.mode) change.mode = request.u32(SetattrIn.mode);

@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Measures what sync takes and costs. See docs/performance.md. It takes ONLY (a pattern of measurement names), REPS,
+# PROJECT as fs-bench.sh does, and `--json FILE`.
+set -euo pipefail
+root=$(realpath "$(dirname "$0")/..")
+node "$root/script/build.mjs"
+# Two folders below the root, as the build's own files are, which is how they find it.
+bundle=$root/node_modules/.cache/sync-bench.mjs
+"$root/node_modules/.bin/esbuild" "$root/script/sync-bench/main.ts" --bundle --platform=node --format=esm \
+  --packages=external --log-level=warning --outfile="$bundle"
+exec node "$bundle" "$@"
