@@ -16,13 +16,15 @@ const MAX_CLOSE_REASON = 120;
 
 export class FrameTransport implements RpcTransportWithCustomEncoding {
   readonly encodingLevel = "jsonCompatibleWithBytes";
+  /** The bytes of the peer's calls, and of their answers, until it releases them. */
+  heldBytes = 0;
   private readonly inbox: unknown[] = [];
   private reader?: { resolve(message: unknown): void; reject(error: Error): void };
   private failure?: Error;
   /** A call waits here for its `pull`, which follows at once, so that the two share a frame. */
   private unsent: unknown[] = [];
   /** The peer's calls whose results it has not released, by capnweb's export id. */
-  private readonly served = new Map<unknown, { cost: number; answered: boolean }>();
+  private readonly served = new Map<unknown, { cost: number; bytes: number; answered: boolean }>();
   private lastServed = 0;
   private readonly window = new CallWindow();
 
@@ -61,6 +63,10 @@ export class FrameTransport implements RpcTransportWithCustomEncoding {
     if (kind === "push") return;
     const frame = encodeFrame(this.unsent);
     this.unsent = [];
+    if (call) {
+      call.bytes += frame.length;
+      this.heldBytes += frame.length;
+    }
     try {
       this.socket.send(frame);
     } catch (cause) {
@@ -91,9 +97,11 @@ export class FrameTransport implements RpcTransportWithCustomEncoding {
       if (form !== "pipeline" || target !== 0 || typeof method !== "string" || deeper.length > 0) {
         throw malformed("not a call on the main object");
       }
-      const cost = costOf(method, partBytes(parts));
+      const bytes = partBytes(parts);
+      const cost = costOf(method, bytes);
       if (!this.window.tryEnter(cost)) throw malformed("too many calls are open");
-      this.served.set(++this.lastServed, { cost, answered: false });
+      this.served.set(++this.lastServed, { cost, bytes, answered: false });
+      this.heldBytes += bytes;
     } else if (kind === "pull") {
       if (!this.served.has(subject)) throw malformed("a pull of no open call");
     } else if (kind === "release") {
@@ -101,6 +109,7 @@ export class FrameTransport implements RpcTransportWithCustomEncoding {
       if (!call?.answered || value !== 1) throw malformed("a release of no answered call");
       this.served.delete(subject);
       this.window.leave(call.cost);
+      this.heldBytes -= call.bytes;
     } else if (kind === "resolve" && subject !== 0 && listOf(value).length === 1) {
       partBytes(listOf(value)[0]);
     } else if (kind !== "reject" || subject === 0 || !isPlainError(value)) {

@@ -6,7 +6,8 @@ import type { Codec } from "../../dofs/src/index.ts";
 const outputBuffer = (size: number): number => Math.max(64, size + 1);
 
 export const nativeCodec: Codec = {
-  hash: (bytes) => blake3(bytes).toString("hex"),
+  // The addon takes any byte view, whatever its types say.
+  hash: (bytes) => blake3(bytes as Buffer).toString("hex"),
   deflate: (bytes) => deflateRawSync(bytes, { level: 1, chunkSize: outputBuffer(bytes.length) }),
   inflate: (bytes, size) => inflateRawSync(bytes, { maxOutputLength: size, chunkSize: outputBuffer(size) }),
 };

@@ -44,6 +44,8 @@ export interface Backend {
   readonly id: string;
   /** Tells a model what runs here and what it costs, in a sentence or two. */
   readonly description: string;
+  /** Called as the workspace opens, which may be for an alarm. It must start nothing. */
+  open?(host: BackendHost): void;
   /** Called before each `run`, `push` and `pull`, also concurrently, so it is quick once the backend is up. */
   connect(host: BackendHost): Promise<void>;
   /**
@@ -57,6 +59,8 @@ export interface Backend {
   push(): Promise<void>;
   /** Resolves once everything written on the backend so far is committed. */
   pull(): Promise<void>;
+  /** Sends a request to a server that a command started, and rejects if none listens. */
+  fetchPort?(port: number, request: Request): Promise<Response>;
   /** Stops what `connect` started. Called also on a backend that never connected. */
   close(): Promise<void>;
 }

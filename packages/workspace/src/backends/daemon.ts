@@ -16,9 +16,9 @@ export interface DaemonBackendOptions {
   /**
    * Makes sure that a daemon runs, and leaves one that does alone. Called when a command finds none attached,
    * and again until one is. It may resolve before the daemon is ready. Without it, commands wait for a daemon that
-   * is started elsewhere.
+   * is started elsewhere. `signal` aborts when the wait is over, either way.
    */
-  launch?(launch: DaemonLaunch): Promise<void>;
+  launch?(launch: DaemonLaunch, signal: AbortSignal): Promise<void>;
   /** Called when the workspace closes, if `launch` was. */
   stop?(): Promise<void>;
   /** How long a launched daemon has to attach. */
@@ -76,6 +76,13 @@ export class DaemonBackend implements Backend {
     await this.options.stop?.();
   }
 
+  protected get isStarting(): boolean {
+    return this.starting !== undefined;
+  }
+
+  /** Runs before the callers of a failed start hear of it. */
+  protected async startFailed(): Promise<void> {}
+
   private get channel(): DaemonChannel {
     if (!this.connected) throw new WorkspaceError("INTERNAL", `backend "${this.id}" was used before connect()`);
     return this.connected;
@@ -95,7 +102,7 @@ export class DaemonBackend implements Backend {
         // The daemon that one call left alone may have been on its way out.
         for (let waitMs = FIRST_RELAUNCH_MS; !done.signal.aborted && !channel.session; waitMs *= 2) {
           this.launched = true;
-          await options.launch?.({ backend: this.id, token: replicas.syncToken(this.id) });
+          await options.launch?.({ backend: this.id, token: replicas.syncToken(this.id) }, done.signal);
           if (!done.signal.aborted) await channel.attached(waitMs, done.signal);
         }
       } catch (cause) {
@@ -106,7 +113,12 @@ export class DaemonBackend implements Backend {
       if (await channel.attached(timeoutMs, done.signal)) return;
       throw this.failedStart(`its daemon did not attach within ${timeoutMs / 1000} s`);
     };
-    await Promise.race([launch(), attach()]).finally(() => done.abort());
+    try {
+      await Promise.race([launch(), attach()]).finally(() => done.abort());
+    } catch (error) {
+      await this.startFailed().catch((cause) => console.error(`durable-workspace: "${this.id}" did not stop`, cause));
+      throw error;
+    }
   }
 
   private failedStart(why: string, cause?: unknown): WorkspaceError {

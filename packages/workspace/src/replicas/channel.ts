@@ -3,14 +3,22 @@ import type { Origin, Store } from "../../../dofs/src/index.ts";
 import type { DaemonApi, ExecReport } from "../../../rpc/src/index.ts";
 import type { Command, CommandExit, OutputSink } from "../backends/backend.ts";
 import { isErrorCode, WorkspaceError } from "../errors.ts";
+import { expectProgress, PATIENCE_MS } from "./patience.ts";
 import { RemoteCommand } from "./remote-command.ts";
 import type { Peer, ReplicaSession } from "./session.ts";
 
 /** How long a daemon has to dial again before its commands fail. */
 export const GRACE_MS = 15_000;
 const STDIN_PIECE_BYTES = 128 * 1024;
+/** A daemon queues the commands past this many, and their timeouts have not begun. */
+const RUNNING_AT_ONCE = 64;
+const ENDING_SIGNALS = ["SIGTERM", "SIGKILL", "SIGINT", "SIGHUP", "SIGQUIT"];
+
+type Send = (daemon: DaemonApi, peer?: Peer) => Promise<void>;
 
 export class DaemonChannel {
+  /** For a backend that owns the machine which the daemon runs on. */
+  observer?: { commandEnded(): void; commandsStranded(): void };
   session?: ReplicaSession;
   /** When this object last had a socket of this backend. */
   lastSeen?: number;
@@ -27,6 +35,10 @@ export class DaemonChannel {
   /** What is left of the time that an absent daemon has to come back. */
   get graceLeft(): number {
     return (this.lastSeen ?? this.born) + GRACE_MS - Date.now();
+  }
+
+  get busy(): boolean {
+    return this.commands.size > 0;
   }
 
   /** The daemon's session, as soon as there is one, or undefined after `waitMs`. */
@@ -65,10 +77,17 @@ export class DaemonChannel {
     this.session = undefined;
     this.lastSeen = Date.now();
     for (const command of this.commands.values()) this.awaitReturn(command);
+    if (this.busy && !this.closure) this.observer?.commandsStranded();
+  }
+
+  /** The daemon is known to have ended, whatever its socket says. */
+  gone(why: string): void {
+    for (const command of this.commands.values()) command.fail(this.lost(command, why));
+    this.session?.hangUp(why);
   }
 
   run({ id, command, cwd, env, stdin, timeoutMs, origin }: Command, sink: OutputSink): Promise<CommandExit> {
-    const remote = new RemoteCommand(id, origin, sink, 0);
+    const remote = new RemoteCommand(id, origin, sink, 0, timeoutMs);
     const request = { id, command, cwd, env, stdin: stdin !== undefined, timeoutMs, rev: this.store.rev };
     const exit = this.follow(remote);
     remote.starting = this.drive(remote, async (daemon, peer) => {
@@ -81,8 +100,8 @@ export class DaemonChannel {
   }
 
   /** Follows a command that an earlier run of the object started, and whose output it stored up to `seq`. */
-  resume(id: string, origin: Origin, seq: number, sink: OutputSink): Promise<CommandExit> {
-    const remote = new RemoteCommand(id, origin, sink, seq);
+  resume(id: string, origin: Origin, seq: number, sink: OutputSink, timeoutMs?: number): Promise<CommandExit> {
+    const remote = new RemoteCommand(id, origin, sink, seq, timeoutMs);
     remote.accepted = true;
     const exit = this.follow(remote);
     // Input is not stored. A daemon that still waits for some sees the gap, and fails the command.
@@ -93,6 +112,7 @@ export class DaemonChannel {
   async kill(exec: string, signal: string): Promise<void> {
     const command = this.commands.get(exec);
     if (!command) return;
+    if (ENDING_SIGNALS.includes(signal)) this.expectEnd(command, "kill", 0);
     await command.starting;
     await this.call((daemon) => daemon.kill(exec, signal), command);
   }
@@ -129,30 +149,62 @@ export class DaemonChannel {
 
   private follow(command: RemoteCommand): Promise<CommandExit> {
     this.commands.set(command.id, command);
-    return command.exit.finally(() => this.commands.delete(command.id));
+    this.watchTimeouts();
+    return command.exit.finally(() => {
+      for (const cancel of command.watches.values()) cancel();
+      this.commands.delete(command.id);
+      if (this.closure) return;
+      this.watchTimeouts();
+      this.observer?.commandEnded();
+    });
+  }
+
+  private watchTimeouts(): void {
+    for (const command of [...this.commands.values()].slice(0, RUNNING_AT_ONCE)) {
+      if (command.timeoutMs !== undefined) this.expectEnd(command, "timeout", command.timeoutMs);
+    }
+  }
+
+  /** The daemon ends a command and reports that. This is for when it does not. */
+  private expectEnd(command: RemoteCommand, cause: "timeout" | "kill", dueInMs: number): void {
+    if (command.over || command.watches.has(cause)) return;
+    const lastProgress = (): number => Math.max(command.lastProgress, this.session?.lastWork ?? 0);
+    const expired = (): void => {
+      command.fail(this.lost(command, `its daemon was silent for ${PATIENCE_MS / 1000} s after the ${cause}`));
+      this.session?.hangUp("no answer");
+    };
+    command.watches.set(cause, expectProgress(dueInMs, lastProgress, expired));
   }
 
   private awaitReturn(command: RemoteCommand): void {
     void this.drive(command, async () => {});
   }
 
-  /** Makes a call that is safe to repeat, again after each dropped socket. */
-  private async call(send: (daemon: DaemonApi, peer?: Peer) => Promise<void>, command?: RemoteCommand): Promise<void> {
+  /**
+   * Makes a call that is safe to repeat, again after each dropped socket. A silent daemon's socket is dropped,
+   * unless the call `mayBlock`.
+   */
+  private async call(send: Send, command?: RemoteCommand, { mayBlock = false } = {}): Promise<void> {
     for (;;) {
+      if (command?.over) return;
       const session = this.session ?? (await this.attached());
       if (command?.over) return;
       if (!session && this.graceLeft > 0) continue;
       if (!session) throw command ? this.lost(command, "its daemon went away") : this.unavailable();
+      const hangUp = (): void => session.hangUp("no answer");
+      const answered = mayBlock ? undefined : expectProgress(0, () => session.lastWork, hangUp);
       try {
         return await send(session.daemon, session.peer);
       } catch (error) {
         if (!session.closed) throw this.refusal(error);
+      } finally {
+        answered?.();
       }
     }
   }
 
   /** A call whose failure is the command's. */
-  private drive(command: RemoteCommand, send: (daemon: DaemonApi, peer?: Peer) => Promise<void>): Promise<void> {
+  private drive(command: RemoteCommand, send: Send): Promise<void> {
     return this.call(send, command).catch((error) => this.giveUp(command, error));
   }
 
@@ -163,7 +215,7 @@ export class DaemonChannel {
     command.exit.then(stopReading, stopReading).catch(() => {});
     let offset = 0;
     const write = async (data: Uint8Array | null): Promise<void> => {
-      await this.call((daemon) => daemon.writeStdin(command.id, offset, data), command);
+      await this.call((daemon) => daemon.writeStdin(command.id, offset, data), command, { mayBlock: true });
       offset += data?.length ?? 0;
     };
     try {

@@ -3,7 +3,9 @@ import type { Revision } from "../../../dofs/src/index.ts";
 import { CloseCode, type Hello, WireError } from "../../../rpc/src/index.ts";
 import type { Core, SocketHost } from "../core.ts";
 import { WorkspaceError } from "../errors.ts";
+import { SharedBudget } from "./budget.ts";
 import { DaemonChannel } from "./channel.ts";
+import { registerReplica } from "./registrations.ts";
 import { closeSocket, type Peer, ReplicaSession } from "./session.ts";
 import { backendOfSyncToken, issueSyncToken } from "./sync-token.ts";
 
@@ -24,15 +26,25 @@ export interface ReplicaStatus {
 /** Tells our sockets from those of the user's own code. */
 const SOCKET_TAG = "durable-workspace:replica";
 const MAX_SOCKETS = 64;
+/** A daemon, its predecessor and their dead sockets fit, and one container cannot crowd out the others. */
+const MAX_SOCKETS_PER_SYNC_TOKEN = 8;
 const NORMAL_CLOSURE = 1000;
 const GOING_AWAY = 1001;
 
 /** The meta key for the number of the newest replica that took a backend id. */
 const holderKey = (backend: string): string => `backend:${backend}`;
 
+function makeRoom(sessions: ReplicaSession[], limit: number, whose: string): void {
+  if (sessions.length < limit) return;
+  const silent = sessions.find((session) => !session.peer);
+  if (!silent) throw new WorkspaceError("EBUSY", `${whose} takes at most ${limit} daemons at once`);
+  silent.hangUp("no hello");
+}
+
 export class ReplicaHub {
   private readonly sessions = new Map<WebSocket, ReplicaSession>();
   private readonly channels = new Map<string, DaemonChannel>();
+  private readonly budget = new SharedBudget(() => [...this.sessions.values()]);
   private readonly unsubscribe: () => void;
 
   constructor(
@@ -53,17 +65,19 @@ export class ReplicaHub {
     if (request.headers.get("upgrade")?.toLowerCase() !== "websocket") {
       throw new WorkspaceError("UPGRADE_REQUIRED", "this route is the WebSocket that wsd dials");
     }
-    if (this.sessions.size >= MAX_SOCKETS) {
-      const silent = [...this.sessions.values()].find((session) => !session.peer);
-      if (!silent) throw new WorkspaceError("EBUSY", `a workspace takes at most ${MAX_SOCKETS} daemons at once`);
-      silent.close(GOING_AWAY, "no hello");
+    const token = request.headers.get("authorization")?.trim().split(/\s+/).at(-1) ?? "";
+    const onlyBackend = backendOfSyncToken(this.core.store, token);
+    if (onlyBackend !== undefined) {
+      const siblings = [...this.sessions.values()].filter(({ owner }) => owner.tokenBackend === onlyBackend);
+      makeRoom(siblings, MAX_SOCKETS_PER_SYNC_TOKEN, "a sync token");
     }
+    makeRoom([...this.sessions.values()], MAX_SOCKETS, "a workspace");
     const upgrade = this.core.runtime.upgrade?.();
     if (!upgrade) throw new WorkspaceError("ENOTSUP", "daemons cannot attach to a workspace on this runtime");
     const { socket, response } = upgrade;
-    const token = request.headers.get("authorization")?.trim().split(/\s+/).at(-1) ?? "";
-    const onlyBackend = backendOfSyncToken(this.core.store, token);
     const session = new ReplicaSession(this.core, socket, {
+      budget: this.budget,
+      tokenBackend: onlyBackend,
       admit: (greeting, hello) => this.admit(greeting, hello, onlyBackend),
       ended: (ended) => {
         this.sessions.delete(ended.socket);
@@ -181,7 +195,7 @@ export class ReplicaHub {
     if (onlyBackend !== undefined && backend !== undefined && backend !== onlyBackend) {
       throw new WireError("EACCES", `the token is for backend "${onlyBackend}", not "${backend}"`);
     }
-    const { number } = store.replicas.register(hello.replica);
+    const number = registerReplica(store, hello.replica, onlyBackend);
     if (backend !== undefined) {
       const holder = store.meta.get<number>(holderKey(backend)) ?? 0;
       if (holder > number) {

@@ -12,6 +12,10 @@ export class RemoteCommand {
   /** Whether that replica has acknowledged the start. */
   accepted = false;
   starting: Promise<void> = Promise.resolve();
+  /** What stops each watch on its end: one for the timeout, one for a kill. */
+  readonly watches = new Map<"timeout" | "kill", () => void>();
+  private storing = 0;
+  private reportedAt = 0;
   private stored: Promise<void> = Promise.resolve();
   private settle?: { resolve(exit: CommandExit): void; reject(error: unknown): void };
 
@@ -20,10 +24,16 @@ export class RemoteCommand {
     readonly origin: Origin,
     private readonly sink: OutputSink,
     private seq: number,
+    readonly timeoutMs?: number,
   ) {
     this.exit = new Promise((resolve, reject) => {
       this.settle = { resolve, reject };
     });
+  }
+
+  /** While a slow reader holds its output back, the delay is not the daemon's. */
+  get lastProgress(): number {
+    return this.storing > 0 ? Date.now() : this.reportedAt;
   }
 
   async take(reports: ExecReport[]): Promise<void> {
@@ -34,7 +44,9 @@ export class RemoteCommand {
     this.seq += fresh.length;
     const output = fresh.filter((report): report is ExecReport & Output => report.name !== "exit");
     this.stored = this.stored.then(() => (output.length > 0 && !this.over ? this.sink(output) : undefined));
-    await this.stored;
+    this.storing++;
+    await this.stored.finally(() => this.storing--);
+    if (fresh.length > 0) this.reportedAt = Date.now();
     const last = fresh.at(-1);
     if (last?.name !== "exit") return;
     if (last.failure) {

@@ -14,10 +14,12 @@ import {
 } from "../../../rpc/src/index.ts";
 import type { Pin } from "../chunks.ts";
 import type { Core } from "../core.ts";
+import type { SharedBudget } from "./budget.ts";
 import type { DaemonChannel } from "./channel.ts";
 
 /** A full workspace still takes this much, so that a delete is not stuck behind an upload. */
 const OVERDRAFT_BYTES = 64 * 1024 * 1024;
+const GOING_AWAY = 1001;
 const INTERNAL_ERROR = 1011;
 
 export interface Peer {
@@ -29,6 +31,9 @@ export interface Peer {
 }
 
 export interface SessionOwner {
+  budget: SharedBudget;
+  /** The backend that its sync token is for. The workspace's own token has none. */
+  tokenBackend?: string;
   /** Refuses a daemon by throwing. */
   admit(session: ReplicaSession, hello: Hello): Peer;
   ended(session: ReplicaSession): void;
@@ -44,13 +49,16 @@ export class ReplicaSession {
   cursor?: Revision;
   /** The last revision that the replica said it has. */
   confirmed?: Revision;
+  /** When the daemon last moved files, in either direction. */
+  lastWork = 0;
   private poked = false;
+  private roomMade: Promise<unknown> = Promise.resolve();
   private readonly transport: FrameTransport;
 
   constructor(
     private readonly core: Core,
     readonly socket: WebSocket,
-    private readonly owner: SessionOwner,
+    readonly owner: SessionOwner,
   ) {
     this.held = core.chunks.pin();
     this.transport = new FrameTransport({
@@ -60,10 +68,24 @@ export class ReplicaSession {
     this.daemon = openAuthoritySession(this.transport, this.authority());
   }
 
+  get heldBytes(): number {
+    return this.transport.heldBytes;
+  }
+
+  shed(): void {
+    this.hangUp("the daemons together hold too much memory");
+  }
+
+  /** A daemon that is alive dials again. */
+  hangUp(reason: string): void {
+    this.close(GOING_AWAY, reason);
+  }
+
   deliver(message: unknown): void {
     if (message instanceof ArrayBuffer) this.transport.deliver(new Uint8Array(message));
     else if (message instanceof Uint8Array) this.transport.deliver(message);
     else this.transport.abort(new Error("frames must be binary"));
+    this.owner.budget.enforce();
   }
 
   pokeIfBehind(head: Revision): void {
@@ -84,6 +106,8 @@ export class ReplicaSession {
   }
 
   private send(frame: Uint8Array): void {
+    this.owner.budget.enforce();
+    if (this.closed) return;
     try {
       this.socket.send(frame);
     } catch {
@@ -97,30 +121,39 @@ export class ReplicaSession {
     return this.peer;
   }
 
+  private working(): Peer {
+    this.lastWork = Date.now();
+    return this.greeted();
+  }
+
   private authority(): AuthorityApi {
     const { store, chunks } = this.core;
     return {
       hello: async (hello) => this.hello(hello),
       sync: async (request) => {
-        const { number, channel } = this.greeted();
+        const { number, channel } = this.working();
         this.poked = false;
         this.held.hashes.clear();
         for (const hash of request.held) this.held.hashes.add(hash);
         const reply = exchange(store, { replica: number, originOf: (exec) => channel?.originOf(exec) ?? {} }, request);
         this.confirmed = Math.min(request.cursor ?? reply.cursor, reply.cursor);
         this.cursor = reply.cursor;
-        return reply;
+        // Answers leave in the order of the calls, also when one has to wait for room.
+        const roomMade = this.roomMade.then(() => chunks.makeRoom());
+        this.roomMade = Promise.allSettled([roomMade]);
+        await roomMade;
+        return { ...reply, freeBytes: store.freeBytes };
       },
       lacking: async (hashes) => {
-        this.greeted();
+        this.working();
         return hashes.filter((hash) => !chunks.has(hash));
       },
       putChunks: async (arrived) => {
-        this.greeted();
+        this.working();
         for (const chunk of arrived) verifyChunk(store.codec, chunk);
         await chunks.put(arrived, { overdraft: OVERDRAFT_BYTES });
       },
-      getChunks: (hashes) => this.getChunks(hashes),
+      getChunks: (hashes) => this.owner.budget.read(() => this.getChunks(hashes)),
       report: async (exec, reports) => this.greeted().channel?.report(exec, reports),
     };
   }
@@ -142,7 +175,7 @@ export class ReplicaSession {
   }
 
   private async getChunks(hashes: Hash[]): Promise<(PackedChunk | null)[]> {
-    this.greeted();
+    this.working();
     const batch: (PackedChunk | null)[] = [];
     let bytes = 0;
     for (const hash of hashes.slice(0, MAX_CHUNK_BATCH)) {

@@ -33,6 +33,7 @@ export interface ExecStart {
   cwd: string;
   actor?: string;
   label?: string;
+  timeoutMs?: number;
   time: number;
   /** The sequence number of its start event. */
   event: number;

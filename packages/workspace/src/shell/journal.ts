@@ -34,14 +34,14 @@ export class ExecJournal {
     return hashOf(JSON.stringify([command, cwd])).slice(0, 32);
   }
 
-  begin({ id, command: whole, cwd, origin }: Command, backend: string): ExecRecord {
+  begin({ id, command: whole, cwd, origin, timeoutMs }: Command, backend: string): ExecRecord {
     const { store } = this;
     const command = shortened(whole);
     return store.sql.transaction(() => {
       const event = store.events.append({ ...origin, kind: "exec", data: { phase: "start", command, backend, cwd } });
       const { actor, label } = origin;
       const digest = this.digest(whole, cwd);
-      return this.table.add(id, { command, digest, backend, cwd, actor, label, time: store.now(), event });
+      return this.table.add(id, { command, digest, backend, cwd, actor, label, timeoutMs, time: store.now(), event });
     });
   }
 

@@ -1,7 +1,7 @@
 /** Runs commands on the backends, and keeps track of them across sockets and restarts. */
 import type { Origin } from "../../../dofs/src/index.ts";
 import { MAX_COMMANDS } from "../../../rpc/src/protocol.ts";
-import type { Backend, Command, CommandExit, OutputSink } from "../backends/backend.ts";
+import type { Backend, BackendHost, Command, CommandExit, OutputSink } from "../backends/backend.ts";
 import { DaemonBackend } from "../backends/daemon.ts";
 import type { Core } from "../core.ts";
 import { WorkspaceError } from "../errors.ts";
@@ -30,6 +30,7 @@ export class Shell implements api.ShellApi {
     if (repeated) throw new WorkspaceError("EINVAL", `two backends have the id "${repeated.id}"`);
     this.table = new ExecTable(core.store.sql);
     this.journal = new ExecJournal(core.store, this.table);
+    for (const backend of configured) backend.open?.(this.host);
     for (const record of this.table.running()) this.recover(record);
   }
 
@@ -118,6 +119,10 @@ export class Shell implements api.ShellApi {
     await Promise.all(this.configured.map((backend) => backend.close()));
   }
 
+  private get host(): BackendHost {
+    return { core: this.core, replicas: this.replicas, backendIds: () => this.available().map((one) => one.id) };
+  }
+
   private available(): Backend[] {
     const attached = this.replicas.backends().filter((id) => !this.configured.some((backend) => backend.id === id));
     return [...this.configured, ...attached.map((id) => new DaemonBackend({ id }))];
@@ -137,8 +142,7 @@ export class Shell implements api.ShellApi {
       const ids = available.map((one) => one.id).join(", ");
       throw new WorkspaceError("UNKNOWN_BACKEND", `unknown backend "${id}"; this workspace has ${ids}`);
     }
-    const backendIds = (): string[] => this.available().map((one) => one.id);
-    await backend.connect({ core: this.core, replicas: this.replicas, backendIds });
+    await backend.connect(this.host);
     return backend;
   }
 
@@ -174,7 +178,7 @@ export class Shell implements api.ShellApi {
     const { id, start } = record;
     if (this.replicas.knows(start.backend)) {
       const channel = this.replicas.channel(start.backend);
-      this.track(record, channel, (sink, seq) => channel.resume(id, originOf(record), seq, sink));
+      this.track(record, channel, (sink, seq) => channel.resume(id, originOf(record), seq, sink, start.timeoutMs));
       return;
     }
     const detail = `command ${id} was lost when the workspace restarted. It may have done part of its work`;

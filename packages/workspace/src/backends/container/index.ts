@@ -1,1 +1,2 @@
-export {};
+export { ContainerBackend, type ContainerBackendOptions } from "./backend.ts";
+export { WorkspaceGateway } from "./gateway.ts";

@@ -1,0 +1,41 @@
+/** The container's way back to its own object, which needs neither the internet nor a public address. */
+import { WorkerEntrypoint } from "cloudflare:workers";
+
+/** The platform intercepts requests to this name, so no DNS server ever has to know it. */
+export const GATEWAY_HOST = "workspace.internal";
+export const GATEWAY_URL = `http://${GATEWAY_HOST}/c/container`;
+const SYNC_URL = `${GATEWAY_URL}/sync`;
+
+export interface GatewayProps {
+  /** The object's id. The platform carries it, so the container cannot name another. */
+  id: string;
+}
+
+/** An id is valid only in the namespace that made it, which saves the user from naming a binding. */
+function findObject(exports: object, id: string): DurableObjectStub {
+  const refusals: unknown[] = [];
+  for (const value of Object.values(exports)) {
+    // Any name is a method of a service binding, so only the type tells a namespace from one.
+    if (!Object.prototype.toString.call(value).endsWith("DurableObjectNamespace]")) continue;
+    const namespace: DurableObjectNamespace = value;
+    try {
+      return namespace.get(namespace.idFromString(id));
+    } catch (error) {
+      refusals.push(error);
+    }
+  }
+  throw new AggregateError(refusals, `no Durable Object class that this Worker exports has the object ${id}`);
+}
+
+/** Export it from the Worker's main module. It passes on the daemon's socket, and nothing else. */
+export class WorkspaceGateway extends WorkerEntrypoint<unknown> {
+  override async fetch(request: Request): Promise<Response> {
+    const isSync = new URL(request.url).pathname === new URL(SYNC_URL).pathname;
+    if (!isSync || request.headers.get("upgrade")?.toLowerCase() !== "websocket") {
+      return new Response("only wsd's socket goes through here\n", { status: 404 });
+    }
+    const { exports, props } = this.ctx as unknown as { exports: object; props: GatewayProps };
+    const headers = { upgrade: "websocket", authorization: request.headers.get("authorization") ?? "" };
+    return findObject(exports, props.id).fetch(SYNC_URL, { headers });
+  }
+}

@@ -1,0 +1,87 @@
+/** Every call on `ctx.container` is made here. */
+import { GATEWAY_HOST, type GatewayProps } from "./gateway.ts";
+
+export type ContainerHost = Pick<DurableObjectState, "id" | "container">;
+type GatewayExport = { WorkspaceGateway?(options: { props: GatewayProps }): Fetcher };
+
+const SIGTERM = 15;
+
+export class ContainerInstance {
+  private exit?: Promise<string>;
+
+  constructor(
+    private readonly ctx: ContainerHost,
+    /** How long the platform keeps the container while the object is not in memory. */
+    private readonly inactivityMs: number,
+  ) {}
+
+  /** True before the container is ready. */
+  get running(): boolean {
+    return this.ctx.container?.running ?? false;
+  }
+
+  async start(options: ContainerStartupOptions): Promise<void> {
+    await this.openGateway();
+    this.exit = undefined;
+    this.container.start(options);
+    await this.container.setInactivityTimeout(this.inactivityMs);
+  }
+
+  /** Takes over a running container. What an earlier run of the object set does not last. */
+  async adopt(): Promise<void> {
+    await Promise.all([this.openGateway(), this.container.setInactivityTimeout(this.inactivityMs)]);
+  }
+
+  /**
+   * Resolves with how the container ended. A pending `monitor()` keeps the object in memory and cannot be
+   * cancelled, so this is for a container in doubt: on older runtimes nothing else brings `running` up to date.
+   */
+  ended(): Promise<string> {
+    const monitor = async (): Promise<void> => this.container.monitor();
+    this.exit ??= monitor().then(
+      () => "it exited with code 0",
+      (error: unknown) => (error instanceof Error ? error.message : String(error)),
+    );
+    return this.exit;
+  }
+
+  /** Sends SIGTERM, on which the daemon sends what is pending, and uses force after `patienceMs`. */
+  async stop(patienceMs: number): Promise<void> {
+    if (!this.running) return;
+    const ended = this.ended();
+    this.container.signal(SIGTERM);
+    const endsWithin = (waitMs: number): Promise<boolean> =>
+      new Promise((resolve) => {
+        const timer = setTimeout(resolve, waitMs, false);
+        void ended.then(() => {
+          clearTimeout(timer);
+          resolve(true);
+        });
+      });
+    if (await endsWithin(patienceMs)) return;
+    await this.container.destroy();
+    await endsWithin(patienceMs);
+  }
+
+  async fetch(port: number, request: Request): Promise<Response> {
+    if (!this.running) throw new Error("the container is not running");
+    return this.container.getTcpPort(port).fetch(request);
+  }
+
+  private get container(): Container {
+    if (this.ctx.container) return this.ctx.container;
+    throw new Error('this object has no container; name its class under "containers" in your wrangler file');
+  }
+
+  private openGateway(): Promise<void> {
+    const { container } = this;
+    const { exports } = this.ctx as { exports?: GatewayExport };
+    if (!exports) throw new Error("ctx.exports is missing; set a compatibility date of 2025-11-17 or later");
+    if (!exports.WorkspaceGateway) {
+      const line = 'export { WorkspaceGateway } from "durable-workspace/backends/container"';
+      throw new Error(`the container has no way to dial in; add \`${line}\` to the Worker's main module`);
+    }
+    const gateway = exports.WorkspaceGateway({ props: { id: this.ctx.id.toString() } });
+    return container.interceptOutboundHttp(GATEWAY_HOST, gateway);
+  }
+}
