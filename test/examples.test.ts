@@ -1,0 +1,57 @@
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { build } from "esbuild";
+import { Miniflare } from "miniflare";
+import { afterAll, expect, onTestFinished, test } from "vitest";
+import { workerdSettings } from "../packages/cli/src/runtime/workerd-settings.ts";
+import { root } from "../script/build/root.mjs";
+import { spawnDws } from "./harness/child.ts";
+import { dryRun } from "./harness/wrangler.ts";
+
+const folder = mkdtempSync(join(tmpdir(), "dws-examples-"));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+test.each(["worker", "container"])("wrangler bundles the %s example, and it answers on workerd", async (example) => {
+  const outdir = join(folder, example);
+  // The slow tests build the image. Here `true` stands in for Docker.
+  await dryRun(join(root, "examples", example), outdir, "true");
+  const config = readFileSync(join(root, "examples", example, "wrangler.jsonc"), "utf8");
+  const { compatibility_date, compatibility_flags } = JSON.parse(config.replace(/^ *\/\/.*$/gm, ""));
+  const miniflare = new Miniflare({
+    ...workerdSettings(outdir, "worker.js"),
+    compatibilityDate: compatibility_date,
+    compatibilityFlags: compatibility_flags,
+    durableObjects: { PROJECTS: { className: "Project", useSQLite: true } },
+    bindings: { TOKEN: "secret" },
+  });
+  onTestFinished(() => miniflare.dispose());
+  const { origin } = await miniflare.ready;
+  const dws = (...args) => spawnDws(args, { env: { DWS_URL: origin, DWS_TOKEN: "secret" } }).done;
+
+  expect(await dws("exec", "--", "echo hello > a.txt; wc -c a.txt")).toMatchObject({ code: 0, stdout: "6 a.txt\n" });
+  const get = (path, token) => fetch(`${origin}/c/default${path}`, { headers: { authorization: `Bearer ${token}` } });
+  expect(await (await get("/file/workspace/a.txt", "secret")).text()).toBe("hello\n");
+  expect((await get("/status", "wrong!")).status).toBe(401);
+  const { backends } = await (await get("/backends", "secret")).json();
+  expect(backends.map(({ id }) => id)).toEqual(example === "worker" ? ["worker"] : ["worker", "sandbox"]);
+});
+
+test.each([
+  ["", false],
+  ["/backends/container", false],
+  ["/backends/worker", true],
+])("durable-workspace%s imports nothing from Node (just-bash: %s)", async (entry, hasBash) => {
+  const { outputFiles, metafile } = await build({
+    stdin: { contents: `export * from "durable-workspace${entry}";`, resolveDir: root },
+    bundle: true,
+    write: false,
+    metafile: true,
+    format: "esm",
+    platform: "neutral",
+    external: ["cloudflare:*", "node:*", "*.wasm"],
+  });
+  const imports = Object.values(metafile.outputs).flatMap((output) => output.imports.map(({ path }) => path));
+  expect(imports.filter((path) => !/^cloudflare:|\.wasm$/.test(path))).toEqual([]);
+  expect(outputFiles[0].text.includes("BASH_REMATCH")).toBe(hasBash);
+});
