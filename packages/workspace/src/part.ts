@@ -29,6 +29,11 @@ export interface Part<Api = undefined> {
   api(marks: Marks): Api;
   routes?: Route[];
   carried?: Carried;
+  /** Both give false for a socket that is not the part's. */
+  socketMessage?(socket: WebSocket, message: string | ArrayBuffer): boolean;
+  socketClosed?(socket: WebSocket): boolean;
+  /** A daemon has spoken or left, so the hub's status may have changed. */
+  replicasMoved?(): void;
   /** Removes what the part keeps outside the workspace's tables. It runs before they are dropped. */
   destroy?(): Promise<void>;
 }

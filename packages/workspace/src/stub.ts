@@ -56,7 +56,7 @@ type SameOverRpc =
   | "events"
   | "memory"
   | "projections"
-  | "watchers"
+  | "setTitle"
   | "ports"
   | "ready"
   | "push"
@@ -68,6 +68,8 @@ type SameOverRpc =
 export interface WorkspaceStub extends Pick<WorkspaceView, SameOverRpc> {
   readonly fs: RemoteFs;
   readonly shell: RemoteShell;
+  /** A handler is code in the object, so a watcher is registered there. */
+  readonly watchers: Omit<WorkspaceView["watchers"], "register">;
   as(marks: Marks): WorkspaceStub;
 }
 
@@ -95,12 +97,14 @@ export function stubOf(view: WorkspaceView): WorkspaceStub {
       return view.projections;
     },
     get watchers() {
-      return view.watchers;
+      const { list, remove } = view.watchers;
+      return { list, remove };
     },
     get ports() {
       return view.ports;
     },
     as: (marks) => view.as(marks).stub(),
+    setTitle: (title) => view.setTitle(title),
     ready: (backend) => view.ready(backend),
     push: (backend) => view.push(backend),
     pull: (backend) => view.pull(backend),

@@ -17,8 +17,10 @@ import type { Route } from "./http/route.ts";
 import { serve } from "./http/router.ts";
 import { workspaceRoutes } from "./http/workspace-routes.ts";
 import { openInspector } from "./inspector/part.ts";
+import { withSocketToken } from "./live/channel.ts";
 import { openLive } from "./live/part.ts";
 import type { LiveApi, LiveOptions, ProjectionsApi, WatchersApi } from "./live/types.ts";
+import type { Projected } from "./live/values.ts";
 import { openMemory } from "./memory/part.ts";
 import type { MemoryApi } from "./memory/types.ts";
 import { checkOrigin, type Marks } from "./origin.ts";
@@ -178,6 +180,11 @@ export class WorkspaceView {
     return new WorkspaceView(this.lifetime, { ...this.marks, ...checkOrigin(marks) });
   }
 
+  /** Sets the `title` projection. */
+  async setTitle(title: string): Promise<Projected<string | null>> {
+    return this.lifetime.parts.features.live.api(this.marks).setTitle(title);
+  }
+
   /** Starts a backend now, so that its first command does not wait. */
   async ready(backend?: string): Promise<void> {
     await this.lifetime.parts.shell.ready(backend);
@@ -226,7 +233,7 @@ export class BaseWorkspace extends WorkspaceView {
   }
 
   fetch(request: Request): Promise<Response> {
-    return serve(request, this.lifetime.options.token, this.lifetime.parts.routes);
+    return serve(withSocketToken(request), this.lifetime.options.token, this.lifetime.parts.routes);
   }
 
   /** Runs the workspace's timed work, and `own` if the alarm is the user's. */
@@ -236,14 +243,23 @@ export class BaseWorkspace extends WorkspaceView {
 
   /** Like the two that follow, it gives false for a socket that is not the workspace's. */
   async webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<boolean> {
-    return this.lifetime.latest.hub.webSocketMessage(socket, message);
+    return this.toSocketOwner(this.lifetime.latest.hub.webSocketMessage(socket, message), (part) =>
+      part.socketMessage?.(socket, message),
+    );
   }
 
   async webSocketClose(socket: WebSocket, _code?: number, _reason?: string, _wasClean?: boolean): Promise<boolean> {
-    return this.lifetime.latest.hub.webSocketClose(socket);
+    return this.toSocketOwner(this.lifetime.latest.hub.webSocketClose(socket), (part) => part.socketClosed?.(socket));
   }
 
   async webSocketError(socket: WebSocket, _error?: unknown): Promise<boolean> {
-    return this.lifetime.latest.hub.webSocketError(socket);
+    return this.toSocketOwner(this.lifetime.latest.hub.webSocketError(socket), (part) => part.socketClosed?.(socket));
+  }
+
+  private toSocketOwner(isDaemon: boolean, offer: (part: Part<unknown>) => boolean | undefined): boolean {
+    const parts: Part<unknown>[] = Object.values(this.lifetime.latest.features);
+    if (!isDaemon) return parts.some(offer);
+    for (const part of parts) part.replicasMoved?.();
+    return true;
   }
 }

@@ -1,5 +1,6 @@
 /** A bounded run of the log with no holes, which follows the head or pages away from it. */
 import type { Frame, LiveEvent } from "../../../workspace/src/live/values.ts";
+import { ClientError } from "./http.ts";
 import { Cell, type Store } from "./store.ts";
 
 const MAX_PAGE = 1000;
@@ -25,6 +26,9 @@ export interface EventWindow extends Store<WindowSnapshot> {
 }
 
 export type PageReader = (query: { before?: number; after?: number; limit: number }) => Promise<LiveEvent[]>;
+
+/** Gives undefined if the workspace was replaced meanwhile. */
+type Read = (query: Parameters<PageReader>[0]) => Promise<LiveEvent[] | undefined>;
 
 const EMPTY: WindowSnapshot = { events: [], hasOlder: false, hasNewer: false, loading: false };
 
@@ -66,20 +70,20 @@ export class LogWindow extends Cell<WindowSnapshot> implements EventWindow {
   readonly loadNewer = (count = 200): Promise<void> =>
     this.load(async (read) => {
       if (!this.getSnapshot().hasNewer) return;
-      const page = await read({ after: this.last, limit: count });
-      if (page) this.append(page, (page.at(-1)?.seq ?? this.last) < this.pushed);
+      const { pushed } = this;
+      try {
+        const page = await read({ after: this.last, limit: count });
+        // With an empty page, whatever was pushed before the call has been archived.
+        if (page) this.append(page, (page.at(-1)?.seq ?? pushed) < this.pushed);
+      } catch (error) {
+        if (!(error instanceof ClientError && error.code === "CURSOR_EXPIRED")) throw error;
+        await this.rejoin(read);
+      }
     });
 
   readonly loadLatest = (): Promise<void> =>
     this.load(async (read) => {
-      if (!this.getSnapshot().hasNewer) return;
-      let page = await read({ before: Number.MAX_SAFE_INTEGER, limit: 200 });
-      if (page) this.replace(page, true);
-      while (page?.length && this.last < this.pushed) {
-        page = await read({ after: this.last, limit: MAX_PAGE });
-        if (page) this.append(page, true);
-      }
-      if (page) this.update({ hasNewer: false });
+      if (this.getSnapshot().hasNewer) await this.rejoin(read);
     });
 
   take({ events, through, tail }: Pick<Frame, "events" | "through" | "tail">): void {
@@ -108,6 +112,16 @@ export class LogWindow extends Cell<WindowSnapshot> implements EventWindow {
     return this.getSnapshot().events.at(-1)?.seq ?? 0;
   }
 
+  private async rejoin(read: Read): Promise<void> {
+    let page = await read({ before: Number.MAX_SAFE_INTEGER, limit: 200 });
+    if (page) this.replace(page, true);
+    while (page?.length && this.last < this.pushed) {
+      page = await read({ after: this.last, limit: MAX_PAGE });
+      if (page) this.append(page, true);
+    }
+    if (page) this.update({ hasNewer: false });
+  }
+
   private append(page: LiveEvent[], hasNewer: boolean): void {
     const { events, hasOlder } = this.getSnapshot();
     const joined = [...events, ...page];
@@ -128,10 +142,8 @@ export class LogWindow extends Cell<WindowSnapshot> implements EventWindow {
     this.set({ ...this.getSnapshot(), ...change });
   }
 
-  /** Loads run one at a time. `read` gives undefined if the workspace was replaced meanwhile. */
-  private load(
-    work: (read: (query: Parameters<PageReader>[0]) => Promise<LiveEvent[] | undefined>) => Promise<void>,
-  ): Promise<void> {
+  /** Loads run one at a time. */
+  private load(work: (read: Read) => Promise<void>): Promise<void> {
     const run = (): Promise<void> => {
       const { generation } = this;
       return work(async (query) => {

@@ -192,6 +192,8 @@ export interface WatchEvent {
 }
 
 export interface Watcher extends AsyncIterableIterator<WatchEvent> {
+  /** How far the log has been read. As `after`, it resumes with no gap. */
+  readonly cursor: number;
   close(): void;
 }
 

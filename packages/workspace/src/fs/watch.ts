@@ -1,5 +1,6 @@
 /** Follows the event log. A watcher holds only its cursor, so a slow reader costs nothing and misses nothing. */
 import {
+  archivedThrough,
   type CommitRecord,
   type EventRow,
   eventFromRow,
@@ -10,6 +11,7 @@ import {
   placesOf,
 } from "../../../dofs/src/index.ts";
 import type { Core } from "../core.ts";
+import { WorkspaceError } from "../errors.ts";
 import { checkSignal, toCount } from "./arguments.ts";
 import { breathe } from "./committer.ts";
 import { isWithin, joinPath } from "./paths.ts";
@@ -44,7 +46,7 @@ export function changesOf(record: CommitRecord): FileChange[] {
 }
 
 export class LogWatcher implements Watcher {
-  private cursor: number;
+  cursor: number;
   private isClosed = false;
   private readonly sleepers = new Set<() => void>();
 
@@ -55,11 +57,13 @@ export class LogWatcher implements Watcher {
   ) {
     const { seq } = core.store.events.head();
     this.cursor = toCount("after", options.after ?? seq, 0, seq);
+    this.checkCursor();
   }
 
   async next(): Promise<IteratorResult<WatchEvent>> {
     for (let skipped = 1; !this.isClosed && !this.core.closed.aborted; skipped++) {
       checkSignal(this.options.signal);
+      this.checkCursor();
       const [row] = this.core.sql.query<EventRow>(
         "SELECT * FROM dws_events WHERE seq > ? AND kind = 'commit' ORDER BY seq LIMIT 1",
         this.cursor,
@@ -90,6 +94,15 @@ export class LogWatcher implements Watcher {
 
   [Symbol.asyncIterator](): this {
     return this;
+  }
+
+  private checkCursor(): void {
+    const archived = archivedThrough(this.core.store, "commit");
+    if (archived <= this.cursor) return;
+    throw new WorkspaceError(
+      "CURSOR_EXPIRED",
+      `the commits after ${this.cursor} were archived, up to ${archived}; read the tree again and watch from now`,
+    );
   }
 
   /** Moving a directory above the watched path takes the path away, or brings it. */

@@ -76,8 +76,8 @@ export interface ReplicaSummary {
 
 export interface TaskSummary {
   id: string;
-  title: string;
-  status: string;
+  description: string;
+  state: string;
   /** When it last changed. */
   time: number;
 }

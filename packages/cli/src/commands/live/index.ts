@@ -1,3 +1,5 @@
 import type { Command } from "commander";
+import { projections } from "./projections.ts";
+import { watch } from "./watch.ts";
 
-export const liveCommands: Command[] = [];
+export const liveCommands: Command[] = [watch, projections];

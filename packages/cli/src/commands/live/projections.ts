@@ -1,0 +1,81 @@
+import type { Client } from "../../client/client.ts";
+import { withClient } from "../../client/connect.ts";
+import { defineCommand, optionsOf } from "../../command.ts";
+import { CliError, messageOf } from "../../errors.ts";
+import { print, printable, printJson, table } from "../../terminal.ts";
+
+interface Options {
+  fold?: string;
+  initial?: string;
+  kind?: string[];
+  reset?: boolean;
+  remove?: boolean;
+}
+
+interface Info {
+  name: string;
+  version: number;
+  source: string;
+  seq: number;
+  error?: string;
+  partial: boolean;
+}
+
+export const projections = defineCommand("projections", "list, read and define values folded from the event log", [
+  "dws projections",
+  "dws projections usage",
+  "dws projections edits --kind commit --initial 0 --fold '$value + data.changeCount'",
+])
+  .argument("[name]", "the projection to print")
+  .option("--fold <jsonata>", "register it with this expression")
+  .option("--initial <json>", "with --fold, the first value (default: null)")
+  .option("--kind <kind>", "with --fold, a kind of event to fold; repeat it for more", addKind)
+  .option("--reset", "fold it again")
+  .option("--remove", "remove it")
+  .action(run);
+
+function addKind(kind: string, kinds: string[] = []): string[] {
+  return [...kinds, kind];
+}
+
+function parseInitial(text = "null"): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new CliError("EINVAL", `--initial is not JSON (${messageOf(error)})`);
+  }
+}
+
+async function list(client: Client, asJson: boolean | undefined): Promise<void> {
+  const reply = await client.json<{ projections: Info[] }>("GET", "/projections");
+  if (asJson) return printJson(reply);
+  const rows = reply.projections.map(({ name, version, source, seq, error, partial }) => {
+    const state = error === undefined ? (partial ? "lacks archived events" : "ok") : `stopped: ${error}`;
+    return [name, String(version), source, String(seq), state];
+  });
+  await print(...table([["NAME", "VERSION", "SOURCE", "SEQ", "STATE"], ...rows]));
+}
+
+function request(route: string, { fold, initial, kind, reset, remove }: Options): Parameters<Client["json"]> {
+  if (fold !== undefined) return ["PUT", route, { json: { fold, initial: parseInitial(initial), kinds: kind } }];
+  return reset ? ["POST", `${route}/reset`] : [remove ? "DELETE" : "GET", route];
+}
+
+async function run(name: string | undefined): Promise<void> {
+  const options = optionsOf<Options>(projections);
+  const actions = [options.fold !== undefined, options.reset, options.remove].filter(Boolean).length;
+  if (actions > (name === undefined ? 0 : 1)) {
+    throw new CliError("EINVAL", "give a projection's name, and one of --fold, --reset and --remove");
+  }
+  if (options.fold === undefined && (options.initial !== undefined || options.kind)) {
+    throw new CliError("EINVAL", "--initial and --kind go with --fold");
+  }
+  await withClient(options, async (client) => {
+    if (name === undefined) return list(client, options.json);
+    const route = `/projections/${encodeURIComponent(name)}`;
+    const reply = await client.json<{ value?: unknown; error?: string }>(...request(route, options));
+    if (options.json) await printJson(reply);
+    else if (!options.remove) await print(...JSON.stringify(reply.value, null, 2).split("\n").map(printable));
+    if (reply.error !== undefined) throw new CliError("STOPPED", `"${name}" is stopped: ${reply.error}`);
+  });
+}

@@ -1,0 +1,118 @@
+/** Checks what users register, and turns a projection's definition into a `Folder`. */
+import * as z from "zod";
+import type { EventRow } from "../../../dofs/src/index.ts";
+import { WorkspaceError } from "../errors.ts";
+import type { Expression } from "./expression.ts";
+import { type Kinds, readable } from "./log-reader.ts";
+import type { ProjectionDefinition, ProjectionInfo, WatcherDefinition } from "./types.ts";
+import type { Usage } from "./values.ts";
+
+const MAX_VALUE_CHARACTERS = 128 * 1024;
+const MAX_EXPRESSION_CHARACTERS = 8192;
+const MAX_ERROR_CHARACTERS = 1000;
+
+/** A projection as it is run. Values are JSON text, so a fold sees the same with or without a restart. */
+export interface Folder {
+  name: string;
+  version: number;
+  kinds: Kinds;
+  source: ProjectionInfo["source"];
+  /** A stored value with another stamp was made by another definition. */
+  stamp: string;
+  initial: string;
+  /** Throws if the definition cannot be run. */
+  prepare?(): Promise<unknown>;
+  fold(value: string, row: EventRow): string | Promise<string>;
+  upgrade?(value: string, version: number): string | Promise<string>;
+  /** For a value that follows the tree: takes in a count of it, where the log does not tell all. */
+  recounted?(value: string, usage: Usage, time: number): string;
+}
+
+const name = z.string().regex(/^[A-Za-z][\w.-]{0,63}$/, "a name is a letter, then up to 63 letters, digits, _ . or -");
+const kinds = z.array(z.string().min(1).max(128)).min(1).max(32);
+const callback = z.custom((value) => typeof value === "function", "expected a function");
+const expression = z.string().min(1).max(MAX_EXPRESSION_CHARACTERS);
+const projection = z.strictObject({
+  name,
+  version: z.number().int().min(0).optional(),
+  kinds: kinds.optional(),
+  initial: z.custom((value) => value !== undefined, "expected a JSON value"),
+});
+const EXPRESSION_PROJECTION = projection.extend({ fold: expression, upgrade: expression.optional() });
+const FUNCTION_PROJECTION = projection.extend({ fold: callback, upgrade: callback.optional() });
+
+const watcher = z.strictObject({ name, handle: callback });
+const when = callback.optional();
+const EVENT_WATCHER = watcher.extend({ kinds, when, after: z.number().int().min(0).optional() });
+const PROJECTION_WATCHER = watcher.extend({ projection: z.union([name, z.object({ name })]), when });
+const PROBE_WATCHER = watcher.extend({ probe: callback, everyMs: z.number().int().min(1000) });
+
+function check(schema: z.ZodType, definition: unknown, what: string): void {
+  const [problem] = schema.safeParse(definition).error?.issues ?? [];
+  if (!problem) return;
+  const field = problem.path.length > 0 ? `${problem.path.join(".")}: ` : "";
+  throw new WorkspaceError("EINVAL", `the ${what} is not valid (${field}${problem.message})`);
+}
+
+export function checkWatcher(definition: WatcherDefinition): void {
+  const has = (field: string): boolean => field in Object(definition);
+  check(has("probe") ? PROBE_WATCHER : has("projection") ? PROJECTION_WATCHER : EVENT_WATCHER, definition, "watcher");
+}
+
+/** JSONata throws plain objects. */
+export function describeFailure(error: unknown): string {
+  const { message } = Object(error) as { message?: unknown };
+  return String(message ?? error).slice(0, MAX_ERROR_CHARACTERS);
+}
+
+export function toJson(value: unknown): string {
+  if (value instanceof Promise) {
+    // Its failure would be unhandled, and the refusal below says more.
+    void Promise.allSettled([value]);
+    throw new WorkspaceError("EINVAL", "the value is a promise; a fold must be synchronous");
+  }
+  const text: string | undefined = JSON.stringify(value);
+  if (text === undefined) throw new WorkspaceError("EINVAL", `the value is ${typeof value}, which is not JSON`);
+  if (text.length <= MAX_VALUE_CHARACTERS) return text;
+  throw new WorkspaceError("E2BIG", `the value is over ${MAX_VALUE_CHARACTERS} characters of JSON`);
+}
+
+function compileOnUse(source: string): () => Promise<Expression> {
+  let compiled: Promise<Expression> | undefined;
+  return () => (compiled ??= import("./expression.ts").then(({ compile }) => compile(source)));
+}
+
+export function folderOf(definition: ProjectionDefinition): Folder {
+  check(typeof definition?.fold === "string" ? EXPRESSION_PROJECTION : FUNCTION_PROJECTION, definition, "projection");
+  const { name, version = 1, kinds, fold, upgrade } = definition;
+  const initial = toJson(definition.initial);
+  if (typeof fold !== "string") {
+    return {
+      name,
+      version,
+      kinds,
+      initial,
+      source: "function",
+      stamp: JSON.stringify([version, kinds]),
+      fold: (value, row) => toJson(fold(JSON.parse(value), readable(row))),
+      upgrade: typeof upgrade === "function" ? (value, from) => toJson(upgrade(JSON.parse(value), from)) : undefined,
+    };
+  }
+  const folding = compileOnUse(fold);
+  const upgrading = compileOnUse(typeof upgrade === "string" ? upgrade : "$value");
+  const run = async (compiled: Promise<Expression>, value: string, input: unknown, from?: number): Promise<string> => {
+    const result = await (await compiled)(input, { value: JSON.parse(value), version: from });
+    return result === undefined ? value : toJson(result);
+  };
+  return {
+    name,
+    version,
+    kinds,
+    initial,
+    source: "expression",
+    stamp: JSON.stringify([version, kinds, fold, upgrade, initial]),
+    prepare: () => Promise.all([folding(), upgrading()]),
+    fold: (value, row) => run(folding(), value, readable(row)),
+    upgrade: (value, from) => run(upgrading(), value, undefined, from),
+  };
+}
