@@ -9,6 +9,7 @@ export const nodeEntries = {
   wsd: "packages/wsd/src/main.ts",
   node: "packages/workspace/src/node/index.ts",
   "wsd-fuse": "packages/wsd/src/fuse/thread.ts",
+  "wsd-libfuse": "packages/wsd/src/libfuse/process.ts",
 };
 
 /** Output name under dist/workerd/, to source. */
