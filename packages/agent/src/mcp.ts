@@ -1,5 +1,51 @@
-import type { Extension } from "../../workspace/src/index.ts";
+/** `durable-workspace/agent/mcp`: MCP over streamable HTTP, behind the workspace's token. */
+import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
+import { CancelledNotificationSchema, isJSONRPCRequest } from "@modelcontextprotocol/sdk/types.js";
+import { z } from "zod";
+import { type RouteCall, readQuery } from "../../workspace/src/http/route.ts";
+import type { Extension } from "../../workspace/src/part.ts";
+import { createMcpServer } from "./mcp-server.ts";
+import type { ToolOptions } from "./toolset.ts";
 
-export function mcpRoutes(): Extension {
-  return () => [];
+export { createMcpServer };
+
+const SESSION = "mcp-session-id";
+const Query = z.strictObject({ readOnly: z.stringbool().default(false) });
+
+/**
+ * Adds `POST /mcp`. Each request gets a server of its own, so a client outlives a restart of the object. The session
+ * id holds no state: it only tells whose request a cancellation means.
+ */
+export function mcpRoutes(options: ToolOptions = {}): Extension {
+  return (workspace) => {
+    const running = new Map<string, () => Promise<void>>();
+
+    async function handle({ request, url, origin }: RouteCall): Promise<Response> {
+      const readOnly = readQuery(url, Query).readOnly || options.readOnly;
+      const session = request.headers.get(SESSION) ?? crypto.randomUUID();
+      const keyOf = (id: unknown): string => JSON.stringify([session, id]);
+      const server = createMcpServer(workspace({ actor: "mcp", ...origin }), { ...options, readOnly });
+      const transport = new WebStandardStreamableHTTPServerTransport();
+      server.setNotificationHandler(CancelledNotificationSchema, async ({ params }) => {
+        const cancel = running.get(keyOf(params.requestId));
+        running.delete(keyOf(params.requestId));
+        await cancel?.();
+      });
+      // Closing a server aborts its handlers and ends its response.
+      transport.onmessage = (message) => {
+        if (isJSONRPCRequest(message)) running.set(keyOf(message.id), () => server.close());
+      };
+      const send = transport.send.bind(transport);
+      transport.send = (message, sending) => {
+        if (!("method" in message)) running.delete(keyOf(message.id));
+        return send(message, sending);
+      };
+      await server.connect(transport);
+      const response = await transport.handleRequest(request);
+      response.headers.set(SESSION, session);
+      return response;
+    }
+
+    return [{ method: "POST", path: "/mcp", handle }];
+  };
 }

@@ -13,9 +13,11 @@ const OWN_KINDS = new Set([
   "exec",
   "fork",
   "import",
+  "memory",
   "restore",
   "snapshot",
   "snapshot-deleted",
+  "task",
   "undo",
 ]);
 const OWN_PREFIX = "dws.";

@@ -1,3 +1,4 @@
 import type { Command } from "commander";
+import { mcp } from "./mcp.ts";
 
-export const agentCommands: Command[] = [];
+export const agentCommands: Command[] = [mcp];

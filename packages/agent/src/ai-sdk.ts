@@ -1,0 +1,41 @@
+/** The tools in the shape that the Vercel AI SDK takes, with no import of it. */
+import type { ToolWorkspace } from "./tool.ts";
+import { type AgentTool, createTools, type ToolOptions } from "./toolset.ts";
+
+/** A Standard Schema that also gives its JSON Schema. */
+interface InputSchema {
+  "~standard": {
+    version: 1;
+    vendor: string;
+    validate(value: unknown): { value: unknown };
+    jsonSchema: Record<"input" | "output", () => Record<string, unknown>>;
+  };
+}
+
+export interface AiSdkTool {
+  description: string;
+  inputSchema: InputSchema;
+  execute(input: unknown, options?: { abortSignal?: AbortSignal }): Promise<Record<string, unknown>>;
+  toModelOutput(call: { output: Record<string, unknown> }): { type: "text"; value: string };
+}
+
+/** It lets all input through: the handler refuses with a shorter message than the SDK's, and logs the call. */
+function schemaOf({ inputSchema }: AgentTool): InputSchema {
+  const copy = () => structuredClone(inputSchema);
+  const jsonSchema = { input: copy, output: copy };
+  return { "~standard": { version: 1, vendor: "durable-workspace", validate: (value) => ({ value }), jsonSchema } };
+}
+
+/** For the `tools` of `generateText`, `streamText` or an agent. */
+export async function createAiTools(
+  workspace: ToolWorkspace,
+  options?: ToolOptions,
+): Promise<Record<string, AiSdkTool>> {
+  const adapt = (tool: AgentTool): AiSdkTool => ({
+    description: tool.description,
+    inputSchema: schemaOf(tool),
+    execute: (input, call) => tool.handler(input, { signal: call?.abortSignal }),
+    toModelOutput: ({ output }) => ({ type: "text", value: tool.toText(output) }),
+  });
+  return Object.fromEntries((await createTools(workspace, options)).map((tool) => [tool.name, adapt(tool)]));
+}

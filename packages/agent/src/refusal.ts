@@ -1,0 +1,34 @@
+/** Turns any failure into a bounded message that tells a model what to try next. */
+import type { z } from "zod";
+import { type ErrorCode, errorCode } from "../../workspace/src/errors.ts";
+import { shorten } from "./bounds.ts";
+import { ToolError } from "./tool.ts";
+
+const MAX_MESSAGE = 1500;
+
+const ADVICE: Partial<Record<ErrorCode, string>> = {
+  ENOENT: "Check the path with list or find.",
+  EISDIR: "That is a directory; list shows what it holds.",
+  ENOTDIR: "That path, or a part of it, is a file; read shows it.",
+  ETAG_MISMATCH: "Something else keeps changing the file, so nothing was written. Read it again.",
+  ENOSPC: "Delete files that are no longer needed.",
+  UNKNOWN_BACKEND: "Give another `backend`, or leave it out.",
+  BACKEND_UNAVAILABLE: "Nothing ran. Try again, or use another backend.",
+  BACKEND_LOST: "The command may have done part of its work. Check with diff before running it again.",
+};
+
+export function inputRefusal(tool: string, { issues }: z.ZodError): ToolError {
+  const problems = issues.slice(0, 5).map(({ path, message }) => [path.join("."), message].filter(Boolean).join(": "));
+  const detail = `the input of ${tool} is not valid (${problems.join("; ")}). Nothing was done; correct it and call again.`;
+  return new ToolError("BAD_REQUEST", shorten(detail, MAX_MESSAGE));
+}
+
+export function refusal(error: unknown): ToolError {
+  if (error instanceof ToolError) return error;
+  const code = errorCode(error) ?? (error instanceof Error && error.name === "AbortError" ? "ABORT_ERR" : "INTERNAL");
+  const message = error instanceof Error ? error.message : String(error);
+  const detail = shorten(message.replace(new RegExp(`^(WorkspaceError: )?${code}: `), ""), MAX_MESSAGE);
+  // An unknown snapshot or checkpoint is ENOENT too, and says enough itself.
+  const advice = code === "ENOENT" && !detail.includes("no such file") ? undefined : ADVICE[code];
+  return new ToolError(code, advice ? `${detail}. ${advice}` : detail, { cause: error });
+}

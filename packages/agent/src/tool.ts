@@ -1,0 +1,50 @@
+/** What a tool is made of. Each is defined once, and toolset.ts binds it to a workspace. */
+import { z } from "zod";
+import type { WorkspaceStub } from "../../workspace/src/stub.ts";
+import type { WorkspaceView } from "../../workspace/src/workspace.ts";
+
+/** A `Workspace`, a view from `as()`, or a stub. */
+export type ToolWorkspace = WorkspaceView | WorkspaceStub;
+
+/** "write" only adds. "destroy" may replace or remove what was there. */
+export type ToolAccess = "read" | "write" | "destroy";
+
+export interface ToolContext {
+  workspace: ToolWorkspace;
+  /** How many characters of content one result may hold. */
+  budget: number;
+  env?: Record<string, string>;
+  signal?: AbortSignal;
+}
+
+export interface ToolDefinition<Input = unknown, Output extends object = object> {
+  name: string;
+  description: string;
+  access: ToolAccess;
+  input: z.ZodType<Input>;
+  run(input: Input, context: ToolContext): Promise<Output>;
+  /** The result as a model reads it. JSON by default. */
+  text?(output: Output): string;
+  /** What the call's event holds. Never content, patterns or output, which may hold secrets. */
+  logged?(input: Input, output: Output | undefined): Record<string, string | undefined>;
+}
+
+export const defineTool = <Input, Output extends object>(tool: ToolDefinition<Input, Output>): ToolDefinition => tool;
+
+/** A refusal. Its message starts with its code, and says what to try next. */
+export class ToolError extends Error {
+  override readonly name = "ToolError";
+
+  constructor(
+    readonly code: string,
+    detail: string,
+    options?: ErrorOptions,
+  ) {
+    super(`${code}: ${detail}`, options);
+  }
+}
+
+export const pathField = z.string().min(1).max(4096).describe("Absolute, or relative to /workspace");
+
+/** A backend may mount the workspace anywhere, so a relative path is the one that also works in commands. */
+export const shownPath = (path: string): string => path.replace(/^\/workspace\/(?=.)/s, "");

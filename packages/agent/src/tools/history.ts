@@ -1,0 +1,100 @@
+/** `snapshot`, `diff` and `undo`. */
+import { z } from "zod";
+import type { DiffChange, Work } from "../../../workspace/src/history/types.ts";
+import { fitting, leading, wholeAt, withNote } from "../bounds.ts";
+import { defineTool, pathField, shownPath, ToolError, type ToolWorkspace } from "../tool.ts";
+
+const CHANGES_PER_PAGE = 100;
+
+const name = z.string().min(1).max(256);
+const exec = name.optional().describe("The id of a command, a write or an edit, from its result's `undo`");
+const label = name.optional().describe("All the work under this label");
+
+function checkOneOf(given: Record<string, string | undefined>): void {
+  const fields = Object.keys(given).filter((field) => given[field] !== undefined);
+  if (fields.length > 1) throw new ToolError("EINVAL", `give only one of ${fields.join(" and ")}`);
+}
+
+function workOf(exec: string | undefined, label: string | undefined): Work | undefined {
+  if (exec !== undefined) return { exec };
+  return label === undefined ? undefined : { label };
+}
+
+async function latestWork({ history }: ToolWorkspace): Promise<Work> {
+  // One commit may be filed under both a label and an id. The id is the narrower.
+  const [latest, other] = await history.checkpoints({ limit: 2 });
+  if (!latest) throw new ToolError("ENOENT", "no change is on record; to compare with a snapshot, give `from`");
+  return "label" in latest.work && other?.after === latest.after ? other.work : latest.work;
+}
+
+const changeLine = ({ type, path, from }: DiffChange): string =>
+  `${type} ${from === undefined ? "" : `${shownPath(from)} -> `}${shownPath(path)}`;
+
+export const snapshot = defineTool({
+  name: "snapshot",
+  access: "write",
+  description: "Keep the present state of all files under a name, for diff and undo. It copies nothing.",
+  input: z.strictObject({ name }),
+  run: ({ name }, { workspace }) => workspace.history.snapshot(name),
+  logged: ({ name }) => ({ name }),
+});
+
+export const diff = defineTool({
+  name: "diff",
+  access: "read",
+  description:
+    "Show what changed, as a list and a patch: in one command, write or edit (`exec`), under a `label`, or since a " +
+    "snapshot (`from`). With none of them, the latest change.",
+  input: z.strictObject({
+    exec,
+    label,
+    from: name.optional().describe("A snapshot's name, or before:ID for all since a command"),
+    to: name.optional().describe("Another snapshot, with `from`; now by default"),
+    path: pathField.optional(),
+    patch: z.boolean().default(true).describe("false gives only the list"),
+    gitignore: z.boolean().default(true).describe("Leave out .git and what .gitignore names"),
+    exclude: z.array(z.string().min(1)).default(["node_modules"]).describe("Globs to leave out"),
+    cursor: z.string().optional().describe("From the previous result, with the other fields unchanged"),
+    offset: z.int().min(0).default(0).describe("Where to go on in a patch that was cut"),
+  }),
+  async run({ exec, label, offset, ...options }, { workspace, budget }) {
+    checkOneOf({ exec, label, from: options.from });
+    if (options.to !== undefined && options.from === undefined) throw new ToolError("EINVAL", "`to` needs `from`");
+    const work = options.from === undefined ? (workOf(exec, label) ?? (await latestWork(workspace))) : undefined;
+    let whole = "";
+    const page = await fitting(CHANGES_PER_PAGE, budget / 3, async (limit) => {
+      const { patch = "", changes, cursor } = await workspace.history.diff({ ...options, ...work, limit });
+      whole = patch;
+      return { changes, cursor };
+    });
+    const end = wholeAt(whole, offset + Math.floor(Math.max(budget / 2, budget - JSON.stringify(page).length)));
+    const next = end < whole.length ? { cursor: options.cursor, offset: end } : page.cursor && { cursor: page.cursor };
+    let note = next ? `For the rest, call again with ${JSON.stringify({ ...work, ...next })}.` : undefined;
+    if (!next && page.changes.length === 0) note = "No changes, outside what `gitignore` and `exclude` leave out.";
+    const changes = offset === 0 ? page.changes : [];
+    return { changes, patch: whole.slice(offset, end), next: next ? { ...work, ...next } : undefined, note };
+  },
+  text: ({ changes, patch, note }) =>
+    withNote([changes.map(changeLine).join("\n"), patch].filter(Boolean).join("\n\n"), note),
+});
+
+export const undo = defineTool({
+  name: "undo",
+  access: "destroy",
+  description:
+    "Take back the file changes of one command, write or edit (`exec`), or of a `label`; with no input, the latest. " +
+    "Files that have changed since are left alone and reported, so undo the later change first. `snapshot` puts " +
+    "every file back as it was then. Memory is not affected.",
+  input: z.strictObject({ exec, label, snapshot: name.optional().describe("The name of a snapshot to go back to") }),
+  async run({ exec, label, snapshot }, { workspace: { history }, budget }) {
+    checkOneOf({ exec, label, snapshot });
+    const { id, ...result } = await (snapshot === undefined
+      ? history.undo(workOf(exec, label))
+      : history.restore(snapshot));
+    const conflicts = leading(result.conflicts, budget);
+    const count = `${result.conflicts.length}${result.moreConflicts ? " or more" : ""}`;
+    const note = conflicts.length > 0 ? `${count} paths had changed since, and were left as they are.` : undefined;
+    return { ...result, conflicts, undo: { exec: id }, note };
+  },
+  logged: (_, output) => ({ exec: output?.undo.exec }),
+});

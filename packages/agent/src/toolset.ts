@@ -1,0 +1,103 @@
+/** Binds the tools to a workspace: checks each call's input, runs it, and logs it. */
+import { z } from "zod";
+import { shorten } from "./bounds.ts";
+import { inputRefusal, refusal } from "./refusal.ts";
+import { type ToolAccess, type ToolContext, type ToolDefinition, ToolError, type ToolWorkspace } from "./tool.ts";
+import { edit, write } from "./tools/change.ts";
+import { execTool } from "./tools/exec.ts";
+import { diff, snapshot, undo } from "./tools/history.ts";
+import { memoryTool } from "./tools/memory.ts";
+import { read } from "./tools/read.ts";
+import { find, grep, list } from "./tools/search.ts";
+
+const DEFAULT_BUDGET = 24_000;
+const MIN_BUDGET = 1000;
+const MAX_LOGGED = 256;
+
+export interface ToolOptions {
+  /** Leaves out all that writes, `exec` included. `memory` keeps `recall` and `introspect`. */
+  readOnly?: boolean;
+  /** About how many characters of content one result holds. 24,000 by default. */
+  maxOutputChars?: number;
+  /** Added to each command's environment, and never logged. A command can still print it. */
+  env?: Record<string, string>;
+}
+
+export interface AgentTool {
+  name: string;
+  description: string;
+  /** JSON Schema, draft 7. */
+  inputSchema: { type: "object"; [keyword: string]: unknown };
+  access: ToolAccess;
+  /** Resolves to JSON, or rejects with a `ToolError`. */
+  handler(input: unknown, options?: { signal?: AbortSignal }): Promise<Record<string, unknown>>;
+  /** A result as a model should read it. */
+  toText(result: Record<string, unknown>): string;
+}
+
+/** The call has happened by now, so a log that cannot be written must not make it look failed. */
+async function log(workspace: ToolWorkspace, tool: string, data: Record<string, unknown>): Promise<void> {
+  const fields = Object.entries(data).flatMap(([field, value]) =>
+    value === undefined ? [] : [[field, typeof value === "string" ? shorten(value, MAX_LOGGED) : value]],
+  );
+  try {
+    await workspace.events.append({ kind: "tool", key: tool, data: { tool, ...Object.fromEntries(fields) } });
+  } catch (error) {
+    console.error(`durable-workspace: a call of ${tool} was not logged`, error);
+  }
+}
+
+async function call(tool: ToolDefinition, given: unknown, context: ToolContext): Promise<Record<string, unknown>> {
+  const started = Date.now();
+  const parsed = tool.input.safeParse(given ?? {});
+  let output: object | undefined;
+  let failure: ToolError | undefined;
+  try {
+    if (!parsed.success) throw inputRefusal(tool.name, parsed.error);
+    context.signal?.throwIfAborted();
+    output = await tool.run(parsed.data, context);
+    // Drops undefined fields, and the disposer that RPC puts on a result.
+    return JSON.parse(JSON.stringify(output));
+  } catch (error) {
+    failure = refusal(error);
+    throw failure;
+  } finally {
+    const about = parsed.success ? tool.logged?.(parsed.data, output) : undefined;
+    const outcome = { ok: !failure, error: failure?.code, durationMs: Date.now() - started };
+    await log(context.workspace, tool.name, { ...outcome, ...about });
+  }
+}
+
+async function definitions(workspace: ToolWorkspace, readOnly: boolean): Promise<ToolDefinition[]> {
+  const backends = await workspace.shell.backends();
+  const exec = backends.length > 0 ? [execTool(backends)] : [];
+  const all = [read, write, edit, list, find, grep, ...exec, snapshot, diff, undo, memoryTool(readOnly)];
+  return all.filter(({ access }) => !readOnly || access === "read");
+}
+
+/** It is async because `exec` describes the backends that the workspace has. With none, `exec` is left out. */
+export async function createTools(workspace: ToolWorkspace, options: ToolOptions = {}): Promise<AgentTool[]> {
+  const { readOnly = false, maxOutputChars: budget = DEFAULT_BUDGET, env } = options;
+  if (!Number.isInteger(budget) || budget < MIN_BUDGET) {
+    throw new ToolError("EINVAL", `maxOutputChars must be a whole number, at least ${MIN_BUDGET}`);
+  }
+  return (await definitions(workspace, readOnly)).map((definition) => {
+    const { name, description, access, input } = definition;
+    return {
+      name,
+      description,
+      access,
+      inputSchema: { ...z.toJSONSchema(input, { target: "draft-7", io: "input" }), type: "object" },
+      handler: (given, { signal } = {}) => call(definition, given, { workspace, budget, env, signal }),
+      toText: (result) => definition.text?.(result) ?? JSON.stringify(result),
+    };
+  });
+}
+
+export async function registerTools(
+  registry: { register(tool: AgentTool): unknown },
+  workspace: ToolWorkspace,
+  options?: ToolOptions,
+): Promise<void> {
+  for (const tool of await createTools(workspace, options)) await registry.register(tool);
+}
