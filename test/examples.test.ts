@@ -7,6 +7,7 @@ import { afterAll, expect, onTestFinished, test } from "vitest";
 import { workerdSettings } from "../packages/cli/src/runtime/workerd-settings.ts";
 import { root } from "../script/build/root.mjs";
 import { spawnDws } from "./harness/child.ts";
+import { fetchOnce } from "./harness/fetch-once.ts";
 import { dryRun } from "./harness/wrangler.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "dws-examples-"));
@@ -30,7 +31,8 @@ test.each(["worker", "container"])("wrangler bundles the %s example, and it answ
   const dws = (...args) => spawnDws(args, { env: { DWS_URL: origin, DWS_TOKEN: "secret" } }).done;
 
   expect(await dws("exec", "--", "echo hello > a.txt; wc -c a.txt")).toMatchObject({ code: 0, stdout: "6 a.txt\n" });
-  const get = (path, token) => fetch(`${origin}/c/default${path}`, { headers: { authorization: `Bearer ${token}` } });
+  const get = (path, token) =>
+    fetchOnce(`${origin}/c/default${path}`, { headers: { authorization: `Bearer ${token}` } });
   expect(await (await get("/file/workspace/a.txt", "secret")).text()).toBe("hello\n");
   expect((await get("/status", "wrong!")).status).toBe(401);
   const { backends } = await (await get("/backends", "secret")).json();

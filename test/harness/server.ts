@@ -3,6 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Child, type ChildOptions, type Outcome, spawnDws } from "./child.ts";
+import { fetchOnce } from "./fetch-once.ts";
 
 export interface ExecResult {
   id: string;
@@ -31,7 +32,7 @@ export class TestWorkspace {
   /** A route under this workspace, with the token. */
   fetch(route: string, init: RequestInit = {}): Promise<Response> {
     const headers = { authorization: `Bearer ${this.server.token}`, ...init.headers };
-    return fetch(this.url + route, { ...init, headers });
+    return fetchOnce(this.url + route, { ...init, headers });
   }
 
   /** GET, or POST if there is a body. Fails on an error status. */

@@ -6,6 +6,7 @@ import { build } from "esbuild";
 import { Miniflare, type MiniflareOptions, type WorkerOptions } from "miniflare";
 import { workerdSettings } from "../../packages/cli/src/runtime/workerd-settings.ts";
 import { workerdOptions } from "../../script/build/targets.mjs";
+import { fetchOnce } from "./fetch-once.ts";
 
 export { needs } from "./needs.ts";
 
@@ -63,7 +64,7 @@ export async function startWorker(entryFile: string | URL, options: TestWorkerOp
     get miniflare() {
       return miniflare;
     },
-    fetch: (path, init) => fetch(new URL(path, address), init),
+    fetch: (path, init) => fetchOnce(new URL(path, address), init),
     async restart() {
       await miniflare.dispose();
       miniflare = launch(Number(address.port));

@@ -28,7 +28,7 @@ describe.runIf(needs(hasFuse, "FUSE"))("a container backend", () => {
   let platform;
   beforeAll(async () => {
     platform = await startPlatform({
-      cold: { env: { GREETING: "hi" }, internet: false, start: { labels: { team: "a" } } },
+      cold: { env: { GREETING: "hi" }, internet: false, local: ["scratch"], start: { labels: { team: "a" } } },
       idle: { idleMs: 300 },
       hung: { startTimeoutMs: 300 },
     });
@@ -42,6 +42,8 @@ describe.runIf(needs(hasFuse, "FUSE"))("a container backend", () => {
     const results = await Promise.all([ws.exec("cat a.txt"), ws.exec('echo "$GREETING[$DWS_TOKEN]" > b.txt')]);
     expect([results[0].stdout, await ws.read("b.txt")]).toEqual(["from the API", "hi[]\n"]);
     expect(ws.containers()).toMatchObject([{ startup: { enableInternet: false, labels: { team: "a" } } }]);
+    expect((await ws.exec("mkdir scratch; echo x > scratch/a; cat scratch/a")).stdout).toBe("x\n");
+    expect((await ws.call("GET", "/file/workspace/scratch/a")).status).toBe(404);
 
     const asContainer = (path, token) =>
       platform.worker.fetch(path, { headers: { authorization: `Bearer ${token}` } }).then(({ status }) => status);

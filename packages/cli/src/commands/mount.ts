@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
@@ -54,6 +55,8 @@ async function run(typed: string): Promise<void> {
     const restoreSignals = onStopSignal(() => daemon.kill("SIGTERM"));
     await guardDaemon(daemon).finally(restoreSignals);
     process.exitCode = daemon.exitCode ?? ExitCode.failure;
-    if (daemon.exitCode === 0 && options.cache === undefined) await rm(cache, { recursive: true, force: true });
+    // A mirror's folder stays, and its next start needs this record to tell what changed there.
+    const isSpent = daemon.exitCode === 0 && !existsSync(join(cache, "mirror-1.json"));
+    if (isSpent && options.cache === undefined) await rm(cache, { recursive: true, force: true });
   });
 }
