@@ -45,9 +45,11 @@ test("a patch is split by file, whatever its names and lines look like", () => {
     "diff --git a/old b/new name",
     "rename from old",
     "rename to new name",
+    "# binary file added, not shown: logo.png",
   ];
-  const [edited, renamed] = parsePatch(patch.join("\n"));
+  const [edited, renamed, binary] = parsePatch(patch.join("\n"));
   expect(edited).toMatchObject({ path: '/workspace/café "x"', added: 1, deleted: 1 });
   expect(edited.lines.at(-1)).toEqual({ kind: "added", text: "++ b/looks-like-a-header", after: 5 });
   expect(renamed).toMatchObject({ path: "/workspace/new name", lines: [] });
+  expect(binary).toMatchObject({ path: "/workspace/logo.png", lines: [{ kind: "remark" }] });
 });

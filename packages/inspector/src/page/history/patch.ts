@@ -39,7 +39,11 @@ export function parsePatch(patch: string): FilePatch[] {
   for (const line of patch.split("\n")) {
     const file = files.at(-1);
     const hunk = /^@@ -(\d+)(?:,\d+)? \+(\d+)/.exec(line);
-    if (line.startsWith("diff --git ")) {
+    const omitted = /^# (large|binary) file \w+, not shown: (.*)$/.exec(line);
+    if (omitted) {
+      const lines: PatchLine[] = [{ kind: "remark", text: `A ${omitted[1]} file, which is not shown` }];
+      files.push({ path: absolute(unquote(omitted[2] ?? "")), lines, added: 0, deleted: 0 });
+    } else if (line.startsWith("diff --git ")) {
       // Both names are the same but in a rename, which names its target in a line of its own.
       const names = line.slice("diff --git ".length);
       const path = absolute(unquote(names.slice((names.length + 1) / 2)).slice(2));
@@ -51,8 +55,6 @@ export function parsePatch(patch: string): FilePatch[] {
     } else if (file && !inHunks) {
       if (line.startsWith("rename to ")) file.path = absolute(unquote(line.slice("rename to ".length)));
       else if (/^(old|new) mode /.test(line)) file.lines.push({ kind: "remark", text: line });
-      else if (/^(Binary files |GIT binary patch)/.test(line))
-        file.lines.push({ kind: "remark", text: "Binary content" });
     } else if (file) {
       const text = line.slice(1).replace(/\r$/, "");
       if (line.startsWith("+")) file.lines.push({ kind: "added", text, after: after++ });

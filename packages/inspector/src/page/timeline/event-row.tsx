@@ -8,6 +8,7 @@ import { plural, printable, printableLines, shortPath } from "../text.ts";
 import { Icon } from "../ui/icon.tsx";
 import { ChangeList, type Commit, type Conflict, PathLink } from "../ui/paths.tsx";
 import { Row } from "../ui/row.tsx";
+import { captionOf } from "./captions.ts";
 import { type RowState, UndoButton, UndoLabel } from "./command-row.tsx";
 
 const DATA_CHARACTERS = 20_000;
@@ -29,7 +30,7 @@ function revertTitle(kind: string, { request }: Revert, subject?: string): strin
 }
 
 export function EventRow({ event, live, undone, subject }: Props): JSX.Element {
-  const { seq, time, kind, actor, label, key, data } = event;
+  const { seq, time, kind, actor, label, data } = event;
   const { restore } = useActions();
   const [open, onToggle] = useState(false);
   const row = { seq, time, facts: [actor, label] };
@@ -71,7 +72,7 @@ export function EventRow({ event, live, undone, subject }: Props): JSX.Element {
         {...row}
         icon={<Icon name="undo" />}
         tone={conflicts.length > 0 ? "warn" : "accent"}
-        title={title}
+        title={subject === undefined ? title : ["Undid ", <code key="command">{printable(subject)}</code>]}
         facts={[conflicts.length > 0 && plural(conflicts.length, "conflict"), ...row.facts]}
         actions={
           undone ? <span class="tag">undone</span> : <UndoButton work={{ exec: id }} summary={title} live={live} />
@@ -84,9 +85,16 @@ export function EventRow({ event, live, undone, subject }: Props): JSX.Element {
       </Row>
     );
   }
-  const title = printable(key === undefined ? kind : `${kind} ${key}`);
+  const { icon, title, detail } = captionOf(event);
   return (
-    <Row {...row} icon={<Icon name="dot" />} title={title} open={open} onToggle={onToggle}>
+    <Row
+      {...row}
+      icon={<Icon name={icon} />}
+      title={printable(title)}
+      facts={[detail, ...row.facts]}
+      open={open}
+      onToggle={onToggle}
+    >
       {open && <pre>{printableLines(JSON.stringify(data ?? null, null, 2).slice(0, DATA_CHARACTERS))}</pre>}
     </Row>
   );

@@ -8,7 +8,9 @@ export interface Place {
 const STEPS = 250;
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 /** Draws unconnected parts together. A spring's natural length is 1. */
-const GRAVITY = 0.35;
+const GRAVITY = 0.12;
+/** With no limit, a small part is pushed so far out that the rest is drawn tiny. */
+const REPELS_WITHIN = 3;
 
 /** Each coordinate is from 0 to 1. */
 export function layOut(names: string[], edges: [string, string][]): Map<string, Place> {
@@ -27,7 +29,7 @@ export function layOut(names: string[], edges: [string, string][]): Map<string, 
     b.dx -= x * scale;
     b.dy -= y * scale;
   };
-  const repel = (distance: number): number => 1 / distance;
+  const repel = (distance: number): number => (distance < REPELS_WITHIN ? 1 / distance : 0);
   const attract = (distance: number): number => -distance * distance;
 
   for (let step = 0; step < STEPS; step++) {

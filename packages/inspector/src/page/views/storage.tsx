@@ -65,9 +65,11 @@ function Chart({ title, points, base, format }: ChartProps): JSX.Element {
         <text x={MARGIN.left} y={HEIGHT - 4}>
           {formatTime(start)}
         </text>
-        <text x={right} y={HEIGHT - 4} text-anchor="end">
-          {points.length > 1 ? formatTime(end) : "now"}
-        </text>
+        {points.length > 1 && (
+          <text x={x(end)} y={HEIGHT - 4} text-anchor="end">
+            {formatTime(end)}
+          </text>
+        )}
       </svg>
     </figure>
   );

@@ -1,0 +1,39 @@
+/** One line for an event that has no row of its own design. */
+import type { LiveEvent } from "../../client/index.ts";
+import { formatDuration, plural } from "../text.ts";
+import type { IconName } from "../ui/icon.tsx";
+
+export interface Caption {
+  icon: IconName;
+  title: string;
+  detail?: string;
+}
+
+/** The fields of the product's own kinds. Anything may stand in a user's event. */
+interface Fields {
+  title?: string | null;
+  action?: string;
+  count?: number;
+  description?: string;
+  change?: string;
+  state?: string;
+  tool?: string;
+  ok?: boolean;
+  path?: string;
+  durationMs?: number;
+}
+
+export function captionOf({ kind, key, data }: LiveEvent): Caption {
+  const { title, action, count, description, change, state, tool, ok, path, durationMs } = (data ?? {}) as Fields;
+  if (kind === "title") return { icon: "pencil", title: title ? `Titled “${title}”` : "Cleared the title" };
+  if (kind === "task") return { icon: "graph", title: `Task: ${description ?? key}`, detail: `${change} · ${state}` };
+  if (kind === "memory") {
+    const verb = { commit: "Remembered", purge: "Forgot" }[String(action)];
+    return { icon: "graph", title: verb ? `${verb} ${plural(count ?? 0, "fact")}` : "Changed the persona" };
+  }
+  if (kind === "tool") {
+    const detail = ok ? formatDuration(durationMs ?? 0) : "failed";
+    return { icon: ok ? "dot" : "cross", title: `Called ${tool} ${path ?? action ?? ""}`, detail };
+  }
+  return { icon: "dot", title: key === undefined ? kind : `${kind} ${key}` };
+}

@@ -1,0 +1,144 @@
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { startDaemon } from "../../../test/harness/daemon.ts";
+import { hasFuse, needs } from "../../../test/harness/needs.ts";
+import { startProxy } from "../../../test/harness/proxy.ts";
+import { startServer } from "../../../test/harness/server.ts";
+import { connection, hasChromium, launch, row, showView, signInLink, treeItem, visit } from "./browser.ts";
+
+describe.runIf(needs(hasChromium, "Chromium"))("the inspector", () => {
+  let server, browser;
+  beforeAll(async () => {
+    [server, browser] = await Promise.all([startServer(), launch()]);
+  });
+  afterAll(() => Promise.all([browser?.close(), server?.stop()]));
+
+  async function open(workspace = server.workspace()) {
+    const { page, faults } = await visit(browser, await signInLink(workspace));
+    onTestFinished(async () => {
+      await page.close();
+      expect(faults).toEqual([]);
+    });
+    const confirm = (name) => page.getByRole("dialog").getByRole("button", { name }).click();
+    return { workspace, page, confirm };
+  }
+
+  test.runIf(needs(hasFuse, "FUSE"))("follows a mount: its writes, live output, undo, lag and conflicts", async () => {
+    const { workspace, page, confirm } = await open();
+    const proxy = await startProxy(server);
+    const daemon = await startDaemon(workspace, { backend: "box", via: proxy.url });
+    onTestFinished(() => daemon.stop().then(() => proxy.stop()));
+
+    await daemon.bash("echo first > notes.txt");
+    await treeItem(page, "notes.txt").click();
+    await daemon.bash("echo second >> notes.txt");
+    await page.getByRole("region", { name: "File" }).getByText("first second").waitFor();
+
+    await showView(page, "Timeline");
+    await page.getByLabel("Backend").selectOption("box");
+    const gate = `${daemon.cache}/go`;
+    await page.getByLabel("Command").fill(`expr 40 + 2; until [ -e ${gate} ]; do sleep 0.05; done; rm notes.txt`);
+    await page.getByLabel("Command").press("Enter");
+    const command = row(page, "expr 40").last();
+    await expect.poll(() => command.locator(".output").allTextContents()).toEqual(["42\n"]);
+    expect(await command.getByRole("button", { name: "Stop" }).isVisible()).toBe(true);
+    await daemon.bash(`touch ${gate}`);
+    await command.locator(".line.deleted", { hasText: "second" }).waitFor();
+    await treeItem(page, "notes.txt").waitFor({ state: "detached" });
+
+    await command.getByRole("button", { name: "Undo" }).click();
+    await confirm("Undo");
+    await command.getByText("undone").waitFor();
+    await expect.poll(() => daemon.bash("cat notes.txt || true")).toBe("first\nsecond\n");
+
+    await showView(page, "Replicas");
+    await page.getByRole("row", { name: "box" }).getByText("up to date").waitFor();
+    proxy.partition();
+    await daemon.bash("echo mine >> notes.txt");
+    await workspace.write("notes.txt", "theirs\n");
+    proxy.restore();
+    await showView(page, "Conflicts");
+    await page.getByRole("row").getByRole("link", { name: "conflict" }).click();
+    await page.getByRole("region", { name: "File" }).getByText("mine").waitFor();
+  });
+
+  test("asks before it undoes or restores, and shows what an undo left alone", async () => {
+    const { workspace, page, confirm } = await open();
+    await workspace.write("a.txt", "start\n");
+    await page.getByRole("button", { name: "Snapshot", exact: true }).click();
+    await page.getByLabel("Name").fill("clean / 1");
+    await confirm("Take snapshot");
+    await row(page, "clean / 1").waitFor();
+    await workspace.exec("echo command > a.txt; echo command > b.txt");
+    await workspace.write("a.txt", "later\n");
+
+    const undo = row(page, "echo command").getByRole("button", { name: "Undo" });
+    await undo.click();
+    await page.getByRole("dialog").getByText("b.txt", { exact: true }).waitFor();
+    await page.keyboard.press("Escape");
+    expect(await workspace.read("b.txt")).toBe("command\n");
+    await undo.click();
+    await confirm("Undo");
+    await page.getByRole("dialog", { name: "Undone, with 1 conflict" }).getByText("a.txt").waitFor();
+    await confirm("Close");
+    await expect(workspace.read("b.txt")).rejects.toThrow("404");
+
+    await showView(page, "Snapshots");
+    await page.getByRole("button", { name: "Restore", exact: true }).click();
+    await confirm("Restore");
+    await expect.poll(() => workspace.read("a.txt")).toBe("start\n");
+    await page.getByRole("button", { name: "Delete" }).click();
+    await confirm("Delete");
+    await page.getByText("No snapshots").waitFor();
+  });
+
+  test("works by keyboard: the tree, the views, the title and the command box", async () => {
+    const { workspace, page } = await open();
+    await workspace.write("src/main.ts", "export {};");
+    await treeItem(page, "src").waitFor();
+    const press = async (...keys) => {
+      for (const key of keys) await page.keyboard.press(key);
+    };
+    await press("f", "ArrowRight");
+    await treeItem(page, "main.ts").waitFor();
+    await press("ArrowDown", "Enter");
+    await page.getByText("export {};").waitFor();
+    await press("5");
+    await page.getByRole("img", { name: "Content over time" }).waitFor();
+
+    await page.getByTitle("Edit the title").press("Enter");
+    await page.getByLabel("Title", { exact: true }).fill("By keyboard");
+    await press("Enter");
+    await expect.poll(() => page.title()).toBe("By keyboard · Durable Workspace");
+    await press("/");
+    await page.locator("#command:focus").waitFor();
+    await page.keyboard.type("touch made");
+    await press("Enter");
+    await treeItem(page, "made").waitFor();
+  });
+
+  test("draws the memory as it grows", async () => {
+    const { workspace, page } = await open();
+    await showView(page, "Memory");
+    await page.getByText("Nothing is remembered yet").waitFor();
+    const triplets = [{ subject: "<b>app</b>", relation: "uses", object: "SQLite" }];
+    await workspace.json("/memory", { action: "commit", params: { triplets } });
+    await page.getByRole("group", { name: "Memory graph" }).getByRole("button", { name: "<b>app</b>" }).waitFor();
+    await page.getByLabel("Search the memory").fill("unheard");
+    await page.getByText("No fact matches").waitFor();
+  });
+
+  test("keeps what it shows while the server is down, and catches up with no reload", async () => {
+    const { workspace, page } = await open();
+    await workspace.write("before.txt", "");
+    await treeItem(page, "before.txt").waitFor();
+    await server.kill();
+    await connection(page, "Offline");
+    expect(await treeItem(page, "before.txt").isVisible()).toBe(true);
+    expect(await page.getByRole("button", { name: "Run" }).isDisabled()).toBe(true);
+    await server.start();
+    await workspace.write("after.txt", "");
+    await treeItem(page, "after.txt").waitFor();
+    await row(page, "after.txt").waitFor();
+    await connection(page, "Live");
+  });
+});
