@@ -1,6 +1,72 @@
+import * as z from "zod";
+import { WorkspaceError } from "../errors.ts";
+import { check } from "../events/arguments.ts";
+import { piecesOf } from "../fs/bytes-in.ts";
+import { toPoint } from "../history/point.ts";
+import { json, type Route, readQuery } from "../http/route.ts";
+import type { Marks } from "../origin.ts";
 import type { Part, PartHost } from "../part.ts";
-import type { ArchiveApi } from "./types.ts";
+import { exportTar } from "./export.ts";
+import { Imports } from "./imports.ts";
+import type { ArchiveApi, ArchiveSource } from "./types.ts";
 
-export function openArchive(_host: PartHost): Part<ArchiveApi> {
-  return { api: () => ({}) };
+const path = z.string();
+const [flag, flagText] = [z.boolean(), z.stringbool()];
+const IMPORT = z.strictObject({ path, strip: z.int().min(0), owners: flag, state: flag }).partial();
+const EXPORT = z.strictObject({ path, at: z.unknown(), gzip: flag, state: flag }).partial();
+const IMPORT_QUERY = z.object({ path, strip: z.coerce.number().int().min(0), owners: flagText, state: flagText });
+const EXPORT_QUERY = z.object({ path, at: z.string(), gzip: flagText, state: flagText });
+
+async function* bytesOf(source: ArchiveSource): AsyncGenerator<Uint8Array> {
+  if (typeof source === "string") throw new WorkspaceError("EINVAL", "import takes an archive's bytes, not its name");
+  yield* piecesOf(source, {});
+}
+
+function archiveRoutes(api: (marks: Marks) => ArchiveApi): Route[] {
+  return [
+    {
+      method: "POST",
+      path: "/import",
+      async handle({ request, url, origin }) {
+        const options = readQuery(url, IMPORT_QUERY.partial());
+        // The router reads the rest of a refused upload, so that the client gets to see the refusal.
+        const body = request.body?.values({ preventCancel: true }) ?? new Uint8Array();
+        return json(await api(origin).import(body, options));
+      },
+    },
+    {
+      method: "GET",
+      path: "/export",
+      async handle({ url, origin }) {
+        const options = readQuery(url, EXPORT_QUERY.partial());
+        const headers = {
+          "Content-Type": options.gzip ? "application/gzip" : "application/x-tar",
+          "Content-Disposition": `attachment; filename="workspace.tar${options.gzip ? ".gz" : ""}"`,
+          "Cache-Control": "no-store, no-transform",
+          "X-Content-Type-Options": "nosniff",
+        };
+        return new Response(await api(origin).export(options), { headers });
+      },
+    },
+  ];
+}
+
+export function openArchive({ core, carried }: PartHost): Part<ArchiveApi> {
+  const imports = new Imports(core, carried);
+  const api = (marks: Marks): ArchiveApi => ({
+    async import(source, options = {}) {
+      const pieces = bytesOf(source);
+      try {
+        return await imports.run(pieces, check(IMPORT, options, "the import's options"), marks);
+      } finally {
+        await pieces.return(undefined);
+      }
+    },
+    async export(options = {}) {
+      const { path, gzip = false, state = path === undefined } = check(EXPORT, options, "the export's options");
+      const at = toPoint(options.at ?? "now");
+      return exportTar(core, { path: path ?? "/workspace", at, gzip, carried: state ? carried() : [] });
+    },
+  });
+  return { api, routes: archiveRoutes(api) };
 }

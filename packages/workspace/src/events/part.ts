@@ -10,6 +10,7 @@ import type { EventFilter, EventPage, EventQuery, EventReceipt, EventsApi, Works
 
 export function openEvents({ core, options }: PartHost): Part<EventsApi> {
   const large = new LargeData(core);
+  core.chunks.keepers.add((hash) => large.holds(hash));
   const appender = new Appender(core, large, options.events?.schemas);
   const retention = new Retention(core, large, check(RETENTION, options.events?.retention ?? [], "events.retention"));
 
