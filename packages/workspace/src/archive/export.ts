@@ -121,7 +121,8 @@ function* entriesOf(tree: () => PastTree, top: Found, carried: Carried[]): Gener
   const root = entryOf(".", top.node);
   yield [{ ...root, comment: MARK }, top.node];
   for (const state of carried) {
-    for (const page of state.exportPages()) yield [{ ...root, comment: stateComment({ name: state.name, page }) }, top.node];
+    for (const page of state.exportPages())
+      yield [{ ...root, comment: stateComment({ name: state.name, page }) }, top.node];
   }
   const firstName = firstNames(tree, top.path);
   for (const [path, node] of walk(tree, top.node)) {

@@ -81,7 +81,10 @@ export class Imports {
     const { rev } = store;
     await this.inSteps(() => {
       const state = tables.takeState();
-      if (state) this.carried().find(({ name }) => name === state.name)?.importPage(state.page);
+      if (state)
+        this.carried()
+          .find(({ name }) => name === state.name)
+          ?.importPage(state.page);
       if (state || !tables.discardSome()) return false;
       store.events.append({ ...origin, kind: "import", data });
       // A later entry of the same name may have left chunks behind.

@@ -133,7 +133,8 @@ export class Placement {
       const there = staged?.attributes ?? live;
       if (there && !isDirectory(there)) {
         const shown = JSON.stringify(decodeName(`/${path}`));
-        if (isSymlink(there)) throw new FsError("EPERM", `it lies behind the symlink ${shown}, and could leave the target`);
+        if (isSymlink(there))
+          throw new FsError("EPERM", `it lies behind the symlink ${shown}, and could leave the target`);
         throw new FsError("ENOTDIR", `${shown} is not a directory`);
       }
       if (!staged) {

@@ -16,7 +16,11 @@ export function duration(text: string): number {
 
 /** In milliseconds since 1970. */
 export function moment(text: string): number {
-  const time = /^\d{4}-/.test(text) ? Date.parse(text) : /^\d+[smhd]$/.test(text) ? Date.now() - duration(text) : Number.NaN;
+  const time = /^\d{4}-/.test(text)
+    ? Date.parse(text)
+    : /^\d+[smhd]$/.test(text)
+      ? Date.now() - duration(text)
+      : Number.NaN;
   if (Number.isNaN(time)) throw new InvalidArgumentError("It must be an ISO date, or an age like 15m, 2h or 7d.");
   return time;
 }

@@ -140,7 +140,8 @@ function regionsOf(map: number[], size: number, storedBytes: number): Region[] {
 /** Reads an entry up to its file data, and says where that ends. */
 async function readEntry(reader: ByteReader, block: Uint8Array, records: PaxRecord[]): Promise<[TarEntry, number]> {
   const pax = new Map(records);
-  const count = (key: string, field: Field): number => (pax.get(key) ? parseCount(pax.get(key)) : numberIn(block, field));
+  const count = (key: string, field: Field): number =>
+    pax.get(key) ? parseCount(pax.get(key)) : numberIn(block, field);
   const type = textIn(block, Header.type);
   const path = pax.get("GNU.sparse.name") || pax.get("path") || pathIn(block);
   let fileType = FILE_TYPES[type];
@@ -199,7 +200,8 @@ export async function* readTar(reader: ByteReader): AsyncGenerator<TarEntry> {
       if (type === Type.longName) records.unshift(["path", textIn(data, [0, size])]);
       else if (type === Type.longLink) records.unshift(["linkpath", textIn(data, [0, size])]);
       else if (type !== Type.globalPax) records = records.concat(parseRecords(toByteString(data)));
-      else for (const [key, value] of parseRecords(toByteString(data))) if (GLOBAL_KEYS.has(key)) globals.set(key, value);
+      else
+        for (const [key, value] of parseRecords(toByteString(data))) if (GLOBAL_KEYS.has(key)) globals.set(key, value);
     } else {
       if (type !== Type.volumeLabel) {
         const [entry, dataEnd] = await readEntry(reader, block, [...globals, ...records]);

@@ -49,7 +49,8 @@ function headerOf(values: Values): Uint8Array {
   const block = new Uint8Array(BLOCK);
   const put = (field: Field, value: ByteString | number): void => {
     const [offset, length] = field;
-    const text = typeof value === "string" ? value : (fits(value, field) ? value : 0).toString(8).padStart(length - 1, "0");
+    const text =
+      typeof value === "string" ? value : (fits(value, field) ? value : 0).toString(8).padStart(length - 1, "0");
     for (let i = 0; i < Math.min(length, text.length); i++) block[offset + i] = text.charCodeAt(i);
   };
   const all: Values = { mode: 0o644, uid: 0, gid: 0, mtime: 0, magic: USTAR_MAGIC, ...values };

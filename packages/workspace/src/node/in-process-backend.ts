@@ -1,0 +1,21 @@
+import type { Output } from "../backends/backend.ts";
+import { BashBackend, type BashBackendOptions } from "../backends/bash/host/backend.ts";
+import type { ShellHost } from "../backends/bash/protocol.ts";
+
+export type InProcessBackendOptions = BashBackendOptions;
+
+/** Both sides were written for RPC, which copies each message, so neither may see the other's later changes to one. */
+const copying = (host: ShellHost): ShellHost => ({
+  files: async (operation, args) => structuredClone(await host.files(operation, structuredClone(args))),
+  input: () => host.input(),
+  output: (output: Output[]) => host.output(structuredClone(output)),
+  request: (request) => host.request(request),
+  stopped: () => host.stopped(),
+});
+
+/** Runs commands with just-bash in this process, on the workspace's own files. It is loaded for the first command. */
+export class InProcessBackend extends BashBackend {
+  constructor(options: InProcessBackendOptions = {}) {
+    super(options, async (job, host) => (await import("../backends/bash/shell/runner.ts")).runJob(job, copying(host)));
+  }
+}
