@@ -58,7 +58,7 @@ export function shellSourcePlugin() {
 }
 
 /** @returns {import("esbuild").Plugin} */
-function leaveOutUnused() {
+export function leaveOutUnused() {
   return {
     name: "leave-out-unused",
     setup(plugin) {

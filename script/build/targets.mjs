@@ -7,7 +7,6 @@ import { shellSourcePlugin } from "./shell-source.mjs";
 export const nodeEntries = {
   dws: "packages/cli/src/main.ts",
   wsd: "packages/wsd/src/main.ts",
-  node: "packages/workspace/src/node/index.ts",
   "wsd-fuse": "packages/wsd/src/fuse/thread.ts",
   "wsd-libfuse": "packages/wsd/src/libfuse/process.ts",
 };

@@ -42,7 +42,8 @@ async function alsoAllowed(disk: Subject, step: Step, code: unknown): Promise<un
 }
 
 export function conformance(name: string, start: () => Promise<Subject> | Subject, runnable = true): void {
-  describe.runIf(runnable && needs(process.platform === "linux", "a Linux disk to compare with"))(
+  // The suite also runs under Bun, which has no `runIf`.
+  describe.skipIf(!(runnable && needs(process.platform === "linux", "a Linux disk to compare with")))(
     `${name} agrees with the local disk`,
     () => {
       let subject: Subject;

@@ -1,13 +1,6 @@
 /** The methods of a provider for `@platformatic/vfs`. Each is synchronous, and has a twin that returns a promise. */
 import { Buffer } from "node:buffer";
-import {
-  decodeName,
-  EMPTY_CONTENT,
-  FsError,
-  type Inode,
-  isDirectory,
-  isSymlink,
-} from "../../../../dofs/src/index.ts";
+import { decodeName, EMPTY_CONTENT, FsError, type Inode, isDirectory, isSymlink } from "../../../../dofs/src/index.ts";
 import type { Core } from "../../core.ts";
 import { withPath } from "../../errors.ts";
 import { contentOf } from "../../fs/bytes-out.ts";
