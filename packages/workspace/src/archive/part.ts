@@ -2,7 +2,7 @@ import * as z from "zod";
 import { WorkspaceError } from "../errors.ts";
 import { check } from "../events/arguments.ts";
 import { piecesOf } from "../fs/bytes-in.ts";
-import { toPoint } from "../history/point.ts";
+import { resolvable } from "../history/point.ts";
 import { json, type Route, readQuery } from "../http/route.ts";
 import type { Marks } from "../origin.ts";
 import type { Part, PartHost } from "../part.ts";
@@ -64,7 +64,7 @@ export function openArchive({ core, carried }: PartHost): Part<ArchiveApi> {
     },
     async export(options = {}) {
       const { path, gzip = false, state = path === undefined } = check(EXPORT, options, "the export's options");
-      const at = toPoint(options.at ?? "now");
+      const at = resolvable(core.store, options.at ?? "now");
       return exportTar(core, { path: path ?? "/workspace", at, gzip, carried: state ? carried() : [] });
     },
   });

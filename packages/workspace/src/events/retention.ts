@@ -55,7 +55,7 @@ export class Retention {
   private async drop({ kind, key, everyMs }: EventArchiveOptions, after: number, through: number): Promise<number> {
     const { store, closed } = this.core;
     if (through <= after) return 0;
-    for (const catchUp of this.core.beforeArchive) await catchUp();
+    for (const catchUp of this.core.beforeArchive) await catchUp(through, kind);
     // A command's result is put together from its events when it ends.
     const running = store.sql.query<{ id: string }>("SELECT id FROM dws_execs WHERE outcome IS NULL");
     const spared = new Set<string | undefined>(running.map(({ id }) => id));

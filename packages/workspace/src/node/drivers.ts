@@ -22,10 +22,22 @@ type DatabaseClass = new (file: string) => Database;
 
 const load = createRequire(import.meta.url);
 
+/** conda-forge's Bun loads the system's SQLite, but asks for it by a name that Linux does not find. */
+function bunDatabase(): DatabaseClass {
+  const { Database } = load("bun:sqlite");
+  try {
+    new Database(":memory:").close();
+  } catch (error) {
+    if (!/cannot open shared object/.test(String(error))) throw error;
+    Database.setCustomSQLite("libsqlite3.so.0");
+  }
+  return Database;
+}
+
 const CLASSES: Record<SqliteDriver, () => DatabaseClass> = {
   "better-sqlite3": () => load("better-sqlite3"),
   "node:sqlite": () => load("node:sqlite").DatabaseSync,
-  "bun:sqlite": () => load("bun:sqlite").Database,
+  "bun:sqlite": bunDatabase,
 };
 
 /** better-sqlite3 loads its binary only for the first database, so one is opened to see that it works. */
