@@ -5,11 +5,24 @@ const MAX_STATEMENT_BYTES = 100_000;
 const MAX_ROW_BYTES = 2_000_000;
 const REFUSED = /^\s*(BEGIN|COMMIT|ROLLBACK|SAVEPOINT|ATTACH|VACUUM|PRAGMA\s+user_version|CREATE\s+TEMP)/i;
 
+/** Rows come as arrays, since the addon is slow at making objects. */
+function prepare(db, text) {
+  const statement = db.prepare(text);
+  const columns = statement.reader ? statement.raw().columns() : undefined;
+  return { statement, columns: columns?.map(({ name }) => name) };
+}
+
 /** The store's `Sql` on better-sqlite3, with a Durable Object's limits, those that local workerd skips included. */
 export function strictSql(file = ":memory:") {
   const db = new Database(file);
   const statements = new Map();
   const counts = { rowsWritten: 0, rowsReturned: 0 };
+  const transaction = db.transaction((work) => work());
+  const size = db
+    .prepare(
+      "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
+    )
+    .pluck();
   return {
     db,
     counts,
@@ -23,20 +36,21 @@ export function strictSql(file = ":memory:") {
         bytes += typeof value === "string" ? Buffer.byteLength(value) : (value?.byteLength ?? 8);
       }
       if (bytes > MAX_ROW_BYTES) throw new Error("row too large");
-      if (!statements.has(text)) statements.set(text, db.prepare(text));
-      const statement = statements.get(text);
-      if (!statement.reader) {
+      if (!statements.has(text)) statements.set(text, prepare(db, text));
+      const { statement, columns } = statements.get(text);
+      if (!columns) {
         counts.rowsWritten += statement.run(...parameters).changes;
         return [];
       }
-      const rows = statement.all(...parameters);
+      const rows = statement.all(...parameters).map((values) => {
+        const row = {};
+        for (let i = 0; i < columns.length; i++) row[columns[i]] = values[i];
+        return row;
+      });
       counts.rowsReturned += rows.length;
       return rows;
     },
-    transaction: (work) => db.transaction(work)(),
-    size() {
-      const pragma = (name) => db.pragma(name, { simple: true });
-      return (pragma("page_count") - pragma("freelist_count")) * pragma("page_size");
-    },
+    transaction,
+    size: () => size.get(),
   };
 }

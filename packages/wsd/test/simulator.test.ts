@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { afterAll, afterEach, expect, test, vi } from "vitest";
 import { Store } from "../../dofs/src/index.ts";
 import { Merge } from "../../dofs/src/sync/merge.ts";
+import { PastRows } from "../../dofs/src/tables/past-rows.ts";
 import { Replicas } from "../../dofs/src/tables/replicas.ts";
 import { Simulation } from "./simulator/simulation.ts";
 
@@ -47,4 +48,9 @@ test("the simulator notices a commit that is applied twice", () => {
     return replica && { ...replica, sequence: 0 };
   });
   expect(() => simulate(1, 100)).toThrow(/applied again/);
+});
+
+test("the simulator notices a past that is not kept", () => {
+  vi.spyOn(PastRows.prototype, "keepInode").mockImplementation(() => {});
+  expect(() => simulate(1, 100)).toThrow(/^seed/);
 });

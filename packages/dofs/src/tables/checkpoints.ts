@@ -69,18 +69,18 @@ export class Checkpoints {
   /** The most recently active first. */
   list(limit: number, offset = 0): CheckpointRow[] {
     return this.sql.query(
-      "SELECT * FROM dws_checkpoints ORDER BY last DESC, kind DESC LIMIT ? OFFSET ?",
+      "SELECT * FROM dws_checkpoints ORDER BY last DESC, kind DESC LIMIT +? OFFSET ?",
       limit,
       offset,
     );
   }
 
   oldest(limit: number): CheckpointRow[] {
-    return this.sql.query("SELECT * FROM dws_checkpoints ORDER BY last, kind LIMIT ?", limit);
+    return this.sql.query("SELECT * FROM dws_checkpoints ORDER BY last, kind LIMIT +?", limit);
   }
 
   begunBy(time: number, limit: number): CheckpointRow[] {
-    return this.sql.query("SELECT * FROM dws_checkpoints WHERE time <= ? LIMIT ?", time, limit);
+    return this.sql.query("SELECT * FROM dws_checkpoints WHERE time <= ? LIMIT +?", time, limit);
   }
 
   nextExpiry(): number | undefined {
@@ -129,7 +129,7 @@ export class Checkpoints {
   forgetExpired(limit: number): number {
     return this.sql.query(
       `DELETE FROM dws_expired WHERE (kind, name) IN
-       (SELECT kind, name FROM dws_expired ORDER BY last DESC LIMIT ? OFFSET ?) RETURNING last`,
+       (SELECT kind, name FROM dws_expired ORDER BY last DESC LIMIT +? OFFSET ?) RETURNING last`,
       limit,
       EXPIRED_NAMES_KEPT,
     ).length;
@@ -137,11 +137,11 @@ export class Checkpoints {
 
   /** The latest first. */
   spansBefore(rev: Revision, limit: number): Span[] {
-    return this.sql.query("SELECT * FROM dws_spans WHERE rev < ? ORDER BY rev DESC LIMIT ?", rev, limit);
+    return this.sql.query("SELECT * FROM dws_spans WHERE rev < ? ORDER BY rev DESC LIMIT +?", rev, limit);
   }
 
   spansAfter(rev: Revision, limit: number): Span[] {
-    return this.sql.query("SELECT * FROM dws_spans WHERE rev > ? ORDER BY rev LIMIT ?", rev, limit);
+    return this.sql.query("SELECT * FROM dws_spans WHERE rev > ? ORDER BY rev LIMIT +?", rev, limit);
   }
 
   /** Whether a retained checkpoint owns the span. */

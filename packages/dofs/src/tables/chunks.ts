@@ -108,7 +108,7 @@ export class Chunks {
    */
   released(limit: number, after = ""): Hash[] {
     return this.sql
-      .query<{ hash: Hash }>("SELECT hash FROM dws_released WHERE hash > ? ORDER BY hash LIMIT ?", after, limit)
+      .query<{ hash: Hash }>("SELECT hash FROM dws_released WHERE hash > ? ORDER BY hash LIMIT +?", after, limit)
       .map(({ hash }) => hash);
   }
 
@@ -125,7 +125,7 @@ export class Chunks {
   list(afterSlot: number, limit: number): ChunkInfo[] {
     return this.sql.query(
       `SELECT slot, lower(hex(hash)) AS hash, size, created, length(data) AS stored FROM dws_chunks
-       WHERE slot > ? ORDER BY slot LIMIT ?`,
+       WHERE slot > ? ORDER BY slot LIMIT +?`,
       afterSlot,
       limit,
     );

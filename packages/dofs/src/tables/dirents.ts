@@ -42,7 +42,7 @@ export class Dirents {
   /** Up to `limit` entries whose names sort after `after`. */
   list(parent: InodeId, after: Name, limit: number): Dirent[] {
     return this.sql.query<Dirent>(
-      "SELECT parent, name, child, rev FROM dws_dirents WHERE parent = ? AND name > ? ORDER BY name LIMIT ?",
+      "SELECT parent, name, child, rev FROM dws_dirents WHERE parent = ? AND name > ? ORDER BY name LIMIT +?",
       parent,
       after,
       limit,
@@ -56,7 +56,7 @@ export class Dirents {
       `SELECT d.name AS entry, d.child, i.* FROM dws_dirents d
        LEFT JOIN dws_inodes i
          ON i.id = d.child AND ifnull(length(i.chunks), 0) + ifnull(octet_length(i.xattrs), 0) <= ?
-       WHERE d.parent = ? AND d.name > ? ORDER BY d.name LIMIT ?`,
+       WHERE d.parent = ? AND d.name > ? ORDER BY d.name LIMIT +?`,
       smallRow,
       parent,
       after,
@@ -77,7 +77,7 @@ export class Dirents {
   /** An inode's names other than the one in its own row. That one may be among them too. */
   extraNames(child: InodeId, limit: number): Dirent[] {
     return this.sql.query<Dirent>(
-      "SELECT parent, name, child, rev FROM dws_dirents WHERE child = ? AND extra = 1 LIMIT ?",
+      "SELECT parent, name, child, rev FROM dws_dirents WHERE child = ? AND extra = 1 LIMIT +?",
       child,
       limit,
     );

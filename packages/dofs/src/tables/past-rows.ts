@@ -99,7 +99,7 @@ export class PastRows {
   ids(after: InodeId, limit: number): InodeId[] {
     return this.sql
       .query<{ id: InodeId }>(
-        "SELECT id FROM dws_inodes WHERE id > ? UNION SELECT id FROM dws_past_inodes WHERE id > ? ORDER BY id LIMIT ?",
+        "SELECT id FROM dws_inodes WHERE id > ? UNION SELECT id FROM dws_past_inodes WHERE id > ? ORDER BY id LIMIT +?",
         after,
         after,
         limit,
@@ -111,7 +111,7 @@ export class PastRows {
     return this.sql
       .query<{ name: Name }>(
         `SELECT name FROM dws_dirents WHERE parent = ? AND name > ?
-         UNION SELECT name FROM dws_past_dirents WHERE parent = ? AND name > ? ORDER BY name LIMIT ?`,
+         UNION SELECT name FROM dws_past_dirents WHERE parent = ? AND name > ? ORDER BY name LIMIT +?`,
         parent,
         after,
         parent,
@@ -124,7 +124,7 @@ export class PastRows {
   entryKeys({ parent, name }: EntryKey, limit: number): EntryKey[] {
     return this.sql.query<EntryKey>(
       `SELECT parent, name FROM dws_dirents WHERE (parent, name) > (?, ?)
-       UNION SELECT parent, name FROM dws_past_dirents WHERE (parent, name) > (?, ?) ORDER BY parent, name LIMIT ?`,
+       UNION SELECT parent, name FROM dws_past_dirents WHERE (parent, name) > (?, ?) ORDER BY parent, name LIMIT +?`,
       parent,
       name,
       parent,

@@ -27,6 +27,12 @@ export class Reverts {
 
   constructor(private readonly core: Core) {
     core.alarms.on(ALARM, () => this.drive());
+    // A failed alarm is not retried for ever, so whatever wakes the object resumes the work too.
+    if (core.store.history.busy) {
+      pause(RESUME_MS)
+        .then(() => (core.closed.aborted ? undefined : this.drive()))
+        .catch((error: unknown) => console.error("durable-workspace: a restore or undo failed to resume", error));
+    }
   }
 
   restore(to: Point, path: string | undefined, origin: Marks): Promise<RevertResult> {

@@ -92,6 +92,7 @@ export interface UndoConflict {
   path: string;
   /** Where what was left alone stands now. */
   kept: string;
+  reason: string;
 }
 
 export interface RevertResult {

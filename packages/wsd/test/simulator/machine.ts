@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, rmSync } from "node:fs";
+import { closeSync, mkdirSync, openSync, readSync, rmSync } from "node:fs";
 import { exchange, FsError, packChunk, type Store, unpackChunk, WORKSPACE } from "../../../dofs/src/index.ts";
 import { nativeCodec } from "../../src/codec.ts";
 import { segmentPath } from "../../src/replica/cache.ts";
@@ -18,6 +18,9 @@ export class Machine {
   /** The sync call in flight. It has a `reply` once the authority has run it. */
   call;
   commitsSent = 0;
+  /** What the authority knows of this replica: the last revision that it sent, and the chunks to spare. */
+  cursor = 0;
+  pinned = [];
   private lease = 0;
   private runs = 0;
   private done = new Set();
@@ -191,7 +194,10 @@ export class Machine {
 
   private put(chunks) {
     for (const [hash, segment, offset, length] of chunks) {
-      const bytes = readFileSync(segmentPath(this.folder, segment)).subarray(offset, offset + length);
+      const bytes = Buffer.alloc(length);
+      const file = openSync(segmentPath(this.folder, segment), "r");
+      readSync(file, bytes, 0, length, offset);
+      closeSync(file);
       if (nativeCodec.hash(bytes) !== hash) throw new Error("a sealed chunk changed in the cache");
       this.store.chunks.put(packChunk(nativeCodec, bytes));
     }
@@ -199,6 +205,9 @@ export class Machine {
 
   private exchange(request) {
     const peer = { replica: this.lease, originOf: (exec) => ({ actor: this.name, exec }) };
-    return overTheWire(exchange(this.store, peer, request));
+    const reply = overTheWire(exchange(this.store, peer, request));
+    this.cursor = reply.cursor;
+    this.pinned = request.held;
+    return reply;
   }
 }

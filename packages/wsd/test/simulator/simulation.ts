@@ -17,11 +17,11 @@ import { strictSql } from "../../../dofs/test/strict-sql.ts";
 import { nativeCodec } from "../../src/codec.ts";
 import { Machine } from "./machine.ts";
 import { type Random, seeded } from "./random.ts";
-import { asText, checkRows, replicaTree, storedBytes, storedTree } from "./trees.ts";
+import { Timeline } from "./timeline.ts";
+import { asText, checkRows, marksIn, marksOf, replicaTree, storedBytes, storedTree } from "./trees.ts";
 
 const NAMES = ["a", "b", "c"];
 const STEPS = 120;
-const marksIn = (text: string) => text.match(/\[\d+\]/g) ?? [];
 
 /**
  * An authority and a few replicas that edit a small tree at once, over a network that delays and loses messages.
@@ -41,6 +41,7 @@ export class Simulation {
   private readonly unsafe = new Map<Machine, Map<string, number>>();
   /** Nodes that some process on each machine holds open. */
   private readonly held = new Map<Machine, unknown[]>();
+  private readonly timeline: Timeline;
   private clock = 1_000_000;
   private marks = 0;
 
@@ -51,18 +52,21 @@ export class Simulation {
     this.machines = ["x", "y", "z"].map((name) => new Machine(name, this.store, join(folder, name), now));
     this.writers = this.machines.slice(0, this.random.pick([1, 2, 2, 3]));
     for (const machine of this.machines) this.forget(machine);
+    this.timeline = new Timeline(this.store, this.machines, this.random, this.log, this.owed);
   }
 
   run() {
     try {
       for (let step = 0; step < STEPS; step++) {
-        const rev = this.store.rev;
+        const { rowsWritten } = this.sql.counts;
         this.clock += this.random.below(60);
         this.step();
-        if (this.store.rev !== rev) checkRows(this.store);
+        if (this.sql.counts.rowsWritten !== rowsWritten) checkRows(this.store);
       }
       this.settleAndCheck();
+      this.timeline.check();
     } finally {
+      this.timeline.close();
       for (const machine of this.machines) machine.stop();
       this.sql.db.close();
     }
@@ -71,8 +75,9 @@ export class Simulation {
   private step() {
     const { random } = this;
     const machine = random.pick(this.machines);
-    const roll = random.below(100);
-    if (roll < 55) this.edit(random.pick(this.writers));
+    const roll = random.below(108);
+    if (roll >= 100) this.timeline.step(this.writers.length > 1);
+    else if (roll < 55) this.edit(random.pick(this.writers));
     else if (roll < 60 && this.writers.length > 1) this.editAtAuthority();
     else if (roll < 64) this.act(machine, "reads", () => this.readSomething(machine));
     else if (roll < 66) this.act(machine, "flushes", () => machine.flush());
@@ -173,13 +178,17 @@ export class Simulation {
   }
 
   private editAtAuthority() {
+    const mark = `[${++this.marks}]`;
+    this.timeline.command(mark, (origin) => this.commitAtAuthority(origin, mark));
+  }
+
+  private commitAtAuthority(origin, mark: string) {
     const { random, store } = this;
     const names = this.path().split("/");
     const roll = random.below(100);
-    const mark = `[${++this.marks}]`;
     this.log.push(`the authority does ${roll} at ${names.join("/")} with ${mark}`);
     try {
-      store.commit({}, (tx) => {
+      store.commit(origin, (tx) => {
         let dir = tx.inode(WORKSPACE);
         while (names.length > 1 && isDirectory(tx.child(dir, names[0]) ?? { mode: 0 }))
           dir = tx.child(dir, names.shift());
@@ -245,7 +254,7 @@ export class Simulation {
       equal(machine.replica.pendingBytes, 0);
       if (!this.writers.includes(machine)) equal(machine.commitsSent, 0, "a remote change went back up");
     }
-    const kept = new Set(Object.values(storedTree(this.store, ROOT)).flatMap(({ text }) => marksIn(text)));
+    const kept = marksOf(storedTree(this.store, ROOT));
     deepStrictEqual(
       [...this.owed].filter((mark) => !kept.has(mark)),
       [],

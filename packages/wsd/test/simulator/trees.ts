@@ -4,11 +4,14 @@ import {
   fromByteString,
   isDirectory,
   MAX_DEPTH,
+  ROOT,
   type Store,
   unpackChunk,
   WORKSPACE,
 } from "../../../dofs/src/index.ts";
 import type { Machine } from "./machine.ts";
+
+const ZEROS = Buffer.alloc(16 ** 4);
 
 export function storedBytes(store: Store, { content }) {
   const bytes = Buffer.alloc(content.size);
@@ -22,7 +25,24 @@ export function storedBytes(store: Store, { content }) {
 }
 
 /** A file's bytes, with each run of zeros counted so that a sparse file stays short. */
-export const asText = (bytes: Buffer) => bytes.toString("latin1").replace(/\0+/g, (zeros) => `<${zeros.length} zeros>`);
+export function asText(bytes: Buffer) {
+  let text = "";
+  for (let at = 0; at < bytes.length; ) {
+    const start = bytes.indexOf(0, at);
+    if (start < 0) return text + bytes.toString("latin1", at);
+    let end = start;
+    // Comparing in blocks is many times faster than looking at each byte of a hole.
+    for (let size = ZEROS.length; size >= 1; size /= 16) {
+      while (end + size <= bytes.length && ZEROS.compare(bytes, end, end + size, 0, size) === 0) end += size;
+    }
+    text += `${bytes.toString("latin1", at, start)}<${end - start} zeros>`;
+    at = end;
+  }
+  return text;
+}
+
+export const marksIn = (text: string) => text.match(/\[\d+\]/g) ?? [];
+export const marksOf = (tree) => new Set(Object.values(tree).flatMap(({ text }) => marksIn(text)));
 
 function listing(root, children, bytesOf) {
   const found = {};
@@ -36,9 +56,24 @@ function listing(root, children, bytesOf) {
   return found;
 }
 
+const latest = new WeakMap();
+
+/** One listing serves until the next revision. */
 export function storedTree(store: Store, root = WORKSPACE) {
+  const key = `${store.rev}/${root}`;
+  if (latest.get(store)?.key !== key) latest.set(store, { key, tree: listStored(store, root) });
+  return latest.get(store).tree;
+}
+
+function listStored(store: Store, root: number) {
   const children = (dir) => store.dirents.list(dir.id, "", 10_000).map(({ name, child }) => [name, store.inode(child)]);
   return listing(store.inode(root), children, (inode) => storedBytes(store, inode));
+}
+
+export function pastTree(store: Store, point: string) {
+  const tree = store.history.at(point);
+  const children = (dir) => tree.list(dir.id, "", 10_000).entries.map(({ name, inode }) => [name, inode]);
+  return listing(tree.inode(ROOT), children, (inode) => storedBytes(store, inode));
 }
 
 export function replicaTree(machine: Machine) {

@@ -25,10 +25,10 @@ export const undo = defineCommand("undo", "take back one command or label, and k
 
 function report(done: string, { id, conflicts, moreConflicts, partial }: RevertResult): Promise<void> {
   const lines = conflicts.map(
-    ({ path, kept }) => `  ${shortPath(path)}${kept === path ? "" : `, see ${shortPath(kept)}`}`,
+    ({ path, kept, reason }) => `  ${shortPath(path)}: ${reason}${kept === path ? "" : `, see ${shortPath(kept)}`}`,
   );
   if (moreConflicts) lines.push("  and more");
-  if (lines.length > 0) lines.unshift(paint("yellow", "conflicts, changed again since and left as they are:"));
+  if (lines.length > 0) lines.unshift(paint("yellow", "conflicts, left as they are:"));
   if (partial) lines.push(paint("yellow", "earlier work under that name had expired, and stays"));
   return print(printable(done), ...lines, paint("dim", `to take this back: dws undo ${id}`));
 }

@@ -1,4 +1,3 @@
-import { Option } from "commander";
 import type { FsckProblem } from "../../../../workspace/src/history/types.ts";
 import { withClient } from "../../client/connect.ts";
 import { defineCommand, optionsOf } from "../../command.ts";
@@ -9,18 +8,15 @@ import { parseCount } from "./arguments.ts";
 export const gc = defineCommand("gc", "free the storage that nothing needs any more", ["dws gc", "dws gc --all"])
   .option("--grace-ms <ms>", "spare chunks stored less than this long ago; an hour by default", parseCount)
   .option("--keep-checkpoints <count>", "keep only the latest checkpoints", parseCount)
-  .addOption(
-    new Option("--all", "both of those 0: keep only the tree and the snapshots, so no command can be undone")
-      .conflicts(["graceMs", "keepCheckpoints"])
-      .implies({ graceMs: 0, keepCheckpoints: 0 }),
-  )
+  .option("--all", "both of those 0: keep only the tree and the snapshots, so no command can be undone")
   .action(runGc);
 
 export const fsck = defineCommand("fsck", "check the tree and every chunk", ["dws fsck"]).action(runFsck);
 
 async function runGc(): Promise<void> {
-  const options = optionsOf<{ graceMs?: number; keepCheckpoints?: number }>(gc);
-  const json = { graceMs: options.graceMs, keepCheckpoints: options.keepCheckpoints };
+  const options = optionsOf<{ all?: boolean; graceMs?: number; keepCheckpoints?: number }>(gc);
+  const least = options.all ? 0 : undefined;
+  const json = { graceMs: options.graceMs ?? least, keepCheckpoints: options.keepCheckpoints ?? least };
   const reply = await withClient(options, (client) => client.json<{ freedBytes: number }>("POST", "/gc", { json }));
   await (options.json ? printJson(reply) : print(`freed ${formatBytes(reply.freedBytes)}`));
 }
