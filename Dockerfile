@@ -28,7 +28,7 @@ RUN apt-get update \
  && apt-get install -y --no-install-recommends bash ca-certificates fuse3 git procps tini \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=wsd /opt/wsd /opt/wsd
-RUN chmod +x /opt/wsd/wsd.js && ln -s /opt/wsd/wsd.js /usr/local/bin/wsd && mkdir -p /workspace
+RUN chmod +x /opt/wsd/wsd.js && ln -s /opt/wsd/wsd.js /usr/local/bin/wsd
 # tini reaps what commands leave behind, and gives SIGTERM to wsd alone, which then sends what is pending.
 ENTRYPOINT ["tini", "--"]
 CMD ["wsd", "--help"]
