@@ -1,4 +1,5 @@
 /** The two kinds of API that most implementations have, as `Operations`. */
+import { execFileSync } from "node:child_process";
 import * as node from "node:fs/promises";
 import type { Operations } from "./subject.ts";
 
@@ -7,9 +8,16 @@ const SHARED =
 
 const shared = (fs) => Object.fromEntries(SHARED.split(" ").map((name) => [name, (...args) => fs[name](...args)]));
 
+/** Bun's own drops the set-user-id, set-group-id and sticky bits, which would make the disk a false oracle. */
+async function chmodUnderBun(path, mode) {
+  await node.chmod(path, mode);
+  if (mode > 0o777) execFileSync("chmod", [mode.toString(8), path]);
+}
+
 /** Through the kernel: the local disk, and every mount. */
 export const kernelOperations = {
   ...shared(node),
+  ...(process.versions.bun && { chmod: chmodUnderBun }),
   readFile: (path) => node.readFile(path),
   removeTree: (path) => node.rm(path, { recursive: true }),
   copyFile: (from, to) => node.copyFile(from, to),

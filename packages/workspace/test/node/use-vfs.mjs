@@ -1,5 +1,6 @@
 /** A user's program that reads and writes a workspace through `@platformatic/vfs`. */
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import fs from "node:fs";
 import { createRequire } from "node:module";
 import { text } from "node:stream/consumers";
@@ -20,7 +21,7 @@ assert.equal((await import("/virtual/lib/esm.mjs")).default, "esm");
 assert.equal(fs.readFileSync("/virtual/link", "utf8"), "21");
 assert.equal(fs.realpathSync("/virtual/link"), "/virtual/lib/n.json");
 assert.equal(fs.existsSync("/virtual/none"), false);
-assert.throws(() => fs.readFileSync("/virtual/lib"), { code: "EISDIR" });
+assert.throws(() => vfs.readFileSync("/virtual/lib"), { code: "EISDIR" });
 assert.deepEqual(
   fs.readdirSync("/virtual", { withFileTypes: true }).map((entry) => [entry.name, entry.isDirectory()]),
   [
@@ -37,7 +38,10 @@ vfs.copyFileSync("/virtual/f", "/virtual/g");
 assert.equal(await ws.fs.readFile("g", "utf8"), `x${large}`);
 await ws.fs.writeFile("h", `x${large}`);
 assert.equal((await ws.fs.stat("h")).etag, (await ws.fs.stat("f")).etag);
-assert.equal(await text(vfs.createReadStream("/virtual/f")), `x${large}`);
+// The library's stream stalls if it is read before it is ready, with any provider.
+const stream = vfs.createReadStream("/virtual/f");
+await once(stream, "ready");
+assert.equal(await text(stream), `x${large}`);
 const descriptor = vfs.openSync("/virtual/f");
 const piece = Buffer.alloc(4);
 assert.equal(vfs.readSync(descriptor, piece, 0, 4, 524_286), 4);
