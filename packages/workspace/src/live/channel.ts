@@ -29,6 +29,7 @@ const protocolsOf = ({ headers }: Request): string[] => headers.get("sec-websock
 
 /** A browser can put a token nowhere in a socket's request but among its protocols. */
 export function withSocketToken(request: Request): Request {
+  if (!protocolsOf(request).includes(PROTOCOL)) return request;
   const hex = protocolsOf(request).flatMap((protocol) => BEARER_PROTOCOL.exec(protocol)?.[1] ?? [])[0];
   const token = hex?.replace(/../g, (byte) => String.fromCharCode(Number.parseInt(byte, 16)));
   if (token === undefined || !/^[ -~]+$/.test(token) || request.headers.has("authorization")) return request;

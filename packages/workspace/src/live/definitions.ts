@@ -23,6 +23,8 @@ export interface Folder {
   /** Throws if the definition cannot be run. */
   prepare?(): Promise<unknown>;
   fold(value: string, row: EventRow): string | Promise<string>;
+  /** What the last fold cost, in characters, where that can be told. */
+  lastWork?(): number;
   upgrade?(value: string, version: number): string | Promise<string>;
   /** For a value that follows the tree: takes in a count of it, where the log does not tell all. */
   recounted?(value: string, usage: Usage, time: number): string;
@@ -77,9 +79,9 @@ export function toJson(value: unknown): string {
   throw new WorkspaceError("E2BIG", `the value is over ${MAX_VALUE_CHARACTERS} characters of JSON`);
 }
 
-function compileOnUse(source: string): () => Promise<Expression> {
+function compileOnUse(source: string, worked: (characters: number) => void): () => Promise<Expression> {
   let compiled: Promise<Expression> | undefined;
-  return () => (compiled ??= import("./expression.ts").then(({ compile }) => compile(source)));
+  return () => (compiled ??= import("./expression.ts").then(({ compile }) => compile(source, worked)));
 }
 
 export function folderOf(definition: ProjectionDefinition): Folder {
@@ -98,8 +100,12 @@ export function folderOf(definition: ProjectionDefinition): Folder {
       upgrade: typeof upgrade === "function" ? (value, from) => toJson(upgrade(JSON.parse(value), from)) : undefined,
     };
   }
-  const folding = compileOnUse(fold);
-  const upgrading = compileOnUse(typeof upgrade === "string" ? upgrade : "$value");
+  let lastWork = 0;
+  const worked = (characters: number): void => {
+    lastWork = characters;
+  };
+  const folding = compileOnUse(fold, worked);
+  const upgrading = compileOnUse(typeof upgrade === "string" ? upgrade : "$value", worked);
   const run = async (compiled: Promise<Expression>, value: string, input: unknown, from?: number): Promise<string> => {
     const result = await (await compiled)(input, { value: JSON.parse(value), version: from });
     return result === undefined ? value : toJson(result);
@@ -111,6 +117,7 @@ export function folderOf(definition: ProjectionDefinition): Folder {
     initial,
     source: "expression",
     stamp: JSON.stringify([version, kinds, fold, upgrade, initial]),
+    lastWork: () => lastWork,
     prepare: () => Promise.all([folding(), upgrading()]),
     fold: (value, row) => run(folding(), value, readable(row)),
     upgrade: (value, from) => run(upgrading(), value, undefined, from),

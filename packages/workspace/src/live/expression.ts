@@ -28,7 +28,7 @@ function isFunction(value: unknown): boolean {
 }
 
 class Meter {
-  private spent = 0;
+  spent = 0;
   private rested = 0;
   private weights = new WeakMap<object, number>();
 
@@ -124,7 +124,7 @@ function operandsOf(node: Node): unknown[] {
 }
 
 /** Throws what is wrong with the source. Evaluations of the result must not overlap. */
-export async function compile(source: string): Promise<Expression> {
+export async function compile(source: string, worked: (characters: number) => void): Promise<Expression> {
   const meter = new Meter();
   const programs = new Map<RegExp, RE2JS>();
   const expression = jsonata(source, { sequence: MAX_SEQUENCE, RegexEngine: regexEngine(programs, meter) });
@@ -166,6 +166,7 @@ export async function compile(source: string): Promise<Expression> {
   return async (input, bindings) => {
     meter.restart();
     const result: unknown = await expression.evaluate(input, bindings);
+    worked(meter.spent * CHARACTERS_PER_STEP);
     JSON.stringify(result, (_, part) => {
       if (isFunction(part)) throw new Error("the expression gave a function, which is not JSON");
       return part;

@@ -167,12 +167,12 @@ export class Projection {
           Object.assign(progress, { seq: row.seq - 1, error: `event ${row.seq} failed: ${describeFailure(error)}` });
           return;
         }
-        const cost = EVENT_WORK + row.data.length;
+        const cost = EVENT_WORK + row.data.length + (this.folder.lastWork?.() ?? 0);
         progress.unsaved += cost;
         work = await this.rest(work + cost + progress.value.length);
+        stepped?.();
       }
       progress.seq = through;
-      stepped?.();
       work = await this.rest(work + 16 * EVENT_WORK);
     }
   }

@@ -9,6 +9,8 @@ import type { EventsWake, EventWatcher, ProbeWatcher, ProjectionWatcher, Watcher
 
 const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 15 * 60_000;
+/** An alarm may run for 15 minutes, and no other runs meanwhile. */
+const RUN_MS = 10 * 60_000;
 /** A cursor that passes this many events in vain is stored, so that a restart does not search them again. */
 const UNSAVED_EVENTS = 1000;
 
@@ -30,6 +32,15 @@ export interface WatcherHost {
   projections: Projections;
   records: Records<WatcherState>;
   view(): WorkspaceView;
+}
+
+function inTime<T>(work: T): Promise<Awaited<T>> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error(`it did not finish in ${RUN_MS / 60_000} minutes`)), RUN_MS);
+    Promise.resolve(work)
+      .finally(() => clearTimeout(timer))
+      .then(resolve, reject);
+  });
 }
 
 export class Watcher {
@@ -114,7 +125,7 @@ export class Watcher {
   private async deliverEvents(watcher: EventWatcher, attempt: number): Promise<void> {
     const { through, ...batch } = await this.nextBatch(watcher);
     if (batch.events.length > 0 || batch.missed)
-      await watcher.handle({ ...batch, attempt, workspace: this.host.view() });
+      await inTime(watcher.handle({ ...batch, attempt, workspace: this.host.view() }));
     this.state.cursor = through;
   }
 
@@ -138,7 +149,7 @@ export class Watcher {
     const { state, host } = this;
     const workspace = host.view();
     if (!state.pending && "probe" in watcher) {
-      const value = (await watcher.probe(workspace)) ?? false;
+      const value = (await inTime(watcher.probe(workspace))) ?? false;
       state.cursor = host.log.head;
       if (value === false) return;
       state.pending = { seq: state.cursor, value: JSON.parse(toJson(value)) };
@@ -146,7 +157,7 @@ export class Watcher {
     } else if (!state.pending && "projection" in watcher) {
       await this.hasValue(watcher);
     }
-    if (state.pending) await watcher.handle({ ...structuredClone(state.pending), attempt, workspace });
+    if (state.pending) await inTime(watcher.handle({ ...structuredClone(state.pending), attempt, workspace }));
   }
 
   private save(): void {

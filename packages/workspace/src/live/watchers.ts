@@ -13,6 +13,8 @@ export class Watchers {
   private looking: Promise<void> = Promise.resolve();
   private lookQueued = false;
   private firing = false;
+  /** The time that the alarm stored for its own retry. It takes that time away again when `fire` returns. */
+  private retry: number | undefined;
 
   constructor(private readonly host: WatcherHost) {
     host.core.alarms.on(ALARM, () => this.fire());
@@ -79,6 +81,7 @@ export class Watchers {
   /** Handlers run side by side, each on one batch. One with more to do is due again at once. */
   private async fire(): Promise<void> {
     this.firing = true;
+    this.retry = this.host.core.alarms.get(ALARM);
     try {
       await this.looking;
       if (this.host.core.closed.aborted) return;
@@ -96,7 +99,8 @@ export class Watchers {
     const { alarms, closed } = this.host.core;
     if (closed.aborted) return;
     const times = [...this.running.values()].flatMap(({ state }) => state.due ?? []);
-    const time = times.length > 0 ? Math.min(...times) : undefined;
+    const first = times.length > 0 ? Math.min(...times) : undefined;
+    const time = first !== undefined && first === this.retry ? first + 1 : first;
     if (time !== alarms.get(ALARM)) await (time === undefined ? alarms.clear(ALARM) : alarms.set(ALARM, time));
   }
 }
