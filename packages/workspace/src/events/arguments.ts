@@ -18,6 +18,7 @@ const OWN_KINDS = new Set([
   "snapshot",
   "snapshot-deleted",
   "task",
+  "title",
   "undo",
 ]);
 const OWN_PREFIX = "dws.";
