@@ -96,6 +96,13 @@ describe.runIf(canMount)("a mount and the object", () => {
     expect(sha(await ws.bytes("copy"))).toBe(sha(bytes));
   });
 
+  test("text of every awkward length is stored, and read back", async () => {
+    const lengths = [512, 513, 4096, 40_960, 40_961, 49_472, 65_536, 81_921, 163_841, 327_681, 524_288, 524_289];
+    await sh(`mkdir text; for n in ${lengths.join(" ")}; do { yes $n | head -c $((n - 1)); echo; } > text/$n; done`);
+    const sum = "cat text/* | md5sum";
+    expect((await sh(sum)).stdout).toBe((await ws.exec(sum)).stdout);
+  });
+
   test("small writes gather into whole chunks", async () => {
     const { chunksSent } = await countsOver(daemon, () => sh("dd if=/dev/urandom of=pieces bs=4k count=1024"));
     const { events } = await ws.json(`/events?kind=commit&before=${2 ** 40}&limit=100`);

@@ -11,7 +11,7 @@ export interface Codec {
   hash: Hasher;
   /** Raw DEFLATE. */
   deflate(bytes: Uint8Array): Uint8Array;
-  /** Must not produce more than `size` bytes. May throw on bad input. */
+  /** Throws on bad input, and soon after the output passes `size` bytes. */
   inflate(bytes: Uint8Array, size: number): Uint8Array;
 }
 

@@ -28,3 +28,4 @@ export * from "./transaction.ts";
 export * from "./upkeep/collect.ts";
 export * from "./upkeep/fsck.ts";
 export type { Steps } from "./upkeep/references.ts";
+export * from "./zlib-codec.ts";

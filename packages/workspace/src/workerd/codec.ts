@@ -1,24 +1,9 @@
 import blake3 from "blake3-wasm/esm/wasm/blake3.wasm";
 import { deflateSync, inflateSync } from "fflate";
-import type { Codec, Hasher } from "../../../dofs/src/index.ts";
+import { type Codec, type Hasher, type Zlib, zlibCompressor } from "../../../dofs/src/index.ts";
 import { wasmHasher } from "./blake3.ts";
 
-type Compressor = Pick<Codec, "deflate" | "inflate">;
-
-interface Zlib {
-  deflateRawSync(bytes: Uint8Array, options: object): Uint8Array;
-  inflateRawSync(bytes: Uint8Array, options: object): Uint8Array;
-}
-
-/** zlib wants an output buffer of at least 64 bytes; one byte to spare saves it a second buffer. */
-const outputBuffer = (size: number): number => Math.max(64, size + 1);
-
-const native = (zlib: Zlib): Compressor => ({
-  deflate: (bytes) => zlib.deflateRawSync(bytes, { level: 1, chunkSize: outputBuffer(bytes.length) }),
-  inflate: (bytes, size) => zlib.inflateRawSync(bytes, { maxOutputLength: size, chunkSize: outputBuffer(size) }),
-});
-
-const portable: Compressor = {
+const portable: Pick<Codec, "deflate" | "inflate"> = {
   deflate: (bytes) => deflateSync(bytes, { level: 1 }),
   inflate(bytes, size) {
     // fflate drops what does not fit, so a spare byte is what shows an overflow.
@@ -40,5 +25,5 @@ export const workerdCodec: Codec = {
     hasher ??= wasmHasher(blake3);
     return hasher(bytes);
   },
-  ...(zlib ? native(zlib) : portable),
+  ...(zlib ? zlibCompressor(zlib) : portable),
 };
