@@ -29,6 +29,7 @@ RUN apt-get update \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=wsd /opt/wsd /opt/wsd
 RUN chmod +x /opt/wsd/wsd.js && ln -s /opt/wsd/wsd.js /usr/local/bin/wsd
+ENV NPM_CONFIG_UPDATE_NOTIFIER=false
 # tini reaps what commands leave behind, and gives SIGTERM to wsd alone, which then sends what is pending.
 ENTRYPOINT ["tini", "--"]
 CMD ["wsd", "--help"]
