@@ -35,6 +35,7 @@ export class Stage {
   #server;
   /** @type {ChildProcess | undefined} */
   #daemon;
+  #driver = "";
 
   async startServer() {
     this.#server = this.#spawn("dws", ["serve", "--data", "data", "--port", "0"]);
@@ -44,15 +45,16 @@ export class Stage {
 
   async startDaemon() {
     mkdirSync(this.cache);
-    if (!this.#daemon) mkdirSync(this.mount);
     const place = ["--mount", this.mount, "--cache", this.cache];
     this.#daemon = this.#spawn("wsd", ["--url", `${this.#env.DWS_URL}/c/default`, ...place, "--backend", "sandbox"]);
-    await this.#printed(this.#daemon, /^(ready)/);
+    this.#driver = await this.#printed(this.#daemon, /^ready.*\(driver (\w+)/);
+    return this.#driver;
   }
 
   async destroyDaemon() {
     await end(this.#daemon, "SIGKILL");
     rmSync(this.cache, { recursive: true });
+    if (this.#driver === "mirror") rmSync(this.mount, { recursive: true });
   }
 
   /** @param {string[]} args */

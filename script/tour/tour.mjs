@@ -59,12 +59,12 @@ async function onMount(stage) {
   const sandbox = (/** @type {string} */ script) => show(stage, "exec", "-b", "sandbox", script);
 
   step("Mount it with the daemon, and run real npm and git there");
-  await stage.startDaemon();
+  console.log(`  The daemon picked the ${await stage.startDaemon()} driver.`);
   await sandbox("npm install --offline --install-links --no-audit --no-fund --no-update-notifier");
   await sandbox(`git init -q -b main && git add -A && ${GIT} commit -qm "First commit"`);
   const before = await sandbox(FINGERPRINT);
 
-  step("Kill the daemon, delete its cache, and start a new one");
+  step("Kill the daemon, delete all that it had on disk, and start a new one");
   await stage.destroyDaemon();
   await stage.startDaemon();
   if ((await sandbox(FINGERPRINT)) !== before) throw new Error("the files are not what they were");
@@ -80,7 +80,7 @@ async function canMount(stage) {
   /** @type {{ ok: boolean, checks: { name: string, ok: boolean, detail: string, fix?: string }[] }} */
   const { ok, checks } = JSON.parse((await stage.dws(["doctor", "--json"])).stdout);
   if (ok) return true;
-  step("This machine cannot mount a workspace with FUSE, so the tour leaves out git and npm");
+  step("This machine cannot run the daemon, so the tour leaves out git and npm");
   for (const { name, detail, fix } of checks.filter((check) => !check.ok)) {
     console.log(`  ${name}: ${detail}${fix ? `\n    fix: ${fix}` : ""}`);
   }

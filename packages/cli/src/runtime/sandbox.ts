@@ -1,7 +1,8 @@
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { mkdir, rm, writeFile } from "node:fs/promises";
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { builtFile } from "../built-files.ts";
@@ -35,11 +36,23 @@ async function awaitOldGuard(marker: string): Promise<void> {
   while (existsSync(marker) && Date.now() < deadline) await sleep(20);
 }
 
+/**
+ * Without FUSE the mount point is a plain folder, whose files outlive their workspace and would be merged into the
+ * next. A mount refuses the rename, so nothing is ever deleted through one.
+ */
+export async function discardMirror(mount: string): Promise<void> {
+  const aside = `${mount}.${randomUUID()}`;
+  await rename(mount, aside).catch(unless("ENOENT", "EBUSY", "ENOTCONN"));
+  // A read-only directory keeps its files, out of the way.
+  await rm(aside, { recursive: true, force: true }).catch(unless("EACCES"));
+}
+
 /** Starts a `wsd` that cannot outlive this process, and resolves once it is ready. */
 export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   const { url, token, backend, mount, cache, env, log } = options;
   const marker = `${mount}.guarded`;
   await awaitOldGuard(marker);
+  if (!existsSync(cache)) await discardMirror(mount);
   await mkdir(cache, { recursive: true });
   await mkdir(mount).catch(unless("EEXIST"));
   await writeFile(marker, "");

@@ -2,7 +2,7 @@ import { rm } from "node:fs/promises";
 import { CliError } from "../errors.ts";
 import type { SandboxOrder } from "../worker/env.ts";
 import type { DataFolder } from "./data-folder.ts";
-import { type Sandbox, startSandbox } from "./sandbox.ts";
+import { discardMirror, type Sandbox, startSandbox } from "./sandbox.ts";
 
 /** The daemons that a server runs, at most one for each workspace. */
 export class Sandboxes {
@@ -27,7 +27,10 @@ export class Sandboxes {
       await running?.stop();
       this.#running.delete(workspace);
       const cache = this.data.sandboxCache(workspace);
-      if (order.action === "discard") await rm(cache, { recursive: true, force: true });
+      if (order.action === "discard") {
+        await rm(cache, { recursive: true, force: true });
+        await discardMirror(this.data.sandboxMount(workspace));
+      }
       if (order.action !== "launch") return;
       if (this.#closed) throw new CliError("EBACKEND", "the server is stopping");
       await this.data.makeRunFolder();

@@ -14,7 +14,7 @@ interface Fuse {
   _op_fgetattr(signal: unknown, path: string, descriptor: number): void;
 }
 
-const OP_UTIMENS = 19;
+const OP_UTIMENS = 12;
 /** Where `fuse_thread_locals_t` holds the two times of a `utimens`, in milliseconds, on 64-bit Linux. */
 const Locals = { atime: 104, mtime: 112 };
 const WORD = 2 ** 32;

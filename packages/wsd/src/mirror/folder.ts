@@ -1,5 +1,5 @@
 import type { HostedReplica } from "../hosted-replica.ts";
-import type { Disk } from "./disk.ts";
+import type { Disk, Seen } from "./disk.ts";
 import type { Shadow } from "./shadow.ts";
 
 /** What the mirror's steps work on. Only one step runs at a time. */
@@ -14,4 +14,6 @@ export interface Folder {
 export interface Trouble {
   path: string;
   error: Error;
+  /** What was at the path. Another change to it is another trouble. */
+  seen?: Seen;
 }

@@ -31,7 +31,8 @@ export class MirrorDriver implements Driver {
 
   async mount(setup: ReplicaSetup): Promise<void> {
     const { host } = this;
-    this.hosted = new HostedReplica(setup, (message) => host.receive(message), host.timeoutMs);
+    // Local paths live on the disk alone, so the replica must take whatever it is given.
+    this.hosted = new HostedReplica({ ...setup, local: [] }, (message) => host.receive(message), host.timeoutMs);
     const mirror = new Mirror(host, this.hosted, dirname(setup.folder), () => this.scanLater("stirred"));
     this.mirror = mirror;
     await mirror.start().catch((error: Error) => {

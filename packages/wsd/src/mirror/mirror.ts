@@ -46,7 +46,7 @@ export class Mirror {
     const { view } = hosted.replica;
     const disk = new Disk(host.mount);
     const shadow = new Shadow(view, disk.expect(""));
-    this.folder = { disk, shadow, hosted, isLocal: () => false };
+    this.folder = { disk, shadow, hosted, isLocal: (path) => host.isLocal(path) };
     this.rewind = new Rewind(hosted.replica);
     this.writer = new Writer(this.folder, cache);
     this.watcher = new Watcher(disk, host.log, stirred);
@@ -165,10 +165,11 @@ export class Mirror {
   private report(troubles: Trouble[]): void {
     const before = this.reported;
     this.reported = new Set();
-    for (const { path, error } of troubles) {
+    for (const { path, error, seen } of troubles) {
       const message = `${readable(path) || "."} is not in the workspace: ${error.message}`;
-      this.reported.add(message);
-      if (before.has(message)) continue;
+      const key = `${seen?.ctimeNs} ${message}`;
+      this.reported.add(key);
+      if (before.has(key)) continue;
       this.host.log.error(message);
       this.host.writeFailed({ code: errnoOf(error), message });
     }

@@ -51,7 +51,10 @@ export class Push {
       for (const [dir, { children }] of this.directories) {
         for (const name of dir.children.keys()) {
           if (!children || children.has(name)) continue;
-          await this.trying(below(dir.path, name), () => this.remove({ dir, name }, () => true));
+          const path = below(dir.path, name);
+          // A directory's move has put it under a local path, where the survey does not look.
+          if (this.folder.isLocal(path)) this.folder.shadow.unlink({ dir, name });
+          else await this.trying(path, () => this.remove({ dir, name }, () => true));
         }
       }
       for (const [dir, { seen }] of this.directories) {
@@ -70,26 +73,28 @@ export class Push {
       if (known && !child.children && !this.needsReading(known, child.seen)) continue;
       const childPath = below(path, name);
       await this.folder.disk.breathe();
-      await this.trying(childPath, async () => {
-        if (isFile(child.seen)) return this.takeFile({ dir, name }, childPath, child.seen);
-        const item = await this.place({ dir, name }, child.seen);
-        if (isDirectory(child.seen)) await this.visit(item, child, childPath);
-        else await this.takeAttributes(item, child.seen, false);
-      });
+      await this.trying(childPath, () => this.take({ dir, name }, child, childPath), child.seen);
     }
+  }
+
+  private async take(place: Place, found: Found, path: string): Promise<void> {
+    if (isFile(found.seen)) return this.takeFile(place, path, found.seen);
+    const item = await this.place(place, found.seen);
+    if (isDirectory(found.seen)) await this.visit(item, found, path);
+    else await this.takeAttributes(item, found.seen, false);
   }
 
   private needsReading(item: Item, seen: Seen): boolean {
     return !sameStamp(item.seen, seen) || item.racy || (this.barrier && item.written);
   }
 
-  private async trying(path: string, step: () => Promise<unknown>): Promise<void> {
+  private async trying(path: string, step: () => Promise<unknown>, seen?: Seen): Promise<void> {
     try {
       await step();
     } catch (error) {
       if (error instanceof Stalled) throw error;
       if (error instanceof Disturbed) this.unfinished = true;
-      else this.troubles.push({ path, error: error as Error });
+      else this.troubles.push({ path, error: error as Error, seen });
     }
   }
 

@@ -47,7 +47,7 @@ export class Survey {
       }
     } catch (error) {
       if (isMissing(error)) this.disturbed = true;
-      else this.troubles.push({ path, error: error as Error });
+      else this.troubles.push({ path, error: error as Error, seen });
     }
     return found;
   }

@@ -3,11 +3,12 @@ import {
   chmodSync,
   closeSync,
   constants,
-  copyFileSync,
   ftruncateSync,
   linkSync,
   mkdirSync,
   openSync,
+  readdirSync,
+  readSync,
   renameSync,
   rmdirSync,
   rmSync,
@@ -27,12 +28,12 @@ import {
   sameContent,
 } from "../../../dofs/src/index.ts";
 import { Node } from "../replica/node.ts";
-import { below, codeOf, Disturbed, type Seen, sameStamp, setTimes } from "./disk.ts";
+import { below, codeOf, Disturbed, isMirrored, type Seen, sameStamp, setTimes } from "./disk.ts";
 import type { Folder } from "./folder.ts";
 import { type Item, type Place, spareName } from "./shadow.ts";
 import { contentOf } from "./windows.ts";
 
-const { S_IRWXU, COPYFILE_EXCL } = constants;
+const { S_IRWXU } = constants;
 
 /** Whoever can write to the workspace must not gain privileges on this machine by it. */
 const permissionsOf = (node: Node): number => node.mode & PERMISSION_BITS & ~(isFile(node) ? S_ISUID | S_ISGID : 0);
@@ -59,9 +60,7 @@ export class Writer {
     const fd = openSync(this.staging, "wx", 0o600);
     try {
       for (const index of data.filledWindows(frozen)) {
-        const start = index * CHUNK_SIZE;
-        const length = await hosted.call(() => data.read(frozen, start, this.buffer));
-        for (let done = 0; done < length; ) done += writeSync(fd, this.buffer, done, length - done, start + done);
+        this.writeWindow(fd, index, await hosted.call(() => data.read(frozen, index * CHUNK_SIZE, this.buffer)));
         await disk.breathe();
       }
       ftruncateSync(fd, frozen.size);
@@ -125,6 +124,7 @@ export class Writer {
   remove(place: Place, item: Item): void {
     this.inside([place.dir], () => {
       this.checkUnchanged(place);
+      if (isDirectory(item.seen)) this.removeUnsynced(item);
       try {
         (isDirectory(item.seen) ? rmdirSync : unlinkSync)(this.absolute(place));
       } catch (error) {
@@ -160,6 +160,16 @@ export class Writer {
     rmSync(this.staging, { force: true });
   }
 
+  /** Local paths, pipes and sockets go with a directory that someone else deleted, unless it holds more. */
+  private removeUnsynced(dir: Item): void {
+    const { disk, isLocal } = this.folder;
+    this.inside([dir], () => {
+      const paths = readdirSync(disk.absolute(dir.path), "latin1").map((name) => below(dir.path, name));
+      if (paths.some((path) => !isLocal(path) && isMirrored(disk.expect(path)))) throw new Disturbed();
+      for (const path of paths) rmSync(disk.absolute(path), { recursive: true });
+    });
+  }
+
   private absolute(place: Place): Buffer {
     return this.folder.disk.absolute(pathOf(place));
   }
@@ -182,11 +192,34 @@ export class Writer {
       chmodSync(this.staging, 0o600);
     }
     this.replace(to, (spare) => {
-      if (isFile(staged)) copyFileSync(this.staging, spare, COPYFILE_EXCL);
+      if (isFile(staged)) this.copyStaged(staged, spare);
       else symlinkSync(Buffer.from(staged.content.inline, "latin1"), spare);
       this.setAttributes(spare, staged);
       check();
     });
+  }
+
+  /** `copyFile` would fill the holes in. */
+  private copyStaged(staged: Node, to: Buffer): void {
+    const source = openSync(this.staging, "r");
+    try {
+      const fd = openSync(to, "wx", 0o600);
+      try {
+        for (const index of this.folder.hosted.replica.data.filledWindows(staged)) {
+          this.writeWindow(fd, index, readSync(source, this.buffer, 0, CHUNK_SIZE, index * CHUNK_SIZE));
+        }
+        ftruncateSync(fd, staged.size);
+      } finally {
+        closeSync(fd);
+      }
+    } finally {
+      closeSync(source);
+    }
+  }
+
+  private writeWindow(fd: number, index: number, length: number): void {
+    const start = index * CHUNK_SIZE;
+    for (let done = 0; done < length; ) done += writeSync(fd, this.buffer, done, length - done, start + done);
   }
 
   private replace(to: Place, make: (spare: Buffer) => void): void {
