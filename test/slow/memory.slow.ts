@@ -1,9 +1,9 @@
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it, onTestFailed, onTestFinished } from "vitest";
 import { startServer } from "../harness/server.ts";
 
 const FACTS = 100_000;
 const HUB_EDGES = 10_000;
-const BATCH = 5000;
+const BATCH = 2000;
 
 const factAt = (i) =>
   i < HUB_EDGES
@@ -13,8 +13,15 @@ const factAt = (i) =>
 it("reads rows in proportion to recall's limit, at 100,000 facts with a hub of 10,000 edges", async () => {
   const server = await startServer();
   onTestFinished(() => server.stop());
+  onTestFailed(() => console.error(server.child.stderr));
   const ws = server.workspace();
-  const memory = (action, params) => ws.json("/memory", { action, params });
+  // On a busy machine, workerd's five-second idle timer can close a kept connection under the next request.
+  async function memory(action, params) {
+    const body = JSON.stringify({ action, params });
+    const response = await ws.fetch("/memory", { method: "POST", headers: { connection: "close" }, body });
+    expect(response.status).toBe(200);
+    return response.json();
+  }
   const counted = async (counter, work) => {
     const before = await ws.json("/status");
     await work();

@@ -9,12 +9,13 @@ import {
   type Tool,
 } from "@modelcontextprotocol/sdk/types.js";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/cfworker";
-import manifest from "../../../package.json" with { type: "json" };
 import { shorten } from "./bounds.ts";
 import { refusal } from "./refusal.ts";
 import type { ToolWorkspace } from "./tool.ts";
 import { type AgentTool, createTools, type ToolOptions } from "./toolset.ts";
 
+/** A test holds this equal to package.json, which the published declarations cannot import. */
+const SERVER_INFO = { name: "durable-workspace", version: "0.1.0" };
 /** A client that asked for progress waits as long as it keeps coming. */
 const PROGRESS_MS = 10_000;
 
@@ -40,7 +41,7 @@ async function resultOf(tool: AgentTool, input: unknown, signal: AbortSignal): P
 /** A server that is not yet connected to a transport. */
 export function createMcpServer(workspace: ToolWorkspace, options?: ToolOptions): Server {
   const server = new Server(
-    { name: manifest.name, version: manifest.version },
+    SERVER_INFO,
     // The SDK's default validator compiles schemas with eval, which workerd refuses.
     { capabilities: { tools: {} }, instructions: INSTRUCTIONS, jsonSchemaValidator: new CfWorkerJsonSchemaValidator() },
   );

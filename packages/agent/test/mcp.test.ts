@@ -2,6 +2,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import manifest from "../../../package.json" with { type: "json" };
 import { dwsPath } from "../../../test/harness/child.ts";
 import { hasFuse, needs } from "../../../test/harness/needs.ts";
 import { startServer } from "../../../test/harness/server.ts";
@@ -52,6 +53,7 @@ describe.each(Object.keys(TRANSPORTS))("the official client on %s", (transport) 
   });
 
   it("lists the tools, with what each does and the real backends", async () => {
+    expect(mcp.client.getServerVersion()).toEqual({ name: manifest.name, version: manifest.version });
     const { tools } = await mcp.client.listTools();
     const named = (test) => tools.filter(({ annotations }) => test(annotations)).map(({ name }) => name);
     expect(named((hints) => hints.readOnlyHint)).toEqual(["read", "list", "find", "grep", "diff"]);

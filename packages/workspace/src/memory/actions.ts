@@ -10,7 +10,8 @@ import { type MemoryTables, withTables } from "./tables.ts";
 import { taskEntity } from "./tasks.ts";
 import type { PurgeFilter } from "./types.ts";
 
-const PURGED_PER_STEP = 1000;
+/** A large commit or purge lets other requests in between steps. Running one again finishes it. */
+const FACTS_PER_STEP = 1000;
 
 export function memoryActions(core: Core, marks: Marks) {
   const { store } = core;
@@ -28,25 +29,31 @@ export function memoryActions(core: Core, marks: Marks) {
     let removed = 0;
     for (let after = 0; ; await breathe()) {
       const facts = withTables(core, ({ graph }) => {
-        const found = graph.matching(filter, after, PURGED_PER_STEP);
+        const found = graph.matching(filter, after, FACTS_PER_STEP);
         graph.remove(found);
         log("purge", found.length);
         return found;
       });
       removed += facts.length;
-      if (facts.length < PURGED_PER_STEP) return { removed };
+      if (facts.length < FACTS_PER_STEP) return { removed };
       after = facts.at(-1)?.id ?? after;
     }
   }
 
   return {
-    commit: ({ triplets }: Params<"commit">) =>
-      growing(({ graph }) => {
-        const now = stamp();
-        const added = graph.add(triplets.map((triplet) => ({ ...triplet, ...now })));
-        log("commit", added);
-        return { added, known: triplets.length - added };
-      }),
+    async commit({ triplets }: Params<"commit">) {
+      const now = stamp();
+      let added = 0;
+      for (let i = 0; i < triplets.length; i += FACTS_PER_STEP) {
+        if (i > 0) await breathe();
+        added += growing(({ graph }) => {
+          const count = graph.add(triplets.slice(i, i + FACTS_PER_STEP).map((triplet) => ({ ...triplet, ...now })));
+          log("commit", count);
+          return count;
+        });
+      }
+      return { added, known: triplets.length - added };
+    },
 
     recall: (params: Params<"recall">) =>
       withTables(core, ({ graph, tasks, traits }) =>
