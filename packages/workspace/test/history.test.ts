@@ -191,3 +191,19 @@ test("a half-copied fork is not served, and can be made again", async () => {
   await get("grandchild").destroy();
   expect(objects.size).toBe(0);
 });
+
+test("a fork takes the agent's memory along", async () => {
+  const { ws, get } = family();
+  await ws.memory.commit({ triplets: [{ subject: "tests", relation: "run with", object: "vitest" }] });
+  await ws.history.fork("fork");
+  await ws.destroy();
+  expect(JSON.stringify(await get("fork").memory.recall({ query: "tests" }))).toContain("vitest");
+});
+
+test("undo with no argument passes over work whose label was undone", async () => {
+  const { ws } = family();
+  await ws.fs.writeFile("a", "", { exec: "a" });
+  await ws.as({ label: "turn" }).fs.writeFile("b", "", { exec: "b" });
+  await ws.history.undo({ label: "turn" });
+  expect((await ws.history.undo()).undone).toEqual({ exec: "a" });
+});

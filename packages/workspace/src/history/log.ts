@@ -86,8 +86,8 @@ export function lastUndoable(store: Store): Work | undefined {
   for (const { kind, name } of store.checkpoints.list(UNDOS_SEARCHED)) {
     if (kind !== "exec" || undoneExecs.has(name)) continue;
     const [end] = store.sql.query<{ seq: number; label: string | null; count: number | null }>(
-      `SELECT seq, label, data ->> 'changeCount' AS count FROM dws_events
-       WHERE exec = ? AND +kind IN ('exec', 'restore') ORDER BY seq DESC LIMIT 1`,
+      `SELECT seq, label, iif(kind = 'exec', data ->> 'changeCount', NULL) AS count FROM dws_events
+       WHERE exec = ? AND +kind IN ('exec', 'commit') ORDER BY seq DESC LIMIT 1`,
       name,
     );
     const isUndone = end && (labelUndoneAt.get(end.label) ?? 0) > end.seq;
