@@ -27,6 +27,7 @@ describe.runIf(needs(hasFuse, "FUSE")).concurrent("a container backend", () => {
 
   test("ends a frozen daemon's command after its timeout, and works again once it thaws", async ({ expect }) => {
     const ws = platform.workspace("frozen");
+    await ws.exec("true");
     const running = ws.exec("echo up > a; sync a; sleep 600", { timeoutMs: 10_000 });
     await expect.poll(() => ws.read("a")).toBe("up\n");
     const { process } = ws.containers()[0].daemon.child;

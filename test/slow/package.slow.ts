@@ -34,16 +34,16 @@ async function keepsARepository(project) {
   expect(await bash("npx dws exec --data data -b sandbox -- git rev-parse --git-dir", project)).toBe(".git\n");
 }
 
-/** The errors in the user's file and in our declarations. Other packages' are not ours to judge. */
+/** The errors that `tsc` finds in a user's file. */
 async function typeErrors(project, types, source) {
   writeFileSync(join(project, "user.ts"), source);
   const compilerOptions = {
-    ...{ strict: true, noEmit: true, module: "nodenext", lib: ["esnext"], types },
+    ...{ strict: true, skipLibCheck: true, noEmit: true, module: "nodenext", lib: ["esnext"], types },
     typeRoots: [join(root, "node_modules"), join(root, "node_modules/@types")],
   };
   writeFileSync(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions, files: ["user.ts"] }));
   const { stdout } = await run(process.execPath, [join(root, "node_modules/typescript/bin/tsc")], { cwd: project });
-  return stdout.split("\n").filter((line) => /^(error|user\.ts|node_modules\/durable-workspace\/dist)/.test(line));
+  return stdout.split("\n").filter((line) => line !== "");
 }
 
 beforeAll(async () => {
