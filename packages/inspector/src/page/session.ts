@@ -7,7 +7,7 @@ import { workspaceUrl } from "./routes.ts";
 import { useStore } from "./ui/hooks.ts";
 
 /** Every event of the window is a row in the document. */
-const WINDOW_EVENTS = 600;
+export const WINDOW_EVENTS = 600;
 
 export interface Session {
   client: LiveClient;

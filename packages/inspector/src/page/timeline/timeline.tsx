@@ -2,7 +2,7 @@
 import { Component, type JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { ExecSummary, LiveEvent } from "../../client/index.ts";
-import { useIsLive, useProjection, useSession } from "../session.ts";
+import { useIsLive, useProjection, useSession, WINDOW_EVENTS } from "../session.ts";
 import { commandText } from "../text.ts";
 import { useStore } from "../ui/hooks.ts";
 import { Empty, Failure, Pending } from "../ui/notices.tsx";
@@ -11,6 +11,10 @@ import { AnchoredList } from "./anchored-list.tsx";
 import { CommandRow, type RowState } from "./command-row.tsx";
 import { EventRow, type Revert } from "./event-row.tsx";
 import { RunBox } from "./run-box.tsx";
+
+const PAGE_EVENTS = 200;
+/** More than a tall screen holds. */
+const SCREEN_ROWS = 50;
 
 type ExecData = Omit<ExecSummary, "command" | "error"> & {
   phase: "start" | "exit";
@@ -73,9 +77,19 @@ export function Timeline(): JSX.Element {
   const [error, setError] = useState<unknown>();
   useEffect(() => setError(undefined), [live]);
 
-  const load = (wanted: boolean, page: () => Promise<void>): void => {
-    if (wanted && live && !loading && error === undefined) page().catch(setError);
+  const load = (wanted: boolean, page: (count: number) => Promise<void>): void => {
+    if (wanted && live && !loading && error === undefined) page(PAGE_EVENTS).catch(setError);
   };
+  // A page pushes events out of a full window. Where most events are a command's commits, which have no row, those
+  // could be the very rows in view. Then the reader turns the page, with a button.
+  const staying = WINDOW_EVENTS - PAGE_EVENTS;
+  const isSafe = (kept: LiveEvent[]): boolean => events.length <= staying || kept.filter(hasRow).length >= SCREEN_ROWS;
+  const [scrollsOlder, scrollsNewer] = [isSafe(events.slice(0, staying)), isSafe(events.slice(-staying))];
+  const turner = (text: string, page: (count: number) => Promise<void>): JSX.Element => (
+    <button type="button" class="turn" disabled={!live} onClick={() => load(true, page)}>
+      {text}
+    </button>
+  );
   const toLatest = (): void => {
     setError(undefined);
     list.current?.toTop();
@@ -123,12 +137,14 @@ export function Timeline(): JSX.Element {
         ref={list}
         atHead={!hasNewer}
         onLeaveTop={log.hold}
-        onNearTop={() => load(hasNewer, log.loadNewer)}
-        onNearBottom={() => load(hasOlder, log.loadOlder)}
+        onNearTop={() => load(hasNewer && scrollsNewer, log.loadNewer)}
+        onNearBottom={() => load(hasOlder && scrollsOlder, log.loadOlder)}
       >
+        {hasNewer && !scrollsNewer && turner("Show newer", log.loadNewer)}
         {entries}
+        {hasOlder && !scrollsOlder && turner("Show older", log.loadOlder)}
         {error !== undefined && <Failure error={error} />}
-        {error === undefined && (!execs || (hasOlder && live)) && <Pending />}
+        {error === undefined && (!execs || (hasOlder && scrollsOlder && live)) && <Pending />}
         {execs && !hasOlder && entries.length === 0 && (
           <Empty icon="prompt" title="Nothing has happened yet">
             Commands and changes appear here as they happen. Try <code>echo hello &gt; hello.txt</code> above.
