@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { hasChromium, launch, signInLink, treeItem, visit } from "../../packages/inspector/test/browser.ts";
+import { hasChromium, launch, row, signInLink, treeItem, visit } from "../../packages/inspector/test/browser.ts";
 import { startDaemon } from "../harness/daemon.ts";
 import { hasFuse, needs } from "../harness/needs.ts";
 import { startServer } from "../harness/server.ts";
@@ -50,6 +50,21 @@ describe.runIf(needs(hasChromium, "Chromium") && needs(hasFuse, "FUSE"))("the in
     await expect.poll(() => list.locator(".event").first().textContent()).toContain("meanwhile");
     await expect.poll(() => list.evaluate((element) => element.scrollTop)).toBe(0);
     expect(faults).toEqual([]);
+    await page.close();
+  });
+
+  test("keeps the latest command in view when its commits fill the window", async () => {
+    const workspace = server.workspace();
+    await workspace.write("earlier.txt", "");
+    await workspace.exec("for i in $(seq 620); do mkdir d$i; done");
+    // A little more than the window holds.
+    expect((await workspace.json("/status")).rev).toBeCloseTo(620, -1);
+    const { page } = await visit(browser, await signInLink(workspace));
+    const older = page.getByRole("button", { name: "Show older" });
+    await older.waitFor();
+    expect(await row(page, "seq 620").isVisible()).toBe(true);
+    await older.click();
+    await row(page, "earlier.txt").waitFor();
     await page.close();
   });
 
