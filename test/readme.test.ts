@@ -1,0 +1,164 @@
+/** Runs the README's commands and samples, as they stand there. */
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { Miniflare } from "miniflare";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { workerdSettings } from "../packages/cli/src/runtime/workerd-settings.ts";
+import { root } from "../script/build/root.mjs";
+import { bash, Child, run } from "./harness/child.ts";
+import { fetchOnce } from "./harness/fetch-once.ts";
+import { dryRun } from "./harness/wrangler.ts";
+
+const read = (path) => readFileSync(join(root, path), "utf8");
+const readme = read("README.md");
+const blocks = [...readme.matchAll(/^ *```(.*)\n([\s\S]*?)^ *```$/gm)].map(([, language, code]) => ({
+  language,
+  code,
+}));
+
+/** Each block that a test below runs, by its language and first words. */
+const KNOWN = {
+  npm: ["sh", "npm start"],
+  tour: ["sh", "alias dws="],
+  open: ["sh", "dws open"],
+  worker: ["ts", "import { DurableObject }"],
+  wrangler: ["jsonc", "{"],
+  agent: ["ts", "import { generateText"],
+  mcp: ["json", "{"],
+};
+const nameOf = ({ language, code }) =>
+  Object.keys(KNOWN).find((name) => KNOWN[name][0] === language && code.startsWith(KNOWN[name][1])) ?? code;
+const sample = Object.fromEntries(blocks.map((block) => [nameOf(block), block.code]));
+
+const folder = mkdtempSync(join(tmpdir(), "dws-readme-"));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+test("the README has no block that this file does not run", () => {
+  expect(blocks.map(nameOf)).toEqual(Object.keys(KNOWN));
+  expect(sample.npm.replace(/ *#.*/g, "")).toBe("npm start\nnpm test\n");
+});
+
+test("the README links to every page of the docs", () => {
+  expect(readdirSync(join(root, "docs")).filter((page) => !readme.includes(`](docs/${page})`))).toEqual([]);
+});
+
+test("`npm test` is what CI runs", () => {
+  expect(read(".ci/run").split("\n")).toContain("npm test");
+});
+
+test("the tour of `npm start` runs to its end", async () => {
+  // The rest of that script installs and builds, which would replace files that other tests are running.
+  const [, script] = JSON.parse(read("package.json")).scripts.start.split(" ");
+  expect(read(script)).toContain('import("./tour/tour.mjs")');
+  const source = 'await (await import("./script/tour/tour.mjs")).tour()';
+  const { code, stdout, stderr } = await run(process.execPath, ["--input-type=module", "-e", source], { cwd: root });
+  expect(code, stdout + stderr).toBe(0);
+  expect(stdout).toContain("HELLO FROM A DURABLE OBJECT");
+});
+
+describe("in a clone that is built", () => {
+  const clone = join(folder, "my clone");
+  const withAliases = (script) => `shopt -s expand_aliases\n${script}`;
+  let open;
+
+  // It starts first, so that the other commands share its server and need not each start one.
+  beforeAll(async () => {
+    mkdirSync(clone);
+    symlinkSync(join(root, "dist"), join(clone, "dist"));
+    const script = withAliases(`trap : INT\n${sample.tour.split("\n")[0]}\n${sample.open}`);
+    open = new Child("bash", ["-ec", script], { cwd: clone, detached: true });
+    await open.printed(/\n/);
+  });
+  afterAll(async () => {
+    process.kill(-open.process.pid, "SIGINT");
+    await open.done;
+  });
+
+  test("the terminal tour undoes a delete, and prints what its last comment says", async () => {
+    const stdout = await bash(withAliases(`${sample.tour}dws cat .git/HEAD`), clone);
+    const [printed, head] = stdout.trimEnd().split("\n").slice(-2);
+    expect(printed).toBe(sample.tour.trimEnd().split("# ").at(-1));
+    expect(head).toMatch(/^ref: refs\/heads\//);
+  });
+
+  test("`dws open` prints a link that signs in to the inspector", async () => {
+    const [page, code] = open.stdout.trim().split("#code=");
+    const signedIn = await fetchOnce(`${page}sign-in`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${code}` },
+    });
+    const [cookie] = signedIn.headers.get("set-cookie").split(";");
+    const { status, headers } = await fetchOnce(page, { headers: { cookie } });
+    expect([status, headers.get("content-type")]).toEqual([200, expect.stringContaining("text/html")]);
+  });
+
+  test("the MCP entry gives a client the tools", async () => {
+    const config = sample.mcp.replace("/path/to/clone", clone).replace("/path/to", clone);
+    const client = new Client({ name: "readme", version: "1" });
+    await client.connect(new StdioClientTransport(JSON.parse(config).mcpServers.workspace));
+    onTestFinished(() => client.close());
+    const { structuredContent } = await client.callTool({ name: "exec", arguments: { command: "echo over mcp" } });
+    expect(structuredContent).toMatchObject({ exitCode: 0, stdout: "over mcp\n" });
+  });
+});
+
+/** The README's Worker, and a route that hands its workspace to the README's agent, whose model plays a script. */
+const ENTRY = `
+  import { MockLanguageModelV3 } from "ai/test";
+  import { getWorkspace } from "durable-workspace";
+  import { turn } from "./agent.ts";
+  import worker from "./readme.ts";
+  export * from "./readme.ts";
+
+  const reply = (unified, part) =>
+    ({ content: [part], finishReason: { unified }, usage: { inputTokens: {}, outputTokens: {} }, warnings: [] });
+  const input = JSON.stringify({ path: "visits.log", content: "" });
+
+  export default {
+    async fetch(request, env) {
+      if (request.method === "GET") return worker.fetch(request, env);
+      const replies = [
+        reply("tool-calls", { type: "tool-call", toolCallId: "1", toolName: "write", input }),
+        reply("stop", { type: "text", text: "Emptied." }),
+      ];
+      const model = new MockLanguageModelV3({ doGenerate: async () => replies.shift() });
+      using workspace = await getWorkspace(env.PROJECTS.getByName("demo"));
+      return new Response((await turn(workspace, model, await request.text())).text);
+    },
+  };`;
+
+test("wrangler bundles the Worker, which counts visits in a file that the agent can empty", async () => {
+  const project = join(folder, "project");
+  const config = JSON.parse(sample.wrangler);
+  mkdirSync(join(project, "node_modules"), { recursive: true });
+  symlinkSync(root, join(project, "node_modules/durable-workspace"));
+  symlinkSync(join(root, "node_modules/ai"), join(project, "node_modules/ai"));
+  const files = {
+    "wrangler.jsonc": sample.wrangler,
+    "readme.ts": sample.worker,
+    "agent.ts": sample.agent,
+    [config.main]: ENTRY,
+  };
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(project, name), text);
+
+  const outdir = join(folder, "bundle");
+  await dryRun(project, outdir, "false");
+  const [{ name, class_name: className }] = config.durable_objects.bindings;
+  const miniflare = new Miniflare({
+    ...workerdSettings(outdir, "worker.js"),
+    compatibilityDate: config.compatibility_date,
+    compatibilityFlags: config.compatibility_flags ?? [],
+    durableObjects: { [name]: { className, useSQLite: config.migrations[0].new_sqlite_classes.includes(className) } },
+    workerLoaders: { [config.worker_loaders[0].binding]: {} },
+  });
+  onTestFinished(() => miniflare.dispose());
+  const { origin } = await miniflare.ready;
+  const ask = async (init?) => (await fetchOnce(origin, init)).text();
+
+  expect([await ask(), await ask()]).toEqual(["1 visits.log\n", "2 visits.log\n"]);
+  expect(await ask({ method: "POST", body: "Empty the log." })).toBe("Emptied.");
+  expect(await ask()).toBe("1 visits.log\n");
+});
