@@ -108,8 +108,9 @@ prepare_npm_ci() (
   cd "$inputs/project"
   if [ -z "$PROJECT" ]; then
     echo '{"name":"app","private":true}' >package.json
-    npm install --package-lock-only --prefer-offline "${NPM[@]}" typescript@5.4 eslint@8 jest@29 webpack@5 \
-      @babel/preset-env@7 express@4 react@18 react-dom@18 rxjs@7 lodash@4 date-fns@2 >/dev/null
+    npm install --package-lock-only --omit-lockfile-registry-resolved=false --prefer-offline \
+      "${NPM[@]}" typescript@5.4 eslint@8 jest@29 webpack@5 \
+      @babel/preset-env@7 express@4 react@18 react-dom@18 rxjs@7 lodash@4 date-fns@2 ramda@0.29 >/dev/null
   fi
   npm ci --prefer-offline "${NPM[@]}" >/dev/null
   find node_modules -type f -printf '%s\n' |

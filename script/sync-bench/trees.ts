@@ -9,10 +9,11 @@ import { type Measurement, median, medianOf, memoryOf, REPS, ratio, type Status,
 const ROUND_TRIP_MS = 50;
 const IDLE_MS = 20_000;
 const TICKS_PER_SECOND = 100;
-const NPM_FLAGS = "--prefer-offline --ignore-scripts --no-audit --no-fund --loglevel=error";
+const NPM_FLAGS =
+  "--prefer-offline --omit-lockfile-registry-resolved=false --ignore-scripts --no-audit --no-fund --loglevel=error";
 /** The same project as in fs-bench.sh. */
 const NPM_PACKAGES =
-  "typescript@5.4 eslint@8 jest@29 webpack@5 @babel/preset-env@7 express@4 react@18 react-dom@18 rxjs@7 lodash@4 date-fns@2";
+  "typescript@5.4 eslint@8 jest@29 webpack@5 @babel/preset-env@7 express@4 react@18 react-dom@18 rxjs@7 lodash@4 date-fns@2 ramda@0.29";
 
 export const largeTree: Measurement = async (bench) => {
   const [large, empty] = [bench.server.workspace(), bench.server.workspace()];

@@ -3,6 +3,7 @@ import { statfs } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { mountAt } from "./fuse/mount-table.ts";
+import { unmountByProgram } from "./fuse/unmount-by-program.ts";
 import type { Log } from "./log.ts";
 import { StartError } from "./start-error.ts";
 
@@ -17,8 +18,7 @@ export async function prepareMountPoint(wanted: string, log: Log): Promise<strin
     if (!(await isDead(path))) {
       throw new StartError(`${wanted} is busy: something is mounted there. Stop its daemon, or pick another folder`);
     }
-    const { unmount } = await import("./fuse/mount.ts");
-    unmount(path);
+    await unmountByProgram(path);
     log.info(`cleared a stale mount at ${path}`);
   }
   if (existsSync(path) && !statSync(path).isDirectory())

@@ -1,11 +1,10 @@
-import { type ChildProcess, execFile, fork } from "node:child_process";
+import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { fileURLToPath, URL } from "node:url";
-import { promisify } from "node:util";
 import type { Driver, DriverHost } from "../driver.ts";
-import { findFusermount } from "../fuse/diagnose.ts";
 import { Mappings } from "../fuse/mappings.ts";
 import { mountAt } from "../fuse/mount-table.ts";
+import { unmountByProgram } from "../fuse/unmount-by-program.ts";
 import type { ReplicaSetup } from "../replica/replica.ts";
 import { StartError } from "../start-error.ts";
 import type { FromProcess, ToProcess } from "./messages.ts";
@@ -68,12 +67,8 @@ export class LibfuseDriver implements Driver {
     if (!this.mounted) return;
     this.mounted = false;
     const { mount } = this.host;
-    const helper = findFusermount();
     try {
-      if (!mountAt(mount)) return;
-      await promisify(execFile)(helper ?? "umount", [helper ? "-uz" : "-l", "--", mount], { cwd: "/" });
-    } catch (error) {
-      throw new StartError(`cannot unmount ${mount}: ${(error as Error).message.trim().split("\n").at(-1)}`);
+      if (mountAt(mount)) await unmountByProgram(mount);
     } finally {
       this.post({ type: "freeze" });
     }

@@ -71,8 +71,10 @@ export class FileData {
     if (end % CHUNK_SIZE !== 0 && end < node.size) this.load(node, windowOf(end));
   }
 
-  write(node: Node, offset: number, data: Uint8Array): void {
+  /** Returns how many bytes that made pending. A small write into a sealed window brings the rest of it along. */
+  write(node: Node, offset: number, data: Uint8Array): number {
     const draft = this.draftOf(node);
+    let pending = data.length;
     for (let done = 0; done < data.length; ) {
       const index = windowOf(offset + done);
       const at = (offset + done) % CHUNK_SIZE;
@@ -90,9 +92,11 @@ export class FileData {
             ? this.cache.createPatched(before, part, at)
             : this.cache.create(part, at, index > 0 ? CHUNK_SIZE : at + part.length);
         this.setWindow(node, index, extent);
+        pending += before.length;
       }
       draft.size = Math.max(draft.size, offset + done);
     }
+    return pending;
   }
 
   truncate(node: Node, size: number): void {

@@ -12,6 +12,7 @@ import {
   isFile,
   MAX_COMMIT_OPERATIONS,
   type Name,
+  ROOT,
   rules,
   type SyncReply,
   type Time,
@@ -51,6 +52,9 @@ export interface ReplicaSetup {
 /** How long changes gather before they start on their way, unless a barrier or their amount starts them sooner. */
 const SEAL_AFTER_MS = 250;
 const SEAL_AFTER_BYTES = 128 * 1024 * 1024;
+
+const isStorable = (time: Time | undefined): boolean =>
+  !time || (Number.isSafeInteger(time[0]) && Number.isInteger(time[1]) && time[1] >= 0 && time[1] < 1e9);
 
 /**
  * A cache of the workspace's tree, and a queue of changes to it. Every call answers at once from memory or from
@@ -94,10 +98,12 @@ export class Replica {
     this.outbox = new Outbox(setup.key, this.cache, send, (origin) => this.execOf(origin));
     this.view = new View(root, this.data, this.wants);
     this.sync = new SyncState(setup.first, this.view, this.wants, this.queue, this.outbox, send, now);
+    const aboveRoot = new Node(ROOT, root, EMPTY_CONTENT);
     this.tree = {
       child: (dir, name) => this.lookup(dir, name),
       isEmpty: (dir) => dir.entries?.count === 0 && this.list(dir).count === 0,
-      parentOf: (dir) => dir.parent,
+      // The store counts depth from `/`, one level above the mount.
+      parentOf: (dir) => (dir === this.root ? aboveRoot : dir.parent),
       setEntry: (dir, name, child) => this.mask(dir, name, child),
       willChange: (node) => {
         node.batch = this.queue.batch;
@@ -216,6 +222,7 @@ export class Replica {
     const time = this.time();
     const node = this.lookup(dir, name);
     this.sealIfCrossed(node);
+    if (!node?.local) this.room.checkCap();
     if (node?.local) rules.unlink(this.unsyncedTree, dir, name, time);
     else this.queue.unlink(dir, name, rules.unlink(this.tree, dir, name, time), time);
   }
@@ -242,26 +249,32 @@ export class Replica {
       move(this.unsyncedTree, dir, name, toDir, toName, time);
       return;
     }
+    this.room.checkCap();
     move(this.tree, dir, name, toDir, toName, time);
     this.queue.rename([dir, name], [toDir, toName], node, other, how === "exchange", time);
   }
 
   setAttributes(node: Node, change: rules.AttributeChange): void {
     const time = this.time();
+    // The authority would refuse the whole commit, and every one after it would wait.
+    if (!isStorable(change.atime) || !isStorable(change.mtime)) throw new FsError("EINVAL", "the time is out of range");
     this.sealIfCrossed(node);
     if (node.nlink === 0 || node.local) {
       rules.setAttributes(this.unsyncedTree, node, change, time);
       return;
     }
     if (change.xattr?.[1]) this.room.reserve(change.xattr[1].length);
+    else this.room.checkCap();
     rules.setAttributes(this.tree, node, change, time);
     this.queue.setAttributes(node, change, time);
   }
 
   write(node: Node, offset: number, bytes: Uint8Array): void {
     if (!node.local) this.room.reserve(bytes.length);
-    this.changeContent(node, offset, offset + bytes.length, () => this.data.write(node, offset, bytes));
-    if (node.open) this.queue.bytes += bytes.length;
+    this.changeContent(node, offset, offset + bytes.length, () => {
+      const pending = this.data.write(node, offset, bytes);
+      if (node.open) this.queue.bytes += pending;
+    });
   }
 
   truncate(node: Node, size: number): void {
@@ -307,7 +320,7 @@ export class Replica {
     return this.sync.seal();
   }
 
-  /** Returns once the authority has the batch. Fails if it refused the node's content, or for a directory, any. */
+  /** Returns once the authority has the batch. Fails if it refused the node's content, or for the root, any. */
   checkDurable(batch: number, node: Node): void {
     if (this.view.acknowledged < batch) throw WAIT_FOR_DATA;
     for (const [refused, error] of this.sync.refusals) {
@@ -328,6 +341,7 @@ export class Replica {
   private changeContent(node: Node, start: number, end: number, change: () => void): void {
     if (!isFile(node)) throw new FsError(isDirectory(node) ? "EISDIR" : "EINVAL");
     this.sealIfCrossed(node);
+    if (!node.local && !node.open) this.room.checkCap();
     this.data.prepare(node, start, end);
     this.room.onDisk(() => {
       const time = this.time();

@@ -27,12 +27,18 @@ export class Room {
     return this.queue.bytes + this.outbox.bytes;
   }
 
-  /** Holds a change back while too much is pending, and refuses it when the workspace has no room. */
+  /** Holds a change back while too many are pending. A delete needs no more, so it works in a full workspace. */
+  checkCap(): void {
+    if (this.outbox.operations >= MAX_PENDING_OPERATIONS) this.waitForSending();
+  }
+
+  /** Also holds back new bytes while too many are pending, and refuses them when the workspace has no room. */
   reserve(bytes: number): void {
     const pending = this.pendingBytes;
-    const underCap = pending < this.maxPendingBytes && this.outbox.operations < MAX_PENDING_OPERATIONS;
-    if (underCap && pending + bytes <= this.sync.freeBytes) return;
-    if (!this.online) throw new FsError("ENOSPC", "too many changes are waiting for the workspace to come back");
+    this.checkCap();
+    if (pending >= this.maxPendingBytes) this.waitForSending();
+    if (pending + bytes <= this.sync.freeBytes) return;
+    if (!this.online) throw new FsError("ENOSPC");
     // Compression and shared chunks may leave more room than the pending bytes suggest.
     this.sync.seal();
     if (this.outbox.commits.length > 0 || !this.space(FREE_SPACE_FRESH_MS).fresh) throw WAIT_FOR_ROOM;
@@ -52,6 +58,12 @@ export class Room {
       this.draining = true;
       throw WAIT_FOR_ROOM;
     }
+  }
+
+  private waitForSending(): never {
+    if (!this.online) throw new FsError("ENOSPC", "too many changes are waiting for the workspace to come back");
+    this.sync.seal();
+    throw WAIT_FOR_ROOM;
   }
 
   /** The authority's last word on space. It is asked again if that is older than `maxAgeMs`. */

@@ -34,7 +34,6 @@ export class SyncState {
   /** `checking`: the request settles doubts, so the view may still be behind. */
   private inFlight: { commit: Outgoing | undefined; asked: Map<Node, Set<Name>>; checking: boolean } | undefined;
   private barriers: Barrier[] = [];
-  private heldSent = 0;
   private stirred = false;
 
   constructor(
@@ -106,8 +105,7 @@ export class SyncState {
     const [first] = this.outbox.commits;
     const commit = first?.uploaded ? first : undefined;
     const lists = this.wants.needsListings(this.view.nodes.size < MAX_FILL_NODES);
-    const holdsMore = this.view.orphans.size > this.heldSent;
-    if (!(commit || this.poked || this.cursor < this.head || doubts || lists || holdsMore)) return;
+    if (!(commit || this.poked || this.cursor < this.head || doubts || lists || this.view.hasNewOrphan)) return;
 
     const acknowledged = commit?.closes?.number ?? this.view.acknowledged;
     const { asked, ...wanted } = this.wants.take((item) => item !== undefined && item.batch > acknowledged, this.now());
@@ -146,7 +144,7 @@ export class SyncState {
 
   private held(): Hash[] {
     const hashes: Hash[] = [];
-    this.heldSent = this.view.orphans.size;
+    this.view.hasNewOrphan = false;
     for (const { content } of this.view.orphans) {
       for (const [, hash] of content.chunks.slice(0, MAX_HASHES_PER_CALL - hashes.length)) hashes.push(hash);
     }

@@ -34,6 +34,8 @@ export class View {
   readonly nodes = new Map<InodeId, Node>();
   /** Deleted files that the driver still holds. */
   readonly orphans = new Set<Node>();
+  /** The authority has not been told of one of them. */
+  hasNewOrphan = false;
   readonly root: Node;
   /** The last batch that the authority has applied. */
   acknowledged = 0;
@@ -95,7 +97,9 @@ export class View {
   release(node: Node): void {
     if (node.nlink > 0) return;
     if (node.handle !== 0) {
-      if (node.content.chunks.length > 0) this.orphans.add(node);
+      if (node.content.chunks.length === 0 || this.orphans.has(node)) return;
+      this.orphans.add(node);
+      this.hasNewOrphan = true;
       return;
     }
     this.orphans.delete(node);

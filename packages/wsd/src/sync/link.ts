@@ -1,6 +1,7 @@
 import {
   type Commit,
   type Errno,
+  type Outcome,
   type Revision,
   type SyncReply,
   type SyncRequest,
@@ -53,13 +54,17 @@ export class Link {
     let count = 0;
     for (let entry = this.journal.oldest(); entry; entry = this.journal.oldest(), count++) {
       const commit: Commit = JSON.parse(entry.json);
-      // The commit may be old enough that chunks it took for granted are gone; the authority then reports a conflict.
-      commit.giveUp = (await this.uploader.upload(entry.chunks)) ?? "ESTALE";
-      const { outcome } = await this.connection
-        .call((it) => it.sync({ ...NO_WANTS, commit }))
-        .catch((error: Error) => {
+      const { chunks } = entry;
+      const send = async (whenLacking?: Errno): Promise<Outcome | undefined> => {
+        commit.giveUp = (await this.uploader.upload(chunks)) ?? whenLacking;
+        const refusal = (error: Error): never => {
           throw new StartError(`the workspace refused the cache folder's unsent changes: ${error.message}`);
-        });
+        };
+        return (await this.connection.call((it) => it.sync({ ...NO_WANTS, commit })).catch(refusal)).outcome;
+      };
+      let outcome = await send();
+      // Collection took a chunk just now, or long ago one that the commit took for granted. Only the first is curable.
+      if (outcome?.status === "lacking") outcome = await send("ESTALE");
       if (outcome?.status === "applied" && outcome.refused.length > 0) {
         this.host.log.error(`${outcome.refused.length} unsent files could not be stored; see \`dws status\``);
       }

@@ -58,9 +58,14 @@ export const write: Handler = (session, request) => {
 function writeMapped(session: Session, node: Node, offset: number, bytes: Buffer): void {
   // Invalidating a dirty page writes it out. It is an edit of the old content, so the authority must see a conflict.
   const superseded = session.remote.superseded.get(node);
+  const current = node.content;
   if (superseded && !node.open) node.content = superseded.content;
-  session.replica.write(node, offset, bytes);
-  session.remote.superseded.delete(node);
+  try {
+    session.replica.write(node, offset, bytes);
+  } finally {
+    if (node.open) session.remote.superseded.delete(node);
+    else node.content = current;
+  }
 }
 
 /** Space is not reserved ahead: the workspace's is shared, and zeros take none. */
