@@ -117,6 +117,8 @@ export function exchange<N extends TreeNode>(
 }
 
 export function setAttributes<N extends TreeNode>(tree: Tree<N>, node: N, change: AttributeChange, time: Time): void {
+  checkTime(change.atime);
+  checkTime(change.mtime);
   const xattrs = change.xattr ? withXattr(node.xattrs, ...change.xattr) : node.xattrs;
   stamp(tree, node, time);
   node.xattrs = xattrs;
@@ -133,7 +135,16 @@ export function stamp<N extends TreeNode>(tree: Tree<N>, node: N, time: Time): v
   if (compareTimes(time, node.ctime) > 0) node.ctime = time;
 }
 
+/** A time that the wire cannot carry would stop the sync of every replica that met it. */
+export function checkTime(time: Time | undefined): void {
+  if (!time || (Number.isSafeInteger(time[0]) && Number.isInteger(time[1]) && time[1] >= 0 && time[1] < 1e9)) return;
+  throw new FsError("EINVAL", "the time is out of range");
+}
+
 export function checkXattrs(xattrs: readonly Xattr[]): void {
+  if (xattrs.some(([name]) => name === "" || name.length > MAX_NAME_BYTES || name.includes("\0"))) {
+    throw new FsError("ERANGE", `an extended attribute's name is 1 to ${MAX_NAME_BYTES} bytes, with no NUL`);
+  }
   // Each pair also counts for its framing, which bounds how many empty ones there can be.
   const bytes = xattrs.reduce((sum, [name, value]) => sum + name.length + value.length + 16, 0);
   if (bytes > MAX_XATTR_BYTES) throw new FsError("ENOSPC", "too many bytes of extended attributes on one file");

@@ -117,6 +117,7 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
     const { mode, uid, gid, rdev, atime, mtime, ctime, xattrs } = attributes;
     if (id === undefined && this.nextId >= IDS_PER_LEASE) throw new FsError("ENOSPC", "no inode ids are left");
     rules.checkXattrs(xattrs);
+    for (const given of [atime, mtime, ctime]) rules.checkTime(given);
     this.checkStored(attributes, content, EMPTY_CONTENT);
     const inode: Inode = {
       id: id ?? this.nextId,

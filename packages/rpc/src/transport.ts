@@ -59,12 +59,18 @@ export class FrameTransport implements RpcTransportWithCustomEncoding {
     if (this.failure || kind === "abort") return;
     const call = kind === "resolve" || kind === "reject" ? this.served.get(id) : undefined;
     if (call) call.answered = true;
+    // Calls made in one tick all come before their pulls, and together they could pass the limit of a frame.
+    if (kind !== "pull") this.flush();
     this.unsent.push(message);
-    if (kind === "push") return;
+    if (kind !== "push") this.flush(call);
+  }
+
+  private flush(answering?: { bytes: number }): void {
+    if (this.unsent.length === 0 || this.failure) return;
     const frame = encodeFrame(this.unsent);
     this.unsent = [];
-    if (call) {
-      call.bytes += frame.length;
+    if (answering) {
+      answering.bytes += frame.length;
       this.heldBytes += frame.length;
     }
     try {

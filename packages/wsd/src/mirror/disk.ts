@@ -88,6 +88,9 @@ export class Disk {
 
   constructor(folder: string) {
     this.root = Buffer.from(folder).toString("latin1");
+    // On overlayfs the first change copies the folder up, which gives it another identity. So that happens now.
+    const { mode, uid } = lstatSync(folder);
+    if (uid === process.geteuid?.() || process.geteuid?.() === 0) chmodSync(folder, mode & PERMISSION_BITS);
     const { dev, birthtimeNs, ctimeNs } = lstatSync(folder, { bigint: true });
     this.device = dev;
     // Without `statx`, Node gives the ctime in its place. /proc has no birth times, so it shows which is the case.

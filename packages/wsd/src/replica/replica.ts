@@ -53,9 +53,6 @@ export interface ReplicaSetup {
 const SEAL_AFTER_MS = 250;
 const SEAL_AFTER_BYTES = 128 * 1024 * 1024;
 
-const isStorable = (time: Time | undefined): boolean =>
-  !time || (Number.isSafeInteger(time[0]) && Number.isInteger(time[1]) && time[1] >= 0 && time[1] < 1e9);
-
 /**
  * A cache of the workspace's tree, and a queue of changes to it. Every call answers at once from memory or from
  * the cache folder, or throws `Wait`. It does no networking and keeps no timer: its driver passes messages to and
@@ -256,8 +253,6 @@ export class Replica {
 
   setAttributes(node: Node, change: rules.AttributeChange): void {
     const time = this.time();
-    // The authority would refuse the whole commit, and every one after it would wait.
-    if (!isStorable(change.atime) || !isStorable(change.mtime)) throw new FsError("EINVAL", "the time is out of range");
     this.sealIfCrossed(node);
     if (node.nlink === 0 || node.local) {
       rules.setAttributes(this.unsyncedTree, node, change, time);

@@ -37,8 +37,7 @@ export interface ConnectionHost {
 interface Session {
   authority: AuthorityApi;
   socket: WebSocket;
-  /** Resolves with the close code. */
-  closed: Promise<number>;
+  closed: Promise<{ code: number; reason: string }>;
 }
 
 /** The socket to the authority. A dropped socket, an evicted object and a deploy are one case: dial again. */
@@ -108,11 +107,12 @@ export class Connection {
       this.session = session;
       host.onlineChanged(true);
       for (const resume of this.waiting.splice(0)) resume();
-      const code = await session.closed;
+      const { code, reason } = await session.closed;
       this.session = undefined;
       if (this.stopped) return;
       if (code === CloseCode.dismissed) host.dismissed();
-      else if (code !== CloseCode.restart) host.log.warn(`lost the workspace (close code ${code}); dialling again`);
+      else if (code !== CloseCode.restart)
+        host.log.warn(`lost the workspace (${reason || `close code ${code}`}); dialling again`);
       if (code === CloseCode.badFrame) await sleep(LAST_RETRY_MS);
     }
   }
@@ -160,8 +160,10 @@ export class Connection {
       this.counts.bytesReceived += frame.length;
       transport.deliver(frame);
     });
-    const closed = new Promise<number>((resolve) => socket.once("close", resolve));
-    void closed.then((code) => transport.fail(new Error(`the socket closed with code ${code}`)));
+    const closed = new Promise<Awaited<Session["closed"]>>((resolve) => {
+      socket.once("close", (code, reason) => resolve({ code, reason: reason.toString() }));
+    });
+    void closed.then(({ code }) => transport.fail(new Error(`the socket closed with code ${code}`)));
     try {
       await this.opened(socket);
       watchForSilence(socket);
