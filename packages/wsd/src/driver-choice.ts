@@ -20,6 +20,9 @@ function fuseNativeProblem(): FuseCheck | undefined {
   const script = `require("node:module").createRequire(process.argv[1])("${name}")`;
   const { status, stderr } = spawnSync(process.execPath, ["-e", script, import.meta.url], { encoding: "utf8" });
   if (status === 0) return undefined;
+  if (stderr.includes("libfuse.so.2")) {
+    return { name, ok: false, detail: "libfuse 2 is not installed", fix: "Install it: `apt-get install libfuse2`" };
+  }
   const detail = `the optional package ${name} ${stderr.includes("MODULE_NOT_FOUND") ? "is not installed" : "does not load"}`;
   return { name, ok: false, detail, fix: `Run \`npm install ${name}\`` };
 }
