@@ -1,9 +1,12 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
     include: ["packages/*/test/**/*.test.ts", "test/**/*.test.ts"],
     globalSetup: "test/harness/build.ts",
+    // The default leaves a core free, which on two cores runs one file at a time.
+    maxWorkers: Math.min(8, availableParallelism()),
     // These only end a hang. They are long because CI has two slow cores.
     testTimeout: 60_000,
     hookTimeout: 60_000,

@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { build } from "esbuild";
@@ -15,8 +15,10 @@ afterAll(() => rmSync(folder, { recursive: true }));
 
 test.each(["worker", "container"])("wrangler bundles the %s example, and it answers on workerd", async (example) => {
   const outdir = join(folder, example);
-  // The slow tests build the image. Here `true` stands in for Docker.
-  await dryRun(join(root, "examples", example), outdir, "true");
+  // The slow tests build the image. Here a program that only takes the Dockerfile stands in for Docker.
+  const docker = join(folder, "docker");
+  writeFileSync(docker, '#!/bin/sh\n[ "$1" != build ] || cat >/dev/null\n', { mode: 0o755 });
+  await dryRun(join(root, "examples", example), outdir, docker);
   const config = readFileSync(join(root, "examples", example, "wrangler.jsonc"), "utf8");
   const { compatibility_date, compatibility_flags } = JSON.parse(config.replace(/^ *\/\/.*$/gm, ""));
   const miniflare = new Miniflare({

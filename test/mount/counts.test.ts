@@ -30,7 +30,9 @@ describe.runIf(canMount)("what work costs", () => {
   test("a warm read takes no kernel request", async () => {
     const read = () => daemon.bash("grep -rc 1 tree");
     for (let pass = 0; pass < 3; pass++) await read();
-    expect(await countsOver(daemon, read)).toMatchObject({ answered: 0, calls: 0 });
+    // grep asks once what type of filesystem it is on, which the kernel never caches.
+    const { answered, requests, calls } = await countsOver(daemon, read);
+    expect({ others: answered - requests.statfs, calls }).toEqual({ others: 0, calls: 0 });
   });
 
   test("a command takes one call to the object, and one more if it writes or has changes to hear of", async () => {
