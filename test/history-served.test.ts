@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -46,6 +46,7 @@ test("an unknown snapshot, an expired checkpoint and a name in use are clear err
   await expect(ws.json("/fork", { name: ws.name })).rejects.toThrow(/409.*is in use/);
   await expect(ws.json("/fork", { name: "a/b" })).rejects.toThrow(/400.*a workspace name is/);
   expect(await ws.dws(["fork", other.name])).toMatchObject({ code: 1, stderr: expect.stringContaining("is in use") });
+  expect(await ws.dws(["snapshot", "--delete", ".."])).toMatchObject({ code: 2 });
   expect(await state()).toEqual(before);
   expect(await other.read("mine")).toBe("kept");
 });
@@ -100,6 +101,14 @@ describe.runIf(needs(hasFuse, "FUSE"))("with a mount", () => {
       { path: "/workspace/shared", kept: "/workspace/shared", reason: "changed again since" },
     ]);
     expect(await daemon.bash("echo *")).toBe("first go other shared third\n");
+  });
+
+  test("an export has what was just written on a mount, and the mount shows an import at once", async () => {
+    const { ws, daemon } = await mounted();
+    await writeFile(daemon.path("fresh"), "just written");
+    const body = await (await ws.fetch("/export")).arrayBuffer();
+    expect((await ws.fetch("/import?path=copy", { method: "POST", body })).status).toBe(200);
+    expect(await readFile(daemon.path("copy/fresh"), "utf8")).toBe("just written");
   });
 
   test("git applies a patch of renames, modes, links, odd names and line endings", async () => {

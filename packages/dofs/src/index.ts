@@ -7,7 +7,7 @@ export * from "./event-log.ts";
 export type { DiffOptions, DiffPage, PathChange } from "./history/diff.ts";
 export * from "./history/fork.ts";
 export type { Checkpoint, History, Pin } from "./history/history.ts";
-export type { JobResult } from "./history/job-runner.ts";
+export { isUndoId, type JobResult } from "./history/job-runner.ts";
 export type { PastTree } from "./history/past-tree.ts";
 export { HistoryError, type HistoryErrorReason, NOW, type Point, type Work } from "./history/point.ts";
 export type { UndoConflict } from "./history/revert.ts";

@@ -1,51 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { expect, test, vi } from "vitest";
-import { nativeCodec } from "../../wsd/src/codec.ts";
-import { BaseWorkspace } from "../src/workspace.ts";
-import { localStorage } from "./local-workspace.ts";
+import { expect, test } from "vitest";
+import { family } from "./local-family.ts";
 
 const HOUR = 3_600_000;
 const EVERYTHING = { graceMs: 0, keepCheckpoints: 0 };
-
-/** Workspaces in one process, with a clock that the test moves and a bucket that it can break. */
-function family(options = {}) {
-  const world = { time: 1e12, objects: new Map(), storages: new Map(), open: new Map(), onCall: (_method) => {} };
-  const bucket = {
-    get: async (key) => (world.objects.has(key) ? new Response(world.objects.get(key)) : null),
-    put: vi.fn(async (key, value) => void world.objects.set(key, Uint8Array.from(value))),
-    delete: async (keys) => void keys.map((key) => world.objects.delete(key)),
-    async list({ prefix }) {
-      const keys = [...world.objects.keys()].filter((key) => key.startsWith(prefix));
-      return { objects: keys.slice(0, 2).map((key) => ({ key })), truncated: keys.length > 2 };
-    },
-  };
-  const peer = (name) => async (method, values) => {
-    await world.onCall(method);
-    return get(name).history._peer(method, structuredClone(values));
-  };
-  const namespace = { getByName: (name) => ({ stub: async () => ({ history: { _peer: peer(name) } }) }) };
-  function get(name = "main") {
-    if (!world.storages.has(name)) world.storages.set(name, localStorage());
-    if (!world.open.has(name)) {
-      const all = { storage: world.storages.get(name), namespace, bucket, prefix: `${name}/`, ...options };
-      world.open.set(name, new BaseWorkspace(all, { codec: nativeCodec, now: () => world.time }));
-    }
-    return world.open.get(name);
-  }
-  async function restart(name = "main") {
-    await get(name).close();
-    world.open.delete(name);
-    return get(name);
-  }
-  const alarm = () => world.storages.get("main").alarm;
-  async function fireAlarm() {
-    const scheduledTime = await vi.waitUntil(alarm);
-    world.time = Math.max(world.time, scheduledTime);
-    world.storages.get("main").alarm = null;
-    await get().alarm({ scheduledTime });
-  }
-  return Object.assign(world, { get, restart, alarm, fireAlarm, bucket, ws: get() });
-}
 
 const paths = ({ changes }) => changes.map(({ path }) => path.replace("/workspace/", ""));
 
@@ -61,7 +19,9 @@ test("fs reads the tree at any form of point", async () => {
   }
   await expect(ws.fs.exists("a", { at: "nope" })).rejects.toThrow(/no snapshot named "nope"/);
   await expect(ws.fs.readdir(".", { at: { before: 1 } })).rejects.toMatchObject({ code: "EINVAL" });
-  await expect(ws.history.snapshot("after:x")).rejects.toMatchObject({ code: "EINVAL" });
+  for (const name of ["after:x", "now", ".", ".."]) {
+    await expect(ws.history.snapshot(name)).rejects.toMatchObject({ code: "EINVAL" });
+  }
 });
 
 test("a diff leaves out globs, what git ignores, and what lies outside its path", async () => {
@@ -181,7 +141,13 @@ test("a half-copied fork is not served, and can be made again", async () => {
   };
   await expect(ws.history.fork("fork")).rejects.toThrow("the network failed");
   const half = await world.restart("fork");
-  for (const use of [() => half.fs.readdir("."), () => half.fs.writeFile("b", ""), () => half.history.snapshot("s")]) {
+  for (const use of [
+    () => half.fs.readdir("."),
+    () => half.fs.writeFile("b", ""),
+    () => half.history.snapshot("s"),
+    () => half.events.append({ kind: "note" }),
+    () => half.archive.export(),
+  ]) {
     await expect(use()).rejects.toMatchObject({ code: "EBUSY" });
   }
   await ws.history.fork("fork");
@@ -206,4 +172,62 @@ test("undo with no argument passes over work whose label was undone", async () =
   await ws.as({ label: "turn" }).fs.writeFile("b", "", { exec: "b" });
   await ws.history.undo({ label: "turn" });
   expect((await ws.history.undo()).undone).toEqual({ exec: "a" });
+});
+
+test("undo with no argument does not take back an undo whose event was archived", async () => {
+  const { ws } = family();
+  await ws.fs.writeFile("a", "", { exec: "a" });
+  await ws.history.undo();
+  await ws.events.archive({ keepLast: 0 });
+  await ws.history.undo();
+  expect(await ws.fs.readdir(".")).toEqual([]);
+});
+
+test("a snapshot, a fork and an export that are asked for during a restore have its whole result", async () => {
+  const { ws, get } = family();
+  const names = Array.from({ length: 900 }, (_, n) => `f${n}`).sort();
+  await ws.fs.batch(names.map((path) => ({ op: "writeFile", path, data: "" })));
+  await ws.history.snapshot("base");
+  await ws.fs.batch(names.map((path) => ({ op: "rm", path })));
+  const [, , , archive] = await Promise.all([
+    ws.history.restore("base"),
+    ws.history.snapshot("during"),
+    ws.history.fork("fork"),
+    ws.archive.export(),
+  ]);
+  await get("copy").archive.import(archive);
+  expect(await ws.fs.readdir(".", { at: "during" })).toEqual(names);
+  for (const name of ["fork", "copy"]) expect(await get(name).fs.readdir(".")).toEqual(names);
+});
+
+test("the log has imports, and says when it lists only some of the changes", async () => {
+  const { ws, get } = family();
+  await get("source").fs.batch(Array.from({ length: 21 }, (_, n) => ({ op: "writeFile", path: `f${n}`, data: "" })));
+  const all = await ws.archive.import(await get("source").archive.export());
+  const one = await ws.archive.import(await get("source").archive.export({ path: "f0" }), { path: "/" });
+  const [last, first] = await ws.history.log();
+  expect(first).toMatchObject({ type: "import", id: all.id, summary: "import into /workspace", moreChanges: true });
+  expect(last).toMatchObject({ id: one.id, changes: [{ path: "/f0", type: "added" }] });
+  expect(last.moreChanges).toBeUndefined();
+});
+
+test("an export that a restart cut short, and a check that the bucket failed, hold nothing back", async () => {
+  const { ws, restart, bucket, objects } = family();
+  await ws.fs.writeFile("a", randomBytes(2 << 20));
+  await ws.archive.export();
+  const again = await restart();
+  bucket.get = () => Promise.reject(new Error("it is down"));
+  await expect(again.history.fsck()).rejects.toThrow(/EIO.*the bucket.*it is down/);
+  await again.fs.rm("a");
+  await again.history.gc(EVERYTHING);
+  expect(objects.size).toBe(0);
+});
+
+test("an event makes room as a file does, and its large data needs none beside a bucket", async () => {
+  const { ws } = family({ maxBytes: 1 << 20 });
+  for (let n = 0; n < 12; n++) await ws.fs.writeFile("file", randomBytes(50_000), { exec: `write-${n}` });
+  const events = Array.from({ length: 10 }, () => ({ kind: "note", data: "x".repeat(50_000) }));
+  await ws.events.appendBatch(events);
+  await ws.events.append({ kind: "large", data: randomBytes(3 << 19).toString("hex") });
+  await expect(ws.events.appendBatch(events)).rejects.toMatchObject({ code: "ENOSPC" });
 });

@@ -28,13 +28,15 @@ export interface Checkpoint {
   time: number;
 }
 
-/** A revision kept readable, with its chunks, for work that spans `await`s. Plain data, so it can be stored or sent. */
+/** A revision kept readable, with its chunks, for work that spans `await`s. */
 export interface Pin {
   rev: Revision;
   holder: string;
 }
 
 const SNAPSHOT_NAME = /^[^\p{Cc}\p{Cs}]{1,255}$/u;
+/** In a URL the dots name another route, and a DELETE of that one destroys the workspace. */
+const RESERVED_NAMES = [NOW, ".", ".."];
 const PAGE = 1000;
 
 const lookUp = (tree: TreeReader, path: readonly Name[]): Inode | undefined =>
@@ -51,8 +53,11 @@ export class History {
   /** Names a point for good. EEXIST if the name is taken. */
   snapshot(name: string, origin: Origin = {}, at: Point = NOW): Snapshot {
     const { store } = this;
-    if (name === NOW || !SNAPSHOT_NAME.test(name)) {
-      throw new FsError("EINVAL", `a snapshot's name has 1 to 255 printable characters, and is not "${NOW}"`);
+    if (RESERVED_NAMES.includes(name) || !SNAPSHOT_NAME.test(name)) {
+      throw new FsError(
+        "EINVAL",
+        `a snapshot's name has 1 to 255 printable characters, and is not "${NOW}", "." or ".."`,
+      );
     }
     if (store.points.snapshot(name)) throw new FsError("EEXIST", `a snapshot named ${JSON.stringify(name)} exists`);
     const snapshot = { name, rev: this.resolve(at), time: store.now(), actor: origin.actor };
@@ -96,9 +101,9 @@ export class History {
     return new PastTree(this.store.past, this.resolve(point));
   }
 
-  /** Holds a point until `unpin`, or for an hour after its last use, even if its snapshot is deleted. */
+  /** Holds a point until `unpin`, a restart or an hour after its last use, even if its snapshot is deleted. */
   pin(point: Point = NOW): Pin {
-    const pin = { rev: this.resolve(point), holder: crypto.randomUUID() };
+    const pin = { rev: this.resolve(point), holder: this.store.points.newHolder() };
     this.store.points.pin(pin.rev, pin.holder);
     return pin;
   }

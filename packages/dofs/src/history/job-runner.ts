@@ -118,6 +118,8 @@ export class JobRunner {
 
 const eventKind = (task: Task): string => (task.type === "undo" ? "undo" : "restore");
 
+export const isUndoId = (id: string): boolean => /^undo-[0-9a-f]{8}-[0-9a-f]{4}$/.test(id);
+
 class Step {
   private spent = 0;
   private readonly trees: PastTree[] = [];

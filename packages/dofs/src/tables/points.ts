@@ -38,6 +38,9 @@ export const retainedBetween = (first: string, end: string): string =>
 
 /** The retained revisions: those of snapshots, pins and spans. The tree can be read at each, and at the head. */
 export class Points {
+  /** Starts the holder of each pin whose work lives in this instance's memory, and so ends with it. */
+  private readonly instance = `${crypto.randomUUID().slice(0, 8)}/`;
+
   constructor(
     private readonly sql: Sql,
     private readonly now: () => number,
@@ -74,6 +77,10 @@ export class Points {
     this.sql.query("DELETE FROM dws_snapshots WHERE name = ?", name);
   }
 
+  newHolder(): string {
+    return this.instance + crypto.randomUUID();
+  }
+
   /** Makes or renews a pin. Renewing writes a row at most once in `PIN_MS`. */
   pin(rev: Revision, holder: string): void {
     this.sql.query(
@@ -89,13 +96,15 @@ export class Points {
     this.sql.query("DELETE FROM dws_pins WHERE rev = ? AND holder = ?", rev, holder);
   }
 
-  /** Drops up to `limit` expired pins, and those of cursors if told to. Returns how many. */
+  /** Drops up to `limit` pins that expired or were left by a restart, and cursors' if told to. Returns how many. */
   dropPins(cursorsToo: boolean, limit: number): number {
     return this.sql.query(
       `DELETE FROM dws_pins WHERE (rev, holder) IN
-       (SELECT rev, holder FROM dws_pins WHERE expires <= ? OR holder = ? LIMIT ?) RETURNING rev`,
+       (SELECT rev, holder FROM dws_pins WHERE expires <= ? OR holder = ? OR (holder LIKE '%/%' AND holder NOT LIKE ?)
+        LIMIT ?) RETURNING rev`,
       this.now(),
       cursorsToo ? CURSOR_HOLDER : null,
+      `${this.instance}%`,
       limit,
     ).length;
   }

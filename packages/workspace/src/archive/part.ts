@@ -3,6 +3,7 @@ import { WorkspaceError } from "../errors.ts";
 import { check } from "../events/arguments.ts";
 import { piecesOf } from "../fs/bytes-in.ts";
 import { resolvable } from "../history/point.ts";
+import { whenSettled, withMounts } from "../history/present.ts";
 import { json, type Route, readQuery } from "../http/route.ts";
 import type { Marks } from "../origin.ts";
 import type { Part, PartHost } from "../part.ts";
@@ -51,21 +52,25 @@ function archiveRoutes(api: (marks: Marks) => ArchiveApi): Route[] {
   ];
 }
 
-export function openArchive({ core, carried }: PartHost): Part<ArchiveApi> {
+export function openArchive(host: PartHost): Part<ArchiveApi> {
+  const { core, carried } = host;
   const imports = new Imports(core, carried);
   const api = (marks: Marks): ArchiveApi => ({
     async import(source, options = {}) {
       const pieces = bytesOf(source);
       try {
-        return await imports.run(pieces, check(IMPORT, options, "the import's options"), marks);
+        const checked = check(IMPORT, options, "the import's options");
+        return await withMounts(host, () => imports.run(pieces, checked, marks));
       } finally {
         await pieces.return(undefined);
       }
     },
     async export(options = {}) {
       const { path, gzip = false, state = path === undefined } = check(EXPORT, options, "the export's options");
-      const at = resolvable(core.store, options.at ?? "now");
-      return exportTar(core, { path: path ?? "/workspace", at, gzip, carried: state ? carried() : [] });
+      return whenSettled(host, () => {
+        const at = resolvable(core.store, options.at ?? "now");
+        return exportTar(core, { path: path ?? "/workspace", at, gzip, carried: state ? carried() : [] });
+      });
     },
   });
   return { api, routes: archiveRoutes(api) };

@@ -3,11 +3,13 @@ import type { Core } from "../core.ts";
 import { WorkspaceError } from "../errors.ts";
 import type { Marks } from "../origin.ts";
 import { invalid } from "./arguments.ts";
-import type { LargeData } from "./large-data.ts";
+import { isLarge, type LargeData } from "./large-data.ts";
 import type { EventInput, EventReceipt, EventSchema } from "./types.ts";
 
 /** The JSON of one call's events. It is all in memory at once. */
 export const MAX_APPEND_BYTES = 8 * 1024 * 1024;
+/** About the most that the log holds of large data. */
+const REFERENCE_BYTES = 2048;
 
 type Versioned = EventInput & { version: number };
 
@@ -38,6 +40,8 @@ export class Appender {
   private async write(events: Versioned[], marks: Marks): Promise<EventReceipt[]> {
     const { store, chunks, closed } = this.core;
     closed.throwIfAborted();
+    // What a half-copied fork stored would be lost when it is made again.
+    store.checkWhole();
     const encoded: [Versioned, Uint8Array][] = [];
     let bytes = 0;
     for (const event of events) {
@@ -48,7 +52,11 @@ export class Appender {
         throw new WorkspaceError("E2BIG", `one call appends at most ${MAX_APPEND_BYTES} bytes; put more in a file`);
       }
     }
-    if (bytes > store.freeBytes) throw new WorkspaceError("ENOSPC", "no space left in the workspace for events");
+    // Large data finds its own room, which may be in a bucket.
+    const logged = encoded.reduce((sum, [, json]) => sum + (isLarge(json) ? REFERENCE_BYTES : json.length), 0);
+    await chunks.makeRoom(logged);
+    closed.throwIfAborted();
+    if (logged > store.freeBytes) throw new WorkspaceError("ENOSPC", "no space left in the workspace for events");
     const pin = chunks.pin();
     try {
       const packed: Required<Pick<Versioned, "kind" | "data">>[] = [];

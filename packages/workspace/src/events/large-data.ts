@@ -13,6 +13,8 @@ const MIGRATIONS = [
 
 const MAX_LOGGED_BYTES = 64 * 1024;
 
+export const isLarge = (json: Uint8Array): boolean => json.length > MAX_LOGGED_BYTES;
+
 /** What the log holds in place of the data. */
 export interface StoredData {
   $stored: { bytes: number; chunks: Hash[] };
@@ -28,7 +30,7 @@ export class LargeData {
 
   /** What goes in the log. Data that looks like a reference is stored by hash too, so none can be forged. */
   async pack(json: Uint8Array, pin: Pin): Promise<unknown> {
-    if (json.length <= MAX_LOGGED_BYTES) {
+    if (!isLarge(json)) {
       const data: unknown = JSON.parse(new TextDecoder().decode(json));
       if (!isStored(data)) return data;
     }

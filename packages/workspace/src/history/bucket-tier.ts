@@ -48,8 +48,13 @@ export class BucketTier {
   }
 
   async read(hash: Hash): Promise<Uint8Array | undefined> {
-    const object = await needBucket(this.options.bucket).get(keyOf(this.family(), hash));
-    return object ? new Uint8Array(await object.arrayBuffer()) : undefined;
+    const [bucket, key] = [needBucket(this.options.bucket), keyOf(this.family(), hash)];
+    try {
+      const object = await bucket.get(key);
+      return object ? new Uint8Array(await object.arrayBuffer()) : undefined;
+    } catch (cause) {
+      throw new FsError("EIO", `the bucket did not give chunk ${hash} (${String(cause)}); try again`);
+    }
   }
 
   /** `record` stores the chunks' rows. A chunk without data is in the bucket already, held by a fork's parent. */

@@ -22,8 +22,14 @@ export async function check({ store, chunks, closed }: Core): Promise<{ problems
     }
   }
 
-  const problems = await runSteps(fsck(store, { inBucket: (hash) => void waiting.push(hash) }), closed, async () => {
-    while (waiting.length > 0) await Promise.all(waiting.splice(0, READS_AT_ONCE).map(checkObject));
-  });
-  return { problems: [...problems, ...found].slice(0, MAX_PROBLEMS) };
+  const steps = fsck(store, { inBucket: (hash) => void waiting.push(hash) });
+  try {
+    const problems = await runSteps(steps, closed, async () => {
+      while (waiting.length > 0) await Promise.all(waiting.splice(0, READS_AT_ONCE).map(checkObject));
+    });
+    return { problems: [...problems, ...found].slice(0, MAX_PROBLEMS) };
+  } finally {
+    // If the bucket failed, the check still has its revision pinned.
+    if (!closed.aborted) steps.return([]);
+  }
 }

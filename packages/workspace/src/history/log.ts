@@ -1,10 +1,17 @@
 /** The event log, read as a list of what was done. */
-import { type EventRow, eventFromRow, type JobResult, type Store, type StoredEvent } from "../../../dofs/src/index.ts";
+import {
+  type EventRow,
+  eventFromRow,
+  isUndoId,
+  type JobResult,
+  type Store,
+  type StoredEvent,
+} from "../../../dofs/src/index.ts";
 import type { ExecTable } from "../shell/exec-table.ts";
 import { formatPoint } from "./point.ts";
 import type { LogEntry, Point, Work } from "./types.ts";
 
-const KINDS = ["exec", "restore", "undo", "snapshot", "fork"] as const;
+const KINDS = ["exec", "restore", "undo", "import", "snapshot", "fork"] as const;
 const CHANGES_PER_ENTRY = 20;
 const UNDOS_SEARCHED = 1000;
 
@@ -30,6 +37,7 @@ function latestSeqs(store: Store, kind: string, before: number, limit: number): 
 }
 
 function summarizeJob({ kind, data }: StoredEvent): string {
+  if (kind === "import") return `import into ${(data as { path: string }).path}`;
   const request = (data as JobResult).request as Work | { to: Point | { rev: number }; path?: string };
   if (!("to" in request)) return "exec" in request ? `${kind} ${request.exec}` : `${kind} --label ${request.label}`;
   const { to, path } = request;
@@ -37,15 +45,16 @@ function summarizeJob({ kind, data }: StoredEvent): string {
   return `${kind} ${point}${path === undefined ? "" : ` ${path}`}`;
 }
 
-function jobChanges({ history, checkpoints }: Store, exec: string): LogEntry["changes"] {
-  if (!checkpoints.get("exec", exec)) return [];
+function jobChanges({ history, checkpoints }: Store, exec: string): Pick<LogEntry, "changes" | "moreChanges"> {
+  if (!checkpoints.get("exec", exec)) return { changes: [] };
   const page = history.diff({
     from: { before: { exec } },
     to: { after: { exec } },
-    limit: CHANGES_PER_ENTRY,
+    limit: CHANGES_PER_ENTRY + 1,
     once: true,
   });
-  return page.changes.map(({ path, type, from }) => ({ path, type, from }));
+  const changes = page.changes.slice(0, CHANGES_PER_ENTRY).map(({ path, type, from }) => ({ path, type, from }));
+  return { changes, ...(page.changes.length > changes.length && { moreChanges: true }) };
 }
 
 function entryOf(store: Store, execs: ExecTable, event: StoredEvent): LogEntry {
@@ -53,7 +62,7 @@ function entryOf(store: Store, execs: ExecTable, event: StoredEvent): LogEntry {
   const entry = { seq, time, type: event.kind as LogEntry["type"], actor, label, changes: [] };
   if (entry.type === "fork") return { ...entry, summary: "forked from another workspace" };
   if (entry.type === "snapshot") return { ...entry, id: key, summary: `snapshot ${key}` };
-  if (entry.type !== "exec") return { ...entry, id, summary: summarizeJob(event), changes: jobChanges(store, id) };
+  if (entry.type !== "exec") return { ...entry, id, summary: summarizeJob(event), ...jobChanges(store, id) };
   const { command, exitCode, error, changeCount } = event.data as ExecExit;
   const record = changeCount > 0 ? execs.find(id) : undefined;
   const changes = record ? execs.effects(record.number).changes.slice(0, CHANGES_PER_ENTRY) : [];
@@ -69,7 +78,7 @@ export function readLog(store: Store, execs: ExecTable, before: number, limit: n
     .map((row) => entryOf(store, execs, eventFromRow(row)));
 }
 
-/** The last command or restore that changed something and still stands, so that undoing again goes further back. */
+/** The last command, restore or import that changed something and still stands, so that undoing again goes further back. */
 export function lastUndoable(store: Store): Work | undefined {
   const undos = store.sql.query<{ id: string; seq: number; exec: string | null; label: string | null }>(
     `SELECT exec AS id, seq, data ->> '$.request.exec' AS exec, data ->> '$.request.label' AS label
@@ -84,7 +93,8 @@ export function lastUndoable(store: Store): Work | undefined {
     if (label !== null && !labelUndoneAt.has(label)) labelUndoneAt.set(label, seq);
   }
   for (const { kind, name } of store.checkpoints.list(UNDOS_SEARCHED)) {
-    if (kind !== "exec" || undoneExecs.has(name)) continue;
+    // An undo is also known by its id, since its event may have been archived.
+    if (kind !== "exec" || undoneExecs.has(name) || isUndoId(name)) continue;
     const [end] = store.sql.query<{ seq: number; label: string | null; count: number | null }>(
       `SELECT seq, label, iif(kind = 'exec', data ->> 'changeCount', NULL) AS count FROM dws_events
        WHERE exec = ? AND +kind IN ('exec', 'commit') ORDER BY seq DESC LIMIT 1`,

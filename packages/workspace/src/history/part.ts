@@ -10,9 +10,9 @@ import { diffPage } from "./diff.ts";
 import { Forks } from "./fork.ts";
 import { forkTargetCalls } from "./fork-target.ts";
 import { readLog } from "./log.ts";
-import { waitAtMost } from "./pacing.ts";
 import type { PeerCalls, PeerEntry } from "./peer.ts";
 import { isStringForm, resolvable, toWork } from "./point.ts";
+import { afterMounts, whenSettled, withMounts } from "./present.ts";
 import { registryCalls } from "./registry.ts";
 import { Reverts } from "./reverts.ts";
 import { historyRoutes } from "./routes.ts";
@@ -20,8 +20,6 @@ import type { HistoryApi } from "./types.ts";
 
 const MAX_PAGE = 1000;
 const MAX_LOG_PAGE = 100;
-/** A daemon that is stuck delays history by this much, and no more. */
-const MOUNT_WAIT_MS = 5000;
 
 function checkName(name: string): string {
   if (typeof name === "string" && !isStringForm(name)) return name;
@@ -47,21 +45,13 @@ export function openHistory(host: PartHost): Part<HistoryApi> {
     }
   }
 
-  /** "Now" includes what was just written on a mount. With none attached, the work starts at once. */
-  async function current<T>(work: () => T | Promise<T>): Promise<T> {
-    if (!core.closed.aborted && hub.status().length > 0) await waitAtMost(MOUNT_WAIT_MS, hub.flushAll());
-    return call(work);
-  }
-
-  async function followed<T>(work: () => Promise<T>): Promise<T> {
-    const result = await current(work);
-    await waitAtMost(MOUNT_WAIT_MS, hub.catchUpAll());
-    return result;
-  }
+  const current = <T>(work: () => T | Promise<T>): Promise<T> => afterMounts(host, () => call(work));
+  const settled = <T>(work: () => T | Promise<T>): Promise<T> => whenSettled(host, () => call(work));
+  const followed = <T>(work: () => Promise<T>): Promise<T> => withMounts(host, () => call(work));
 
   const api = (marks: Marks): HistoryApi & PeerEntry => ({
     snapshot: (name, options) =>
-      current(() => history.snapshot(checkName(name), marks, resolvable(store, options?.at ?? "now"))),
+      settled(() => history.snapshot(checkName(name), marks, resolvable(store, options?.at ?? "now"))),
     list: ({ after = "", limit = MAX_PAGE } = {}) =>
       call(() => history.snapshots(String(after), toCount("limit", limit, 1, MAX_PAGE))),
     delete: (name) => call(() => history.deleteSnapshot(checkName(name), marks)),
@@ -87,7 +77,7 @@ export function openHistory(host: PartHost): Part<HistoryApi> {
     },
     undo: (work) => followed(() => reverts.undo(work === undefined ? undefined : toWork(Object(work)), marks)),
     fork: (target, options) =>
-      current(() => forks.make({ ...options, ...(typeof target === "string" ? { name: target } : target) }, marks)),
+      settled(() => forks.make({ ...options, ...(typeof target === "string" ? { name: target } : target) }, marks)),
     gc: (options) => current(() => collector.collect(options ?? {})),
     fsck: () => call(() => check(core)),
     _peer: (method, values) =>

@@ -126,10 +126,10 @@ export interface LogEntry {
   /** Its event's sequence number. */
   seq: number;
   time: number;
-  type: "exec" | "restore" | "undo" | "snapshot" | "fork";
+  type: "exec" | "restore" | "undo" | "import" | "snapshot" | "fork";
   /** What `diff` and `undo` take as `exec`, or the snapshot's name. */
   id?: string;
-  /** The command line, or what was restored or undone. */
+  /** The command line, or what was restored, undone or imported. */
   summary: string;
   actor?: string;
   label?: string;
@@ -140,6 +140,8 @@ export interface LogEntry {
   changes: Omit<DiffChange, "fileType">[];
   /** Of a command. */
   changeCount?: number;
+  /** A restore, an undo or an import changed more than is listed. */
+  moreChanges?: true;
 }
 
 export interface GcOptions {
@@ -163,11 +165,11 @@ export interface HistoryApi {
   delete(name: string): Promise<void>;
   /** The most recently active first. */
   checkpoints(options?: { limit?: number }): Promise<Checkpoint[]>;
-  /** Commands, restores, undos and snapshots, the latest first. `before` is an entry's `seq`. */
+  /** Commands, restores, undos, imports and snapshots, the latest first. `before` is an entry's `seq`. */
   log(options?: { before?: number; limit?: number }): Promise<LogEntry[]>;
   diff(options: DiffOptions): Promise<DiffResult>;
   restore(to: Point | { to: Point; path?: string }, options?: { path?: string }): Promise<RevertResult>;
-  /** With no argument, the last command or restore that changed something and is not undone yet. */
+  /** With no argument, the last command, restore or import that changed something and is not undone yet. */
   undo(work?: Work): Promise<UndoResult>;
   fork(
     name: string | { name: string; at?: Point },

@@ -37,6 +37,8 @@ async function run(name: string | undefined): Promise<void> {
   const options = optionsOf<{ at?: string; delete?: boolean; list?: boolean }>(snapshot);
   if (name === undefined && (options.delete || options.at !== undefined)) throw usageError("name the snapshot");
   if (name !== undefined && options.list) throw usageError("--list takes no name");
+  // In a URL these name another route, and a DELETE of that one destroys the workspace.
+  if (name === "" || name === "." || name === "..") throw usageError(`"${name}" cannot be a snapshot's name`);
   await withClient(options, async (client) => {
     if (name === undefined) return list(client, options.json);
     if (options.delete) {
