@@ -57,6 +57,8 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
   /** How much it holds in memory, in small rows. */
   loadedWeight = 0;
   private readonly loaded = new Map<InodeId, Inode | undefined>();
+  /** For each directory, the last stored name that `hasUntouchedEntry` read. All before it are in `entries`. */
+  private readonly searched = new Map<InodeId, Name>();
 
   constructor(
     private readonly tables: Tables,
@@ -87,12 +89,9 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
   }
 
   isEmpty(dir: Inode): boolean {
-    let removed = 0;
-    for (const { before, after } of this.entries.get(dir.id)?.values() ?? []) {
-      if (after !== NO_INODE) return false;
-      if (before !== NO_INODE) removed++;
-    }
-    return this.isNew(dir.id) || this.tables.dirents.list(dir.id, "", removed + 1).length === removed;
+    if (!this.isNew(dir.id) && this.hasUntouchedEntry(dir.id)) return false;
+    for (const { after } of this.entries.get(dir.id)?.values() ?? []) if (after !== NO_INODE) return false;
+    return true;
   }
 
   parentOf(node: Inode): Inode | undefined {
@@ -214,6 +213,20 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
       edits.set(name, edit);
     }
     return edit;
+  }
+
+  /** Goes on from its last search, since an undo asks again after each name that it removes. */
+  private hasUntouchedEntry(dir: InodeId): boolean {
+    const edits = this.entries.get(dir);
+    let last = this.searched.get(dir) ?? "";
+    if (last !== "" && !edits?.has(last)) return true;
+    for (let limit = 1; ; limit *= 4) {
+      const page = this.tables.dirents.list(dir, last, limit);
+      const untouched = page.find(({ name }) => !edits?.has(name));
+      last = (untouched ?? page.at(-1))?.name ?? last;
+      this.searched.set(dir, last);
+      if (untouched || page.length < limit) return untouched !== undefined;
+    }
   }
 
   private isNew(id: InodeId): boolean {

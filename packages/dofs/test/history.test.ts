@@ -37,6 +37,18 @@ test("rm -rf of 10,000 files is undone to the same listing, though the store res
   expect(listing(store)).toEqual(before);
 });
 
+test("undoing a command that filled a new directory reads a few rows for each file", () => {
+  const { store, history, edit, sql } = openStore();
+  edit({ exec: "install" }, (fs) => {
+    fs.mkdir("/workspace/d");
+    for (let f = 0; f < 500; f++) fs.write(`/workspace/d/f${f}`, "");
+  });
+  const read = sql.counts.rowsReturned;
+  undo(history, { exec: "install" });
+  expect(sql.counts.rowsReturned - read).toBeLessThan(20 * 500);
+  expect(Object.keys(listing(store))).toEqual(["/workspace"]);
+});
+
 test("undoing the middle of three commands keeps the other two, and what others wrote while it ran", () => {
   const { store, history, edit } = openStore();
   edit({ exec: "1" }, (fs) => [fs.write("/one", "1"), fs.write("/shared", "1")]);
