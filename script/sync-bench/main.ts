@@ -4,8 +4,9 @@ import { startServer } from "../../test/harness/server.ts";
 import { Bench, type Figure, type Measurement } from "./bench.ts";
 import { transfer } from "./transfer.ts";
 import { copying, cost, largeTree, latency } from "./trees.ts";
+import { workerShell } from "./worker-shell.ts";
 
-const MEASUREMENTS: Record<string, Measurement> = { copying, latency, cost, transfer, largeTree };
+const MEASUREMENTS: Record<string, Measurement> = { copying, latency, cost, transfer, largeTree, workerShell };
 
 const { json } = parseArgs({ options: { json: { type: "string" } } }).values;
 const only = new RegExp(process.env.ONLY ?? "");
