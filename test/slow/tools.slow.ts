@@ -8,7 +8,7 @@ import { needs } from "../harness/needs.ts";
 import { canMount, python, useServer } from "../mount/rig.ts";
 
 const GIT = "export GIT_{AUTHOR,COMMITTER}_{NAME=t,EMAIL=t@example.com,DATE='2020-01-01 00:00Z'}";
-const DESCRIBE = `find . -printf '%p %y %m %U:%G %n %l' ! -type d -printf ' %s %T@' -printf '\\n' | sort
+const DESCRIBE = `find . -printf '%p %y %m %U:%G %n %l' ! -type d -printf ' %s %T@' , -printf '\\n' | sort
   find . -type f | sort | xargs sha256sum; find . ! -type l | sort | xargs getfattr -d -m - -e hex`;
 const SPARSE = "[ $(du -k sparse | cut -f1) -lt 2048 ] && echo sparse";
 
