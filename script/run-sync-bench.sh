@@ -5,7 +5,7 @@ set -euo pipefail
 root=$(realpath "$(dirname "$0")/..")
 node "$root/script/build.mjs"
 # Two folders below the root, as the build's own files are, which is how they find it.
-bundle=$root/node_modules/.cache/sync-bench.mjs
+bundle=$root/script/sync-bench/bundle.mjs
 "$root/node_modules/.bin/esbuild" "$root/script/sync-bench/main.ts" --bundle --platform=node --format=esm \
   --packages=external --log-level=warning --outfile="$bundle"
 exec node "$bundle" "$@"
