@@ -8,6 +8,8 @@ import { Merge } from "./merge.ts";
 import type { Applied, Commit, Outcome } from "./messages.ts";
 
 const MAX_LACKING = 8192;
+/** A transaction holds every inode that it touches, and a small operation can name a file with a huge chunk list. */
+const MAX_LOADED_WEIGHT = 4096;
 
 export function applyCommit(store: Store, commit: Commit, originOf: (exec: string | undefined) => Origin): Outcome {
   const replica = store.replicas.find(commit.replica);
@@ -23,16 +25,20 @@ export function applyCommit(store: Store, commit: Commit, originOf: (exec: strin
       const lacking = new Set<Hash>();
       for (const part of commit.parts) {
         const origin = originOf(part.exec);
-        const { rev, value: conflicts } = store.commit(origin, (tx) => {
-          const merge = new Merge(store, tx, new InodeFinder(store, tx, replica, whereabouts, outcome), outcome);
-          for (const operation of part.operations) {
-            for (const hash of merge.apply(operation, commit.giveUp)) lacking.add(hash);
-          }
-          if (outcome.exact) tx.knownBy = replica.number;
-          return merge.conflicts;
-        });
-        outcome.rev = rev;
-        for (const data of conflicts) store.events.append({ ...origin, kind: "conflict", data });
+        for (let done = 0; done < part.operations.length; ) {
+          const { rev, value: conflicts } = store.commit(origin, (tx) => {
+            const merge = new Merge(store, tx, new InodeFinder(store, tx, replica, whereabouts, outcome), outcome);
+            for (const operation of part.operations.slice(done)) {
+              for (const hash of merge.apply(operation, commit.giveUp)) lacking.add(hash);
+              done++;
+              if (tx.loadedWeight >= MAX_LOADED_WEIGHT) break;
+            }
+            if (outcome.exact) tx.knownBy = replica.number;
+            return merge.conflicts;
+          });
+          outcome.rev = rev;
+          for (const data of conflicts) store.events.append({ ...origin, kind: "conflict", data });
+        }
       }
       if (lacking.size > 0) throw new MissingChunksError([...lacking]);
       store.replicas.recordCommit({ ...replica, sequence: commit.sequence }, outcome);

@@ -5,6 +5,7 @@ import { MAX_DEPTH, MAX_NAME_BYTES } from "../limits.ts";
 import {
   type Attributes,
   type Content,
+  fileType,
   type Inode,
   type InodeId,
   isDirectory,
@@ -31,7 +32,7 @@ export const isCopyName = (name: Name, original: Name): boolean => name.startsWi
 /** Turns the ids that a replica uses into inodes, following aliases and bringing back what others deleted. */
 export class InodeFinder {
   private readonly scope: WorkspaceScope;
-  /** Directories brought back since the list was last emptied. */
+  /** Directories brought back for the present operation. */
   readonly revived: Inode[] = [];
 
   constructor(
@@ -69,7 +70,7 @@ export class InodeFinder {
 
   /** Takes an id from the replica's lease. Ids come in rising order, but for a file that was made with no name. */
   claim(id: InodeId): void {
-    if (leaseOf(id) !== this.replica.number || (id < this.replica.nextId && this.tx.load(id))) {
+    if (leaseOf(id) !== this.replica.number || (id < this.replica.nextId && this.lastVersion(id))) {
       throw new FsError("EINVAL", `inode id ${id} is not this replica's to use`);
     }
     this.replica.nextId = Math.max(this.replica.nextId, id + 1);
@@ -137,12 +138,20 @@ export class InodeFinder {
   }
 
   private revive(id: InodeId, dir: Inode, name: Name, attributes: Attributes, content: Content): Inode {
-    const reusable = this.wasIssued(id) && !this.tx.inode(id);
+    // An id that came back as another type would stand in the way of restoring what it was.
+    const sameType = fileType(this.lastVersion(id) ?? attributes) === fileType(attributes);
+    const reusable = sameType && this.wasIssued(id) && !this.tx.inode(id);
     const options = { id: reusable ? id : undefined, time: attributes.ctime };
     const inode = this.tx.create(dir, this.freeName(dir, name), attributes, content, options);
     if (!reusable) this.setAlias(id, inode);
     this.outcome.exact = false;
     return inode;
+  }
+
+  /** What has this id, or had it in a revision that is still retained. */
+  private lastVersion(id: InodeId): { mode: number } | undefined {
+    const past = "SELECT mode FROM dws_past_inodes WHERE id = ? ORDER BY died DESC LIMIT 1";
+    return this.tx.load(id) ?? this.store.sql.query<{ mode: number }>(past, id)[0];
   }
 
   private wasIssued(id: InodeId): boolean {

@@ -1,4 +1,4 @@
-import { sameContent } from "../content.ts";
+import { checkContent, sameContent } from "../content.ts";
 import { type Errno, FsError } from "../errors.ts";
 import { type ContentTag, fileType, type Hash, type Inode, isDirectory, isFile, type Name } from "../model.ts";
 import type { Store } from "../store.ts";
@@ -15,6 +15,12 @@ import type {
   UnlinkOperation,
   WriteOperation,
 } from "./messages.ts";
+
+/** A path can be a megabyte long, and two of those would not fit in an event. */
+const MAX_REPORTED_PATH = 4096;
+
+const shortened = (path: string): string =>
+  path.length <= MAX_REPORTED_PATH ? path : ["…", ...path.slice(-MAX_REPORTED_PATH).split("/").slice(1)].join("/");
 
 const equalFiles = (a: Pick<Inode, "mode" | "rdev" | "content">, b: Inode): boolean =>
   !isDirectory(a) && fileType(a) === fileType(b) && a.rdev === b.rdev && sameContent(a.content, b.content);
@@ -35,6 +41,7 @@ export class Merge {
 
   /** Returns the chunks that must be uploaded first, unless `giveUp` says to refuse the operation for them. */
   apply(operation: Operation, giveUp?: Errno): Hash[] {
+    this.finder.revived.length = 0;
     try {
       this.dispatch(operation);
     } catch (error) {
@@ -57,7 +64,10 @@ export class Merge {
 
   private create({ id, parent, name, attributes, content, time }: CreateOperation): void {
     this.finder.claim(id);
+    checkContent(attributes, content);
     const dir = this.finder.directory(parent, time);
+    // A directory that was brought back may have taken this very id.
+    if (this.finder.revived.length > 0) this.finder.claim(id);
     const existing = this.tx.child(dir, name);
     const bothDirectories = existing && isDirectory(existing) && isDirectory(attributes);
     if (existing && (bothDirectories || equalFiles({ ...attributes, content }, existing))) {
@@ -150,7 +160,6 @@ export class Merge {
     } else {
       const { inode, dir, name } = this.finder.reviveFile(id, content, time);
       target = inode;
-      this.finder.revived.length = 0;
       this.report(this.tx.pathOf(dir, name), this.tx.pathOf(inode), "edited here and deleted or replaced elsewhere");
     }
     this.tx.setAttributes(target, { mtime }, time);
@@ -183,7 +192,7 @@ export class Merge {
   }
 
   private reportPlacement(dir: Inode, wanted: Name, given: Name): void {
-    const revived = this.finder.revived.splice(0).length > 0;
+    const revived = this.finder.revived.length > 0;
     if (wanted === given && !revived) return;
     const reason = wanted === given ? "its directory was deleted elsewhere" : "the name was taken or changed elsewhere";
     this.report(this.tx.pathOf(dir, wanted), this.tx.pathOf(dir, given), reason);
@@ -204,6 +213,6 @@ export class Merge {
 
   private report(path: string, kept: string | undefined, reason: string, error?: Errno): void {
     this.outcome.exact = false;
-    this.conflicts.push({ path, kept: kept ?? path, reason, error });
+    this.conflicts.push({ path: shortened(path), kept: shortened(kept ?? path), reason, error });
   }
 }

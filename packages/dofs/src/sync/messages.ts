@@ -3,7 +3,18 @@
  * shape is part of the stored format.
  */
 import type { Errno } from "../errors.ts";
-import type { Attributes, Content, ContentTag, Hash, InodeId, InodeState, Name, Revision, Time } from "../model.ts";
+import type {
+  Attributes,
+  ByteString,
+  Content,
+  ContentTag,
+  Hash,
+  InodeId,
+  InodeState,
+  Name,
+  Revision,
+  Time,
+} from "../model.ts";
 import type { AttributeChange } from "../rules.ts";
 
 export const MAX_COMMIT_OPERATIONS = 2048;
@@ -72,7 +83,7 @@ export interface Commit {
   replica: string;
   /** Counts from 1. A commit that was applied is answered with its stored outcome. */
   sequence: number;
-  /** Runs of operations by one command. Each becomes a revision, and all are applied or none. */
+  /** Runs of operations by one command. Each becomes one revision or more, and all are applied or none. */
   parts: { exec?: string; operations: Operation[] }[];
   whereabouts: Whereabouts[];
   /** Asks for the resulting rows, as after a conflict. */
@@ -156,10 +167,16 @@ export interface SyncReply {
   deferred: Keys;
 }
 
+const ESCAPED_BYTE = 6;
+const NEEDS_LONG_ESCAPE = /[^\t\n\r -\xff]/;
+
+/** The most that bytes take as JSON in UTF-8: two each, or six if there are control characters, as in binary data. */
+export const jsonBytes = (bytes: ByteString): number =>
+  bytes.length * (NEEDS_LONG_ESCAPE.test(bytes) ? ESCAPED_BYTE : 2);
+
 /** About how many bytes an inode's variable parts take in a message. */
 export function wireBytes(content: Content, xattrs: Attributes["xattrs"] = []): number {
-  const escapedByte = 6;
   const chunkRef = 80;
   const xattrBytes = xattrs.reduce((sum, [name, value]) => sum + name.length + value.length + 2, 0);
-  return content.inline.length * 2 + xattrBytes * escapedByte + content.chunks.length * chunkRef;
+  return jsonBytes(content.inline) + xattrBytes * ESCAPED_BYTE + content.chunks.length * chunkRef;
 }

@@ -1,6 +1,6 @@
 import { type Inode, type InodeId, type InodeState, isDirectory, type Name, NO_INODE } from "../model.ts";
 import type { Store } from "../store.ts";
-import { type Keys, type Listing, type SyncReply, wireBytes } from "./messages.ts";
+import { jsonBytes, type Keys, type Listing, type SyncReply, wireBytes } from "./messages.ts";
 import { WorkspaceScope } from "./scope.ts";
 
 const REPLY_BYTES = 3 * 1024 * 1024;
@@ -48,7 +48,7 @@ export class ReplyBuilder {
     const child = this.store.dirents.get(parent, name)?.child ?? NO_INODE;
     if (child !== NO_INODE) this.addInode(child);
     this.entries.set(key, [parent, name, child]);
-    this.bytes += 2 * name.length;
+    this.bytes += jsonBytes(name);
   }
 
   /** An inode with all its names. */
@@ -72,13 +72,18 @@ export class ReplyBuilder {
       while (!listing.done && left > 0 && !this.full) {
         const from = listing.entries.at(-1)?.[0] ?? after;
         const page = this.store.dirents.listInodes(dir, from, Math.min(left + 1, PAGE_ROWS));
+        listing.done = page.done;
         for (const { name, inode } of page.entries) {
+          // One page of long symlinks or chunk lists can be larger than a message.
+          if (this.full) {
+            listing.done = false;
+            break;
+          }
           listing.entries.push([name, inode.id]);
-          this.bytes += 2 * name.length;
+          this.bytes += jsonBytes(name);
           this.include(inode);
           if (isDirectory(inode)) subdirectories.push(inode.id);
         }
-        listing.done = page.done;
         left -= Math.max(1, page.entries.length);
       }
       this.listings.push(listing);
