@@ -1,5 +1,5 @@
 /** Requests about an inode's attributes, extended ones included. */
-import { isDirectory, type rules, S_ISGID, S_ISUID, type Time } from "../../../../dofs/src/index.ts";
+import { isDirectory, PERMISSION_BITS, type rules, S_ISGID, S_ISUID, type Time } from "../../../../dofs/src/index.ts";
 import type { Node } from "../../replica/node.ts";
 import { ACCESS_ACL, aclWithMode, modeWithAcl, saysMoreThanMode } from "../acl.ts";
 import type { Message } from "../message.ts";
@@ -43,7 +43,7 @@ export const setattr: Handler = (session, request) => {
   if (valid & SetattrValid.killSuidGid || setsNothing) dropPrivileges(session, node);
 
   const change: rules.AttributeChange = {};
-  if (valid & SetattrValid.mode) change.mode = request.u32(SetattrIn.mode);
+  if (valid & SetattrValid.mode) change.mode = request.u32(SetattrIn.mode) & PERMISSION_BITS;
   if (valid & SetattrValid.uid) change.uid = owner.storedUid(request.u32(SetattrIn.uid));
   if (valid & SetattrValid.gid) change.gid = owner.storedGid(request.u32(SetattrIn.gid));
   if (valid & SetattrValid.atime) {

@@ -8,8 +8,13 @@ import {
   MAX_NAME_BYTES,
   type Name,
   PERMISSION_BITS,
+  S_IFBLK,
+  S_IFCHR,
   S_IFDIR,
+  S_IFIFO,
   S_IFLNK,
+  S_IFREG,
+  S_IFSOCK,
   S_ISGID,
   symlinkContent,
   type Xattr,
@@ -40,6 +45,7 @@ import { EMPTY_REPLY, failure, type Handler, type Session } from "../session.ts"
 import { writeOpened } from "./mount.ts";
 
 const NO_XATTRS: readonly Xattr[] = [];
+const FILE_TYPES = [S_IFREG, S_IFDIR, S_IFLNK, S_IFIFO, S_IFSOCK, S_IFCHR, S_IFBLK];
 
 /** The kernel thought that the name was missing. ESTALE makes it look again, and then open it or say EEXIST. */
 const NAME_WAS_TAKEN = failure("ESTALE");
@@ -183,12 +189,15 @@ function newAttributes(
 ): Attributes {
   const { owner, replica } = session;
   const type = fileType({ mode });
+  // A mode that the wire refuses would stop this replica's sync for good.
+  if (!FILE_TYPES.includes(type)) throw new FsError("EINVAL");
   const acl = dir.xattrs.length > 0 && type !== S_IFLNK ? dir.xattr(DEFAULT_ACL) : undefined;
   const inherited = acl === undefined ? undefined : inheritAcl(acl, mode, type === S_IFDIR);
   const sharesGroup = (dir.mode & S_ISGID) !== 0;
   const time = replica.time();
   return {
-    mode: (inherited?.mode ?? mode & ~umask) | (sharesGroup && type === S_IFDIR ? S_ISGID : 0),
+    mode:
+      type | ((inherited?.mode ?? mode & ~umask) & PERMISSION_BITS) | (sharesGroup && type === S_IFDIR ? S_ISGID : 0),
     uid: owner.storedUid(request.u32(InHeader.uid)),
     gid: sharesGroup ? dir.gid : owner.storedGid(request.u32(InHeader.gid)),
     rdev,
