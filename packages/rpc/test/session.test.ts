@@ -1,7 +1,14 @@
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import { decodeFrame, encodeFrame } from "../src/frame.ts";
-import { CloseCode, FrameTransport, openAuthoritySession, openDaemonSession, WireError } from "../src/index.ts";
+import {
+  CloseCode,
+  FrameTransport,
+  MAX_MESSAGE_BYTES,
+  openAuthoritySession,
+  openDaemonSession,
+  WireError,
+} from "../src/index.ts";
 
 const HASH = "ab".repeat(32);
 const NOW = [1, 2];
@@ -50,6 +57,18 @@ describe("a session", () => {
     await authority.putChunks([{ ...chunk, data: Buffer.from(chunk.data) }]);
     expect(await authority.getChunks([HASH, HASH])).toEqual([null, chunk]);
     expect(Math.max(...frames.map((frame) => frame.length))).toBeLessThan(100_300);
+  });
+
+  test.each([
+    ["bytes", 8, 512 * 1024],
+    ["parts", 2048, 1000],
+  ])("sends calls that are made in one tick in frames that fit, however many %s they have", async (_, count, size) => {
+    const putChunks = vi.fn(async () => {});
+    const { authority, frames, closes } = pair({ putChunks });
+    const batch = Array(count).fill({ hash: HASH, size, data: new Uint8Array(size) });
+    await Promise.all(Array.from({ length: 4 }, () => authority.putChunks(batch)));
+    expect([putChunks.mock.calls.length, closes]).toEqual([4, []]);
+    expect(Math.max(...frames.map((frame) => frame.length))).toBeLessThanOrEqual(MAX_MESSAGE_BYTES);
   });
 
   test("keeps an error's code, and every name in an environment", async () => {
@@ -117,6 +136,33 @@ describe("a session", () => {
     const { far, closes } = pair({ getChunks: async () => [] });
     far.deliver(encodeFrame(messages));
     expect(closes).toMatchObject([{ code: CloseCode.badFrame }]);
+  });
+
+  test("either hangs up on arbitrary messages or goes on serving, and passes on no unchecked argument", async () => {
+    const payload = fc.oneof(fc.constant([[HASH]]), fc.jsonValue()).map((value) => Buffer.from(JSON.stringify(value)));
+    const parts = fc.array(fc.tuple(fc.constant("bytes"), fc.oneof(payload, fc.uint8Array())), { maxLength: 2 });
+    const method = fc.constantFrom("lacking", "lacking", "sync", "putChunks", "constructor", "__proto__", "then");
+    const kind = fc.constantFrom("push", "pull", "release", "resolve", "reject", "abort", "stream");
+    const message = fc.oneof(
+      { weight: 4, arbitrary: fc.tuple(method, parts).map(([name, args]) => ["push", ["pipeline", 0, [name], args]]) },
+      fc.tuple(kind, fc.integer({ min: -1, max: 3 }), fc.oneof(fc.tuple(parts), fc.jsonValue())),
+    );
+    const endings = new Set();
+    const property = fc.asyncProperty(fc.array(message, { maxLength: 4 }), async (messages) => {
+      const [lacking, other, sent, closes] = [vi.fn(async () => []), vi.fn(), [], []];
+      const far = new FrameTransport({ send: (frame) => sent.push(frame), close: (code) => closes.push(code) });
+      openAuthoritySession(far, { lacking, sync: other, putChunks: other });
+      const id = messages.filter(([kind]) => kind === "push").length + 1;
+      far.deliver(encodeFrame([...messages, ["push", ["pipeline", 0, ["lacking"], call[1][3]]], ["pull", id]]));
+      await new Promise(setImmediate);
+      const answered = sent.flatMap(decodeFrame).some(([kind, to]) => kind === "resolve" && to === id);
+      expect(closes).toEqual(answered ? [] : [CloseCode.badFrame]);
+      for (const args of lacking.mock.calls) expect([[[HASH]], [[]]]).toContainEqual(args);
+      for (const args of other.mock.calls) expect(args).toEqual([[]]);
+      endings.add(answered);
+    });
+    await fc.assert(property, { seed: 3, numRuns: 300 });
+    expect(endings.size).toBe(2);
   });
 });
 
