@@ -12,10 +12,8 @@ const hasTools = process.platform === "linux" && spawnSync("jq", ["--version"]).
 function onDisk(script) {
   const cwd = mkdtempSync(join(tmpdir(), "dws-bash-"));
   try {
-    // just-bash's grep treats every file as text.
-    const prelude = 'umask 022; grep() { command grep -a "$@"; }';
     const env = { PATH: process.env.PATH, LC_ALL: "C.UTF-8", TZ: "UTC" };
-    return spawnSync("bash", ["--norc", "-c", `${prelude}\n${SETUP}\n${script}`], {
+    return spawnSync("bash", ["--norc", "-c", `umask 022\n${SETUP}\n${script}`], {
       cwd,
       env,
       stdio: ["ignore", "pipe", "pipe"],

@@ -1,10 +1,12 @@
 /**
  * The tools that stand in for just-bash's own. Those follow symlinks where they must not, show made-up modes
- * and link counts, and walk a whole tree before they move it.
+ * and link counts, walk a whole tree before they move it, pass over hidden files, and search slowly.
  */
 import { type Command, defineCommand } from "just-bash";
 import type { ShellFileSystem } from "../file-system.ts";
 import { cp, ln, mv, rm } from "./changes.ts";
+import { find } from "./find.ts";
+import { egrep, fgrep, grep } from "./grep.ts";
 import { ls } from "./ls.ts";
 import { stat } from "./stat.ts";
 import { type Tool, ToolError, toCommand } from "./tool.ts";
@@ -26,7 +28,7 @@ const realpath: Tool = {
   },
 };
 
-const TOOLS = { cp, ln, ls, mv, realpath, rm, stat };
+const TOOLS = { cp, egrep, fgrep, find, grep, ln, ls, mv, realpath, rm, stat };
 
 export const OWN_COMMANDS = Object.keys(TOOLS);
 

@@ -1,5 +1,6 @@
-import { type Command, defineCommand } from "just-bash";
+import { type Command, type CommandContext, defineCommand } from "just-bash";
 import { resolvePath } from "../../paths.ts";
+import { MAX_DATA_BYTES, MIB } from "../../protocol.ts";
 import { FileError } from "../file-error.ts";
 import type { ShellFileSystem } from "../file-system.ts";
 
@@ -9,9 +10,14 @@ export class ToolError extends Error {}
 export interface Syntax {
   /** Option letters. One that takes a value is followed by a colon. */
   letters: string;
-  /** Long options, with the letter that each stands for. An empty one is accepted and changes nothing. */
+  /**
+   * Long options, with the letter that each stands for. An empty one is accepted and changes nothing. One with no
+   * letter has "=", takes a value and goes by its own name.
+   */
   long: Record<string, string>;
   usage: string;
+  /** Rewrites arguments that the rules above do not cover. */
+  prepare?(args: string[]): string[];
   /** The exit code after an error; 1 by default. */
   failure?: number;
 }
@@ -19,14 +25,18 @@ export interface Syntax {
 /** One run of a tool. */
 export class Invocation {
   readonly options = new Map<string, string>();
+  /** Every option in order, with its repeats. */
+  readonly given: [option: string, value: string][] = [];
   readonly operands: string[] = [];
   stdout = "";
   stderr = "";
+  /** Unless a tool sets it, any complaint is a failure. */
+  exitCode: number | undefined;
 
   constructor(
     readonly name: string,
     readonly fs: ShellFileSystem,
-    private readonly cwd: string,
+    readonly context: CommandContext,
   ) {}
 
   has(letters: string): boolean {
@@ -36,7 +46,15 @@ export class Invocation {
   /** An empty operand, most often an unset variable, names nothing. It must never mean the current directory. */
   path(operand: string): string {
     if (operand === "") throw new FileError("ENOENT", operand);
-    return resolvePath(this.cwd, operand);
+    return resolvePath(this.context.cwd, operand);
+  }
+
+  /** Adds output that has no bound of its own. */
+  print(text: string): void {
+    if (this.stdout.length + text.length > MAX_DATA_BYTES) {
+      throw new ToolError(`the output is too large for this shell, which holds ${MAX_DATA_BYTES / MIB} MiB of it`);
+    }
+    this.stdout += text;
   }
 
   /** Reports a failure and goes on, as a tool does with each of its operands. */
@@ -53,16 +71,17 @@ export class Invocation {
   parse(args: string[], { letters, long }: Syntax): void {
     const pending = [...args].reverse();
     const set = (letter: string, attached: string | undefined, spelled: string): void => {
-      const value = letters.includes(`${letter}:`) ? (attached ?? pending.pop()) : "";
+      const value = letter.length > 1 || letters.includes(`${letter}:`) ? (attached ?? pending.pop()) : "";
       if (value === undefined) throw new ToolError(`option '${spelled}' requires an argument`);
       this.options.set(letter, value);
+      this.given.push([letter, value]);
     };
     for (let arg = pending.pop(); arg !== undefined; arg = pending.pop()) {
       if (arg === "--") while (pending.length > 0) this.operands.push(pending.pop() ?? "");
       else if (arg.startsWith("--")) {
         const [, name = "", value] = /^--([^=]*)(?:=(.*))?$/s.exec(arg) ?? [];
         if (!Object.hasOwn(long, name)) throw new ToolError(`unrecognized option '${arg}'`);
-        if (long[name]) set(long[name], value, arg);
+        if (long[name]) set(long[name] === "=" ? name : long[name], value, arg);
       } else if (arg.startsWith("-") && arg !== "-") {
         for (let i = 1; i < arg.length; i++) {
           const letter = arg.charAt(i);
@@ -80,13 +99,14 @@ export interface Tool extends Syntax {
 }
 
 export function toCommand(name: string, tool: Tool, fs: ShellFileSystem): Command {
-  return defineCommand(name, async (args, { cwd }) => {
+  return defineCommand(name, async (args, context) => {
     if (args[0] === "--help") return { stdout: `Usage: ${name} ${tool.usage}\n`, stderr: "", exitCode: 0 };
-    const call = new Invocation(name, fs, cwd);
+    const call = new Invocation(name, fs, context);
     await call.attempt("failed", async () => {
-      call.parse(args, tool);
+      call.parse(tool.prepare?.(args) ?? args, tool);
       await tool.run(call);
     });
-    return { stdout: call.stdout, stderr: call.stderr, exitCode: call.stderr ? (tool.failure ?? 1) : 0 };
+    const { stdout, stderr, exitCode = stderr ? (tool.failure ?? 1) : 0 } = call;
+    return { stdout, stderr, exitCode };
   });
 }
