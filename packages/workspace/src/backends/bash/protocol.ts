@@ -31,9 +31,16 @@ export interface Entry extends FileInfo {
   name: string;
 }
 
+/** See packed-entries.ts. */
+export interface PackedEntries {
+  names: string;
+  numbers: Float64Array;
+  targets: string[];
+}
+
 export interface Listing {
   path: string;
-  entries: Entry[];
+  entries: PackedEntries;
   /** False if there are entries after these. */
   done: boolean;
 }

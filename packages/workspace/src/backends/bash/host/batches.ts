@@ -7,9 +7,11 @@ import {
   isFile,
   type ListedEntry,
 } from "../../../../../dofs/src/index.ts";
-import { joinPath } from "../paths.ts";
+import { packEntries } from "../packed-entries.ts";
+import { joinPath, splitPath } from "../paths.ts";
 import { type FileBatch, type FileRun, type Listing, MAX_PREFETCHED_FILE_BYTES, PIECE_BYTES } from "../protocol.ts";
 import { infoOf, type Namespace, type Node } from "./namespace.ts";
+import type { Placement, Volume } from "./volume.ts";
 
 const PAGE_ENTRIES = 2048;
 
@@ -27,11 +29,12 @@ export function listMany(
     [path, first],
     ...others.map((other): [string, undefined] => [other, undefined]),
   ];
+  const directoryAt = directoryFinder(namespace);
   let left = budget;
   for (const [at, known] of queue) {
     const asked = listings.length === 0;
     if (!asked && left <= 0) break;
-    const dir = known ?? directoryAt(namespace, at);
+    const dir = known ?? directoryAt(at);
     if (!dir) continue;
     const page = dir.volume.glance(dir.inode, asked ? encodeName(after) : "", PAGE_ENTRIES, 0);
     left -= page.entries.length + 1;
@@ -42,7 +45,7 @@ export function listMany(
       if (isDirectory(node.inode)) queue.push([joinPath(at, name), node]);
       return Object.assign(infoOf(node), { name });
     });
-    listings.push({ path: at, entries, done: page.done });
+    listings.push({ path: at, entries: packEntries(entries), done: page.done });
   }
   return listings;
 }
@@ -50,11 +53,12 @@ export function listMany(
 export async function readMany(namespace: Namespace, runs: FileRun[], maxFiles: number): Promise<FileBatch> {
   const batch = { paths: [] as string[], sizes: [] as number[], finished: 0 };
   const chosen: Node[] = [];
+  const directoryAt = directoryFinder(namespace);
   let total = 0;
   let seen = 0;
   // All are chosen before the first await, so that they come from one revision.
   choosing: for (const { directory, from } of runs) {
-    const dir = directoryAt(namespace, directory);
+    const dir = directoryAt(directory);
     for (const { name, inode } of dir ? entriesFrom(dir, encodeName(from), maxFiles) : []) {
       if (seen++ >= maxFiles) break choosing;
       if (!dir || !isFile(inode) || inode.content.size > MAX_PREFETCHED_FILE_BYTES) continue;
@@ -67,11 +71,14 @@ export async function readMany(namespace: Namespace, runs: FileRun[], maxFiles: 
     batch.finished++;
   }
   const bytes = new Uint8Array(total);
+  const placements = new Map<Volume, Placement[]>();
   let at = 0;
   for (const { volume, inode } of chosen) {
-    bytes.set(await volume.read(inode.content, 0, inode.content.size), at);
+    if (!placements.has(volume)) placements.set(volume, []);
+    placements.get(volume)?.push({ content: inode.content, at });
     at += inode.content.size;
   }
+  for (const [volume, files] of placements) await volume.readInto(bytes, files);
   return { ...batch, bytes };
 }
 
@@ -86,8 +93,22 @@ function* entriesFrom({ volume, inode: dir }: Node, from: string, pageSize: numb
   }
 }
 
+/** Looks each parent up once, so it is good for one tick only. */
+function directoryFinder(namespace: Namespace): (path: string) => Node | undefined {
+  const parents = new Map<string, Node | undefined>();
+  return (path) => {
+    const [above, last] = splitPath(path);
+    if (!parents.has(above)) parents.set(above, guessedDirectory(namespace, above));
+    const parent = parents.get(above);
+    const name = encodeName(last);
+    const inode = parent?.volume.child(parent.inode, name);
+    const plain = parent && inode && isDirectory(inode);
+    return plain ? namespace.enter(parent, { name, inode }) : guessedDirectory(namespace, path);
+  };
+}
+
 /** A guess that went stale is no error: the shell hears of it if it ever asks for that path. */
-function directoryAt(namespace: Namespace, path: string): Node | undefined {
+function guessedDirectory(namespace: Namespace, path: string): Node | undefined {
   try {
     const node = namespace.find(path, true);
     return isDirectory(node.inode) ? node : undefined;

@@ -19,7 +19,7 @@ import {
   timeFromMs,
 } from "../../../../../dofs/src/index.ts";
 import { MIB } from "../protocol.ts";
-import type { Editor, Volume } from "./volume.ts";
+import type { Editor, Placement, Volume } from "./volume.ts";
 
 /** What an inode counts for, which bounds how many empty files there can be. */
 const INODE_BYTES = 512;
@@ -73,6 +73,10 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
 
   async read(content: Content, start: number, end: number): Promise<Uint8Array> {
     return this.bytes.get(content)?.slice(start, end) ?? new Uint8Array();
+  }
+
+  async readInto(target: Uint8Array, files: Placement[]): Promise<void> {
+    for (const { content, at } of files) target.set(this.bytes.get(content) ?? [], at);
   }
 
   async extend(base: Content, bytes: Uint8Array): Promise<Content> {

@@ -13,12 +13,13 @@ import {
   type Store,
   toByteString,
   trimWindow,
+  unpackChunk,
   WORKSPACE,
   windowOf,
 } from "../../../../../dofs/src/index.ts";
 import type { ChunkStore, Pin } from "../../../chunks.ts";
-import { glance } from "./glance.ts";
-import type { Editor, Volume } from "./volume.ts";
+import { glance, glanceAtChunks } from "./glance.ts";
+import type { Editor, Placement, Volume } from "./volume.ts";
 
 /** The store's `/workspace`, for one command. Nothing here leads upward, so the rest of the store is out of reach. */
 export class StoreVolume implements Volume {
@@ -65,6 +66,22 @@ export class StoreVolume implements Volume {
       bytes.set(stored.subarray(Math.max(0, start - offset), end - offset), Math.max(0, offset - start));
     }
     return bytes;
+  }
+
+  async readInto(target: Uint8Array, files: Placement[]): Promise<void> {
+    const hashes = files.map(({ content }) => chunkAt(content, 0));
+    const atHand = glanceAtChunks(
+      this.store.sql,
+      hashes.filter((hash) => hash !== undefined),
+    );
+    for (const [i, { content, at }] of files.entries()) {
+      const hash = hashes[i];
+      const chunk = hash && atHand.get(hash);
+      let stored: Uint8Array;
+      if (chunk) stored = unpackChunk(this.store.codec, chunk);
+      else stored = hash ? await this.chunks.getBytes(hash) : fromByteString(content.inline);
+      target.set(stored.length > content.size ? stored.subarray(0, content.size) : stored, at);
+    }
   }
 
   async extend(base: Content, bytes: Uint8Array): Promise<Content> {

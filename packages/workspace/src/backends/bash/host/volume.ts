@@ -12,6 +12,12 @@ export type Editor = Pick<
   "time" | "inode" | "child" | "create" | "link" | "unlink" | "rename" | "setAttributes" | "setContent"
 >;
 
+/** A file of at most one window, and where its bytes go. */
+export interface Placement {
+  content: Content;
+  at: number;
+}
+
 /** One tree in the shell's view, by inode: the store's `/workspace`, or one that lives in memory. */
 export interface Volume {
   readonly device: number;
@@ -26,6 +32,8 @@ export interface Volume {
    */
   glance(dir: Inode, after: Name, limit: number, contentUpTo: number): { entries: ListedEntry[]; done: boolean };
   read(content: Content, start: number, end: number): Promise<Uint8Array>;
+  /** A quicker `read` of many whole files. `target` starts as zeros. */
+  readInto(target: Uint8Array, files: Placement[]): Promise<void>;
   /** Stores `bytes`, and returns `base` with them at its end. No file changes. */
   extend(base: Content, bytes: Uint8Array): Promise<Content>;
   /** In the store, all of `work` is one commit. */

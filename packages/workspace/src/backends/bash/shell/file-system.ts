@@ -33,8 +33,9 @@ export class ShellFileSystem implements IFileSystem {
     return this.system.owns(path) ? this.system.stat(path) : this.remote.stat(path, follow);
   }
 
-  async entries(path: string): Promise<Entry[]> {
-    return this.system.owns(path) ? this.system.list(path) : this.remote.list(path);
+  /** `deep` says that all below will be wanted too. */
+  async entries(path: string, deep = false): Promise<Entry[]> {
+    return this.system.owns(path) ? this.system.list(path) : this.remote.list(path, deep);
   }
 
   async exists(path: string): Promise<boolean> {

@@ -1,4 +1,5 @@
 import { isDirectory, isFile, isSymlink } from "../../../../../dofs/src/model.ts";
+import { unpackEntries } from "../packed-entries.ts";
 import { joinPath, splitPath } from "../paths.ts";
 import {
   type Arguments,
@@ -83,11 +84,12 @@ export class RemoteFiles {
     return (await this.call(path, "realpath", path)).value;
   }
 
-  async list(path: string): Promise<Entry[]> {
+  /** `deep` says that all below will be wanted too. */
+  async list(path: string, deep = false): Promise<Entry[]> {
     if (this.cache.listings.has(path)) await this.revalidate();
     while (this.fetching && !this.cache.listings.has(path)) await this.fetching;
     const known = this.cache.listings.get(path);
-    return known ? [...known.values()] : this.alone(this.fetchListing(path));
+    return known ? [...known.values()] : this.alone(this.fetchListing(path, deep));
   }
 
   async read(path: string): Promise<Uint8Array> {
@@ -110,18 +112,20 @@ export class RemoteFiles {
     await (append ? this.change(path, "append", path, piece()) : this.change(path, "write", path, piece(), handle));
   }
 
-  private async fetchListing(path: string): Promise<Entry[]> {
+  private async fetchListing(path: string, deep: boolean): Promise<Entry[]> {
     if (this.cache.entries > MAX_CACHED_ENTRIES) this.cache = new Cache(this.cache.version);
-    const budget = ramp(LISTING_BUDGETS, this.cache.listingMisses++);
+    const guess = ramp(LISTING_BUDGETS, this.cache.listingMisses++);
+    const budget = deep ? Math.max(...LISTING_BUDGETS) : guess;
     this.cache.unlisted.delete(path);
-    const others = budget > 0 ? first(this.cache.unlisted, MAX_GUESSED_DIRECTORIES) : [];
-    const { value: listings, cache } = await this.call(path, "list", path, "", others, budget);
+    const others = guess > 0 ? first(this.cache.unlisted, MAX_GUESSED_DIRECTORIES) : [];
+    const { value, cache } = await this.call(path, "list", path, "", others, budget);
+    const listings = value.map((listing) => ({ ...listing, entries: unpackEntries(listing.entries) }));
     // A directory too large to guess at is not offered twice.
     if (listings.length === 1) for (const other of others) cache.unlisted.delete(other);
     const entries = listings[0]?.entries ?? [];
     for (let done = listings[0]?.done ?? true; !done; ) {
       const [page] = (await this.call(path, "list", path, entries.at(-1)?.name ?? "", [], 0)).value;
-      entries.push(...(page?.entries ?? []));
+      if (page) entries.push(...unpackEntries(page.entries));
       done = page?.done ?? true;
     }
     for (const { path: directory, entries: listed } of listings) {

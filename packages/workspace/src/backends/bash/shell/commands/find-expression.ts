@@ -54,6 +54,10 @@ export class Expression {
     private readonly words: string[],
   ) {}
 
+  get seesAll(): boolean {
+    return !this.prunes && this.maxDepth === Number.POSITIVE_INFINITY;
+  }
+
   async parse(): Promise<void> {
     const explicitDepth = this.words.includes("-depth");
     const test = this.words.length > 0 ? await this.alternatives() : this.test;

@@ -71,7 +71,7 @@ class Walk {
 
   private async descend({ start, shown, path, depth }: Visit, above: FileInfo[]): Promise<void> {
     const { fs } = this.call;
-    for (const entry of await fs.entries(path)) {
+    for (const entry of await fs.entries(path, depth === 0 && this.expression.seesAll)) {
       const { name } = entry;
       const visit: Visit = {
         start,

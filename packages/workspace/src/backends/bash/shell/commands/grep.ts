@@ -187,7 +187,8 @@ class Search {
 
   private async directory(shown: string, path: string, above: FileInfo[]): Promise<void> {
     const { fs } = this.call;
-    for (const entry of await fs.entries(path)) {
+    const deep = above.length <= 1 && this.settings.directories.length === 0;
+    for (const entry of await fs.entries(path, deep)) {
       if (this.isOver) return;
       const name = shown ? joinPath(shown, entry.name) : entry.name;
       const below = joinPath(path, entry.name);

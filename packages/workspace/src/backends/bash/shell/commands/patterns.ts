@@ -219,17 +219,18 @@ export function compilePatterns(patterns: string[], { dialect, ignoreCase, whole
     RE2JS.DOTALL | (ignoreCase ? RE2JS.CASE_INSENSITIVE : 0) | (dialect === "perl" ? 0 : RE2JS.LONGEST_MATCH);
   // A flag such as (?i) lasts to the end of its group, and has to reach `after`.
   const carried = /^\(\?[a-zA-Z-]+\)/.exec(shown)?.[0] ?? "";
-  const program = checked(patterns.join("\n"), () =>
-    RE2JS.compile(`${open}${before}${carried}(?P<shown>${shown})${after}${close}`, flags),
-  );
+  const full = `${open}${before}${carried}(?P<shown>${shown})${after}${close}`;
+  const compile = (): RE2JS => checked(patterns.join("\n"), () => RE2JS.compile(full, flags));
+  let program = plain ? undefined : compile();
   const find = (text: string, from: number): number => {
     scout.lastIndex = from;
     return scout.exec(text)?.index ?? -1;
   };
   return {
     scout: scouted ? find : (_, from) => from,
-    test: (line) => (!scouted || find(line, 0) >= 0) && (plain || program.test(line)),
+    test: (line) => (!scouted || find(line, 0) >= 0) && (plain || program?.test(line) === true),
     *parts(line) {
+      program ??= compile();
       const matcher = program.matcher(line);
       for (let at = 0; at < line.length && matcher.find(at); ) {
         const [start, end] = [matcher.start("shown"), matcher.end("shown")];
