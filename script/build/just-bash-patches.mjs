@@ -33,6 +33,10 @@ const PATCHES = {
     /(\w+)="";for\(let (\w+)=0;\2<(\w+)\.length;\2\+\+\)\1\+=String\.fromCharCode\(\3\[\2\]\);return \1\}(?=var \w+=""|async function)/g,
     "$1=__text.toLatin1($3);return $1}",
   ],
+  "measure text natively": [
+    /(function \w+\((\w+)\)\{)(let \w+=0;for\(let \w+=0;\w+<\2\.length;\w+\+\+\)\{let (\w+)=\2\.charCodeAt\(\w+\);if\(\4<=127\)\w+\+\+;else if\(\4<=2047\))/g,
+    "$1if($2.length>256)return __text.byteLength($2);$3",
+  ],
   "do not guess that finished text is still encoded": [
     /(\w+)\.stdout=(\w+)\(\1\.stdout\),\1\.stderr=\2\(\1\.stderr\),/g,
     "",

@@ -57,7 +57,8 @@ export const workerShell: Measurement = async (bench) => {
   for (const [name, commandOn] of Object.entries(COMMANDS)) {
     const expected = (await bash(commandOn(source), source)).replaceAll(source, TREE);
     const runs = workers.map((worker) => ({ worker, times: [] as number[] }));
-    for (let rep = 0; rep < WARM_UPS + 5 * REPS; rep++) {
+    // A find is short, so noise counts for more.
+    for (let rep = 0; rep < WARM_UPS + REPS * (name.startsWith("find") ? 10 : 2); rep++) {
       for (const { worker, times } of rep % 2 ? runs.toReversed() : runs) {
         times.push(await timeCommand(worker, commandOn(TREE), expected));
       }
@@ -89,7 +90,8 @@ async function startComputer(bench: Bench, installedIn: string): Promise<TestWor
 }
 
 async function ask<T>(worker: TestWorker, method: "PUT" | "POST", body: string): Promise<T> {
-  const response = await worker.fetch("/", { method, body });
+  // Otherwise miniflare compresses the answer, which is the work of neither product.
+  const response = await worker.fetch("/", { method, body, headers: { "accept-encoding": "identity" } });
   if (!response.ok) throw new Error(`${method} ${worker.url}: ${response.status} ${await response.text()}`);
   return response.json() as Promise<T>;
 }

@@ -74,6 +74,10 @@ export const SCRIPTS = [
   String.raw`find . -type f -exec grep -q export {} \; -exec echo '<{}>' \; | sort; find src -name '*.ts' -exec cat {} + | sort; find . -name bin -exec cat {} \; ; find src -name b.ts -execdir ls {} \; ; find bin -exec false {} +`,
   "find src -name '*.ts' -delete; find . -type d -empty -delete; find . | sort; find . -delete; ls",
   "find missing bin; echo $?; find . -bad; echo $?; find . -name; echo $?; find '' -delete; find . -name src -prune -o -delete; ls",
+  String.raw`X=1; export Y=2; find bin -exec bash -c 'echo "$X$Y $1"' _ {} \;`,
+  "touch -d 2001-02-03T04:05:06Z bin; touch src/x; cp -p bin src/b; find src -name b -printf '%TF\\n'; find src -type f -cmin -5 | sort",
+  "printf 'a%.0s' {1..5000} > f; grep -cE '(a*)*(a+)+[b]' f; touch $(head -c 200 f); find . -name '*a*a*a*a*a*a*a*a*a*b'",
+  "seq 300 > a; cp a b; cp a /dev/null; seq 400 > c; head -c 900 /dev/zero >> c; echo 7 > d; grep -rac '^7$' . | sort; cat [a-d] | md5sum",
   // Globs and listings
   "echo src/*.ts src/*/*.ts *.none; shopt -s globstar; echo **/*.ts",
   "touch '[id].tsx' .hidden; ls '[id].tsx'; ls; ls -A; ls -a empty; ls -R src; ls src text.txt empty; ls -d src; ls -F",

@@ -1,10 +1,11 @@
 /** A listing's entries as columns, which cross between isolates many times faster than an object for each. */
 import { isSymlink } from "../../../../dofs/src/model.ts";
-import type { Entry, PackedEntries } from "./protocol.ts";
+import type { Entry, FileInfo, PackedEntries } from "./protocol.ts";
 
 const NUMBERS_PER_ENTRY = 8;
 
-export function packEntries(entries: Entry[]): PackedEntries {
+/** `names` are in the same order, with slashes between them. */
+export function packEntries(names: string, entries: FileInfo[]): PackedEntries {
   const numbers = new Float64Array(entries.length * NUMBERS_PER_ENTRY);
   const targets: string[] = [];
   let at = 0;
@@ -19,7 +20,7 @@ export function packEntries(entries: Entry[]): PackedEntries {
     numbers[at++] = entry.ctimeMs;
     if (isSymlink(entry)) targets.push(entry.target ?? "");
   }
-  return { names: entries.map(({ name }) => name).join("/"), numbers, targets };
+  return { names, numbers, targets };
 }
 
 export function unpackEntries({ names, numbers, targets }: PackedEntries): Entry[] {

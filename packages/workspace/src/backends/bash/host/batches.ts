@@ -41,11 +41,11 @@ export function listMany(
     if (!asked && !page.done) continue;
     const entries = page.entries.map((listed) => {
       const node = namespace.enter(dir, listed);
-      const name = decodeName(listed.name);
-      if (isDirectory(node.inode)) queue.push([joinPath(at, name), node]);
-      return Object.assign(infoOf(node), { name });
+      if (isDirectory(node.inode)) queue.push([joinPath(at, decodeName(listed.name)), node]);
+      return infoOf(node);
     });
-    listings.push({ path: at, entries: packEntries(entries), done: page.done });
+    const names = decodeName(page.entries.map(({ name }) => name).join("/"));
+    listings.push({ path: at, entries: packEntries(names, entries), done: page.done });
   }
   return listings;
 }

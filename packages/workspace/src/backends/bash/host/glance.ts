@@ -29,25 +29,27 @@ type Row = [
   mode: number,
   nlink: number,
   size: number,
-  atimeS: number,
-  atimeNs: number,
   mtimeS: number,
   mtimeNs: number,
+  // These four count from the mtime. They are mostly small, which is quicker to write and to parse.
+  atimeS: number,
+  atimeNs: number,
   ctimeS: number,
   ctimeNs: number,
   inline: string,
   hash: string,
 ];
 
-/** The `chunks` column repeats a 4-byte window number and a hash. */
+/** The `chunks` column repeats a 4-byte window number and a hash. A bare `LIMIT ?` is planned again at each run. */
 const QUERY = `SELECT '[' || ifnull(group_concat(entry), '') || ']' AS page FROM (
   SELECT json_array(
-    d.name, i.id, i.mode, i.nlink, i.size, i.atime_s, i.atime_ns, i.mtime_s, i.mtime_ns, i.ctime_s, i.ctime_ns,
+    d.name, i.id, i.mode, i.nlink, i.size, i.mtime_s, i.mtime_ns,
+    i.atime_s - i.mtime_s, i.atime_ns - i.mtime_ns, i.ctime_s - i.mtime_s, i.ctime_ns - i.mtime_ns,
     iif(i.size <= ? OR i.mode & ${S_IFMT} = ${S_IFLNK}, hex(i.inline), ''),
     iif(i.size <= ?, lower(hex(substr(i.chunks, 5, 32))), '')
   ) AS entry
   FROM dws_dirents d JOIN dws_inodes i ON i.id = d.child
-  WHERE d.parent = ? AND d.name > ? ORDER BY d.name LIMIT ?
+  WHERE d.parent = ? AND d.name > ? ORDER BY d.name LIMIT +?
 )`;
 
 /** It takes an object from hashes to their first slots. */
@@ -89,7 +91,7 @@ export function glance(
 }
 
 function toEntry(parent: InodeId, row: Row): ListedEntry {
-  const [name, id, mode, nlink, size, atimeS, atimeNs, mtimeS, mtimeNs, ctimeS, ctimeNs, inline, hash] = row;
+  const [name, id, mode, nlink, size, mtimeS, mtimeNs, atimeS, atimeNs, ctimeS, ctimeNs, inline, hash] = row;
   return {
     name,
     inode: {
@@ -98,9 +100,9 @@ function toEntry(parent: InodeId, row: Row): ListedEntry {
       name,
       mode,
       nlink,
-      atime: [atimeS, atimeNs],
+      atime: [mtimeS + atimeS, mtimeNs + atimeNs],
       mtime: [mtimeS, mtimeNs],
-      ctime: [ctimeS, ctimeNs],
+      ctime: [mtimeS + ctimeS, mtimeNs + ctimeNs],
       content: {
         size,
         inline: inline && toByteString(fromHex(inline)),

@@ -129,11 +129,13 @@ export class RemoteFiles {
       done = page?.done ?? true;
     }
     for (const { path: directory, entries: listed } of listings) {
-      cache.listings.set(directory, new Map(listed.map((entry) => [entry.name, entry])));
+      const byName = new Map<string, Entry>();
+      cache.listings.set(directory, byName);
       cache.entries += listed.length + 1;
       cache.unlisted.delete(directory);
       if (listed.some(isFile)) cache.unread.add(directory);
       for (const entry of listed) {
+        byName.set(entry.name, entry);
         const below = isDirectory(entry) && joinPath(directory, entry.name);
         if (below && !cache.listings.has(below)) cache.unlisted.add(below);
       }

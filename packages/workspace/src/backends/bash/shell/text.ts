@@ -15,6 +15,8 @@ export const toLatin1 = (bytes: Uint8Array): string =>
   Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1");
 export const fromLatin1 = (latin1: string): Uint8Array => Buffer.from(latin1, "latin1");
 
+export const byteLength = (text: string): number => Buffer.byteLength(text);
+
 export function decodeText(bytes: Uint8Array): string {
   if (isUtf8(bytes)) return decoder.decode(bytes);
   let text = "";

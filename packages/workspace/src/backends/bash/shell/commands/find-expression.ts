@@ -1,9 +1,7 @@
-import { stdoutKind } from "just-bash";
 import { isDirectory, isFile, PERMISSION_BITS } from "../../../../../../dofs/src/model.ts";
 import { splitPath } from "../../paths.ts";
 import type { FileInfo } from "../../protocol.ts";
 import { ifPresent } from "../file-error.ts";
-import { decodeText, fromLatin1 } from "../text.ts";
 import { formatVisit, typeLetter } from "./find-format.ts";
 import { compileGlob, compilePatterns, type Dialect } from "./patterns.ts";
 import { type Invocation, ToolError } from "./tool.ts";
@@ -247,14 +245,10 @@ export class Expression {
     return ({ path }) => this.run(about(`./${splitPath(path)[1]}`), splitPath(path)[0]);
   }
 
-  private async run([program = "", ...args]: string[], cwd = this.call.context.cwd): Promise<boolean> {
-    const { exec, signal } = this.call.context;
-    if (!exec) throw new Error("just-bash gave find no way to run a command");
-    const result = await exec(`'${program.replaceAll("'", `'"'"'`)}'`, { cwd, signal, args });
-    this.print(stdoutKind(result) === "bytes" ? decodeText(fromLatin1(result.stdout)) : result.stdout);
-    this.call.stderr += result.stderr;
-    if (signal?.aborted) this.quit = true;
-    return result.exitCode === 0;
+  private async run(words: string[], cwd?: string): Promise<boolean> {
+    const exitCode = await this.call.spawn(words, cwd);
+    if (this.call.context.signal?.aborted) this.quit = true;
+    return exitCode === 0;
   }
 
   private print(text: string): true {

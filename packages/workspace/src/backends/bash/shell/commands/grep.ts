@@ -2,7 +2,6 @@ import { isDirectory, isFile, isSymlink } from "../../../../../../dofs/src/model
 import { joinPath, splitPath } from "../../paths.ts";
 import type { FileInfo } from "../../protocol.ts";
 import { FileError } from "../file-error.ts";
-import { decodeText, fromLatin1 } from "../text.ts";
 import { compileGlob, compilePatterns, type Dialect, type LinePattern } from "./patterns.ts";
 import { type Invocation, type Tool, ToolError } from "./tool.ts";
 
@@ -69,7 +68,6 @@ export const grep = grepWith([]);
 export const egrep = grepWith(["-E"]);
 export const fgrep = grepWith(["-F"]);
 
-const stdinOf = ({ context }: Invocation): string => decodeText(fromLatin1(context.stdin as unknown as string));
 const lastOf = (call: Invocation, letters: string): string | undefined =>
   call.given.findLast(([option]) => option.length === 1 && letters.includes(option))?.[0];
 
@@ -80,7 +78,7 @@ async function patternOf(call: Invocation): Promise<LinePattern> {
     if (option !== "f") continue;
     const text =
       value === "-"
-        ? stdinOf(call)
+        ? call.stdin
         : await call.fs.readFile(call.path(value)).catch((error: unknown) => {
             throw error instanceof FileError ? new ToolError(`${value}: ${error.reason}`) : error;
           });
@@ -152,7 +150,7 @@ class Search {
     for (const operand of call.operands.length > 0 || recursive ? call.operands : ["-"]) {
       if (this.isOver) break;
       if (operand === "-") {
-        this.text(STDIN, stdinRead ? "" : stdinOf(call), several);
+        this.text(STDIN, stdinRead ? "" : call.stdin, several);
         stdinRead = true;
         continue;
       }

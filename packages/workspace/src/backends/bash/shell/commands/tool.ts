@@ -1,8 +1,9 @@
-import { type Command, type CommandContext, defineCommand } from "just-bash";
+import { type Command, type CommandContext, defineCommand, stdoutKind } from "just-bash";
 import { resolvePath } from "../../paths.ts";
 import { MAX_DATA_BYTES, MIB } from "../../protocol.ts";
 import { FileError } from "../file-error.ts";
 import type { ShellFileSystem } from "../file-system.ts";
+import { decodeText, fromLatin1 } from "../text.ts";
 
 /** A mistake in how a tool was called, or a refusal in the tool's own words. */
 export class ToolError extends Error {}
@@ -55,6 +56,20 @@ export class Invocation {
       throw new ToolError(`the output is too large for this shell, which holds ${MAX_DATA_BYTES / MIB} MiB of it`);
     }
     this.stdout += text;
+  }
+
+  get stdin(): string {
+    return decodeText(fromLatin1(this.context.stdin as unknown as string));
+  }
+
+  /** Runs another command, takes its output over, and resolves to its exit code. */
+  async spawn([program = "", ...args]: string[], cwd = this.context.cwd): Promise<number> {
+    const { exec, signal, exportedEnv: env } = this.context;
+    if (!exec) throw new Error(`just-bash gave ${this.name} no way to run a command`);
+    const result = await exec(`'${program.replaceAll("'", `'"'"'`)}'`, { cwd, env, signal, args });
+    this.print(stdoutKind(result) === "bytes" ? decodeText(fromLatin1(result.stdout)) : result.stdout);
+    this.stderr += result.stderr;
+    return result.exitCode;
   }
 
   /** Reports a failure and goes on, as a tool does with each of its operands. */
