@@ -37,6 +37,7 @@ test("a refused import and a refused export say why and leave nothing", async ()
   expect((await ws.dws(["import", "p/src/big"], { cwd })).stderr).toContain("not a tar archive");
   expect((await ws.json("/status")).rev).toBe(0);
   expect((await ws.dws(["export", "none.tar", "--at", "never"], { cwd })).stderr).toContain("no snapshot");
+  expect((await ws.dws(["export", "none/out.tar"], { cwd })).stderr).toMatch(/no such file or directory.* 'none'/);
   expect((await readdir(cwd)).filter((name) => name.startsWith("none"))).toEqual([]);
 });
 

@@ -49,6 +49,26 @@ test("undoing a command that filled a new directory reads a few rows for each fi
   expect(Object.keys(listing(store))).toEqual(["/workspace"]);
 });
 
+test("an undo that no commit can hold stops with a conflict, and does not block the next", () => {
+  const { store, history, edit } = openStore();
+  // JSON takes six bytes for each of these, so no event can tell a path through both chains.
+  const name = "\x01".repeat(255);
+  const [top, bottom] = ["/top", "/bottom"].map((start) => start + `/${name}`.repeat(520));
+  for (const start of ["/top", "/bottom"]) {
+    edit({}, ({ tx, mkdir }) => {
+      for (let dir = mkdir(start), n = 0; n < 520; n++) dir = tx.create(dir, name, dir);
+    });
+  }
+  edit({ exec: "deep" }, (fs) => fs.write(`${bottom}/file`, ""));
+  edit({}, (fs) => fs.mv("/bottom", `${top}/bottom`));
+  edit({ exec: "next" }, (fs) => fs.write("/a", "a"));
+  expect(undo(history, { exec: "deep" }).conflicts).toEqual([
+    { path: "/", kept: "/", reason: expect.stringMatching(/stopped halfway.*at most/) },
+  ]);
+  undo(history, { exec: "next" });
+  expect(find(store, "/a")).toBeUndefined();
+});
+
 test("undoing the middle of three commands keeps the other two, and what others wrote while it ran", () => {
   const { store, history, edit } = openStore();
   edit({ exec: "1" }, (fs) => [fs.write("/one", "1"), fs.write("/shared", "1")]);

@@ -75,8 +75,8 @@ export class JobRunner {
       return this.store.sql.transaction(() => this.tryStep(work));
     } catch (error) {
       // Long names in a deep tree can make a step's event too large.
-      if (error instanceof FsError && error.code === "E2BIG" && work > 1) return this.step(Math.ceil(work / 4));
-      throw error;
+      if (!(error instanceof FsError && error.code === "E2BIG")) throw error;
+      return work > 1 ? this.step(Math.ceil(work / 4)) : this.store.sql.transaction(() => this.giveUp(error));
     }
   }
 
@@ -100,16 +100,30 @@ export class JobRunner {
       store.points.pin(job.pinned, job.id);
       job.range = { before: job.task.to, after: job.pinned, phase: 0 };
     }
-    const { rev, value: done } = store.commit(job.origin, (tx) => new Step(store, tx, job, work).run());
+    const { value: done } = store.commit(job.origin, (tx) => new Step(store, tx, job, work).run());
     if (!done) {
       store.jobs.update(first.number, job);
       return true;
     }
+    return this.end(first.number, job);
+  }
+
+  /** A job that can never go on would hold up every later one, and collection too. */
+  private giveUp({ detail }: FsError): boolean {
+    const first = this.store.jobs.first<Job>();
+    if (!first) return false;
+    first.state.conflicts.push({ path: "/", kept: "/", reason: `stopped halfway, since ${detail}` });
+    return this.end(first.number, first.state);
+  }
+
+  /** Returns whether another job waits. */
+  private end(number: number, job: Job): boolean {
+    const { store } = this;
     const { id, conflicts, moreConflicts, task, request } = job;
     const partial = task.type === "undo" && task.partial;
-    const result: JobResult = { id, rev, conflicts, moreConflicts, partial, request };
+    const result: JobResult = { id, rev: store.rev, conflicts, moreConflicts, partial, request };
     store.events.append({ ...job.origin, kind: eventKind(task), data: result });
-    store.jobs.delete(first.number);
+    store.jobs.delete(number);
     store.points.unpin(job.pinned, id);
     store.garbage.raise();
     return store.jobs.count > 0;

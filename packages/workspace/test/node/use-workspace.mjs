@@ -29,11 +29,14 @@ class Ringing extends Workspace {
     return super.alarm(info, ring);
   }
 }
-ws = new Ringing({ file });
+const fork = new Workspace({ file: ":memory:" });
+ws = new Ringing({ file, namespace: { getByName: () => fork } });
 const alive = setInterval(() => {}, 1000);
 await rung;
 clearInterval(alive);
 assert.equal(await ws.fs.readFile("copy/a.txt", "utf8"), text);
+await ws.history.fork("fork");
+assert.equal(await fork.fs.readFile("copy/a.txt", "utf8"), text);
 const { etag } = await ws.fs.stat("a.txt");
 await ws.destroy();
 assert.deepEqual(await ws.fs.readdir("."), []);

@@ -1,5 +1,6 @@
 import { createWriteStream } from "node:fs";
-import { lstat, rename, rm } from "node:fs/promises";
+import { access, constants, lstat, rename, rm } from "node:fs/promises";
+import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { withClient } from "../../client/connect.ts";
@@ -56,6 +57,8 @@ async function save(pieces: AsyncIterable<Uint8Array>, file: string): Promise<vo
   }
   const present = await lstat(file).catch(unless("ENOENT"));
   if (present && !present.isFile()) return pipeline(pieces, createWriteStream(file));
+  // So that an error names the folder, and not the temporary file.
+  await access(dirname(file), constants.W_OK);
   const partial = `${file}.${process.pid}.partial`;
   try {
     await pipeline(pieces, createWriteStream(partial, { flags: "wx", mode: present?.mode, flush: true }));

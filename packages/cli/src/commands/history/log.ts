@@ -21,9 +21,10 @@ function outcomeOf({ exitCode, error }: LogEntry): string[] {
 }
 
 function oneLine(entry: LogEntry): string[] {
-  const { id = "", summary, changeCount } = entry;
+  const { id, summary, changeCount } = entry;
   const changed = changeCount ? [`${changeCount} changed`] : [];
-  return [[paint("yellow", printable(id)), ...outcomeOf(entry), ...changed, printable(summary)].join("  ")];
+  const named = id === undefined ? [] : [paint("yellow", printable(id))];
+  return [[...named, ...outcomeOf(entry), ...changed, printable(summary)].join("  ")];
 }
 
 function inFull(entry: LogEntry): string[] {
