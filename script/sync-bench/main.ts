@@ -2,11 +2,21 @@ import { writeFile } from "node:fs/promises";
 import { parseArgs } from "node:util";
 import { startServer } from "../../test/harness/server.ts";
 import { Bench, type Figure, type Measurement } from "./bench.ts";
+import { memory, scaling } from "./growth.ts";
 import { transfer } from "./transfer.ts";
 import { copying, cost, largeTree, latency } from "./trees.ts";
 import { workerShell } from "./worker-shell.ts";
 
-const MEASUREMENTS: Record<string, Measurement> = { copying, latency, cost, transfer, largeTree, workerShell };
+const MEASUREMENTS: Record<string, Measurement> = {
+  copying,
+  latency,
+  cost,
+  transfer,
+  largeTree,
+  scaling,
+  memory,
+  workerShell,
+};
 
 const { json } = parseArgs({ options: { json: { type: "string" } } }).values;
 const only = new RegExp(process.env.ONLY ?? "");
