@@ -137,6 +137,12 @@ export interface ShellHost extends FileHost {
   stopped(): Promise<void>;
 }
 
+export interface Ending {
+  exitCode: number;
+  /** What was not yet sent. Stored together with the exit, it saves a wait for the disk. */
+  output: Output[];
+}
+
 export interface Job {
   command: string | string[];
   cwd: string;

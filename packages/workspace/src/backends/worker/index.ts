@@ -3,7 +3,7 @@ import shell from "virtual:shell-source";
 import { WorkspaceError } from "../../errors.ts";
 import type { Output } from "../backend.ts";
 import { BashBackend, type BashBackendOptions } from "../bash/host/backend.ts";
-import type { Arguments, HttpRequest, Job, Operation, ShellHost } from "../bash/protocol.ts";
+import type { Arguments, Ending, HttpRequest, Job, Operation, ShellHost } from "../bash/protocol.ts";
 
 export type { NetworkOptions } from "../bash/host/network.ts";
 
@@ -23,7 +23,7 @@ const LOADER_ID = [
 ].join(":");
 
 interface ShellEntrypoint {
-  run(job: Job, host: ShellHost): Promise<number>;
+  run(job: Job, host: ShellHost): Promise<Ending>;
 }
 
 /** Runs commands with just-bash in a Dynamic Worker, on the Durable Object's own files. */

@@ -1,10 +1,10 @@
 /** The Dynamic Worker. script/build/shell-source.mjs bundles it into the string that the loader takes. */
 import { WorkerEntrypoint } from "cloudflare:workers";
-import type { Job, ShellHost } from "../bash/protocol.ts";
+import type { Ending, Job, ShellHost } from "../bash/protocol.ts";
 import { runJob } from "../bash/shell/runner.ts";
 
 export default class Shell extends WorkerEntrypoint {
-  run(job: Job, host: ShellHost): Promise<number> {
+  run(job: Job, host: ShellHost): Promise<Ending> {
     return runJob(job, host);
   }
 }

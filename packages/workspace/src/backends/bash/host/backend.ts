@@ -1,6 +1,6 @@
 import { WorkspaceError } from "../../../errors.ts";
 import type { Backend, BackendHost, Command, CommandExit, OutputSink } from "../../backend.ts";
-import type { Job, ShellHost } from "../protocol.ts";
+import type { Ending, Job, ShellHost } from "../protocol.ts";
 import { Execution } from "./execution.ts";
 import { newScratchVolume } from "./namespace.ts";
 import { Network, type NetworkOptions } from "./network.ts";
@@ -12,8 +12,8 @@ export interface BashBackendOptions {
   network?: NetworkOptions;
 }
 
-/** Runs `runJob` wherever the shell lives, and resolves to its exit code. */
-export type Launcher = (job: Job, host: ShellHost) => Promise<number>;
+/** Runs `runJob` wherever the shell lives. */
+export type Launcher = (job: Job, host: ShellHost) => Promise<Ending>;
 
 const MAX_RUNNING = 32;
 const TIMEOUT_EXIT_CODE = 124;
@@ -88,7 +88,10 @@ export class BashBackend implements Backend {
     const timer = command.timeoutMs === undefined ? undefined : setTimeout(expire, command.timeoutMs);
     try {
       if (execution.isOver) return;
-      const exited = this.launch(this.jobFor(command, host), execution).then((exitCode) => execution.end({ exitCode }));
+      const exited = this.launch(this.jobFor(command, host), execution).then(async ({ exitCode, output }) => {
+        if (output.length > 0) await execution.output(output);
+        execution.end({ exitCode });
+      });
       // A killed shell winds down by itself, and what it throws meanwhile loses this race.
       await Promise.race([exited, execution.ended]);
     } catch (cause) {

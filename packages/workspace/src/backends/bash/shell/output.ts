@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 import type { Output } from "../../backend.ts";
 import { MIB, type ShellHost } from "../protocol.ts";
 
-/** Sends output as it comes. What is printed while a message is under way travels together in the next. */
+/** What is printed while a message is under way travels together in the next. */
 export class OutputQueue {
   private pending: { name: Output["name"]; pieces: Uint8Array[] }[] = [];
   private pendingBytes = 0;
@@ -19,23 +19,37 @@ export class OutputQueue {
       if (last?.name === name) last.pieces.push(piece);
       else this.pending.push({ name, pieces: [piece] });
       this.pendingBytes += piece.length;
-      this.sending ??= this.send();
       if (this.pendingBytes >= MIB) await this.flush();
     }
   }
 
-  async flush(): Promise<void> {
+  /** Called before each pipeline, so that only the last one's output waits, and leaves with the exit code. */
+  start(): void {
+    if (this.pending.length > 0) this.sending ??= this.send();
+  }
+
+  /** Resolves to the output that is left for the caller to deliver. */
+  async close(): Promise<Output[]> {
+    const rest = this.take();
+    await this.flush();
+    return rest;
+  }
+
+  private async flush(): Promise<void> {
+    this.start();
     await this.sending;
     if (this.failure) throw this.failure.error;
   }
 
+  private take(): Output[] {
+    this.pendingBytes = 0;
+    return this.pending.splice(0).map(({ name, pieces }) => ({ name, value: new Uint8Array(Buffer.concat(pieces)) }));
+  }
+
   private async send(): Promise<void> {
     while (this.pending.length > 0) {
-      const output = this.pending.map(({ name, pieces }) => ({ name, value: new Uint8Array(Buffer.concat(pieces)) }));
-      this.pending = [];
-      this.pendingBytes = 0;
       try {
-        await this.host.output(output);
+        await this.host.output(this.take());
       } catch (error) {
         this.failure ??= { error };
       }

@@ -1,7 +1,7 @@
 /** Runs one command with just-bash, in any runtime. It must be bundled with `justBashPatches()`. */
 import { Bash, type BashOptions, type CommandName, getCommandNames, type SecureFetch } from "just-bash";
 import { isDirectory } from "../../../../../dofs/src/model.ts";
-import { type Job, MAX_DATA_BYTES, MIB, type ShellHost } from "../protocol.ts";
+import { type Ending, type Job, MAX_DATA_BYTES, MIB, type ShellHost } from "../protocol.ts";
 import { OWN_COMMANDS, ownCommands } from "./commands/index.ts";
 import { ifPresent } from "./file-error.ts";
 import { ShellFileSystem } from "./file-system.ts";
@@ -42,8 +42,7 @@ const LIMITS: BashOptions["executionLimits"] = {
   maxArchiveBytes: 2 * MAX_DATA_BYTES,
 };
 
-/** Resolves to the exit code once all output has reached the host. */
-export async function runJob(job: Job, host: ShellHost): Promise<number> {
+export async function runJob(job: Job, host: ShellHost): Promise<Ending> {
   const stop = new AbortController();
   const abort = (): void => stop.abort();
   host.stopped().then(abort, abort);
@@ -51,12 +50,11 @@ export async function runJob(job: Job, host: ShellHost): Promise<number> {
   const fs = new ShellFileSystem(host, [...STOCK_COMMANDS, ...OWN_COMMANDS, ...(job.network ? ["curl"] : [])]);
   const output = new OutputQueue(host);
   const supervisor = new Supervisor(fs, output, job.advice);
-  const finish = async (result: { stdout: string; stderr: string; exitCode: number }): Promise<number> => {
+  const finish = async (result: { stdout: string; stderr: string; exitCode: number }): Promise<Ending> => {
     await supervisor.print(result);
-    await output.flush();
-    return result.exitCode;
+    return { exitCode: result.exitCode, output: await output.close() };
   };
-  const refuse = (why: string): Promise<number> => finish({ stdout: "", stderr: `${why}\n`, exitCode: 1 });
+  const refuse = (why: string): Promise<Ending> => finish({ stdout: "", stderr: `${why}\n`, exitCode: 1 });
 
   if (job.cwd !== "/workspace") {
     const cwd = await ifPresent(fs.info(job.cwd, true));

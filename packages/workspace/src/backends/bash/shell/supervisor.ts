@@ -70,6 +70,7 @@ export class Supervisor {
 
     interpreter.executePipeline = async (node) => {
       this.nextScriptIsLive = false;
+      this.output.start();
       if (++this.steps >= STEPS_BETWEEN_YIELDS || Date.now() - this.lastYield >= MS_BETWEEN_YIELDS) await this.yield();
       for (const command of node.commands.slice(0, -1)) this.piped.add(command);
       const result = await executePipeline.call(interpreter, node);
