@@ -6,8 +6,9 @@ import { readFile } from "node:fs/promises";
 import { fileURLToPath, URL } from "node:url";
 
 const FILES = /[\\/]just-bash[\\/]dist[\\/]bundle[\\/].*\.js$/;
-const TEXT = fileURLToPath(new URL("../../packages/workspace/src/backends/bash/shell/text.ts", import.meta.url));
-const PRELUDE = `import * as __text from ${JSON.stringify(TEXT)};`;
+const SHELL = new URL("../../packages/workspace/src/backends/bash/shell/", import.meta.url);
+/** Our modules, by the names that patches call them. */
+const MODULES = { __text: "text.ts", __sed: "sed-replacement.ts" };
 
 /** @type {Record<string, [RegExp, string]>} */
 const PATCHES = {
@@ -49,6 +50,34 @@ const PATCHES = {
     /(writeFile:(\w+)\.fs\.writeFile\.bind\(\2\.fs\),appendFile:)async.*?\}\},resolvePath:/g,
     "$1$2.fs.appendFile.bind($2.fs),resolvePath:",
   ],
+  "awk -v sets FS, OFS and ORS too": [
+    /(\w+)\.FS=\w+,\1\.vars=Object\.assign\(Object\.create\(null\),(\w+)\),(?=\1\.ARGC)/g,
+    "$&Object.keys($2).forEach(__name=>__setVariable($1,__name,$2[__name])),",
+  ],
+  "name awk's assignment for the patch above": [
+    /function (\w+)\(\w+,(\w+),\w+\)\{switch\(\2\)\{case"FS":\w+\(/g,
+    "var __setVariable=$1;$&",
+  ],
+  "sed's \\< and \\> are the edges of a word": [
+    /(function \w+\((\w+)\)\{)(let \w+="",\w+=!1;for\(let (\w+)=0;\4<\2\.length;\4\+\+\)\2\[\4\]==="\["&&)/g,
+    String.raw`$1$2=$2.replace(/\\./gs,__pair=>"<>".includes(__pair[1])?"\\b":__pair);$3`,
+  ],
+  "sed's replacements change case": [
+    /(function \w+\(((\w+),\w+,\w+)\)\{)(let \w+="",\w+=0;for\(;\w+<\3\.length;\)\{if\(\3\[\w+\]==="\\\\"&&\w+\+1<\3\.length\)\{let (\w+)=\3\[\w+\+1\];if\(\5==="&"\))/g,
+    "$1return __sed.expand($2);$4",
+  ],
+  "sort -f folds to upper case": [
+    /(\w+)=\1\.toLowerCase\(\),(\w+)=\2\.toLowerCase\(\)(?=\),\w+\.monthSort)/g,
+    "$1=$1.toUpperCase(),$2=$2.toUpperCase()",
+  ],
+  "sort orders as LANG=C.UTF-8 does": [
+    /(?<=return \w+-\w+\}return |if\(!\w+\)\{let \w+=)(\w+)\.localeCompare\((\w+)\)(?=\}function|;return \w+\?-)/g,
+    "__text.compare($1,$2)",
+  ],
+  "uniq -c pads as GNU's does": [
+    /(?<head>\+=`\$\{String\(\w+\)\.padStart\()4(?<tail>\)\} \$\{\w+\}\n`:)/g,
+    "$<head>7$<tail>",
+  ],
   "tar stores a symlink as a symlink": [
     /\.fs\.stat(\(\w+\);if\(\w+\(\w+\)\)return\{entries:\w+,errors:\["tar: )/g,
     ".fs.lstat$1",
@@ -78,7 +107,10 @@ export function justBashPatches() {
           if (patched !== contents) unused.delete(purpose);
           contents = patched;
         }
-        return { contents: contents.includes("__text.") ? PRELUDE + contents : contents };
+        const imports = Object.entries(MODULES)
+          .filter(([name]) => contents.includes(`${name}.`))
+          .map(([name, file]) => `import * as ${name} from ${JSON.stringify(fileURLToPath(new URL(file, SHELL)))};`);
+        return { contents: imports.join("") + contents };
       });
       plugin.onEnd(() => ({
         errors: [...(unused ?? [])].map((purpose) => ({ text: `this just-bash does not fit the patch "${purpose}"` })),

@@ -78,6 +78,13 @@ export const SCRIPTS = [
   "touch -d 2001-02-03T04:05:06Z bin; touch src/x; cp -p bin src/b; find src -name b -printf '%TF\\n'; find src -type f -cmin -5 | sort",
   "printf 'a%.0s' {1..5000} > f; grep -cE '(a*)*(a+)+[b]' f; touch $(head -c 200 f); find . -name '*a*a*a*a*a*a*a*a*a*b'",
   "seq 300 > a; cp a b; cp a /dev/null; seq 400 > c; head -c 900 /dev/zero >> c; echo 7 > d; grep -rac '^7$' . | sort; cat [a-d] | md5sum",
+  // Other tools
+  String.raw`echo "'a b' c\ d" | xargs -n1 echo; seq 4 | xargs -L 2; true | xargs echo hi; true | xargs -r echo no; echo ' a  b' | xargs -I{} echo -n '<{}>'; seq 2 | xargs -n1 false`,
+  String.raw`export Y=2; printf 'a b\0c\0' | xargs -0 -n1 bash -c 'echo $Y$0'; echo bin | xargs -d '\n' cat; echo "it's" | xargs`,
+  "echo '{ $1 = $1; print }' > p; awk -v OFS=, -f p text.txt; echo a:b | awk -vFS=: -v ORS=! '{ print $2 }'; awk -f missing",
+  String.raw`sed -i.bak 's/\<a\>/z/' src/a.ts; sed -Ei~ -e 's/(b)/\1\1/' src/list.txt; cat src/a.ts src/a.ts.bak src/list.txt src/list.txt~`,
+  String.raw`printf 'B 1\na 1\n_c 1\nC 1\na 1\n' > f; sort f | uniq -c; sort -k2,2n f; sort -rf f`,
+  String.raw`sed -E 's/(\w+) (\w+)/\U\1\E-\u\2 \& [&]\n\/\\/' src/a.ts; echo AB | sed 's/.*/\L\u&/'; od -An -tx1 bin; od -A n -t x1 < bin`,
   // Globs and listings
   "echo src/*.ts src/*/*.ts *.none; shopt -s globstar; echo **/*.ts",
   "touch '[id].tsx' .hidden; ls '[id].tsx'; ls; ls -A; ls -a empty; ls -R src; ls src text.txt empty; ls -d src; ls -F",

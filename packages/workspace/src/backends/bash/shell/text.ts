@@ -17,6 +17,8 @@ export const fromLatin1 = (latin1: string): Uint8Array => Buffer.from(latin1, "l
 
 export const byteLength = (text: string): number => Buffer.byteLength(text);
 
+export const compare = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
+
 export function decodeText(bytes: Uint8Array): string {
   if (isUtf8(bytes)) return decoder.decode(bytes);
   let text = "";

@@ -10,6 +10,8 @@ import { egrep, fgrep, grep } from "./grep.ts";
 import { ls } from "./ls.ts";
 import { stat } from "./stat.ts";
 import { type Tool, ToolError, toCommand } from "./tool.ts";
+import { wrappers } from "./wrappers.ts";
+import { xargs } from "./xargs.ts";
 
 /** A stage of a pipeline ends before the next starts, so `yes` has to stop. */
 const YES_LINES = 100_000;
@@ -28,26 +30,14 @@ const realpath: Tool = {
   },
 };
 
-const TOOLS = { cp, egrep, fgrep, find, grep, ln, ls, mv, realpath, rm, stat };
+const TOOLS = { cp, egrep, fgrep, find, grep, ln, ls, mv, realpath, rm, stat, xargs };
 
 export const OWN_COMMANDS = Object.keys(TOOLS);
-
-/** just-bash's `xargs` takes `-n 1`, but not the more usual `-n1`. */
-const xargs = defineCommand("xargs", (args, { origCommand }) => {
-  const spaced = [...args];
-  for (let i = 0; spaced[i]?.startsWith("-") && spaced[i] !== "--"; i++) {
-    const [, option, value] = /^(-[dInP])(.*)$/s.exec(spaced[i] ?? "") ?? [];
-    if (option && value) spaced.splice(i, 1, option, value);
-    if (option) i++;
-  }
-  if (!origCommand) throw new Error("just-bash has no xargs");
-  return origCommand(spaced);
-});
 
 export function ownCommands(fs: ShellFileSystem): Command[] {
   return [
     ...Object.entries(TOOLS).map(([name, tool]) => toCommand(name, tool, fs)),
-    xargs,
+    ...wrappers(fs),
     defineCommand("yes", async (args) => ({
       stdout: `${args.join(" ") || "y"}\n`.repeat(YES_LINES),
       stderr: "",
