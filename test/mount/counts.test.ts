@@ -55,4 +55,10 @@ describe.runIf(canMount)("what work costs", () => {
     expect((await countsOver(daemon, () => daemon.bash("cat moved/f1"))).chunksReceived).toBeLessThan(FILES / 4);
     expect((await countsOver(daemon, () => daemon.bash("grep -rc 1 moved"))).calls).toBeLessThan(25);
   });
+
+  test("a new daemon fetches each chunk of a large file once", async () => {
+    await sh("rm -r ./*; head -c 32M /dev/urandom > large");
+    await daemon.restart({ signal: "SIGTERM" });
+    expect(await countsOver(daemon, () => daemon.bash("cat large >/dev/null"))).toMatchObject({ chunksReceived: 64 });
+  });
 });

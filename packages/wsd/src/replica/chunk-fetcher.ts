@@ -36,12 +36,11 @@ export class ChunkFetcher {
     this.failed.delete(hash);
     const asked = this.asked.get(hash);
     if (asked) throw WAIT_FOR_DATA;
+    this.add(node, index, hash);
     this.asked.set(hash, true);
-    this.hashes.push(hash);
-    this.sizes.push(windowBytes(node, index));
     this.addFollowingWindows(node, index);
     if (asked === undefined) this.addFollowingFiles(node);
-    this.flush(1);
+    this.flush(hash);
     throw WAIT_FOR_DATA;
   }
 
@@ -50,7 +49,7 @@ export class ChunkFetcher {
     // In steps, so that the chunks travel several to a call.
     if (index % 4 !== 0) return;
     this.addFollowingWindows(node, index);
-    this.flush(0);
+    this.flush();
   }
 
   receive({ hashes, lengths, bytes }: Extract<ToReplica, { type: "chunks" }>): void {
@@ -100,8 +99,8 @@ export class ChunkFetcher {
     return size;
   }
 
-  private flush(urgent: number): void {
-    if (this.hashes.length === 0) return;
+  private flush(urgent?: Hash): void {
+    if (this.hashes.length === 0 && !urgent) return;
     this.send({ type: "fetch", hashes: this.hashes, sizes: this.sizes, urgent });
     this.hashes = [];
     this.sizes = [];

@@ -18,8 +18,8 @@ export type ToLink =
   | { type: "upload"; sequence: number; chunks: ChunkLocation[] }
   /** Make this call, however many tries it takes, then answer `reply`. */
   | { type: "sync"; request: Omit<SyncRequest, "commit">; ticket?: CommitTicket }
-  /** Answer with `chunks`. Something is waiting for the first `urgent` of them. */
-  | { type: "fetch"; hashes: Hash[]; sizes: number[]; urgent: number }
+  /** Answer with `chunks`. A read waits for `urgent`, which is one of these or of those asked for earlier. */
+  | { type: "fetch"; hashes: Hash[]; sizes: number[]; urgent?: Hash }
   /** A `flush` or `catchUp` is over. */
   | { type: "done"; token: number };
 

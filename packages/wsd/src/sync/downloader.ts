@@ -13,7 +13,6 @@ export class Downloader {
   private readonly prefetches = new Slots(PREFETCHES_AT_ONCE);
   /** Prefetches that have not been asked for yet, so that a demand can take one over. */
   private readonly queued = new Set<Hash>();
-  private readonly inFlight = new Set<Hash>();
 
   constructor(
     private readonly connection: Connection,
@@ -23,16 +22,15 @@ export class Downloader {
 
   fetch({ hashes, sizes, urgent }: Extract<ToLink, { type: "fetch" }>): void {
     const wanted = hashes.map((hash, i) => ({ hash, size: sizes[i] ?? 0 }));
-    for (const { hash } of wanted) if (!this.inFlight.has(hash)) this.queued.add(hash);
-    void this.get(hashes.slice(0, urgent));
-    for (const batch of inBatches(wanted.slice(urgent), ({ size }) => size)) {
+    for (const hash of hashes) this.queued.add(hash);
+    if (urgent) void this.get([urgent]);
+    for (const batch of inBatches(wanted, ({ size }) => size)) {
       void this.prefetches.run(() => this.get(batch.map(({ hash }) => hash)));
     }
   }
 
   private async get(wanted: Hash[]): Promise<void> {
     const hashes = wanted.filter((hash) => this.queued.delete(hash));
-    for (const hash of hashes) this.inFlight.add(hash);
     while (hashes.length > 0) {
       let results: (Uint8Array | Errno)[];
       try {
@@ -67,7 +65,6 @@ export class Downloader {
       bytes.set(chunk, at);
       at += chunk.length;
     }
-    for (const hash of hashes) this.inFlight.delete(hash);
     this.chunksReceived += found.length;
     const lengths = results.map((result) => (typeof result === "string" ? result : result.length));
     this.post({ type: "chunks", hashes, lengths, bytes });
