@@ -115,7 +115,7 @@ export const syncRequest = object<dofs.SyncRequest>({
   want: keys(MAX_WANTED_KEYS),
   list: list(tuple(id, name), MAX_WANTED_LISTINGS),
   rows: integer(0, MAX_LISTED_ROWS),
-  held: list(hash, 2 * MAX_FILE_CHUNKS),
+  held: list(hash, MAX_HASHES_PER_CALL),
 });
 
 const outcome = tagged<dofs.Outcome>("status", {

@@ -19,6 +19,8 @@ import type { DaemonChannel } from "./channel.ts";
 
 /** A full workspace still takes this much, so that a delete is not stuck behind an upload. */
 const OVERDRAFT_BYTES = 64 * 1024 * 1024;
+/** About what a hash takes in a set. */
+const PINNED_HASH_BYTES = 128;
 const GOING_AWAY = 1001;
 const INTERNAL_ERROR = 1011;
 
@@ -69,7 +71,7 @@ export class ReplicaSession {
   }
 
   get heldBytes(): number {
-    return this.transport.heldBytes;
+    return this.transport.heldBytes + this.held.hashes.size * PINNED_HASH_BYTES;
   }
 
   shed(): void {
