@@ -47,6 +47,10 @@ test("an unknown snapshot, an expired checkpoint and a name in use are clear err
   await expect(ws.json("/fork", { name: "a/b" })).rejects.toThrow(/400.*a workspace name is/);
   expect(await ws.dws(["fork", other.name])).toMatchObject({ code: 1, stderr: expect.stringContaining("is in use") });
   expect(await ws.dws(["snapshot", "--delete", ".."])).toMatchObject({ code: 2 });
+  expect(await ws.dws(["projections", "..", "--remove"])).toMatchObject({ code: 2 });
+  for (const route of ["/snapshots/..", "/file/workspace/%2e%2e/..", "/"]) {
+    expect((await ws.fetch(route, { method: "DELETE" })).status).toBe(400);
+  }
   expect(await state()).toEqual(before);
   expect(await other.read("mine")).toBe("kept");
 });

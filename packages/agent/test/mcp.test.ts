@@ -158,6 +158,6 @@ it("keeps memory whole through a crash and a fork, and drops it with the workspa
   const copy = server.workspace("copy");
   expect(await state((action, params) => copy.json("/memory", { action, params }))).toEqual(before);
   expect((await copy.json("/memory/graph?limit=2")).facts).toHaveLength(2);
-  expect((await ws.fetch("/", { method: "DELETE" })).status).toBe(200);
+  expect((await ws.fetch("", { method: "DELETE" })).status).toBe(200);
   expect(await memory("introspect")).toMatchObject({ facts: 0, tasks: [] });
 });

@@ -3,7 +3,7 @@ import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
-import { CliError, codeOf, messageOf } from "../errors.ts";
+import { CliError, codeOf, messageOf, usageError } from "../errors.ts";
 
 const CONNECT_MS = 10_000;
 /** An idle connection is dropped here before workerd drops it, at five seconds, under a new request. */
@@ -14,6 +14,13 @@ export interface Call {
   headers?: Record<string, string>;
   json?: unknown;
   body?: Readable | Uint8Array;
+}
+
+/** A name as one part of a route. */
+export function segment(name: string): string {
+  // However they are escaped, a URL takes these for a step to another route.
+  if (name === "" || name === "." || name === "..") throw usageError(`"${name}" cannot be used as a name`);
+  return encodeURIComponent(name);
 }
 
 function parseJson(body: string): unknown {

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CliError, codeOf, unless } from "../errors.ts";
-import type { Client } from "./client.ts";
+import { type Client, segment } from "./client.ts";
 import { serverEvents } from "./server-events.ts";
 
 const EVENTS = { accept: "text/event-stream" };
@@ -38,7 +38,7 @@ export class RemoteCommand {
     private readonly client: Client,
     { id = randomUUID(), ...request }: CommandRequest,
   ) {
-    this.#route = `/exec/${encodeURIComponent(id)}`;
+    this.#route = `/exec/${segment(id)}`;
     this.#started = client.send("POST", "/exec", { json: { ...request, id, encoding: "base64" }, headers: EVENTS });
   }
 

@@ -45,6 +45,6 @@ async function confirm(name: string): Promise<void> {
 async function runDelete(name: string): Promise<void> {
   const options = { ...optionsOf<{ yes?: boolean }>(remove), workspace: checkName(name) };
   if (!options.yes) await confirm(name);
-  await withClient(options, (client) => client.json("DELETE", "/"));
+  await withClient(options, (client) => client.json("DELETE", ""));
   await (options.json ? printJson({ deleted: name }) : print(`deleted ${name}`));
 }

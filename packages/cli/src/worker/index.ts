@@ -59,7 +59,7 @@ function decodeName(segment: string): string | undefined {
 }
 
 async function toWorkspace(request: Request, env: Env, name: string, route: string): Promise<Response> {
-  const destroying = request.method === "DELETE" && (route === "" || route === "/");
+  const destroying = request.method === "DELETE" && route === "";
   if (!listed.has(name)) {
     // The object checks tokens itself, since it also knows its daemons'. But only the server's may create one.
     if (!(await catalog(env).has(name))) {

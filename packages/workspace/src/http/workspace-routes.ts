@@ -1,5 +1,6 @@
 /** The routes about the workspace as a whole. */
 import type { Core } from "../core.ts";
+import { WorkspaceError } from "../errors.ts";
 import type { ReplicaHub } from "../replicas/hub.ts";
 import { statusOf } from "../status.ts";
 import { json, type Route } from "./route.ts";
@@ -17,7 +18,11 @@ export function workspaceRoutes(core: Core, hub: ReplicaHub, destroy: () => Prom
     {
       method: "DELETE",
       path: "/",
-      async handle() {
+      async handle({ url }) {
+        // `/file/..` and the like reach here too, since URLs are normalised, and they always end in a slash.
+        if (url.pathname.endsWith("/")) {
+          throw new WorkspaceError("BAD_REQUEST", "to destroy the workspace, DELETE its URL with no slash at the end");
+        }
         await destroy();
         return json({ destroyed: true });
       },

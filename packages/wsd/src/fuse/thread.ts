@@ -20,7 +20,7 @@ const { EAGAIN, EINTR, ENODEV, ENOENT, ECONNABORTED } = constants.errno;
  * A program's next request usually follows its last within microseconds, and going to sleep and being woken
  * costs more than that. So the loop looks this many more times before it sleeps.
  */
-const LOOKS_BEFORE_SLEEP = Number(process.env.WSD_SPIN ?? 0);
+const LOOKS_BEFORE_SLEEP = Number(process.env.WSD_SPIN ?? 60);
 
 class RequestLoop {
   private readonly request = new Message(Buffer.alloc(MESSAGE_BYTES));

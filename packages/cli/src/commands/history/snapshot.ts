@@ -1,5 +1,5 @@
 import type { Snapshot } from "../../../../workspace/src/history/types.ts";
-import type { Client } from "../../client/client.ts";
+import { type Client, segment } from "../../client/client.ts";
 import { withClient } from "../../client/connect.ts";
 import { defineCommand, optionsOf } from "../../command.ts";
 import { usageError } from "../../errors.ts";
@@ -37,12 +37,10 @@ async function run(name: string | undefined): Promise<void> {
   const options = optionsOf<{ at?: string; delete?: boolean; list?: boolean }>(snapshot);
   if (name === undefined && (options.delete || options.at !== undefined)) throw usageError("name the snapshot");
   if (name !== undefined && options.list) throw usageError("--list takes no name");
-  // In a URL these name another route, and a DELETE of that one destroys the workspace.
-  if (name === "" || name === "." || name === "..") throw usageError(`"${name}" cannot be a snapshot's name`);
   await withClient(options, async (client) => {
     if (name === undefined) return list(client, options.json);
     if (options.delete) {
-      const reply = await client.json("DELETE", `/snapshots/${encodeURIComponent(name)}`);
+      const reply = await client.json("DELETE", `/snapshots/${segment(name)}`);
       return options.json ? printJson(reply) : print(`deleted snapshot ${printable(name)}`);
     }
     const reply = await client.json<Snapshot>("POST", "/snapshots", { json: { name, at: options.at } });

@@ -1,4 +1,4 @@
-import type { Client } from "../../client/client.ts";
+import { type Client, segment } from "../../client/client.ts";
 import { withClient } from "../../client/connect.ts";
 import { defineCommand, optionsOf } from "../../command.ts";
 import { CliError, messageOf } from "../../errors.ts";
@@ -72,7 +72,7 @@ async function run(name: string | undefined): Promise<void> {
   }
   await withClient(options, async (client) => {
     if (name === undefined) return list(client, options.json);
-    const route = `/projections/${encodeURIComponent(name)}`;
+    const route = `/projections/${segment(name)}`;
     const reply = await client.json<{ value?: unknown; error?: string }>(...request(route, options));
     if (options.json) await printJson(reply);
     else if (!options.remove) await print(...JSON.stringify(reply.value, null, 2).split("\n").map(printable));
