@@ -20,7 +20,8 @@ const rig = useServer();
 
 test.runIf(canMount)(`nothing that was acknowledged is lost in ${CRASHES} kills`, async () => {
   const random = seeded(7);
-  const { ws, daemon, sh } = await rig.mount();
+  // Not "sandbox": the server would start a daemon of its own for that while this one is down, and so evict it.
+  const { ws, daemon, sh } = await rig.mount({ backend: "box" });
   await sh("mkdir saved exec api; touch log");
   /** The last version of each file that an fsync, a result or a reply acknowledged. */
   const acknowledged = new Map<string, number>();
@@ -71,6 +72,7 @@ test.runIf(canMount)(`nothing that was acknowledged is lost in ${CRASHES} kills`
     });
     await sleep(50 + random.below(450));
     running = false;
+    expect(daemon.child.process.exitCode, daemon.child.stderr).toBeNull();
     const [killsDaemon, killsServer] = random.pick([
       [true, false],
       [true, false],
