@@ -33,7 +33,7 @@ describe.runIf(needs(await works(engine), "docker or podman"))("the image", () =
   test("is built by wrangler's dry run of examples/container", async () => {
     const folder = mkdtempSync(join(tmpdir(), "dws-image-"));
     onTestFinished(() => rmSync(folder, { recursive: true }));
-    // Adds this machine's flags to a build, and drops two that podman 4 does not know.
+    // Adds this machine's flags to a build, drops two that podman 4 does not know, and gives it the pipe that it needs.
     const wrapper = `#!/usr/bin/env bash
       args=()
       for arg; do case $arg in
@@ -41,7 +41,7 @@ describe.runIf(needs(await works(engine), "docker or podman"))("the image", () =
         --load|--provenance=*) ;;
         *) args+=("$arg") ;;
       esac; done
-      exec ${engine} "\${args[@]}"`;
+      exec ${engine} "\${args[@]}" < <([ "$1" != build ] || cat)`;
     writeFileSync(join(folder, "docker"), wrapper, { mode: 0o755 });
     await dryRun(join(root, "examples/container"), join(folder, "out"), join(folder, "docker"));
     const { stdout } = await run(engine, ["images", "--format", "{{.Repository}}"]);
