@@ -2,7 +2,7 @@
  * The `kernel` driver's thread. It owns the replica and never returns to its event loop: it reads a request,
  * answers it from memory and writes the reply, with no promise or thread hop between.
  */
-import { constants } from "node:os";
+import { availableParallelism, constants } from "node:os";
 import { type MessagePort, parentPort, receiveMessageOnPort } from "node:worker_threads";
 import { nativeCodec } from "../codec.ts";
 import { Origins } from "../replica/origins.ts";
@@ -18,9 +18,9 @@ import { Session } from "./session.ts";
 const { EAGAIN, EINTR, ENODEV, ENOENT, ECONNABORTED } = constants.errno;
 /**
  * A program's next request usually follows its last within microseconds, and going to sleep and being woken
- * costs more than that. So the loop looks this many more times before it sleeps.
+ * costs more than that. So the loop looks this many more times before it sleeps, if a core is likely to be spare.
  */
-const LOOKS_BEFORE_SLEEP = Number(process.env.WSD_SPIN ?? 60);
+const LOOKS_BEFORE_SLEEP = availableParallelism() > 1 ? 60 : 0;
 
 class RequestLoop {
   private readonly request = new Message(Buffer.alloc(MESSAGE_BYTES));
@@ -51,7 +51,7 @@ class RequestLoop {
     while (!this.stopped) {
       if (Atomics.load(this.setup.posted, 0) !== this.received) this.receive();
       else if (this.mounted && this.serve()) idleLooks = 0;
-      else if (idleLooks++ < LOOKS_BEFORE_SLEEP) continue;
+      else if (idleLooks++ < LOOKS_BEFORE_SLEEP && !this.replica.sending) continue;
       else this.sleep();
       if (this.dispatcher.dueAt !== Infinity && this.dispatcher.dueAt <= Date.now()) this.dispatcher.check();
       // Notices go first: a barrier that `advance` ends relies on the main thread having them.

@@ -119,6 +119,10 @@ export class Replica {
     return this.room.pendingBytes;
   }
 
+  get sending(): boolean {
+    return this.outbox.commits.length > 0;
+  }
+
   get online(): boolean {
     return this.room.online;
   }
