@@ -16,6 +16,7 @@ import {
   ROOT,
   sameXattrs,
 } from "./model.ts";
+import type { DirentRow } from "./tables/dirents.ts";
 import type { Tables } from "./tables/tables.ts";
 import type { Transaction } from "./transaction.ts";
 
@@ -45,11 +46,11 @@ export function writeRevision(tables: Tables, tx: Transaction, origin: Origin, h
     record.inodes.push([inode.id, kind, fileType(inode), size - (original?.content.size ?? 0)]);
   }
 
-  for (const [parent, name, , child] of record.entries) {
+  const rows = record.entries.map(([parent, name, , child]): DirentRow => {
     const inode = child === NO_INODE ? undefined : tx.load(child);
-    if (!inode) tables.dirents.delete(parent, name);
-    else tables.dirents.put({ parent, name, child, rev: tx.rev }, inode.parent !== parent || inode.name !== name);
-  }
+    return [parent, name, inode?.id ?? NO_INODE, inode?.parent !== parent || inode.name !== name];
+  });
+  tables.dirents.write(tx.rev, rows);
   addPlaces(tx, record);
   tables.events.appendCommit(origin, record, tx.rev, tx.nextId, tx.knownBy);
   return true;

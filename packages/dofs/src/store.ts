@@ -147,7 +147,7 @@ export class Store implements Tables, TreeReader {
     const directory = { ...newAttributes(S_IFDIR | 0o755, timeFromMs(this.now())), rev: 0, content: EMPTY_CONTENT };
     this.inodes.put({ ...directory, id: ROOT, nlink: 3, parent: NO_INODE, name: "" });
     this.inodes.put({ ...directory, id: WORKSPACE, nlink: 2, parent: ROOT, name: "workspace" });
-    this.dirents.put({ parent: ROOT, name: "workspace", child: WORKSPACE, rev: 0 }, false);
+    this.dirents.write(0, [[ROOT, "workspace", WORKSPACE, false]]);
     const identity = crypto.randomUUID();
     this.meta.set("identity", identity);
     return identity;

@@ -54,6 +54,8 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
   readonly entries = new Map<InodeId, Map<Name, EntryEdit>>();
   /** The replica that holds the result already, and can skip this commit in its feed. */
   knownBy: number | null = null;
+  /** Chunks that the caller has just found stored, which saves a query for each. */
+  storedSizes?: ReadonlyMap<Hash, number>;
   /** How much it holds in memory, in small rows. */
   loadedWeight = 0;
   private readonly loaded = new Map<InodeId, Inode | undefined>();
@@ -244,7 +246,7 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
     for (const [window, hash] of content.chunks) {
       const room = content.size - window * CHUNK_SIZE;
       if (chunkAt(known, window) === hash && (room >= CHUNK_SIZE || content.size >= known.size)) continue;
-      const size = this.tables.chunks.sizeOf(hash);
+      const size = this.storedSizes?.get(hash) ?? this.tables.chunks.sizeOf(hash);
       if (size === undefined) missing.push(hash);
       else if (size > room) throw new FsError("EINVAL", `chunk ${hash} reaches past the end of the file`);
     }

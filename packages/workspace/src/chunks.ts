@@ -18,7 +18,7 @@ const LOW_WATER_BYTES = 2 * 1024 * 1024;
 const LOOSE_MS = 30_000;
 const MAX_LOOSE = 65_536;
 
-/** The only way to a chunk's bytes. It is asynchronous so that they need not be in SQLite. */
+/** A chunk's bytes, wherever they are. It is asynchronous so that they need not be in SQLite. */
 export class ChunkStore {
   /** Each is asked right before a chunk that no file names is deleted, and spares it by returning true. */
   readonly keepers = new Set<(hash: Hash) => boolean>();
@@ -51,10 +51,9 @@ export class ChunkStore {
       throw new FsError("ENOSPC", `no space left in the workspace, which holds at most ${store.maxBytes} bytes`);
     }
     const record = (uploaded: readonly PackedChunk[]): void =>
-      store.sql.transaction(() => {
-        for (const chunk of local) store.chunks.put(chunk);
-        for (const chunk of uploaded) store.chunks.put({ ...chunk, data: null });
-      });
+      store.sql.transaction(() =>
+        store.chunks.putAll([...local, ...uploaded.map((chunk) => ({ ...chunk, data: null }))]),
+      );
     const remote = lacking(chunks.filter((chunk) => tier.takes(chunk)));
     if (remote.length === 0) record([]);
     else await tier.upload(remote, () => record(remote));

@@ -72,7 +72,7 @@ export function beginImport(store: Store, origin: Origin = {}): void {
 /** The chunks to `put` before the page is imported. */
 export function lackingChunks(store: Store, page: ForkPage): Hash[] {
   const hashes = new Set(page.inodes.flatMap(({ content }) => content.chunks.map(([, hash]) => hash)));
-  return [...hashes].filter((hash) => store.chunks.sizeOf(hash) === undefined);
+  return store.chunks.lacking([...hashes]);
 }
 
 /** Where an interrupted import goes on; undefined if there is none. */
@@ -90,7 +90,7 @@ export function importPage(store: Store, page: ForkPage): void {
   if (lacking.length > 0) throw new MissingChunksError(lacking);
   store.sql.transaction(() => {
     for (const inode of page.inodes) store.inodes.put({ ...inode, rev: 0 });
-    for (const [parent, name, child, extra] of page.entries) store.dirents.put({ parent, name, child, rev: 0 }, extra);
+    store.dirents.write(0, page.entries);
     if (page.next) {
       store.meta.set(IMPORTING, { ...state, source, next: page.next });
       return;

@@ -25,8 +25,11 @@ export function applyCommit(store: Store, commit: Commit, originOf: (exec: strin
       const lacking = new Set<Hash>();
       for (const part of commit.parts) {
         const origin = originOf(part.exec);
+        const created = part.operations.flatMap((each) => (each.op === "create" ? each.content.chunks : []));
+        const storedSizes = store.chunks.sizesOf(created.map(([, hash]) => hash));
         for (let done = 0; done < part.operations.length; ) {
           const { rev, value: conflicts } = store.commit(origin, (tx) => {
+            tx.storedSizes = storedSizes;
             const merge = new Merge(store, tx, new InodeFinder(store, tx, replica, whereabouts, outcome), outcome);
             for (const operation of part.operations.slice(done)) {
               for (const hash of merge.apply(operation, commit.giveUp)) lacking.add(hash);

@@ -39,6 +39,16 @@ export function slotRange(hash: Hash): [first: number, last: number] {
   return [first, first + SLOTS_PER_PREFIX - 1];
 }
 
+/** Most of a statement's cost is the way in and out of SQLite, so many chunks share one. */
+const HASHES_PER_STATEMENT = 4096;
+/** The chunks `c` that the result of `wantedOf` names. */
+const WANTED = `json_each(?) wanted CROSS JOIN dws_chunks c
+  WHERE c.slot BETWEEN wanted.value AND wanted.value + ${SLOTS_PER_PREFIX - 1} AND c.hash = unhex(wanted.key)`;
+
+/** A JSON object from each hash to its first slot. */
+const wantedOf = (hashes: readonly Hash[]): string =>
+  `{${hashes.map((hash) => `"${hash}":${slotRange(hash)[0]}`).join()}}`;
+
 export class Chunks {
   constructor(
     private readonly sql: Sql,
@@ -52,6 +62,33 @@ export class Chunks {
       ...slotRange(hash),
       hash,
     )[0]?.size;
+  }
+
+  /** `sizeOf` for each of those that are stored. */
+  sizesOf(hashes: readonly Hash[]): Map<Hash, number> {
+    const sizes = new Map<Hash, number>();
+    for (let at = 0; at < hashes.length; at += HASHES_PER_STATEMENT) {
+      const [row] = this.sql.query<{ found: string }>(
+        `SELECT json_group_object(wanted.key, c.size) AS found FROM ${WANTED}`,
+        wantedOf(hashes.slice(at, at + HASHES_PER_STATEMENT)),
+      );
+      for (const [hash, size] of Object.entries<number>(JSON.parse(row?.found ?? "{}"))) sizes.set(hash, size);
+    }
+    return sizes;
+  }
+
+  lacking(hashes: readonly Hash[]): Hash[] {
+    const stored = this.sizesOf(hashes);
+    return hashes.filter((hash) => !stored.has(hash));
+  }
+
+  /** Those of the chunks whose bytes are in the database. The caller bounds their total size. */
+  atHand(hashes: readonly Hash[]): Map<Hash, PackedChunk> {
+    const rows = this.sql.query<{ hash: Hash; size: number; data: SqlBlob }>(
+      `SELECT wanted.key AS hash, c.size, c.data FROM ${WANTED} AND c.data IS NOT NULL`,
+      wantedOf([...new Set(hashes)]),
+    );
+    return new Map(rows.map(({ hash, size, data }) => [hash, { hash, size, data: blobBytes(data) }]));
   }
 
   /** For a workspace with no bucket. */
@@ -72,7 +109,8 @@ export class Chunks {
   }
 
   /** Stores a chunk unless it is there. The caller made the hash, or has run `verifyChunk`. */
-  put({ hash, size, data }: StoredChunk): void {
+  put(chunk: StoredChunk): void {
+    const { hash } = chunk;
     const [first, last] = slotRange(hash);
     const neighbours = this.sql.query<{ slot: number; created: number; same: number }>(
       "SELECT slot, created, hash = unhex(?) AS same FROM dws_chunks WHERE slot BETWEEN ? AND ?",
@@ -91,6 +129,26 @@ export class Chunks {
       if (neighbour.slot === slot) slot++;
     }
     if (slot > last) throw new FsError("ENOSPC", `too many chunks share the first digits of ${hash}`);
+    this.insert(slot, chunk);
+  }
+
+  /** `put` for a batch. Nearly every new chunk has no neighbour, and one query finds those that do. */
+  putAll(chunks: readonly StoredChunk[]): void {
+    const rows = this.sql.query<{ first: number }>(
+      `SELECT value AS first FROM json_each(?)
+       WHERE EXISTS (SELECT 1 FROM dws_chunks WHERE slot BETWEEN value AND value + ${SLOTS_PER_PREFIX - 1})`,
+      JSON.stringify(chunks.map(({ hash }) => slotRange(hash)[0])),
+    );
+    const taken = new Set(rows.map(({ first }) => first));
+    for (const chunk of chunks) {
+      const [first] = slotRange(chunk.hash);
+      if (taken.has(first)) this.put(chunk);
+      else this.insert(first, chunk);
+      taken.add(first);
+    }
+  }
+
+  private insert(slot: number, { hash, size, data }: StoredChunk): void {
     this.sql.query(
       "INSERT INTO dws_chunks (slot, hash, size, created, data) VALUES (?, unhex(?), ?, ?, ?)",
       slot,

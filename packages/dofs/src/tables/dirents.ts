@@ -1,4 +1,4 @@
-import type { Inode, InodeId, Name, Revision } from "../model.ts";
+import { type Inode, type InodeId, type Name, NO_INODE, type Revision } from "../model.ts";
 import type { Sql } from "../sql.ts";
 import { type InodeRow, inodeFromRow } from "./inodes.ts";
 
@@ -20,6 +20,9 @@ export interface Dirent {
   rev: Revision;
 }
 
+/** `extra` marks a name other than the one in the inode's own row. */
+export type DirentRow = readonly [parent: InodeId, name: Name, child: InodeId, extra: boolean];
+
 export interface ListedEntry {
   name: Name;
   inode: Inode;
@@ -27,6 +30,9 @@ export interface ListedEntry {
 
 /** A page of entries ends once its chunk lists and xattrs pass this, since one row can be over a megabyte. */
 const PAGE_BYTES = 2 * 1024 * 1024;
+
+/** A name is at most 1.5 KB of JSON, and a parameter at most 2 MB. */
+const ROWS_PER_STATEMENT = 1024;
 
 export class Dirents {
   constructor(private readonly sql: Sql) {}
@@ -83,19 +89,22 @@ export class Dirents {
     );
   }
 
-  put({ parent, name, child, rev }: Dirent, extra: boolean): void {
-    this.sql.query(
-      "INSERT OR REPLACE INTO dws_dirents (parent, name, child, rev, extra) VALUES (?, ?, ?, ?, ?)",
-      parent,
-      name,
-      child,
-      rev,
-      Number(extra),
-    );
-  }
-
-  delete(parent: InodeId, name: Name): void {
-    this.sql.query("DELETE FROM dws_dirents WHERE parent = ? AND name = ?", parent, name);
+  /** A child of `NO_INODE` removes the entry. */
+  write(rev: Revision, rows: readonly DirentRow[]): void {
+    for (let at = 0; at < rows.length; at += ROWS_PER_STATEMENT) {
+      const page = rows.slice(at, at + ROWS_PER_STATEMENT);
+      const kept = page.filter(([, , child]) => child !== NO_INODE);
+      for (const [parent, name, child] of page) {
+        if (child === NO_INODE) this.sql.query("DELETE FROM dws_dirents WHERE parent = ? AND name = ?", parent, name);
+      }
+      if (kept.length === 0) continue;
+      this.sql.query(
+        `INSERT OR REPLACE INTO dws_dirents (parent, name, child, rev, extra)
+         SELECT value ->> 0, value ->> 1, value ->> 2, ?, value ->> 3 FROM json_each(?)`,
+        rev,
+        JSON.stringify(kept),
+      );
+    }
   }
 
   private largeRow(id: InodeId): InodeRow | undefined {

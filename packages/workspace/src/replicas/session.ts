@@ -148,7 +148,7 @@ export class ReplicaSession {
       },
       lacking: async (hashes) => {
         this.working();
-        return hashes.filter((hash) => !chunks.has(hash));
+        return store.chunks.lacking(hashes);
       },
       putChunks: async (arrived) => {
         this.working();

@@ -1,24 +1,19 @@
 /**
- * Quick listings and reads. Most of a query's cost is the way from SQLite to JavaScript, so a page of a listing
- * travels as one JSON value, and many chunks share a statement.
+ * Quick listings. Most of a query's cost is the way from SQLite to JavaScript, so a page of a listing
+ * travels as one JSON value.
  */
 import {
-  blobBytes,
   EMPTY_CONTENT,
   fromHex,
-  type Hash,
   type InodeId,
   type ListedEntry,
   MOUNT_OWNER,
   type Name,
-  type PackedChunk,
   S_IFLNK,
   S_IFMT,
   type Sql,
-  type SqlBlob,
   toByteString,
 } from "../../../../../dofs/src/index.ts";
-import { SLOTS_PER_PREFIX, slotRange } from "../../../../../dofs/src/tables/chunks.ts";
 
 /** At worst an entry is 10 KB of JSON, for a symlink, and a value is at most 2 MB. */
 const PAGE_ENTRIES = 180;
@@ -51,18 +46,6 @@ const QUERY = `SELECT '[' || ifnull(group_concat(entry), '') || ']' AS page FROM
   FROM dws_dirents d JOIN dws_inodes i ON i.id = d.child
   WHERE d.parent = ? AND d.name > ? ORDER BY d.name LIMIT +?
 )`;
-
-/** It takes an object from hashes to their first slots. */
-const CHUNKS_QUERY = `SELECT wanted.key AS hash, c.size, c.data FROM json_each(?) wanted CROSS JOIN dws_chunks c
-  WHERE c.slot BETWEEN wanted.value AND wanted.value + ${SLOTS_PER_PREFIX - 1}
-    AND c.hash = unhex(wanted.key) AND c.data IS NOT NULL`;
-
-/** Those of the chunks whose bytes are in SQLite. The caller bounds their total size. */
-export function glanceAtChunks(sql: Sql, hashes: Hash[]): Map<Hash, PackedChunk> {
-  const wanted = [...new Set(hashes)].map((hash) => `"${hash}":${slotRange(hash)[0]}`);
-  const rows = sql.query<{ hash: Hash; size: number; data: SqlBlob }>(CHUNKS_QUERY, `{${wanted.join()}}`);
-  return new Map(rows.map(({ hash, size, data }) => [hash, { hash, size, data: blobBytes(data) }]));
-}
 
 /** See `Volume.glance`. */
 export function glance(

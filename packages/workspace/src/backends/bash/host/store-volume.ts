@@ -18,7 +18,7 @@ import {
   windowOf,
 } from "../../../../../dofs/src/index.ts";
 import type { ChunkStore, Pin } from "../../../chunks.ts";
-import { glance, glanceAtChunks } from "./glance.ts";
+import { glance } from "./glance.ts";
 import type { Editor, Placement, Volume } from "./volume.ts";
 
 /** The store's `/workspace`, for one command. Nothing here leads upward, so the rest of the store is out of reach. */
@@ -70,10 +70,7 @@ export class StoreVolume implements Volume {
 
   async readInto(target: Uint8Array, files: Placement[]): Promise<void> {
     const hashes = files.map(({ content }) => chunkAt(content, 0));
-    const atHand = glanceAtChunks(
-      this.store.sql,
-      hashes.filter((hash) => hash !== undefined),
-    );
+    const atHand = this.store.chunks.atHand(hashes.filter((hash) => hash !== undefined));
     for (const [i, { content, at }] of files.entries()) {
       const hash = hashes[i];
       const chunk = hash && atHand.get(hash);
