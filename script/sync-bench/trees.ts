@@ -93,12 +93,8 @@ export const latency: Measurement = async (bench) => {
     proxy.delayMs = ROUND_TRIP_MS / 2;
     return [near, await medianOf(sample)];
   };
-  const copy = await withDelay(async () => {
-    await sandbox(ws, "rm -rf tree");
-    await ws.json("/gc", { graceMs: 0, keepCheckpoints: 0 });
-    return timeOf(() => sandbox(ws, `cp -r ${source} tree`));
-  });
-  const nothing = await withDelay(() => timeOf(() => sandbox(ws, "true")));
+  await sandbox(ws, `cp -r ${source} tree`);
+  const nothing = await withDelay(() => medianOf(() => timeOf(() => sandbox(ws, "true"))));
   const grep = await withDelay(async () => {
     await daemon.restart({ signal: "SIGTERM" });
     return timeOf(() => daemon.bash("grep -r no-such-text . || [ $? = 1 ]"));
@@ -109,11 +105,7 @@ export const latency: Measurement = async (bench) => {
     unit: "trips",
     detail: `${far.toFixed(0)} ms at ${ROUND_TRIP_MS} ms, ${near.toFixed(0)} ms at none`,
   });
-  return [
-    trips("a new daemon's grep -r over 10,000 files", grep),
-    trips("cp -r of them until durable", copy),
-    trips("true", nothing),
-  ];
+  return [trips("a new daemon's grep -r over 10,000 files", grep), trips("true", nothing)];
 };
 
 export const cost: Measurement = async (bench) => {
