@@ -1,8 +1,10 @@
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
 import { mkdir, mkdtemp, readdir, readFile, rm, symlink, writeFile } from "node:fs/promises";
+import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { bash, dwsPath, run, spawnDws } from "./harness/child.ts";
 import { startProxy } from "./harness/proxy.ts";
 import { startServer } from "./harness/server.ts";
@@ -157,6 +159,16 @@ describe("the command line", () => {
     const outcome = await server.workspace().dws(args);
     expect(outcome).toMatchObject({ code, stdout: "", stderr: expect.stringMatching(/^dws: .*\n$/) });
     expect(outcome.stderr).toMatch(pattern);
+  });
+
+  test("fsck --json prints only its problems, and exits 1", async () => {
+    const reply = { problems: [{ kind: "missing-chunk", message: "a chunk is gone" }] };
+    const damaged = createServer((_, response) => response.end(JSON.stringify(reply))).listen(0, "127.0.0.1");
+    onTestFinished(() => void damaged.close());
+    await once(damaged, "listening");
+    const outcome = await server.workspace().dws(["fsck", "--json", "--url", `127.0.0.1:${damaged.address().port}`]);
+    expect(outcome).toMatchObject({ code: 1, stderr: "dws: fsck found 1 problem\n" });
+    expect(JSON.parse(outcome.stdout)).toEqual(reply);
   });
 
   test("a wrong token and an unreachable server are each named", async () => {

@@ -32,6 +32,18 @@ test("dws projections registers, prints and lists, and names what is wrong", asy
   expect((await ws.fetch("/title", { method: "PUT", body: '{"title":1}' })).status).toBe(400);
 });
 
+test("dws projections exits 2 for a bad command line, and prints one JSON value for a stopped fold", async () => {
+  const ws = server.workspace();
+  await ws.write("a", "1");
+  const [unnamed, stopped] = await Promise.all([
+    ws.dws(["projections", "--reset"]),
+    ws.dws(["projections", "broken", "--json", "--initial", "0", "--fold", "$value + kind"]),
+  ]);
+  expect(unnamed.code).toBe(2);
+  expect(stopped).toMatchObject({ code: 1, stderr: expect.stringContaining('"broken" is stopped') });
+  expect(JSON.parse(stopped.stdout)).toMatchObject({ value: 0, error: expect.any(String) });
+});
+
 test("usage and execs are right after links, undo, a fork and gc", async () => {
   const ws = server.workspace();
   await ws.write("a", "12345");

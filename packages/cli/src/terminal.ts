@@ -1,5 +1,6 @@
 /** What `dws` prints, and how it looks. */
 import type { Writable } from "node:stream";
+import { ExitCode } from "./errors.ts";
 
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, blue: 34, cyan: 36 } as const;
 
@@ -28,6 +29,12 @@ export const printJson = (value: unknown): Promise<void> => print(JSON.stringify
 
 export function warn(message: string): void {
   process.stderr.write(`${paint("red", "dws:", process.stderr)} ${printable(message)}\n`);
+}
+
+/** For a result that is printed and is itself the bad news. Throwing would add a second value to `--json`. */
+export function failAfterResult(message: string): void {
+  warn(message);
+  process.exitCode = ExitCode.failure;
 }
 
 export function formatBytes(bytes: number): string {

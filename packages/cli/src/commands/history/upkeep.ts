@@ -1,8 +1,7 @@
 import type { FsckProblem } from "../../../../workspace/src/history/types.ts";
 import { withClient } from "../../client/connect.ts";
 import { defineCommand, optionsOf } from "../../command.ts";
-import { CliError } from "../../errors.ts";
-import { formatBytes, plural, print, printable, printJson } from "../../terminal.ts";
+import { failAfterResult, formatBytes, plural, print, printable, printJson } from "../../terminal.ts";
 import { parseCount } from "./arguments.ts";
 
 export const gc = defineCommand("gc", "free the storage that nothing needs any more", ["dws gc", "dws gc --all"])
@@ -27,5 +26,5 @@ async function runFsck(): Promise<void> {
   if (options.json) await printJson({ problems });
   else if (problems.length === 0) await print("no problems");
   else await print(...problems.map(({ kind, message }) => printable(`${kind}: ${message}`)));
-  if (problems.length > 0) throw new CliError("EIO", `fsck found ${plural(problems.length, "problem")}`);
+  if (problems.length > 0) failAfterResult(`fsck found ${plural(problems.length, "problem")}`);
 }

@@ -1,8 +1,8 @@
 import { type Client, segment } from "../../client/client.ts";
 import { withClient } from "../../client/connect.ts";
 import { defineCommand, optionsOf } from "../../command.ts";
-import { CliError, messageOf } from "../../errors.ts";
-import { print, printable, printJson, table } from "../../terminal.ts";
+import { messageOf, usageError } from "../../errors.ts";
+import { failAfterResult, print, printable, printJson, table } from "../../terminal.ts";
 
 interface Options {
   fold?: string;
@@ -42,7 +42,7 @@ function parseInitial(text = "null"): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    throw new CliError("EINVAL", `--initial is not JSON (${messageOf(error)})`);
+    throw usageError(`--initial is not JSON (${messageOf(error)})`);
   }
 }
 
@@ -65,10 +65,10 @@ async function run(name: string | undefined): Promise<void> {
   const options = optionsOf<Options>(projections);
   const actions = [options.fold !== undefined, options.reset, options.remove].filter(Boolean).length;
   if (actions > (name === undefined ? 0 : 1)) {
-    throw new CliError("EINVAL", "give a projection's name, and one of --fold, --reset and --remove");
+    throw usageError("give a projection's name, and one of --fold, --reset and --remove");
   }
   if (options.fold === undefined && (options.initial !== undefined || options.kind)) {
-    throw new CliError("EINVAL", "--initial and --kind go with --fold");
+    throw usageError("--initial and --kind go with --fold");
   }
   await withClient(options, async (client) => {
     if (name === undefined) return list(client, options.json);
@@ -76,6 +76,6 @@ async function run(name: string | undefined): Promise<void> {
     const reply = await client.json<{ value?: unknown; error?: string }>(...request(route, options));
     if (options.json) await printJson(reply);
     else if (!options.remove) await print(...JSON.stringify(reply.value, null, 2).split("\n").map(printable));
-    if (reply.error !== undefined) throw new CliError("STOPPED", `"${name}" is stopped: ${reply.error}`);
+    if (reply.error !== undefined) failAfterResult(`"${name}" is stopped: ${reply.error}`);
   });
 }
