@@ -56,6 +56,12 @@ describe("a command", () => {
     expect(await ws.sh("command -v git || git 2> /dev/null || which grep")).toBe("/usr/bin/grep\n");
   });
 
+  test("that asks tar for xz or zstd is told what works here", async () => {
+    const { exitCode, stderr } = await ws.run("touch f; tar cJf f.txz f || tar --zstd -cf f.tzst f");
+    expect(exitCode).toBe(2);
+    expect(stderr).toMatch(/^tar: this shell has no xz; use gzip.*\ntar: this shell has no zstd; use gzip.*\n$/);
+  });
+
   test.each([
     "echo first; until [ -e go ]; do sleep 0.01; done; echo second",
     "for i in first second; do echo $i; while [ ! -e go ]; do :; done; done",

@@ -74,4 +74,12 @@ const od = wrap("od", async (args, stock) => {
   return stock(words);
 });
 
-export const wrappers = (fs: ShellFileSystem): Command[] => [awk(fs), od, sed(fs)];
+/** just-bash's advice is to install or enable a native module, which nobody can do here. */
+const tar = wrap("tar", async (args, stock) => {
+  const result = await stock(args);
+  const [, format] = /\b(xz|zstd) (?:de)?compression (?:requires|is disabled)/.exec(result.stderr) ?? [];
+  if (format === undefined) return result;
+  return { ...result, stderr: `tar: this shell has no ${format}; use gzip, or a backend with real programs\n` };
+});
+
+export const wrappers = (fs: ShellFileSystem): Command[] => [awk(fs), od, sed(fs), tar];
