@@ -13,7 +13,7 @@ Examples:
   dws put ./my-project/. .
   dws exec 'grep -rn TODO src | head'
   dws exec -b sandbox -- npm test
-  dws get dist ./dist
+  dws get dist .
 
 With no --url, a command uses the server that runs on the data folder, or starts
 one for as long as it needs. \`dws help COMMAND\` says more.`;
