@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from "node:v8";
 import { createLog } from "./log.ts";
 import { parseOptions } from "./options.ts";
 import { StartError } from "./start-error.ts";
@@ -10,6 +11,9 @@ try {
   const options = parseOptions(process.argv);
   delete process.env.DWS_TOKEN;
   const { runDaemon } = await import("./daemon.ts");
+  // On a large machine V8 lets a heap grow to four times what is live, and a container may have only 256 MiB.
+  // It comes after the imports, since a changed flag makes Node compile its own modules anew.
+  setFlagsFromString("--heap-growing-percent=20");
   await runDaemon(options, createLog(options.logLevel));
   process.exit(0);
 } catch (error) {

@@ -15,6 +15,7 @@ import {
 } from "../../../dofs/src/index.ts";
 import type { Cache, Extent } from "./cache.ts";
 import type { ChunkFetcher } from "./chunk-fetcher.ts";
+import { compactContent } from "./compact.ts";
 import type { Node } from "./node.ts";
 
 const HOLE = null;
@@ -189,7 +190,7 @@ export class FileData {
       chunks.push([index, hash]);
       fresh.push([hash, window]);
     }
-    node.content = { size: draft.size, inline, chunks: chunks.sort((a, b) => a[0] - b[0]) };
+    node.content = compactContent({ size: draft.size, inline, chunks: chunks.sort((a, b) => a[0] - b[0]) });
     node.draft = undefined;
     return fresh;
   }

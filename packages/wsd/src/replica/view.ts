@@ -12,6 +12,7 @@ import {
   sameXattrs,
   WORKSPACE,
 } from "../../../dofs/src/index.ts";
+import { compactRow } from "./compact.ts";
 import type { Directory } from "./directory.ts";
 import type { FileData } from "./file-data.ts";
 import { Node } from "./node.ts";
@@ -109,12 +110,8 @@ export class View {
   }
 
   private add(row: InodeState): Node {
-    // Equal times share one array, which is a fifth of a node's memory.
-    const mtime = compareTimes(row.mtime, row.ctime) === 0 ? row.ctime : row.mtime;
-    const atime = compareTimes(row.atime, mtime) === 0 ? mtime : row.atime;
-    const node = new Node(row.id, row, row.content);
-    node.mtime = mtime;
-    node.atime = atime;
+    const compact = compactRow(row);
+    const node = new Node(row.id, compact, compact.content);
     node.nlink = row.nlink;
     this.nodes.set(row.id, node);
     if (node.entries) this.wants.unlisted.push(node);
