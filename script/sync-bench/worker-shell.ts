@@ -11,6 +11,7 @@ import { type Bench, type Figure, type Measurement, median, REPS, ratio } from "
 
 const FILES = 2000;
 const WARM_UPS = 3;
+const PATIENCE_MS = 30_000;
 const TREE = "/workspace/tree";
 /** The first matches every line of 11 files, and the second ten lines in each of 20. */
 const COMMANDS: Record<string, (tree: string) => string> = {
@@ -91,7 +92,8 @@ async function startComputer(bench: Bench, installedIn: string): Promise<TestWor
 
 async function ask<T>(worker: TestWorker, method: "PUT" | "POST", body: string): Promise<T> {
   // Otherwise miniflare compresses the answer, which is the work of neither product.
-  const response = await worker.fetch("/", { method, body, headers: { "accept-encoding": "identity" } });
+  const headers = { "accept-encoding": "identity" };
+  const response = await worker.fetch("/", { method, body, headers, signal: AbortSignal.timeout(PATIENCE_MS) });
   if (!response.ok) throw new Error(`${method} ${worker.url}: ${response.status} ${await response.text()}`);
   return response.json() as Promise<T>;
 }
