@@ -1,6 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { cp, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { cp, mkdir, mkdtemp, open, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { contentOf } from "../packages/wsd/src/mirror/windows.ts";
 import { startDaemon } from "./harness/daemon.ts";
 import { needs } from "./harness/needs.ts";
 import { startServer } from "./harness/server.ts";
@@ -53,6 +56,20 @@ async function attach(env = {}) {
   };
   return { workspace, daemon, here, there: exec, agreed, counts };
 }
+
+test.each([
+  ["a small file", 2_000_000, 1_000_000],
+  ["a large file, at its start", 2 ** 27, 0],
+  ["a large file, at its end", 2 ** 27, 2 ** 27 - 1],
+])("the mirror reads data where the disk reports no blocks: in %s", async (_, size, at) => {
+  const folder = await mkdtemp(join(tmpdir(), "dws-hollow-"));
+  onTestFinished(() => rm(folder, { recursive: true }));
+  const file = await open(join(folder, "a"), "w+");
+  onTestFinished(() => file.close());
+  await file.truncate(size);
+  await file.write("x", at);
+  expect(contentOf(file.fd, { size, hollow: true })).toEqual(contentOf(file.fd, { size, hollow: false }));
+});
 
 describe.runIf(needs(process.platform === "linux", "GNU tools"))("the mirror", () => {
   describe("with a local change that it has not read", () => {
@@ -186,6 +203,19 @@ describe.runIf(needs(process.platform === "linux", "GNU tools"))("the mirror", (
       const box = await stopped();
       await box.daemon.start();
       expect(await box.agreed()).toEqual([...KEPT, "here:L"].sort());
+    });
+
+    test("with its cache, it keeps what was moved or linked meanwhile", async () => {
+      const box = await attach();
+      onTestFinished(() => box.daemon.stop());
+      await box.here("mkdir -p dir/empty; for name in dir/a rescued over under linked; do echo $name > $name; done");
+      expect(await box.daemon.kill("SIGTERM")).toBe(0);
+      await box.daemon.bash("mv dir moved; mv rescued safe; mv over under; ln linked second");
+      await box.there("rm rescued");
+      await box.daemon.start();
+      const made = ["moved/a:dir/a", "safe:rescued", "second:linked", "under.conflict:over"];
+      expect(await box.agreed()).toEqual([...made, "dir/a:dir/a", "linked:linked", "over:over", "under:under"].sort());
+      await box.there("test -d moved/empty");
     });
 
     test.each(["a blank cache", "a copy of the folder"])("with %s, it keeps both sides", async (kind) => {

@@ -12,7 +12,7 @@ import { nativeCodec } from "../codec.ts";
 import type { Node } from "../replica/node.ts";
 import { below, codeOf, Disturbed, isRacy, type Seen } from "./disk.ts";
 import type { Folder } from "./folder.ts";
-import type { Ledger } from "./ledger.ts";
+import { type Ledger, recordedAt } from "./ledger.ts";
 import type { Item, Place } from "./shadow.ts";
 import type { Found } from "./survey.ts";
 import { contentOf } from "./windows.ts";
@@ -55,12 +55,12 @@ export class Adoption {
     await this.visit(item, found, path);
     const seen = disk.expect(path, found.seen.key);
     if (item) item.seen = seen;
-    else if (this.ledger.has(seen.key)) rmdirSync(disk.absolute(path));
+    else if (recordedAt(this.ledger, seen.key, path)) rmdirSync(disk.absolute(path));
   }
 
   private takeFile(surveyed: Seen, path: string, match: Match | undefined): void {
     const { disk } = this.folder;
-    const [id, tag] = this.ledger.get(surveyed.key) ?? [];
+    const { id, tag } = recordedAt(this.ledger, surveyed.key, path) ?? {};
     if (!match && tag === undefined) return;
     const racy = isRacy(surveyed);
     const content = this.read(surveyed, path);

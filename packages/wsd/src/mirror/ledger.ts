@@ -1,15 +1,21 @@
-/** What the folder's inodes held when the workspace last had all of it. It is kept in the cache folder. */
+/** Where the folder's inodes were and what they held when the workspace last had all of it. It is kept in the cache folder. */
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type ContentTag, contentTag, type InodeId } from "../../../dofs/src/index.ts";
 import { nativeCodec } from "../codec.ts";
-import { codeOf } from "./disk.ts";
+import { below, codeOf } from "./disk.ts";
 import type { Shadow } from "./shadow.ts";
 
 const FILE = "mirror-1.json";
 
 /** By the key of the inode on the disk. */
-export type Ledger = Map<string, [id: InodeId, tag: ContentTag]>;
+export type Ledger = Map<string, [id: InodeId, tag: ContentTag, ...paths: string[]]>;
+
+/** Nothing for an inode that has moved or got this name since: there it is new, whatever it holds. */
+export function recordedAt(ledger: Ledger, key: string, path: string): { id: InodeId; tag: ContentTag } | undefined {
+  const row = ledger.get(key);
+  return row?.includes(path, 2) ? { id: row[0], tag: row[1] } : undefined;
+}
 
 /** With no ledger nothing is lost: more files are kept as conflict copies. So a damaged one counts as none. */
 export function readLedger(cache: string): Ledger {
@@ -22,7 +28,10 @@ export function readLedger(cache: string): Ledger {
 }
 
 export function writeLedger(cache: string, shadow: Shadow): void {
-  const rows = [...shadow.byKey].map(([key, item]) => [key, [item.node.id, contentTag(item.base, nativeCodec.hash)]]);
+  const rows = [...shadow.byKey].map(([key, { node, base, places }]) => {
+    const paths = places.map(({ dir, name }) => below(dir.path, name));
+    return [key, [node.id, contentTag(base, nativeCodec.hash), ...paths]];
+  });
   const path = join(cache, FILE);
   writeFileSync(`${path}.new`, JSON.stringify(rows), { mode: 0o600 });
   renameSync(`${path}.new`, path);

@@ -4,6 +4,7 @@ import { CHUNK_SIZE, type ChunkRef, type Content, chunkAt, isInline, trimWindow 
 import { nativeCodec } from "../codec.ts";
 import type { Seen } from "./disk.ts";
 
+const ALWAYS_READ_BYTES = 64 * 1024 * 1024;
 const ZEROS = Buffer.alloc(CHUNK_SIZE);
 const scratch = Buffer.allocUnsafeSlow(CHUNK_SIZE);
 
@@ -15,18 +16,29 @@ export interface Window {
   stored: Buffer;
 }
 
-export function* windowsOf(fd: number, { size, hollow }: Seen): Generator<Window> {
-  // Some disks keep a small file in its inode, so only a large one with no blocks is known to be all holes.
-  const allHoles = hollow && size > CHUNK_SIZE;
+function readWindow(fd: number, start: number, length: number): Buffer {
+  const bytes = scratch.subarray(0, length);
+  for (let done = 0; done < length; ) {
+    const got = readSync(fd, bytes, done, length - done, start + done);
+    if (got === 0) return bytes.fill(0, done);
+    done += got;
+  }
+  return bytes;
+}
+
+/** Network and cloud disks also report no blocks for a file that has data, so that alone proves nothing. */
+function isAllHoles(fd: number, { size, hollow }: Seen): boolean {
+  if (!hollow || size <= ALWAYS_READ_BYTES) return false;
+  return [0, size - CHUNK_SIZE].every((start) => readWindow(fd, start, CHUNK_SIZE).equals(ZEROS));
+}
+
+export function* windowsOf(fd: number, seen: Seen): Generator<Window> {
+  const { size } = seen;
+  const allHoles = isAllHoles(fd, seen);
   for (let index = 0; index * CHUNK_SIZE < size; index++) {
     const length = Math.min(CHUNK_SIZE, size - index * CHUNK_SIZE);
     const zeros = ZEROS.subarray(0, length);
-    const bytes = allHoles ? zeros : scratch.subarray(0, length);
-    for (let done = 0; !allHoles && done < length; ) {
-      const got = readSync(fd, bytes, done, length - done, index * CHUNK_SIZE + done);
-      if (got === 0) bytes.fill(0, done);
-      done = got === 0 ? length : done + got;
-    }
+    const bytes = allHoles ? zeros : readWindow(fd, index * CHUNK_SIZE, length);
     yield { index, bytes, stored: bytes.subarray(0, allHoles || bytes.equals(zeros) ? 0 : trimWindow(bytes).length) };
   }
 }
