@@ -133,6 +133,19 @@ it("refuses a wrong token on both transports", async () => {
   expect(await ws.dws(["mcp"], { env: { DWS_TOKEN: "no" } })).toMatchObject({ code: 1, stdout: "" });
 });
 
+it("purges a long conversation's facts with no more rows read than one subject's", async () => {
+  const triplets = Array.from({ length: 4000 }, (_, i) => ({ subject: "hub", relation: "has", object: `n${i}` }));
+  const rowsFor = async (params) => {
+    const ws = server.workspace();
+    const body = JSON.stringify({ action: "commit", params: { triplets } });
+    await (await ws.fetch("/memory", { method: "POST", headers: { "x-label": "chat" }, body })).json();
+    const before = await ws.json("/status");
+    expect(await ws.json("/memory", { action: "purge", params })).toEqual({ removed: triplets.length });
+    return (await ws.json("/status")).rowsRead - before.rowsRead;
+  };
+  expect(await rowsFor({ label: "chat" })).toBeLessThan(1.1 * (await rowsFor({ subject: "hub" })));
+});
+
 it("keeps memory whole through a crash and a fork, and drops it with the workspace", async () => {
   const ws = server.workspace();
   const { memory } = await connect("stdio", ws);

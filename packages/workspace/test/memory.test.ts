@@ -157,6 +157,13 @@ it("finds a task by its text and through its links, and logs each change", async
   expect(logged.map(({ change }) => change)).toEqual(["created", "linked", "state", "deleted"]);
 });
 
+it("shows a task's links, however many other facts it has gained since", async () => {
+  const { memory } = open();
+  await memory.taskCreate({ id: "t", description: "Fix the parser", entities: ["a.ts", "b.ts"] });
+  await memory.commit(triplets(...Array.from({ length: 30 }, (_, i) => ["task:t", "tried", `idea ${i}`])));
+  expect((await memory.introspect()).tasks[0].entities).toEqual(["a.ts", "b.ts"]);
+});
+
 it("carries all of memory in bounded pages, which can be imported twice", async () => {
   const [from, to] = [open(), open()];
   expect([...from.part.carried.exportPages()]).toEqual([]);

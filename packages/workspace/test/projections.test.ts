@@ -75,6 +75,22 @@ test("a new version upgrades the baseline, and one that came after the archiving
   expect((await rig.ws.projections.reset("sum", { baseline: false })).value).toEqual({ total: 3 });
 });
 
+test.each([
+  ["expression", {}],
+  ["version", { version: 2 }],
+])("a new %s owes nothing to the old one while none of its events is archived", async (_, change) => {
+  const rig = liveWorkspace();
+  const { events, projections } = rig.ws;
+  await projections.register({ ...sum, fold: "$value + data" });
+  for (const number of [1, 2, 3]) await rig.note(number);
+  await events.append({ kind: "metric", key: "cpu" });
+  await events.archive({ key: "cpu", keepLast: 0 });
+  await projections.register({ ...sum, ...change, fold: "$value + 10 * data" });
+  expect(await rig.value("sum")).toBe(60);
+  for (const keepLast of [2, 1]) await events.archive({ kind: "note", keepLast });
+  expect((await projections.reset("sum")).value).toBe(60);
+});
+
 test("a fold gets large data whole", async () => {
   const rig = liveWorkspace({ projections: [{ ...sum, fold: (value, { data }) => value + data.length }] });
   for (const length of [5, 100_000, 7]) await rig.note("x".repeat(length));
@@ -96,10 +112,21 @@ test("a fold that throws is stopped at its last good value, and harms nothing el
   expect((await rig.ws.projections.list()).filter((info) => info.error)).toMatchObject([{ name: "picky", error }]);
 });
 
+test.each([
+  ["NaN", 0, (total, { data }) => total + data.n, 1, "the value is NaN"],
+  ["Infinity", {}, '{"share": 1 / (data.n ? 1 : 0)}', { share: 1 }, '"share" in the value is Infinity'],
+  ["a Set", {}, (_, { data }) => ({ seen: data.n ?? new Set([1]) }), { seen: 1 }, '"seen" in the value is a Set'],
+])("a fold that gives %s is stopped, since JSON would change it", async (_, initial, fold, value, cause) => {
+  const rig = liveWorkspace({ projections: [{ name: "lossy", initial, fold }] });
+  for (const data of [{ n: 1 }, {}, { n: 2 }]) await rig.note(data);
+  expect(await rig.ws.projections.get("lossy")).toEqual({ seq: 1, value, error: expect.stringContaining(cause) });
+});
+
 const doubled = (seed, twice) => `$reduce([1..60], function($a, $i) { ${twice} }, ${seed})`;
 
 test.each([
   ["endless recursion", "($f := function($n) { $f($n + 1) }; $f(0))", /budget/],
+  ["recursion that would fill the memory", "($f := function($n) { 1 + $f($n + 1) }; $f(0))", /Stack overflow/],
   ["a huge range", "$count([1..9000000])", /sequence/i],
   ["many ranges", "$count([1..40000].$count([1..40000]))", /budget/],
   ["a string that doubles", doubled('"x"', "$a & $a"), /budget/],
@@ -108,6 +135,7 @@ test.each([
   ["a long separator", '$join([1..9000].$string(), $pad("", 100000))', /budget/],
   ["a regex over a long text", '$contains($pad("", 1000000, "a"), /(a|aa){200}b/)', /budget/],
   ["a wide date", '$fromMillis(0, "[Y,900000000]")', /budget/],
+  ["a division by zero in letters", '$formatInteger(1 / 0, "A")', /budget/],
   ["a value too large", '$pad("", 200000)', /over 131072/],
   ["a function as the value", '{"f": function($x) { $x }}', /function/],
 ])("an expression with %s is stopped", async (_, fold, error) => {
@@ -194,6 +222,14 @@ test("tasks follows the memory's task events", async () => {
   change({ change: "state", id: "a", description: "Plan", state: "done" });
   change({ change: "deleted", id: "b", description: "Build", state: "pending" });
   expect(await rig.value("tasks")).toEqual([{ id: "a", description: "Plan", state: "done", time: rig.time }]);
+});
+
+test.each(["done", "completed", "cancelled"])("a full list of tasks drops one that is %s first", async (state) => {
+  const rig = liveWorkspace();
+  for (let i = 0; i <= 200; i++) {
+    await rig.ws.memory.taskCreate({ id: `t${i}`, description: "Plan", state: i === 7 ? state : "pending" });
+  }
+  expect((await rig.value("tasks")).filter((task) => task.state === "pending")).toHaveLength(200);
 });
 
 test("the storage series stays bounded, spans all of its time and ends on the usage", async () => {

@@ -1,5 +1,6 @@
 /** The projections that every workspace has. Each value is bounded. `replicas` is not in the log, so it is not here. */
 import { type CommitRecord, type Conflict, eventFromRow } from "../../../dofs/src/index.ts";
+import { FINISHED_STATES } from "../memory/tasks.ts";
 import type { Folder } from "./definitions.ts";
 import { addCommit, addPoint, NO_USAGE } from "./usage.ts";
 import type { BuiltInProjections, ExecSummary, Execs, LiveEvent, TaskSummary, Usage } from "./values.ts";
@@ -58,7 +59,7 @@ function foldTask(tasks: TaskSummary[], { time, data }: LiveEvent<TaskData>): Ta
   if (change === "deleted") return tasks.filter((task) => task.id !== id);
   const task = { id, description: short(description), state: short(state), time };
   if (at >= 0) return tasks.with(at, task);
-  const over = tasks.findIndex((other) => ["done", "cancelled"].includes(other.state));
+  const over = tasks.findIndex((other) => FINISHED_STATES.includes(other.state));
   return [...(tasks.length < MAX_TASKS ? tasks : tasks.toSpliced(Math.max(0, over), 1)), task];
 }
 

@@ -67,6 +67,17 @@ export function describeFailure(error: unknown): string {
   return String(message ?? error).slice(0, MAX_ERROR_CHARACTERS);
 }
 
+/** JSON makes these null or {}, and a sum would go on from nothing with no sign of it. */
+function refuseLoss(key: string, part: unknown): unknown {
+  const isCollection = part instanceof Map || part instanceof Set;
+  if (!isCollection && (typeof part !== "number" || Number.isFinite(part))) return part;
+  const where = key === "" ? "the value" : `${JSON.stringify(key)} in the value`;
+  throw new WorkspaceError(
+    "EINVAL",
+    `${where} is ${isCollection ? `a ${part.constructor.name}` : part}, which is not JSON`,
+  );
+}
+
 export function toJson(value: unknown): string {
   if (value instanceof Promise) {
     // Its failure would be unhandled, and the refusal below says more.
@@ -75,8 +86,11 @@ export function toJson(value: unknown): string {
   }
   const text: string | undefined = JSON.stringify(value);
   if (text === undefined) throw new WorkspaceError("EINVAL", `the value is ${typeof value}, which is not JSON`);
-  if (text.length <= MAX_VALUE_CHARACTERS) return text;
-  throw new WorkspaceError("E2BIG", `the value is over ${MAX_VALUE_CHARACTERS} characters of JSON`);
+  if (text.length > MAX_VALUE_CHARACTERS) {
+    throw new WorkspaceError("E2BIG", `the value is over ${MAX_VALUE_CHARACTERS} characters of JSON`);
+  }
+  if (/null|\{\}/.test(text)) JSON.stringify(value, refuseLoss);
+  return text;
 }
 
 function compileOnUse(source: string, worked: (characters: number) => void): () => Promise<Expression> {

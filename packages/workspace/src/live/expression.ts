@@ -10,6 +10,8 @@ const STEP_BUDGET = 500_000;
 const CHARACTERS_PER_STEP = 32;
 const STEPS_PER_TURN = 10_000;
 const MAX_SEQUENCE = 50_000;
+/** Evaluations under way. Each holds about 2 KB, so the steps alone would let a recursion outgrow the object's memory. */
+const MAX_DEPTH = 15_000;
 const MAX_WEIGHT = 4 * 1024 * 1024;
 const MAX_REGEX_PROGRAM = 5000;
 /** They would give another value when the log is folded again, or run code that was never checked. */
@@ -76,6 +78,8 @@ const COSTS: Record<string, (values: unknown[], meter: Meter) => number> = {
   replace: ([text, , replacement]) => lengthOf(text) * lengthOf(replacement),
   distinct: ([items], meter) => (lengthOf(items) * meter.weigh(items)) / 32,
   sort: ([items]) => lengthOf(items) ** 2 / 8,
+  // A division by zero gives Infinity, which it would spell in letters for ever.
+  formatInteger: ([value]) => Math.log10(1 + Math.abs(Number(value) || 0)),
   fromMillis: ([, picture]) => pictureCost(picture),
   // With a picture it builds a regular expression for the engine that backtracks.
   toMillis: ([, picture]) => (picture === undefined ? 0 : Number.POSITIVE_INFINITY),
@@ -127,7 +131,11 @@ function operandsOf(node: Node): unknown[] {
 export async function compile(source: string, worked: (characters: number) => void): Promise<Expression> {
   const meter = new Meter();
   const programs = new Map<RegExp, RE2JS>();
-  const expression = jsonata(source, { sequence: MAX_SEQUENCE, RegexEngine: regexEngine(programs, meter) });
+  const expression = jsonata(source, {
+    sequence: MAX_SEQUENCE,
+    stack: MAX_DEPTH,
+    RegexEngine: regexEngine(programs, meter),
+  });
   const nodes = nodesOf(expression.ast());
   for (const { type, value } of nodes) {
     if (type === "variable" && REFUSED.has(value)) throw new Error(`a projection cannot use $${value}`);

@@ -21,7 +21,7 @@ interface Position {
 export type State = Position & { stamp: string };
 
 /** Stands for the archived events. Those of its kinds between `seq` and `covers` were none. */
-export type Baseline = Position & { version: number; covers: number };
+export type Baseline = State & { version: number; covers: number };
 
 export interface ProjectionHost {
   core: Core;
@@ -57,9 +57,8 @@ export class Projection {
   }
 
   get partial(): boolean {
-    const { log, baselines } = this.host;
-    const { kinds, name, recounted } = this.folder;
-    return !recounted && log.archivedThrough(kinds) > (baselines.get(name)?.covers ?? 0);
+    const { kinds, recounted } = this.folder;
+    return !recounted && this.host.log.archivedThrough(kinds) > (this.baseline?.covers ?? 0);
   }
 
   /** Up to date as of the call. Without `save`, the value is stored only once much has been folded. */
@@ -83,8 +82,8 @@ export class Projection {
   /** Folds the events that are about to leave the log into the baseline. */
   keepBaseline(through: number): Promise<void> {
     return this.inTurn(async () => {
-      const { name, version } = this.folder;
-      const old = this.host.baselines.get(name);
+      const { name, version, stamp } = this.folder;
+      const old = this.baseline;
       if (old?.version === version && old.covers >= through) return;
       const { partial } = this;
       const progress = await this.fromBaseline();
@@ -92,7 +91,7 @@ export class Projection {
       await this.advance(progress, through);
       const covers = partial ? (old?.covers ?? 0) : Math.max(progress.seq, old?.covers ?? 0);
       if (!this.retired)
-        this.host.baselines.put(name, { seq: progress.folded, value: progress.value, version, covers });
+        this.host.baselines.put(name, { seq: progress.folded, value: progress.value, stamp, version, covers });
       if (this.progress && this.progress.seq < progress.folded) this.progress = undefined;
     });
   }
@@ -111,6 +110,13 @@ export class Projection {
     this.retired = true;
   }
 
+  /** While all of its events are still in the log, a new definition needs nothing from the old. */
+  private get baseline(): Baseline | undefined {
+    const { name, stamp, kinds } = this.folder;
+    const stored = this.host.baselines.get(name);
+    return stored && (stored.stamp === stamp || this.host.log.archivedThrough(kinds) > 0) ? stored : undefined;
+  }
+
   private inTurn<T>(work: () => Promise<T>): Promise<T> {
     const run = (): Promise<T> => {
       this.host.core.closed.throwIfAborted();
@@ -124,20 +130,17 @@ export class Projection {
   private async resume(): Promise<Progress> {
     const { name, stamp } = this.folder;
     const state = this.host.states.get(name);
-    if (state?.stamp !== stamp || state.seq < (this.host.baselines.get(name)?.seq ?? 0)) return this.fromBaseline();
+    if (state?.stamp !== stamp || state.seq < (this.baseline?.seq ?? 0)) return this.fromBaseline();
     return { seq: state.seq, value: state.value, folded: state.seq, changed: state.seq, unsaved: 0 };
   }
 
   private async fromBaseline(): Promise<Progress> {
-    const { folder } = this;
+    const { folder, baseline } = this;
     const start = { seq: 0, value: folder.initial, folded: 0, changed: 0, unsaved: 0 };
-    const baseline = this.host.baselines.get(folder.name);
     try {
       await folder.prepare?.();
       if (!baseline?.seq) return start;
       const { seq, version } = baseline;
-      // While all of its events are still in the log, a new version needs nothing from the old.
-      if (version !== folder.version && this.host.log.archivedThrough(folder.kinds) === 0) return start;
       const upgraded = version === folder.version ? undefined : await folder.upgrade?.(baseline.value, version);
       return { ...start, seq, value: upgraded ?? baseline.value, folded: seq, changed: seq };
     } catch (error) {

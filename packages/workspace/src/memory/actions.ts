@@ -29,7 +29,8 @@ export function memoryActions(core: Core, marks: Marks) {
     let removed = 0;
     for (let after = 0; ; await breathe()) {
       const facts = withTables(core, ({ graph }) => {
-        const found = graph.matching(filter, after, FACTS_PER_STEP);
+        // A label's index is not in the order of ids, so each step would read and sort all that it has.
+        const found = graph.matching(filter, filter.label === undefined ? after : undefined, FACTS_PER_STEP);
         graph.remove(found);
         log("purge", found.length);
         return found;

@@ -111,6 +111,12 @@ export class Graph {
     );
   }
 
+  /** The subject's facts of one relation, newest first. */
+  related(subject: number, relation: string, limit: number): FactRow[] {
+    const statement = `${FACTS} WHERE f.subject = ? AND f.relation = ? ORDER BY f.id DESC LIMIT ?`;
+    return this.store.sql.query(statement, subject, relation, limit);
+  }
+
   /** With a label, they come grouped by subject, which is the order of its index. */
   newest(limit: number, label?: string): FactRow[] {
     return label === undefined
@@ -118,16 +124,17 @@ export class Graph {
       : this.store.sql.query(`${FACTS} WHERE f.label = ? ORDER BY f.subject DESC, f.id DESC LIMIT ?`, label, limit);
   }
 
-  /** The oldest first, from the one that follows the id `after`. */
-  matching(filter: PurgeFilter, after: number, limit: number): FactRow[] {
+  /** The oldest first, from the one that follows the id `after`. Without that, in any order. */
+  matching(filter: PurgeFilter, after: number | undefined, limit: number): FactRow[] {
     const given = (["subject", "relation", "object", "actor", "label"] as const).flatMap((field) => {
       const value = filter[field];
       if (value === undefined) return [];
       return [{ field, value: field === "subject" || field === "object" ? (this.entity(value)?.id ?? 0) : value }];
     });
     return this.store.sql.query(
-      `${FACTS} WHERE f.id > ? ${given.map(({ field }) => `AND f.${field} = ?`).join(" ")} ORDER BY f.id LIMIT ?`,
-      after,
+      `${FACTS} WHERE f.id > ? ${given.map(({ field }) => `AND f.${field} = ?`).join(" ")}
+       ${after === undefined ? "" : "ORDER BY f.id"} LIMIT ?`,
+      after ?? 0,
       ...given.map(({ value }) => value),
       limit,
     );

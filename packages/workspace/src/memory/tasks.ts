@@ -5,7 +5,9 @@ import type { Marks } from "../origin.ts";
 import { type Graph, type Stamp, stampOf } from "./graph.ts";
 import type { Fact, MemoryTask } from "./types.ts";
 
-const FINISHED = "state IN ('done', 'completed', 'cancelled')";
+/** An index is built on these, so a change takes a migration. */
+export const FINISHED_STATES = ["done", "completed", "cancelled"];
+const FINISHED = `state IN ('${FINISHED_STATES.join("', '")}')`;
 
 export const TASKS_SCHEMA = [
   `CREATE TABLE dws_memory_tasks (
@@ -61,8 +63,7 @@ export class Tasks {
 
   withLinks(task: StoredTask): MemoryTask {
     const entity = this.graph.entity(taskEntity(task.id));
-    const facts = entity ? this.graph.touching(entity.id, "subject", Number.MAX_SAFE_INTEGER, LINKS_SHOWN) : [];
-    const links = facts.filter(({ relation }) => relation === LINK).reverse();
+    const links = entity ? this.graph.related(entity.id, LINK, LINKS_SHOWN).reverse() : [];
     return { ...task, entities: links.map(({ object }) => object) };
   }
 
