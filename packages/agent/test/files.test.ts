@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { beforeAll, describe, expect, it } from "vitest";
+import { beforeAll, describe, expect, it, vi } from "vitest";
 import { BaseWorkspace } from "../../workspace/src/workspace.ts";
 import { localStorage } from "../../workspace/test/local-workspace.ts";
 import { nativeCodec } from "../../wsd/src/codec.ts";
@@ -199,6 +199,19 @@ it("pages a long patch, and goes back to a snapshot without touching memory", as
   expect([await ws.fs.exists("patched"), (await ws.memory.introspect()).facts]).toEqual([false, 1]);
 });
 
+it("pages a diff of several long patches, for a caller that keeps its other fields as it is told to", async () => {
+  await call("snapshot", { name: "few" });
+  for (let i = 0; i < 12; i++) await call("write", { path: `paged/${i}`, content: "a line of text\n".repeat(60) });
+  let patch = "";
+  for (let input = { from: "few" }; input; ) {
+    const page = await call("diff", input);
+    patch += page.patch;
+    input = page.next && { ...input, ...page.next };
+  }
+  const files = (text) => text.split(/^(?=diff )/m).sort();
+  expect(files(patch)).toEqual(files((await ws.history.diff({ from: "few", patch: true })).patch));
+});
+
 it("logs each call, and none of its content", async () => {
   const logged = await toolsOf(ws.as({ label: "logged" }));
   await logged("write", { path: ".env", content: " KEY=hunter2" });
@@ -211,6 +224,16 @@ it("logs each call, and none of its content", async () => {
     { tool: "edit", ok: false, error: "NO_MATCH" },
   ]);
   expect(JSON.stringify(events)).not.toContain("hunter2");
+});
+
+it("runs nothing for a call that is cancelled while its backend starts", async () => {
+  const abort = new AbortController();
+  const run = vi.fn(async () => ({ exitCode: 0 }));
+  const backend = { id: "slow", description: "", connect: async () => abort.abort(), run, kill: async () => {} };
+  const starting = new BaseWorkspace({ storage: localStorage(), backends: [backend] }, { codec: nativeCodec });
+  const exec = (await createTools(starting)).find(({ name }) => name === "exec");
+  await expect(exec.handler({ command: "rm -r src" }, abort)).rejects.toThrow("ABORT_ERR");
+  expect(run).not.toHaveBeenCalled();
 });
 
 it("leaves out all that writes when read-only, and exec when there is no backend", async () => {

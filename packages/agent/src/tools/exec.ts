@@ -102,6 +102,9 @@ export function execTool(backends: BackendInfo[]): ToolDefinition {
       timeoutMs: z.int().min(1).default(DEFAULT_TIMEOUT_MS),
     }),
     async run({ command, ...options }, { workspace, budget, env, signal }) {
+      // A signal cannot cross RPC, and a call that is cancelled while a container starts must run nothing.
+      await workspace.ready(options.backend);
+      signal?.throwIfAborted();
       const run = await workspace.shell.exec(command, { ...options, env, encoding: "utf8" });
       return report(await finish(run, signal), budget);
     },

@@ -68,7 +68,9 @@ export const diff = defineTool({
       return { changes, cursor };
     });
     const end = wholeAt(whole, offset + Math.floor(Math.max(budget / 2, budget - JSON.stringify(page).length)));
-    const next = end < whole.length ? { cursor: options.cursor, offset: end } : page.cursor && { cursor: page.cursor };
+    // A caller keeps its other fields, so the next page must name its offset too.
+    const nextPage = page.cursor && { cursor: page.cursor, offset: 0 };
+    const next = end < whole.length ? { cursor: options.cursor, offset: end } : nextPage;
     let note = next ? `For the rest, call again with ${JSON.stringify({ ...work, ...next })}.` : undefined;
     if (!next && page.changes.length === 0) note = "No changes, outside what `gitignore` and `exclude` leave out.";
     const changes = offset === 0 ? page.changes : [];
