@@ -97,6 +97,29 @@ test("values stay while offline, and the client resumes with each event once", a
   expect(usage.getSnapshot().value).toEqual({ files: 2, bytes: 5 });
 });
 
+test("an event is heard once, also when others were archived while the client was away", async () => {
+  const { rig, link, client, notes } = linked();
+  const heard = [];
+  client.onEvents((events, skipped) => heard.push([events.map(({ kind }) => kind).join(), skipped]));
+  await rig.ws.setTitle("Plan");
+  await expect.poll(() => heard.map(([kinds]) => kinds)).toContain("title");
+  heard.length = 0;
+  link.up = false;
+  await notes(2);
+  await expect.poll(() => client.status.getSnapshot().state).toBe("offline");
+  await rig.ws.events.archive({ kind: "note", keepLast: 1 });
+  link.up = true;
+  await expect.poll(() => heard).toEqual([["note", true]]);
+});
+
+test("a name that no projection can have is refused at once, and the other values go on", async () => {
+  const { rig, client } = linked();
+  const title = client.projection("title");
+  for (const name of ["my notes", "", "x".repeat(65)]) expect(() => client.projection(name)).toThrow(RangeError);
+  await rig.ws.setTitle("Plan");
+  await expect.poll(() => title.getSnapshot()?.value).toBe("Plan");
+});
+
 test("a new version's value replaces the old at the same sequence, and a destroyed workspace starts again", async () => {
   const { rig, client, notes, seqs } = linked();
   await notes(3);

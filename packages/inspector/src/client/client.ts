@@ -5,6 +5,8 @@ import { Http, type HttpOptions } from "./http.ts";
 import { ProjectionCell } from "./projection-cell.ts";
 import { Cell, notify, type Store } from "./store.ts";
 
+const PROJECTION_NAME = /^[A-Za-z][\w.-]{0,63}$/;
+
 export interface ClientOptions extends HttpOptions {
   /** How many events the window holds; 1,000 by default. With 0 none are fetched. */
   capacity?: number;
@@ -63,7 +65,10 @@ export function createClient<Own = object>(options: ClientOptions): LiveClient<O
     if (last.identity !== undefined && (frame.identity !== last.identity || frame.seq < (last.after ?? 0))) {
       window.clear();
       for (const cell of cells.values()) cell.set(undefined);
+      last = {};
     }
+    // A tail may reach back over events that were pushed before.
+    const unheard = frame.events.filter(({ seq }) => seq > (last.after ?? 0));
     last = { identity: frame.identity, after: frame.through, tick: frame.tick };
     for (const [name, pushed] of Object.entries(frame.projections)) {
       unanswered.delete(name);
@@ -71,7 +76,7 @@ export function createClient<Own = object>(options: ClientOptions): LiveClient<O
       else cells.get(name)?.set(undefined);
     }
     window.take(frame);
-    if (frame.events.length > 0 || frame.tail) notify(listeners, frame.events, frame.tail);
+    if (unheard.length > 0 || frame.tail) notify(listeners, unheard, frame.tail);
     const { state, seq } = status.getSnapshot();
     if (state !== "closed" && (state !== "live" || seq !== frame.seq)) status.set({ state: "live", seq: frame.seq });
   }
@@ -96,6 +101,8 @@ export function createClient<Own = object>(options: ClientOptions): LiveClient<O
 
   function cellOf<Value>(name: string): ProjectionCell<Value> {
     if (!cells.has(name)) {
+      // The workspace would refuse each pull that names it, which would end every other value too.
+      if (!PROJECTION_NAME.test(name)) throw new RangeError(`no projection can be named ${JSON.stringify(name)}`);
       cells.set(name, new ProjectionCell());
       unanswered.add(name);
       connection.refresh();
