@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { spawnDws } from "../../../test/harness/child.ts";
+import { fetchOnce } from "../../../test/harness/fetch-once.ts";
 import { startServer, type TestServer, type TestWorkspace } from "../../../test/harness/server.ts";
 
 let server: TestServer;
@@ -13,9 +14,9 @@ afterAll(() => server.stop());
 
 const newCode = async (workspace: TestWorkspace) => (await workspace.json<{ code: string }>("/sign-in-codes", {})).code;
 const trade = (workspace: TestWorkspace, code: string) =>
-  fetch(`${workspace.url}/sign-in`, { method: "POST", headers: { authorization: `Bearer ${code}` } });
+  fetchOnce(`${workspace.url}/sign-in`, { method: "POST", headers: { authorization: `Bearer ${code}` } });
 const status = async (url: string, headers: Record<string, string>, method = "GET") =>
-  (await fetch(url, { method, headers })).status;
+  (await fetchOnce(url, { method, headers })).status;
 
 async function signIn(workspace: TestWorkspace) {
   const reply = await trade(workspace, await newCode(workspace));
@@ -25,9 +26,9 @@ async function signIn(workspace: TestWorkspace) {
 test("without credentials the page's route is a 401: JSON for a program, and the sign-in page for a browser", async () => {
   const workspace = server.workspace();
   await workspace.write("private.txt", "private");
-  const program = await fetch(`${workspace.url}/`);
+  const program = await fetchOnce(`${workspace.url}/`);
   expect([program.status, (await program.json()).error.code]).toEqual([401, "UNAUTHORIZED"]);
-  const browser = await fetch(`${workspace.url}/`, { headers: { accept: "text/html" } });
+  const browser = await fetchOnce(`${workspace.url}/`, { headers: { accept: "text/html" } });
   expect([browser.status, browser.headers.get("content-type")]).toEqual([401, "text/html; charset=utf-8"]);
   for (const route of ["/sign-in", "/sign-in-codes", "/sign-out"]) {
     expect(await status(workspace.url + route, {}, "POST")).toBe(401);
