@@ -126,7 +126,8 @@ const doubled = (seed, twice) => `$reduce([1..60], function($a, $i) { ${twice} }
 
 test.each([
   ["endless recursion", "($f := function($n) { $f($n + 1) }; $f(0))", /budget/],
-  ["recursion that would fill the memory", "($f := function($n) { 1 + $f($n + 1) }; $f(0))", /Stack overflow/],
+  ["recursion that would fill the memory", "($f := function($n) { 1 + $f($n + 1) }; $f(0))", /nested calls/],
+  ["recursion in an argument", "($f := function() { $count($f()) }; $f())", /nested calls/],
   ["a huge range", "$count([1..9000000])", /sequence/i],
   ["many ranges", "$count([1..40000].$count([1..40000]))", /budget/],
   ["a string that doubles", doubled('"x"', "$a & $a"), /budget/],
@@ -143,6 +144,14 @@ test.each([
   await rig.ws.projections.register({ name: "wild", initial: 0, fold });
   await rig.note(1);
   expect(await rig.ws.projections.get("wild")).toEqual({ seq: 0, value: 0, error: expect.stringMatching(error) });
+});
+
+test("a wide grouping and a long run of calls are within the budget", async () => {
+  const rig = liveWorkspace();
+  const fold = "[$count($keys([1..8000]{$string($): $ + 1})), $sum($map([1..3000], function($n) { 0 + $abs(-1) }))]";
+  await rig.ws.projections.register({ name: "wide", initial: null, fold });
+  await rig.note(1);
+  expect(await rig.ws.projections.get("wide")).toEqual({ seq: 1, value: [8000, 3000] });
 });
 
 test("regexes work, and one that would backtrack for ever does not", async () => {

@@ -10,8 +10,8 @@ const STEP_BUDGET = 500_000;
 const CHARACTERS_PER_STEP = 32;
 const STEPS_PER_TURN = 10_000;
 const MAX_SEQUENCE = 50_000;
-/** Evaluations under way. Each holds about 2 KB, so the steps alone would let a recursion outgrow the object's memory. */
-const MAX_DEPTH = 15_000;
+/** Each open call holds kilobytes, so the steps alone would let a recursion outgrow the object's memory. */
+const MAX_OPEN_CALLS = 2000;
 const MAX_WEIGHT = 4 * 1024 * 1024;
 const MAX_REGEX_PROGRAM = 5000;
 /** They would give another value when the log is folded again, or run code that was never checked. */
@@ -31,11 +31,13 @@ function isFunction(value: unknown): boolean {
 
 class Meter {
   spent = 0;
+  openCalls = 0;
   private rested = 0;
   private weights = new WeakMap<object, number>();
 
   restart(): void {
     this.spent = 0;
+    this.openCalls = 0;
     this.rested = 0;
     this.weights = new WeakMap();
   }
@@ -133,7 +135,7 @@ export async function compile(source: string, worked: (characters: number) => vo
   const programs = new Map<RegExp, RE2JS>();
   const expression = jsonata(source, {
     sequence: MAX_SEQUENCE,
-    stack: MAX_DEPTH,
+
     RegexEngine: regexEngine(programs, meter),
   });
   const nodes = nodesOf(expression.ast());
@@ -144,6 +146,9 @@ export async function compile(source: string, worked: (characters: number) => vo
     if (value instanceof RegExp) programs.set(value, compileRegex(value));
   }
   const operands = new Set(nodes.flatMap(operandsOf));
+  // JSONata's own depth limit also counts the keys of a grouping, which it evaluates side by side.
+  const inFunctions = nodes.filter(({ type }) => type === "lambda").flatMap(nodesOf);
+  const innerCalls = new Set(inFunctions.filter(({ type }) => ["function", "apply"].includes(type)));
 
   for (const [name, cost] of Object.entries(COSTS)) {
     const original: { implementation: Implementation } = await jsonata(`$${name}`).evaluate(undefined);
@@ -159,12 +164,16 @@ export async function compile(source: string, worked: (characters: number) => vo
     name: string,
     callback: (node: Node, input: unknown, frame: unknown, result: unknown) => unknown,
   ): void => expression.assign(Symbol.for(`jsonata.__evaluate_${name}`) as unknown as string, callback);
-  hook("entry", ({ type, arguments: given }, input) => {
+  hook("entry", (node, input) => {
+    const { type, arguments: given } = node;
+    if (innerCalls.has(node) && ++meter.openCalls > MAX_OPEN_CALLS)
+      throw new Error(`the expression is past its budget of ${MAX_OPEN_CALLS} nested calls`);
     const readsInput = type === "descendant" || (type === "function" && (!given?.length || typeof input === "string"));
     if (readsInput || type === "wildcard") meter.charge(meter.weigh(input));
     return meter.step();
   });
   hook("exit", (node, _input, _frame, result) => {
+    if (innerCalls.has(node)) meter.openCalls--;
     const weight = meter.weigh(result);
     if (weight > MAX_WEIGHT)
       throw new Error(`the expression is past its budget of ${MAX_WEIGHT} characters for a value`);
