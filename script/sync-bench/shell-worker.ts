@@ -21,7 +21,7 @@ export default {
       for (const [path, text] of files) await workspace.fs.writeFile(path, text);
       return Response.json(null);
     }
-    const run = await workspace.shell.exec(await request.text(), { encoding: "utf8" });
+    using run = await workspace.shell.exec(await request.text(), { encoding: "utf8" });
     const { exitCode, stdout, stderr } = await run.result();
     return Response.json({ exitCode, stdout, stderr });
   },

@@ -13,11 +13,11 @@ export interface RemoteShell extends Omit<shell.ShellApi, "exec" | "get"> {
   exec<E extends shell.ExecEncoding = undefined>(
     command: string | string[],
     options?: Omit<shell.ExecOptions<E>, "signal">,
-  ): Promise<RemoteExecHandle<shell.ExecOutput<E>>>;
+  ): Promise<RemoteExecHandle<shell.ExecOutput<E>> & Disposable>;
   get<E extends shell.ExecEncoding = undefined>(
     id: string,
     options?: shell.AttachOptions<E>,
-  ): Promise<RemoteExecHandle<shell.ExecOutput<E>>>;
+  ): Promise<RemoteExecHandle<shell.ExecOutput<E>> & Disposable>;
 }
 
 function handleForRpc<Value>(handle: shell.ExecHandle<Value>): RemoteExecHandle<Value> & Disposable {
