@@ -24,7 +24,7 @@ export async function startInspectedServer(bench: Bench): Promise<InspectedServe
   bench.defer(() => worker.stop());
   server.port = Number(new URL(worker.url).port);
 
-  const socket = new WebSocket(new URL("/core:user:dws", await worker.miniflare.getInspectorURL()));
+  const socket = new WebSocket(new URL("/core:user:dws", await worker.miniflare.getInspectorURL()).href);
   bench.defer(async () => socket.terminate());
   await once(socket, "open");
   const waiting = new Map<number, (reply: { result?: unknown; error?: unknown }) => void>();
