@@ -32,6 +32,10 @@ test("replicas converge on the authority's tree and lose no write", { timeout: 6
   simulate(FIRST, SEEDS);
 });
 
+test("a write through an outdated name of a file that was deleted and came back shows under its present one", () => {
+  simulate(4046, 1);
+});
+
 test("the simulator notices a write with no guard", () => {
   const { write } = Merge.prototype;
   vi.spyOn(Merge.prototype, "write").mockImplementation(function (operation) {

@@ -126,6 +126,11 @@ export class SyncState {
   private applied(commit: Outgoing, { exact, aliases, refused }: Applied): void {
     this.outbox.shift();
     if (commit.closes) this.view.acknowledge(commit.closes);
+    for (const node of commit.nodes) {
+      // An inode that was deleted and came back has a new node, which the feed tells nothing of an exact commit.
+      const current = this.view.nodes.get(node.id);
+      if (current && current !== node) this.wants.node(current);
+    }
     if (exact) return;
     const nodes = new Map(commit.ids.map((id, i) => [id, commit.nodes[i]]));
     for (const [id, error] of refused) {
