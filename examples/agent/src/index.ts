@@ -16,7 +16,7 @@ export class Project extends withWorkspace(DurableObject<Env>, (_ctx, env: Env) 
   backends: [
     new WorkerBackend({ id: "worker", loader: env.LOADER }),
     // With no `launch`, commands wait for a daemon that you start yourself.
-    new DaemonBackend({ id: "sandbox", startTimeoutMs: 15_000 }),
+    new DaemonBackend({ id: "sandbox" }),
   ],
 })) {}
 
