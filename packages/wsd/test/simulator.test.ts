@@ -36,6 +36,10 @@ test("a write through an outdated name of a file that was deleted and came back 
   simulate(4046, 1);
 });
 
+test("a replica can still edit a file that was deleted, unknown to it, after a collection began", () => {
+  simulate(5396, 1);
+});
+
 test("the simulator notices a write with no guard", () => {
   const { write } = Merge.prototype;
   vi.spyOn(Merge.prototype, "write").mockImplementation(function (operation) {

@@ -15,10 +15,11 @@ export interface CollectOptions {
   graceMs?: number;
   /** For this collection only; by default the store's retention. */
   keepCheckpoints?: number;
-  /** Spares a chunk that no inode names: one being uploaded or read, or an event's data. Asked right before deleting. */
-  isPinned?: (hash: Hash) => boolean;
-  /** Hears of each chunk that `isPinned` spared. */
-  onPinned?: (hash: Hash) => void;
+  /**
+   * Spares a chunk that no inode names: one being uploaded or read, or an event's data. Asked right before deleting.
+   * A replica that has not reached `unnamedAt` may still have a file that names it.
+   */
+  isPinned?: (hash: Hash, unnamedAt: Revision) => boolean;
   /** Drops the log's commit events too, so projections must have folded them. By default, if both options are 0. */
   archiveCommits?: boolean;
   /** The last commit to drop; by default, the head. */
@@ -174,6 +175,8 @@ class Sweep {
   private *sweep(marks: Marks, start: number): Steps<boolean> {
     const { store } = this;
     const { graceMs, isPinned } = this.options;
+    // What was deleted after the collection began, but before marking ended, is unmarked too.
+    const unnamedAt = store.rev;
     for (let after = start; after < marks.lastSlot; yield) {
       if (!(yield* this.catchUp(marks))) return false;
       const chunks = store.chunks.list(after, ROWS_PER_STEP);
@@ -185,9 +188,7 @@ class Sweep {
         if (!marks.isUnmarked(chunk.hash)) continue;
         if (graceMs > 0 && chunk.created + graceMs > store.now()) {
           this.sparedUntil = Math.min(this.sparedUntil ?? Number.POSITIVE_INFINITY, store.now() + graceMs);
-        } else if (isPinned?.(chunk.hash)) {
-          this.options.onPinned?.(chunk.hash);
-        } else {
+        } else if (!isPinned?.(chunk.hash, unnamedAt)) {
           store.chunks.delete(chunk);
           bytes += chunk.stored ?? 0;
           if (chunk.stored === null) this.collected.freedBytes += chunk.size;

@@ -56,7 +56,7 @@ export class Collector {
       const size = store.sql.size();
       const archiveThrough = everything ? await this.shedCommands(rev) : undefined;
       const shed = Math.max(0, size - store.sql.size());
-      const isNeeded = (): boolean => !everything && this.hasReplicaBefore(rev);
+      const isNeeded = (_hash: Hash, unnamedAt: number): boolean => !everything && this.hasReplicaBefore(unnamedAt);
       const options = { graceMs, keepCheckpoints, archiveThrough };
       return { freedBytes: shed + (await this.run((pins) => collect(store, { ...options, ...pins }), isNeeded)) };
     });
@@ -93,14 +93,15 @@ export class Collector {
 
   private async run(
     start: (pins: CollectOptions) => ReturnType<typeof collect>,
-    isNeeded: (hash: Hash) => boolean,
+    isNeeded: (hash: Hash, unnamedAt: number) => boolean,
   ): Promise<number> {
     const { store, chunks, alarms, closed } = this.core;
     let spared = false;
     const steps = start({
-      isPinned: (hash) => chunks.isPinned(hash) || isNeeded(hash),
-      onPinned(hash) {
-        spared ||= chunks.isInUse(hash) || isNeeded(hash);
+      isPinned(hash, unnamedAt) {
+        const forNow = chunks.isInUse(hash) || isNeeded(hash, unnamedAt);
+        spared ||= forNow;
+        return forNow || chunks.isPinned(hash);
       },
     });
     const { freedBytes } = await runSteps(steps, closed);

@@ -150,12 +150,11 @@ export class Timeline {
   /** A few steps at a time, so that commits and uploads land in the middle. It spares what a workspace spares. */
   private collectSome() {
     const { store, machines, random } = this;
-    const { rev } = store;
     this.log.push("the authority collects");
     this.collection ??= collect(store, {
       graceMs: 0,
       keepCheckpoints: random.pick([1, 100]),
-      isPinned: (hash) => machines.some(({ cursor, pinned }) => cursor < rev || pinned.includes(hash)),
+      isPinned: (hash, rev) => machines.some(({ cursor, pinned }) => cursor < rev || pinned.includes(hash)),
     });
     if (random.chance(0.5)) for (const machine of machines) machine.catchUp();
     for (let steps = 1 + random.below(16); steps > 0 && this.collection; steps--) {
