@@ -106,8 +106,11 @@ export class Simulation {
   private place(machine: Machine) {
     const names = this.path().split("/");
     let dir = machine.replica.root;
-    while (names.length > 1 && machine.find(`${dir.path}/${names[0]}`)?.entries)
-      dir = machine.find(`${dir.path}/${names.shift()}`);
+    for (; names.length > 1; names.shift()) {
+      const next = machine.find(`${dir.path}/${names[0]}`);
+      if (!next?.entries) break;
+      dir = next;
+    }
     const listed = this.random.chance(0.15) ? machine.blocking(() => machine.replica.list(dir)).inOrder : [];
     const name = this.random.pick(listed)?.name ?? names[0];
     return { dir, name, node: machine.blocking(() => machine.replica.lookup(dir, name)), path: `${dir.path}/${name}` };
