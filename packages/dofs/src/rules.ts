@@ -195,5 +195,6 @@ function putEntry<N extends TreeNode>(
 
 function dropLink<N extends TreeNode>(tree: Tree<N>, node: N, time: Time): void {
   stamp(tree, node, time);
-  node.nlink = isDirectory(node) ? 0 : node.nlink - 1;
+  // A replica can hear of a further name before the count that goes with it.
+  node.nlink = isDirectory(node) ? 0 : Math.max(0, node.nlink - 1);
 }

@@ -32,12 +32,14 @@ test("replicas converge on the authority's tree and lose no write", { timeout: 6
   simulate(FIRST, SEEDS);
 });
 
-test("a write through an outdated name of a file that was deleted and came back shows under its present one", () => {
-  simulate(4046, 1);
-});
-
-test("a replica can still edit a file that was deleted, unknown to it, after a collection began", () => {
-  simulate(5396, 1);
+test.each([
+  ["a write through an outdated name of a revived file shows under its present one", 4046],
+  ["a file that was deleted after a collection began can be edited by a replica that has yet to hear", 5396],
+  ["a node that follows a second conflict copy leaves the first one's name", 8061],
+  ["a partly listed directory that was emptied is listed again once the log is archived", 8244],
+  ["removing a conflict copy's name of an unlinked file leaves its link count at zero", 9210],
+])("%s", (_, seed) => {
+  simulate(seed, 1);
 });
 
 test("the simulator notices a write with no guard", () => {

@@ -69,6 +69,8 @@ export class View {
     node.id = id;
     this.nodes.set(id, node);
     this.wants.node(node);
+    // Its name may be that of an earlier copy, which the echo does not mention.
+    if (node.parent) this.wants.entry(node.parent, node.name);
     if (node.entries) this.wants.relist(node);
     this.observer?.nodeChanged(node, undefined);
   }
@@ -249,7 +251,8 @@ export class View {
     if (!reset) return;
     for (const node of this.nodes.values()) {
       this.wants.node(node);
-      if (node.entries && (node.entries.complete || node.entries.byName.size > 0)) this.wants.relist(node);
+      const { entries } = node;
+      if (entries && (entries.complete || entries.listedTo !== "" || entries.byName.size > 0)) this.wants.relist(node);
     }
   }
 }
