@@ -4,6 +4,7 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { packChunk } from "../../dofs/src/index.ts";
 import { FrameTransport, openDaemonSession } from "../../rpc/src/index.ts";
 import { nativeCodec } from "../../wsd/src/codec.ts";
+import { DaemonBackend } from "../src/backends/daemon.ts";
 import { GRACE_MS } from "../src/replicas/channel.ts";
 import { ReplicaHub } from "../src/replicas/hub.ts";
 import { PATIENCE_MS } from "../src/replicas/patience.ts";
@@ -14,9 +15,9 @@ import { localCore } from "./local-workspace.ts";
 beforeEach(() => void vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"] }));
 afterEach(() => void vi.useRealTimers());
 
-function workspace() {
+function workspace({ hibernated = [], backends = [] } = {}) {
   let dialling;
-  const ctx = { acceptWebSocket() {}, getWebSockets: () => [], getTags: () => [] };
+  const ctx = { acceptWebSocket() {}, getWebSockets: () => hibernated, getTags: () => [] };
   const core = localCore({ ctx }, { now: () => Date.now(), upgrade: () => ({ socket: dialling }) });
   const hub = new ReplicaHub(core);
 
@@ -37,7 +38,7 @@ function workspace() {
     await daemon.authority.hello({ protocols: [1], replica: randomUUID(), backend, execs: [], driver: "", host: "" });
     return daemon;
   }
-  return { core, hub, attach, shell: new Shell(core, hub, []) };
+  return { core, hub, attach, shell: new Shell(core, hub, backends) };
 }
 
 async function running(options) {
@@ -94,6 +95,18 @@ test("a command or a barrier that is sent to a frozen daemon fails", async () =>
   const calls = Promise.allSettled([(await shell.exec("true")).result(), shell.pull()]);
   await vi.advanceTimersByTimeAsync(PATIENCE_MS + GRACE_MS);
   expect((await calls).map(({ reason }) => reason.code)).toEqual(["BACKEND_LOST", "BACKEND_UNAVAILABLE"]);
+});
+
+test("an object that woke gives a slow daemon time to dial again, and launches no rival", async () => {
+  const launch = vi.fn();
+  const hibernated = [{ deserializeAttachment: () => ({ backend: "box" }), close() {} }];
+  const { attach, shell } = workspace({ hibernated, backends: [new DaemonBackend({ id: "box", launch })] });
+  const started = shell.exec("true");
+  await vi.advanceTimersByTimeAsync(2000);
+  await attach({ backend: "box" });
+  await started;
+  await vi.advanceTimersByTimeAsync(0);
+  expect(launch).not.toHaveBeenCalled();
 });
 
 test("a token that has started too many daemons must wait, and other tokens need not", async () => {

@@ -28,8 +28,6 @@ export interface DaemonBackendOptions {
 const DESCRIPTION =
   "A real machine with bash and its installed programs, such as git, npm and compilers. The first command may have to start it.";
 const START_TIMEOUT_MS = 60_000;
-/** A daemon that was here a moment ago has usually dialled again by then, which saves a call of `launch`. */
-const REDIAL_MS = 250;
 const FIRST_RELAUNCH_MS = 2000;
 
 export class DaemonBackend implements Backend {
@@ -94,7 +92,7 @@ export class DaemonBackend implements Backend {
       if (await channel.attached()) return;
       throw channel.unavailable();
     }
-    if (await channel.attached((channel.lastSeen ?? 0) + REDIAL_MS - Date.now())) return;
+    if (await channel.attached(channel.redialLeft)) return;
     const timeoutMs = options.startTimeoutMs ?? START_TIMEOUT_MS;
     const done = new AbortController();
     const launch = async (): Promise<void> => {

@@ -9,6 +9,10 @@ import type { Peer, ReplicaSession } from "./session.ts";
 
 /** How long a daemon has to dial again before its commands fail. */
 export const GRACE_MS = 15_000;
+/** A daemon whose socket dropped has usually dialled again by then, if it is alive. */
+const REDIAL_MS = 250;
+/** One that was told to dial again is known to be alive, but may be far away or busy. */
+const ASKED_REDIAL_MS = 3000;
 const STDIN_PIECE_BYTES = 128 * 1024;
 /** A daemon queues the commands past this many, and their timeouts have not begun. */
 const RUNNING_AT_ONCE = 64;
@@ -22,6 +26,8 @@ export class DaemonChannel {
   session?: ReplicaSession;
   /** When this object last had a socket of this backend. */
   lastSeen?: number;
+  /** Until when its daemon is likelier to dial again than to be gone. */
+  private dueBack = 0;
   private readonly born = Date.now();
   private readonly commands = new Map<string, RemoteCommand>();
   private readonly waiters = new Set<() => void>();
@@ -35,6 +41,17 @@ export class DaemonChannel {
   /** What is left of the time that an absent daemon has to come back. */
   get graceLeft(): number {
     return (this.lastSeen ?? this.born) + GRACE_MS - Date.now();
+  }
+
+  /** How long to wait for the last daemon before starting another, which would take its place. */
+  get redialLeft(): number {
+    return this.dueBack - Date.now();
+  }
+
+  /** The object woke, and found this backend's socket still open. */
+  askedToRedial(): void {
+    this.lastSeen = Date.now();
+    this.dueBack = this.lastSeen + ASKED_REDIAL_MS;
   }
 
   get busy(): boolean {
@@ -76,6 +93,7 @@ export class DaemonChannel {
     if (this.session !== session) return;
     this.session = undefined;
     this.lastSeen = Date.now();
+    this.dueBack = this.lastSeen + REDIAL_MS;
     for (const command of this.commands.values()) this.awaitReturn(command);
     if (this.busy && !this.closure) this.observer?.commandsStranded();
   }
@@ -84,6 +102,7 @@ export class DaemonChannel {
   gone(why: string): void {
     for (const command of this.commands.values()) command.fail(this.lost(command, why));
     this.session?.hangUp(why);
+    this.dueBack = 0;
   }
 
   run({ id, command, cwd, env, stdin, timeoutMs, origin }: Command, sink: OutputSink): Promise<CommandExit> {

@@ -54,7 +54,7 @@ export class ReplicaHub {
     // A socket outlasts hibernation, and its session does not.
     for (const socket of ctx?.getWebSockets(SOCKET_TAG) ?? []) {
       const { backend } = (socket.deserializeAttachment() ?? {}) as { backend?: string };
-      if (backend !== undefined) this.channel(backend).lastSeen = Date.now();
+      if (backend !== undefined) this.channel(backend).askedToRedial();
       closeSocket(socket, CloseCode.restart, "the workspace woke up");
     }
     this.unsubscribe = core.store.events.subscribe(() => this.poke());
