@@ -4,6 +4,9 @@ import { createLog } from "./log.ts";
 import { parseOptions } from "./options.ts";
 import { StartError } from "./start-error.ts";
 
+// A container may have only 256 MiB, and V8 would let a heap reach four times what is live.
+setFlagsFromString("--heap-growing-percent=20 --min-semi-space-size=2");
+
 // Whoever started the daemon may be gone, and that is no reason to drop the mount.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => stream.destroy());
 
@@ -11,9 +14,6 @@ try {
   const options = parseOptions(process.argv);
   delete process.env.DWS_TOKEN;
   const { runDaemon } = await import("./daemon.ts");
-  // On a large machine V8 lets a heap grow to four times what is live, and a container may have only 256 MiB.
-  // It comes after the imports, since a changed flag makes Node compile its own modules anew.
-  setFlagsFromString("--heap-growing-percent=20");
   await runDaemon(options, createLog(options.logLevel));
   process.exit(0);
 } catch (error) {

@@ -1,6 +1,7 @@
 import { closeSync, writeSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { URL } from "node:url";
+import { setFlagsFromString } from "node:v8";
 import { Worker } from "node:worker_threads";
 import type { Driver, DriverHost } from "../driver.ts";
 import type { ReplicaSetup } from "../replica/replica.ts";
@@ -32,6 +33,8 @@ export class KernelDriver implements Driver {
 
   constructor(private readonly host: DriverHost) {
     this.thread.on("message", (message: FromDriver) => this.receive(message));
+    // This keeps the main thread's nursery from growing to 32 MB. V8 resets the flag whenever a thread starts.
+    this.thread.once("online", () => setFlagsFromString("--semi-space-growth-factor=1"));
     this.thread.on("error", (error) => host.ended(error));
     // Node cannot end a thread that sleeps in `poll`, and would wait for it for ever.
     process.once("exit", () => this.post({ type: "stop" }));
