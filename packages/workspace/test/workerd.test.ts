@@ -181,7 +181,7 @@ describe("HTTP", () => {
     ]);
     expect(await events("before=4&limit=2&kind=commit")).toMatchObject([{ seq: 2 }, { seq: 3 }]);
     expect(await events("kind=conflict")).toEqual([]);
-    expect(await jsonOf(call("DELETE /", { name }))).toEqual({ destroyed: true });
+    expect(await jsonOf(call("DELETE ", { name }))).toEqual({ destroyed: true });
     expect(await jsonOf(call("GET /file/workspace", { name }))).toEqual({ entries: [] });
   });
 

@@ -128,7 +128,20 @@ function listing(node, children, path = "") {
   const { id, mode, uid, gid, nlink, rdev, mtime, xattrs, content } = node;
   const below = isDirectory(node) ? children(node).sort(([a], [b]) => (a < b ? -1 : 1)) : [];
   return [
-    { path, id, mode, uid, gid, nlink, rdev, mtime, xattrs, content },
+    {
+      path,
+      id,
+      mode,
+      uid,
+      gid,
+      nlink,
+      rdev,
+      mtime,
+      xattrs,
+      size: content.size,
+      inline: content.inline,
+      chunks: content.chunks,
+    },
     ...below.flatMap(([name, child]) => listing(child, children, `${path}/${name}`)),
   ];
 }

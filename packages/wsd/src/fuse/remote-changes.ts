@@ -22,11 +22,18 @@ export class RemoteChanges implements RemoteObserver {
     return this.arriving.size > 0;
   }
 
-  /** Whether the daemon's own lookup of this name should fail once, so that the kernel lets it create the name. */
-  takeArrival(dir: Node, name: Name): boolean {
-    const key = `${dir.handle}/${name}`;
-    for (const names of this.arriving.values()) if (names.delete(key)) return true;
-    return false;
+  /**
+   * Whether the daemon's own lookups of this name should fail, so that the kernel lets it create the name. If a
+   * watcher has looked at the name first, the kernel asks twice.
+   */
+  isArriving(dir: Node, name: Name): boolean {
+    const [current] = this.arriving.values();
+    return current?.has(`${dir.handle}/${name}`) ?? false;
+  }
+
+  arrived(dir: Node, name: Name): void {
+    const [current] = this.arriving.values();
+    current?.delete(`${dir.handle}/${name}`);
   }
 
   nodeChanged(node: Node, content: Content | undefined): void {

@@ -54,7 +54,7 @@ export const lookup: Handler = (session, request) => {
   const dir = session.node(request);
   const name = request.name(InHeader.end);
   if (name.length > MAX_NAME_BYTES) return failure("ENAMETOOLONG");
-  if (session.isAnnouncement(request) && session.remote.takeArrival(dir, name)) return session.replyEntry(undefined, 0);
+  if (session.isAnnouncement(request) && session.remote.isArriving(dir, name)) return session.replyEntry(undefined, 0);
   return session.replyEntry(session.replica.lookup(dir, name));
 };
 
@@ -171,6 +171,7 @@ function create(
   const dir = session.nodeToChange(request);
   const existing = session.replica.lookup(dir, name);
   if (session.isAnnouncement(request)) {
+    session.remote.arrived(dir, name);
     if (!existing || fileType(existing) !== fileType({ mode })) throw new FsError("EEXIST");
     return session.replyEntry(existing);
   }
