@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { dirname, relative } from "node:path";
 import { describe, expect, test } from "vitest";
 import { root } from "../../script/build/root.mjs";
 import { bash, run } from "../harness/child.ts";
@@ -15,14 +16,16 @@ describe.runIf(canMount && process.getuid?.() === 0 && needs(existsSync("/usr/bi
       const ws = rig.server.workspace();
       await ws.write("from-api", "api\n");
       const folder = (await bash("mktemp -d", "/")).trim();
+      // Some builds of Node load libraries from beside their own folder.
+      const prefix = dirname(dirname(process.execPath));
       // A mount namespace of its own gives the user /dev/fuse, the checkout and Node without changing the machine.
       const script = `
         cd ${folder}; chmod 755 .; mount -t tmpfs tmpfs .; cd ${folder}
         mknod -m 666 fuse c 10 229; mount --bind fuse /dev/fuse
-        mkdir checkout; mount --rbind ${root} checkout; touch node; mount --bind ${process.execPath} node
+        mkdir checkout; mount --rbind ${root} checkout; mkdir node; mount --rbind ${prefix} node
         mkdir home; chown 65534:65534 home; cd home
         exec setpriv --reuid=65534 --regid=65534 --clear-groups bash -ec '
-          ../node ../checkout/dist/wsd.js --url ${ws.url} --mount m --cache c --driver kernel > log &
+          ../node/${relative(prefix, process.execPath)} ../checkout/dist/wsd.js --url ${ws.url} --mount m --cache c --driver kernel > log &
           until grep -q ready log; do kill -0 $!; sleep 0.05; done
           stat -c %u:%g m m/from-api; cat m/from-api; echo user > m/from-user
           kill $!; wait $!; ls m'`;
