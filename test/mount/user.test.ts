@@ -29,7 +29,9 @@ describe.runIf(canMount && process.getuid?.() === 0 && needs(existsSync("/usr/bi
           until grep -q ready log; do kill -0 $!; sleep 0.05; done
           stat -c %u:%g m m/from-api; cat m/from-api; echo user > m/from-user
           kill $!; wait $!; ls m'`;
-      const outcome = await run("unshare", ["-m", "bash", "-ec", script], { env: { DWS_TOKEN: rig.server.token } });
+      // Node's own OpenSSL settings may lie in root's home.
+      const env = { DWS_TOKEN: rig.server.token, OPENSSL_CONF: "/dev/null" };
+      const outcome = await run("unshare", ["-m", "bash", "-ec", script], { env });
       await bash(`rmdir ${folder}`, "/");
       expect(outcome, outcome.stderr).toMatchObject({ code: 0, stdout: "65534:65534\n65534:65534\napi\n" });
       expect(await ws.read("from-user")).toBe("user\n");
