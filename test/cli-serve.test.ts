@@ -78,7 +78,8 @@ describe.runIf(needs(hasFuse, "FUSE"))("the sandbox", () => {
     expect((await ws.dws(["status"])).stdout).toMatch(/^sandbox .*up to date/m);
 
     process.kill(Number(pid), "SIGKILL");
-    await expect.poll(() => isRunning(pid)).toBe(false);
+    // Its socket closes after its pid has gone, and a command sent in between is rightly reported as lost.
+    await expect.poll(async () => (await ws.json("/status")).replicas).toEqual([]);
     expect((await ws.exec("cat typed", sandbox)).stdout).toBe("late input");
   });
 
