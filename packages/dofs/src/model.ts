@@ -70,6 +70,8 @@ export const ROOT: InodeId = 1;
 export const WORKSPACE: InodeId = 2;
 /** As a uid or gid: whoever mounts the workspace. */
 export const MOUNT_OWNER = -1;
+/** Shared, since most inodes have none. */
+export const NO_XATTRS: readonly Xattr[] = [];
 
 export const S_IFMT = 0o170000;
 export const S_IFSOCK = 0o140000;
@@ -79,6 +81,7 @@ export const S_IFBLK = 0o060000;
 export const S_IFDIR = 0o040000;
 export const S_IFCHR = 0o020000;
 export const S_IFIFO = 0o010000;
+export const FILE_TYPES: readonly number[] = [S_IFREG, S_IFDIR, S_IFLNK, S_IFIFO, S_IFSOCK, S_IFCHR, S_IFBLK];
 export const S_ISUID = 0o4000;
 export const S_ISGID = 0o2000;
 export const PERMISSION_BITS = 0o7777;

@@ -2,6 +2,7 @@
 import type * as dofs from "../../dofs/src/index.ts";
 import {
   ERRNOS,
+  FILE_TYPES,
   MAX_COMMIT_OPERATIONS,
   MAX_FILE_CHUNKS,
   MAX_LISTED_ROWS,
@@ -12,14 +13,7 @@ import {
   MAX_XATTR_BYTES,
   MOUNT_OWNER,
   PERMISSION_BITS,
-  S_IFBLK,
-  S_IFCHR,
-  S_IFDIR,
-  S_IFIFO,
-  S_IFLNK,
   S_IFMT,
-  S_IFREG,
-  S_IFSOCK,
 } from "../../dofs/src/index.ts";
 import { boolean, integer, list, nullable, object, oneOf, optional, tagged, text, tuple, where } from "./check.ts";
 import { MAX_HASHES_PER_CALL } from "./protocol.ts";
@@ -27,7 +21,6 @@ import { MAX_HASHES_PER_CALL } from "./protocol.ts";
 const UINT32_MAX = 2 ** 32 - 1;
 /** For the lists that have no limit of their own. No honest message comes near it. */
 const MAX_ROWS = 262_144;
-const FILE_TYPES = [S_IFREG, S_IFDIR, S_IFLNK, S_IFIFO, S_IFSOCK, S_IFCHR, S_IFBLK];
 const NOT_A_BYTE = /[\u0100-\uffff]/;
 
 export const count = integer(0);

@@ -41,7 +41,10 @@ export class ChunkStore {
     for (const { hash } of chunks) keep.add(hash);
     const local = chunks.filter((chunk) => !tier.takes(chunk));
     const bytesOf = (some: readonly PackedChunk[]): number => some.reduce((sum, { data }) => sum + data.length, 0);
-    const lacking = (some: readonly PackedChunk[]): PackedChunk[] => some.filter(({ hash }) => !this.has(hash));
+    const lacking = (some: readonly PackedChunk[]): PackedChunk[] => {
+      const hashes = new Set(store.chunks.lacking(some.map(({ hash }) => hash)));
+      return some.filter(({ hash }) => hashes.has(hash));
+    };
     const fits = (): boolean => {
       const room = Math.max(0, store.maxBytes + overdraft - store.sql.size());
       return bytesOf(local) <= room || bytesOf(lacking(local)) <= room;

@@ -1,6 +1,6 @@
 import { fromByteString, fromHex, toByteString, toHex } from "../bytes.ts";
 import { EMPTY_CONTENT } from "../content.ts";
-import type { ChunkRef, Inode, InodeId, Xattr } from "../model.ts";
+import { type ChunkRef, type Inode, type InodeId, NO_XATTRS } from "../model.ts";
 import { blobBytes, type Sql, type SqlBlob } from "../sql.ts";
 
 /** All but `id`. Past rows are copied by position, so both tables take their columns from here. */
@@ -41,7 +41,6 @@ export interface InodeRow {
 /** The `chunks` column repeats a big-endian window number and a hash. */
 const WINDOW_BYTES = 4;
 const REF_BYTES = WINDOW_BYTES + 32;
-const NO_XATTRS: readonly Xattr[] = [];
 
 function packRefs(refs: readonly ChunkRef[]): Uint8Array {
   const bytes = new Uint8Array(refs.length * REF_BYTES);

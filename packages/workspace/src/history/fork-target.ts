@@ -40,7 +40,7 @@ export function forkTargetCalls({ core, view, carried }: PartHost): ForkTargetCa
 
     async lacking(attempt, hashes) {
       check(attempt);
-      return hashes.filter((hash) => !chunks.has(hash));
+      return store.chunks.lacking(hashes);
     },
 
     async putChunks(attempt, arrived) {

@@ -6,11 +6,10 @@ import {
   EMPTY_CONTENT,
   type Hash,
   type InodeState,
+  NO_XATTRS,
   type Time,
-  type Xattr,
 } from "../../../dofs/src/index.ts";
 
-const NO_XATTRS: readonly Xattr[] = [];
 const NS_PER_MS = 1_000_000;
 
 /** Files that were made together have the same few times, so the last one seen is kept for each millisecond. */

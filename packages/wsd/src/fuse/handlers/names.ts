@@ -2,22 +2,18 @@
 import {
   type Attributes,
   type Content,
+  FILE_TYPES,
   FsError,
   fileType,
   isDirectory,
   MAX_NAME_BYTES,
   type Name,
+  NO_XATTRS,
   PERMISSION_BITS,
-  S_IFBLK,
-  S_IFCHR,
   S_IFDIR,
-  S_IFIFO,
   S_IFLNK,
-  S_IFREG,
-  S_IFSOCK,
   S_ISGID,
   symlinkContent,
-  type Xattr,
 } from "../../../../dofs/src/index.ts";
 import { FIRST_COOKIE } from "../../replica/directory.ts";
 import type { Node } from "../../replica/node.ts";
@@ -43,9 +39,6 @@ import {
 } from "../protocol.ts";
 import { EMPTY_REPLY, failure, type Handler, type Session } from "../session.ts";
 import { writeOpened } from "./mount.ts";
-
-const NO_XATTRS: readonly Xattr[] = [];
-const FILE_TYPES = [S_IFREG, S_IFDIR, S_IFLNK, S_IFIFO, S_IFSOCK, S_IFCHR, S_IFBLK];
 
 /** The kernel thought that the name was missing. ESTALE makes it look again, and then open it or say EEXIST. */
 const NAME_WAS_TAKEN = failure("ESTALE");
