@@ -205,6 +205,21 @@ describe.runIf(needs(process.platform === "linux", "GNU tools"))("the mirror", (
       expect(await box.agreed()).toEqual([...KEPT, "here:L"].sort());
     });
 
+    test("with its cache, it sends a chmod, unless the workspace has changed that mode too", async () => {
+      const box = await attach();
+      onTestFinished(() => box.daemon.stop());
+      await box.here("mkdir dir; for name in here there both edited replaced; do echo old > $name; done");
+      await box.there("echo old > setuid; chmod 4755 setuid");
+      await box.here("true");
+      expect(await box.daemon.kill("SIGTERM")).toBe(0);
+      await box.daemon.bash("echo L > edited; chmod 700 . dir here both edited replaced");
+      await box.there("echo R > replaced; chmod 640 there both");
+      await box.daemon.start();
+      const modes = "stat -c %a . dir here edited replaced there both setuid | xargs; cat edited replaced";
+      expect((await box.here(modes)).stdout).toBe("700 700 700 700 700 640 640 755\nL\nR\n");
+      expect((await box.there(modes)).stdout).toBe("700 700 700 700 700 640 640 4755\nL\nR\n");
+    });
+
     test("with its cache, it keeps what was moved or linked meanwhile", async () => {
       const box = await attach();
       onTestFinished(() => box.daemon.stop());

@@ -35,6 +35,7 @@ export class Adoption {
   /** @param dir Unset where the workspace has no such directory. */
   async visit(dir: Item | undefined, found: Found, path: string): Promise<void> {
     const { hosted, disk } = this.folder;
+    if (dir) await this.takeMode(dir.node, found.seen, path);
     const entries = dir && (await hosted.call(() => hosted.replica.list(dir.node)));
     for (const [name, child] of found.children ?? []) {
       await disk.breathe();
@@ -42,7 +43,7 @@ export class Adoption {
       const match = dir && node && fileType(node) === fileType(child.seen) ? { dir, name, node } : undefined;
       try {
         if (isDirectory(child.seen)) await this.takeDirectory(child, below(path, name), match);
-        else this.takeFile(child.seen, below(path, name), match);
+        else await this.takeFile(child.seen, below(path, name), match);
       } catch (error) {
         if (!(error instanceof Disturbed) && !LEFT_FOR_THE_SCAN.includes(codeOf(error) ?? "")) throw error;
       }
@@ -58,7 +59,7 @@ export class Adoption {
     else if (recordedAt(this.ledger, seen.key, path)) rmdirSync(disk.absolute(path));
   }
 
-  private takeFile(surveyed: Seen, path: string, match: Match | undefined): void {
+  private async takeFile(surveyed: Seen, path: string, match: Match | undefined): Promise<void> {
     const { disk } = this.folder;
     const { id, tag } = recordedAt(this.ledger, surveyed.key, path) ?? {};
     if (!match && tag === undefined) return;
@@ -74,7 +75,19 @@ export class Adoption {
       // Edited here, and untouched in the workspace.
       const item = this.bind(match, surveyed);
       if (item) item.racy = true;
+    } else {
+      // It becomes a conflict copy, which takes its mode with it.
+      return;
     }
+    if (match) await this.takeMode(match.node, surveyed, path);
+  }
+
+  /** Sends a chmod that was made while the daemon was stopped, unless the workspace has had one too. */
+  private async takeMode(node: Node, { key, mode }: Seen, path: string): Promise<void> {
+    const { hosted } = this.folder;
+    const recorded = recordedAt(this.ledger, key, path);
+    if (recorded?.id !== node.id || recorded.diskMode === mode || recorded.nodeMode !== node.mode) return;
+    await hosted.call(() => hosted.replica.setAttributes(node, { mode }));
   }
 
   private read(surveyed: Seen, path: string): Content {
