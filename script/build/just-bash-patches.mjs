@@ -8,9 +8,11 @@ import { fileURLToPath, URL } from "node:url";
 const FILES = /[\\/]just-bash[\\/]dist[\\/]bundle[\\/].*\.js$/;
 const SHELL = new URL("../../packages/workspace/src/backends/bash/shell/", import.meta.url);
 /** Our modules, by the names that patches call them. */
-const MODULES = { __text: "text.ts", __sed: "sed-replacement.ts" };
+const MODULES = { __text: "text.ts", __sed: "sed-replacement.ts", __pattern: "pattern-error.ts" };
+/** The files of sed, of awk, and of the evaluator that jq and yq share. */
+const PATTERN_TOOLS = /name:"(sed|awk)",async execute|case"gsub":\{if\(typeof/;
 
-/** @type {Record<string, [RegExp, string]>} */
+/** @type {Record<string, [pattern: RegExp, replacement: string, onlyIn?: RegExp]>} */
 const PATCHES = {
   "hand each interpreter to the supervisor": [
     /constructor\((\w+),(\w+)\)\{this\.ctx=\{state:\2,/g,
@@ -60,12 +62,40 @@ const PATCHES = {
   ],
   "sed's \\< and \\> are the edges of a word": [
     /(function \w+\((\w+)\)\{)(let \w+="",\w+=!1;for\(let (\w+)=0;\4<\2\.length;\4\+\+\)\2\[\4\]==="\["&&)/g,
-    String.raw`$1$2=$2.replace(/\\./gs,__pair=>"<>".includes(__pair[1])?"\\b":__pair);$3`,
+    "$1$2=__pattern.fromSed($2);$3",
+  ],
+  "sed's addresses remember -E": [
+    /return this\.advance\(\),\{pattern:(?=\w+\.pattern\|\|\w+\.value\})/g,
+    "return this.advance(),{extended:this.extendedRegex,pattern:",
+  ],
+  "sed's addresses obey -E": [
+    /("pattern"in (\w+)\)try\{let (\w+)=\2\.pattern;[^;]+;let \w+=\w+\()(?=\w+\(\3\)\))/g,
+    "$1$2.extended?$3:",
+  ],
+  "a bare brace is a plain character in sed's basic patterns": [
+    /(\w+\[\w+\])==="\+"\|\|\1==="\?"\|\|\1==="\|"\|\|\1==="\("\|\|\1==="\)"/g,
+    '$&||$1==="{"||$1==="}"',
+    PATTERN_TOOLS,
+  ],
+  "say why a pattern does not compile": [
+    /new SyntaxError\(`Invalid regular expression: \/\$\{(\w+)\}\/: \$\{(\w+)\}\$\{\w+\}`\)/g,
+    "new __pattern.PatternError(__pattern.faultOf($1,$2))",
+  ],
+  "name each error for the patch below, but where awk falls back on a plain FS": [
+    /\}catch\{(?!\w+\.fieldSep=|return \w+\(\w+\(\w+\)\)\})/g,
+    "}catch(__error){",
+    PATTERN_TOOLS,
+  ],
+  "a pattern that does not compile ends its tool": [
+    /\}catch\((\w+)\)\{/g,
+    "$&__pattern.letThrough($1);",
+    PATTERN_TOOLS,
   ],
   "sed's replacements change case": [
     /(function \w+\(((\w+),\w+,\w+)\)\{)(let \w+="",\w+=0;for\(;\w+<\3\.length;\)\{if\(\3\[\w+\]==="\\\\"&&\w+\+1<\3\.length\)\{let (\w+)=\3\[\w+\+1\];if\(\5==="&"\))/g,
     "$1return __sed.expand($2);$4",
   ],
+  "yq loads, though workerd cannot require the process": [/(?<==)[\w$]+\("process"\)/g, "({env:{},emitWarning(){}})"],
   "sort -f folds to upper case": [
     /(\w+)=\1\.toLowerCase\(\),(\w+)=\2\.toLowerCase\(\)(?=\),\w+\.monthSort)/g,
     "$1=$1.toUpperCase(),$2=$2.toUpperCase()",
@@ -102,7 +132,8 @@ export function justBashPatches() {
       plugin.onLoad({ filter: FILES }, async ({ path }) => {
         unused ??= new Set(Object.keys(PATCHES));
         let contents = await readFile(path, "utf8");
-        for (const [purpose, [pattern, replacement]] of Object.entries(PATCHES)) {
+        for (const [purpose, [pattern, replacement, onlyIn]] of Object.entries(PATCHES)) {
+          if (onlyIn && !onlyIn.test(contents)) continue;
           const patched = contents.replace(pattern, replacement);
           if (patched !== contents) unused.delete(purpose);
           contents = patched;

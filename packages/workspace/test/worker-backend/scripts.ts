@@ -85,6 +85,9 @@ export const SCRIPTS = [
   String.raw`sed -i.bak 's/\<a\>/z/' src/a.ts; sed -Ei~ -e 's/(b)/\1\1/' src/list.txt; cat src/a.ts src/a.ts.bak src/list.txt src/list.txt~`,
   String.raw`printf 'B 1\na 1\n_c 1\nC 1\na 1\n' > f; sort f | uniq -c; sort -k2,2n f; sort -rf f`,
   String.raw`sed -E 's/(\w+) (\w+)/\U\1\E-\u\2 \& [&]\n\/\\/' src/a.ts; echo AB | sed 's/.*/\L\u&/'; od -An -tx1 bin; od -A n -t x1 < bin`,
+  String.raw`sed -E '/^(a|c)+$/d' src/list.txt; sed -rn '/\(|b{1}/,/c/p' src/list.txt; sed '/a|b/d; /c\|x/d' src/list.txt; echo 'a{2} aa' | sed 's/a{2}/x/; s/a\{2\}/y/'`,
+  "sed 's/\\\\(a/x/' text.txt || echo no; sed -E '/(/d' text.txt || echo no; awk '/(/' text.txt || echo no; jq '.name | test(\"(\")' data.json || echo no",
+  "echo 'a(b[c' | awk -F'(' '{ print $2 }'; echo 'a(b[c' | awk 'BEGIN { FS = \"[\" } { print $2 }'",
   // Globs and listings
   "echo src/*.ts src/*/*.ts *.none; shopt -s globstar; echo **/*.ts",
   "touch '[id].tsx' .hidden; ls '[id].tsx'; ls; ls -A; ls -a empty; ls -R src; ls src text.txt empty; ls -d src; ls -F",

@@ -9,6 +9,7 @@ import { MAX_DATA_BYTES, MIB } from "../protocol.ts";
 import { FileError } from "./file-error.ts";
 import type { ShellFileSystem } from "./file-system.ts";
 import type { OutputQueue } from "./output.ts";
+import { NEEDS_BACKTRACKING } from "./pattern-error.ts";
 import { newStreams } from "./system-files.ts";
 import { decodeText, encodeText, fromLatin1, toLatin1 } from "./text.ts";
 
@@ -111,6 +112,9 @@ export class Supervisor {
         if (streams.stderr) result = { ...result, stderr: decodeText(fromLatin1(streams.stderr)) + result.stderr };
         if (result.exitCode === 127 && NOT_FOUND.exec(result.stderr)?.[1] === name) {
           result = { ...result, stderr: `bash: ${name}: command not found\n${this.advice}\n` };
+        }
+        if (result.stderr.startsWith(`${name}: `) && NEEDS_BACKTRACKING.test(result.stderr)) {
+          result = { ...result, stderr: `${result.stderr}${this.advice}\n` };
         }
         return this.explain(result);
       } finally {

@@ -3,6 +3,7 @@
  * gets only patterns with no repeats, and the rest run on RE2, in time linear in the text.
  */
 import { RE2JS } from "re2js";
+import { faultOf } from "../pattern-error.ts";
 import { ToolError } from "./tool.ts";
 
 export type Dialect = "fixed" | "basic" | "emacs" | "extended" | "perl";
@@ -100,7 +101,7 @@ function checked<T>(pattern: string, compile: () => T): T {
   try {
     return compile();
   } catch (error) {
-    throw new ToolError(`invalid pattern '${pattern}': ${error instanceof Error ? error.message : error}`);
+    throw new ToolError(faultOf(pattern, error instanceof Error ? error.message : String(error)));
   }
 }
 
@@ -154,7 +155,7 @@ function fromPosix(pattern: string, dialect: keyof typeof BACKSLASHED): string {
 
 function atomSource(token: string, pattern: string): string {
   if (token === "[" || token === "\\") throw new ToolError(`invalid pattern '${pattern}': unmatched ${token}`);
-  if (/^\\[1-9]/.test(token)) throw new ToolError(`this shell has no back-references, as in '${pattern}'`);
+  if (/^\\[1-9]/.test(token)) throw new ToolError(faultOf(pattern));
   if (token.startsWith("[")) return setSource(token, "^");
   return token.startsWith("\\") ? (ESCAPES[token.slice(1)] ?? quote(token.slice(1))) : quote(token);
 }
