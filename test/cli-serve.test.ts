@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { run, spawnDws } from "./harness/child.ts";
 import { isMounted, startDaemon } from "./harness/daemon.ts";
+import { fetchOnce } from "./harness/fetch-once.ts";
 import { hasFuse, needs } from "./harness/needs.ts";
 import { startServer } from "./harness/server.ts";
 
@@ -20,19 +21,13 @@ afterAll(async () => {
   await rm(scratch, { recursive: true, force: true });
 });
 
-const answers = (url) =>
-  fetch(`${url}/health`).then(
-    (response) => response.ok,
-    () => false,
-  );
-
 /** A zombie is as good as gone: a container's first process may never reap it. */
 const isRunning = async (pid) => /^[^Z]/.test((await run("ps", ["-o", "stat=", "-p", String(pid)])).stdout.trim());
 
 describe("the server", () => {
   test("a request without the token gets 401 and creates no workspace", async () => {
     for (const route of ["/workspaces", "/c/stranger/status", "/c/stranger/sync", "/c/%ff/status", "/other"]) {
-      expect((await fetch(server.url + route, { headers: { authorization: "Bearer no" } })).status).toBe(401);
+      expect((await fetchOnce(server.url + route, { headers: { authorization: "Bearer no" } })).status).toBe(401);
     }
     expect((await server.workspace().dws(["workspaces"])).stdout).not.toContain("stranger");
   });
@@ -47,7 +42,7 @@ describe("the server", () => {
   test("SIGKILL frees the port and the folder, and a command finds the next server there", async () => {
     await server.workspace("default").write("kept", "still here");
     await server.kill("SIGKILL");
-    await expect.poll(() => answers(server.url)).toBe(false);
+    await expect(fetchOnce(`${server.url}/health`)).rejects.toMatchObject({ cause: { code: "ECONNREFUSED" } });
     await server.start();
     expect((await spawnDws(["cat", "kept"], { env: { DWS_DATA: server.data } }).done).stdout).toBe("still here");
   });

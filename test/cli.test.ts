@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { bash, dwsPath, run, spawnDws } from "./harness/child.ts";
+import { unusedPort } from "./harness/ports.ts";
 import { startProxy } from "./harness/proxy.ts";
 import { startServer } from "./harness/server.ts";
 
@@ -106,10 +107,9 @@ describe("exec", () => {
 
   test("after a dropped connection it attaches again and prints each line once", async () => {
     const [ws, proxy] = [server.workspace(), await startProxy(server)];
-    const script = "echo one; touch started; until [ -e go ]; do sleep 0.05; done; echo two; exit 3";
+    const script = "echo one; until [ -e go ]; do sleep 0.05; done; echo two; exit 3";
     const child = ws.spawnDws(["exec", "--url", proxy.url, script]);
-    await expect.poll(() => ws.read("started")).toBe("");
-    await expect.poll(() => proxy.bytes.down).toBeGreaterThan(0);
+    await child.printed(/one\n/);
     proxy.cut();
     await ws.write("go", "");
     expect(await child.done).toMatchObject({ code: 3, stdout: "one\ntwo\n" });
@@ -172,10 +172,9 @@ describe("the command line", () => {
   });
 
   test("a wrong token and an unreachable server are each named", async () => {
-    const [ws, gone] = [server.workspace(), await startProxy(server)];
-    await gone.stop();
+    const ws = server.workspace();
     expect((await ws.dws(["ls"], { env: { DWS_TOKEN: "wrong" } })).stderr).toMatch(/^dws: .*refused the token.*\n$/);
-    const outcome = await ws.dws(["status", "--json", "--url", gone.url]);
+    const outcome = await ws.dws(["status", "--json", "--url", `127.0.0.1:${await unusedPort()}`]);
     expect(outcome).toMatchObject({ code: 1, stderr: expect.stringMatching(/^dws: cannot reach .*\n$/) });
     expect(JSON.parse(outcome.stdout).error.code).toBe("UNREACHABLE");
   });

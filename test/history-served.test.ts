@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { bash } from "./harness/child.ts";
 import { startDaemon } from "./harness/daemon.ts";
 import { hasFuse, needs } from "./harness/needs.ts";
@@ -95,7 +95,7 @@ describe.runIf(needs(hasFuse, "FUSE"))("with a mount", () => {
     const { ws, daemon, run } = await mounted();
     await run("echo 1 > first");
     const middle = run("echo 2 > middle; echo 2 > shared; until [ -e go ]; do sleep 0.02; done; echo 2 > late");
-    await vi.waitFor(() => ws.read("shared"), 10_000);
+    await expect.poll(() => ws.read("shared")).toBe("2\n");
     await run("echo other > other");
     await ws.write("go", "fs");
     const { id } = await middle;

@@ -1,7 +1,10 @@
 import { randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
+import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Child, type ChildOptions, type Outcome, spawnDws } from "./child.ts";
 import { fetchOnce } from "./fetch-once.ts";
 
@@ -77,6 +80,16 @@ export class TestWorkspace {
   }
 }
 
+function isListening(port: number): Promise<boolean> {
+  const socket = connect(port, "127.0.0.1");
+  return once(socket, "connect")
+    .then(
+      () => true,
+      ({ code }) => code === "ECONNRESET",
+    )
+    .finally(() => socket.destroy());
+}
+
 /** The built `dws serve`. Its port, token and data stay the same across restarts. */
 export class TestServer {
   readonly token = randomUUID();
@@ -107,6 +120,12 @@ export class TestServer {
 
   async kill(signal: NodeJS.Signals = "SIGKILL"): Promise<void> {
     await this.child.end(signal);
+    // workerd outlives a killed server by a moment, and goes on answering.
+    const deadline = Date.now() + 20_000;
+    while (await isListening(this.port)) {
+      if (Date.now() > deadline) throw new Error(`port ${this.port} is still open after ${signal}`);
+      await sleep(10);
+    }
   }
 
   async restart(signal: NodeJS.Signals = "SIGKILL"): Promise<void> {
@@ -116,7 +135,7 @@ export class TestServer {
 
   /** Ends the server and deletes its data. */
   async stop(): Promise<void> {
-    await this.kill("SIGTERM");
+    await this.child.end("SIGTERM");
     await rm(this.data, { recursive: true, force: true });
   }
 }

@@ -11,6 +11,8 @@ describe.runIf(canMount)("changes that cross", () => {
   let cases = 0;
   beforeAll(async () => {
     ({ ws, daemon, sh, proxy } = await rig.mountForAll());
+    // Loading the shell would otherwise use up part of the time that a daemon may be away.
+    await ws.exec("true");
   });
 
   /**

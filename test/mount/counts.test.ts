@@ -1,6 +1,6 @@
 /** The counts that make the speed. Unlike times, they are the same on every machine. */
 import { beforeAll, describe, expect, test } from "vitest";
-import { canMount, countsOver, useServer } from "./rig.ts";
+import { canMount, countsInOneBatch, countsOver, useServer } from "./rig.ts";
 
 const FILES = 500;
 
@@ -36,9 +36,10 @@ describe.runIf(canMount)("what work costs", () => {
   });
 
   test("a command takes one call to the object, and one more if it writes or has changes to hear of", async () => {
+    let files = 0;
     await sh("true");
     expect(await countsOver(daemon, () => sh("true"))).toMatchObject({ calls: 1 });
-    expect(await countsOver(daemon, () => sh("echo x > small"))).toMatchObject({ calls: 2 });
+    expect(await countsInOneBatch(daemon, () => sh(`echo x > small${++files}`))).toMatchObject({ calls: 2 });
     expect(await countsOver(daemon, () => ws.write("other", "x").then(() => sh("true")))).toMatchObject({ calls: 2 });
   });
 

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { bash, run, wsdPath } from "../harness/child.ts";
 import { isMounted } from "../harness/daemon.ts";
 import { needs } from "../harness/needs.ts";
-import { canMount, countsOver, goOffline, python, useServer } from "./rig.ts";
+import { BACKEND, canMount, countsOver, goOffline, python, useServer } from "./rig.ts";
 
 const MIB = 1024 * 1024;
 
@@ -34,8 +34,12 @@ describe.runIf(canMount)("when things fail", () => {
     proxy.restore();
     await daemon.bash("until sync .; do sleep 0.05; done");
     expect(await ws.read("d/f")).toBe("offline\n");
-    expect(await readFile(daemon.path("cold"))).toEqual(await ws.bytes("cold"));
-    // Connected, the cap only makes a writer wait.
+    // With so short a timeout, a slow answer is an EIO too.
+    await expect.poll(() => readFile(daemon.path("cold"))).toEqual(await ws.bytes("cold"));
+  });
+
+  test("with the object there, the cap only makes a writer wait", async () => {
+    const { ws, sh } = await rig.mount({ args: ["--max-pending", "2M"] });
     await sh("head -c 7M /dev/urandom > much");
     expect((await ws.bytes("much")).length).toBe(7 * MIB);
   });
@@ -45,7 +49,10 @@ describe.runIf(canMount)("when things fail", () => {
     await mounted.ws.write("dir/cold", "x");
     await mounted.sh("echo warm > warm");
     await goOffline(mounted);
-    const script = "ls dir & sleep 0.2; cat warm; echo more >> warm; kill $!; wait $! || echo $?";
+    const script = `
+      ls dir &
+      until grep -q '(ls) [SD]' /proc/$!/stat; do kill -0 $!; sleep 0.01; done
+      cat warm; echo more >> warm; kill $!; wait $! || echo $?`;
     expect(await mounted.daemon.bash(script)).toBe("warm\n143\n");
   });
 
@@ -60,14 +67,14 @@ describe.runIf(canMount)("when things fail", () => {
     await ws.write("both", "theirs\n");
     proxy.restore();
     await daemon.start();
-    expect(await ws.bytes("data")).toEqual(await readFile(daemon.path("../data")));
+    expect((await ws.bytes("data")).equals(await readFile(daemon.path("../data")))).toBe(true);
     expect((await sh("cat both both.conflict-*")).stdout).toBe("theirs\nmine\n");
   });
 
   test("after a kill the mount gives errors, its commands end, and the next daemon clears it", async () => {
     const { ws, daemon, sh } = await rig.mount();
     const pidFile = join(daemon.cache, "../pid");
-    const running = ws.exec(`echo $$ > ${pidFile}; sleep 600`, { backend: "sandbox" }).catch(String);
+    const running = ws.exec(`echo $$ > ${pidFile}; sleep 600`, { backend: BACKEND }).catch(String);
     await expect.poll(() => readFile(pidFile, "utf8").catch(String)).toMatch(/^\d+\n/);
     await daemon.kill();
     await expect(writeFile(daemon.path("f"), "x")).rejects.toMatchObject({ code: "ENOTCONN" });
@@ -122,7 +129,7 @@ describe.runIf(canMount)("when things fail", () => {
   test("a newer daemon of the same backend id takes over, and the older sends its changes and exits", async () => {
     const older = await rig.mount();
     await older.daemon.bash("echo old > f");
-    const newer = await rig.mount({ workspace: older.ws, backend: "sandbox" });
+    const newer = await rig.mount({ workspace: older.ws, backend: BACKEND });
     expect((await older.daemon.child.done).code).toBe(0);
     expect((await newer.sh("pwd -P; cat f")).stdout).toBe(`${newer.daemon.mount}\nold\n`);
   });
@@ -179,7 +186,7 @@ describe.runIf(canMount)("when things fail", () => {
         "--url": ws.url,
         "--mount": folder("m"),
         "--cache": folder("c"),
-        "--backend": "sandbox",
+        "--backend": BACKEND,
         ...changes,
       };
       const { code, stderr } = await run(process.execPath, [wsdPath, ...Object.entries(flags).flat()], {
@@ -193,12 +200,14 @@ describe.runIf(canMount)("when things fail", () => {
     closed.proxy.partition();
     await mkdir(folder("m"));
     expect(await refusal({ "--mount": daemon.mount })).toMatch(/busy/);
-    expect(await refusal({ "--cache": daemon.cache })).toMatch(/another daemon/);
+    // It waits a while for the cache's lock, and the others need not wait for that.
+    const locked = refusal({ "--mount": folder("other"), "--cache": daemon.cache });
     expect(await refusal({ "--cache": closed.daemon.cache })).toMatch(/another workspace/);
     expect(await refusal({ "--cache": folder("m/cache") })).toMatch(/cannot be in the mount/);
     expect(await refusal({ "--url": `${closed.proxy.url}/c/x` })).toMatch(/cannot reach/);
     expect(await refusal({}, "wrong")).toMatch(/401/);
     expect(await refusal({}, "")).toMatch(/DWS_TOKEN/);
+    expect(await locked).toMatch(/another daemon/);
     expect((await sh("env")).stdout).not.toContain(rig.server.token);
   });
 });

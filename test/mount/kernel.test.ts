@@ -6,7 +6,7 @@ import chokidar from "chokidar";
 import { beforeAll, describe, expect, test } from "vitest";
 import { Child } from "../harness/child.ts";
 import { needs } from "../harness/needs.ts";
-import { canMount, countsOver, goOffline, python, useServer } from "./rig.ts";
+import { BACKEND, canMount, countsOver, goOffline, python, useServer } from "./rig.ts";
 
 const isRoot = process.getuid?.() === 0;
 const NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups";
@@ -114,6 +114,7 @@ describe.runIf(canMount)("the kernel's caches and the mount", () => {
   test("a directory that is being synced takes remote changes, and commands start inside it", async () => {
     await sh("mkdir busy");
     const syncing = daemon.bash("until [ -e busy/r19 ]; do touch busy/local; sync busy; done");
+    await expect.poll(() => ws.read("busy/local")).toBe("");
     for (let i = 0; i < 20; i++) await ws.write(`busy/r${i}`, "x");
     expect((await sh("ls | wc -l", { cwd: "/workspace/busy" })).stdout).toBe("21\n");
     await syncing;
@@ -252,7 +253,7 @@ describe.runIf(canMount)("the kernel's caches and the mount", () => {
     const script = MAPS("m", `memory[:] = b"x" * len(memory)`);
     await cut.sh("truncate -s 4M m");
     const command = `touch ${gate("started")}; until [ -e ${gate("go")} ]; do sleep 0.02; done\n${python(script)}touch ${gate("done")}`;
-    const result = cut.ws.exec(command, { backend: "sandbox" }).then(JSON.stringify, String);
+    const result = cut.ws.exec(command, { backend: BACKEND }).then(JSON.stringify, String);
     await cut.daemon.bash("until [ -e ../started ]; do sleep 0.02; done");
     await goOffline(cut);
     await cut.daemon.bash("touch ../go; until [ -e ../done ]; do sleep 0.02; done");

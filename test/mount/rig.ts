@@ -6,6 +6,9 @@ import { startServer, type TestServer, type TestWorkspace } from "../harness/ser
 
 export const canMount = needs(hasFuse, "Linux with /dev/fuse");
 
+/** Not "sandbox": while that one is away, `dws serve` starts a daemon of its own, which would take its place. */
+export const BACKEND = "box";
+
 /** Type, mode, owner, size, mtime, link count and target of everything, then each file's hash. */
 export const LISTING = `
   find . -mindepth 1 -printf '%p %y %m %U:%G %s %T@ %n %l\\n' | LC_ALL=C sort
@@ -26,7 +29,7 @@ export function useServer() {
       cleanups.push(() => proxy.stop());
       const args = ["--driver", "kernel", ...(options.args ?? [])];
       const daemon = await startDaemon(ws, {
-        backend: options.workspace ? undefined : "sandbox",
+        backend: options.workspace ? undefined : BACKEND,
         via: proxy.url,
         ...options,
         args,
@@ -37,7 +40,7 @@ export function useServer() {
       });
       /** Runs a command on this daemon, which must succeed. */
       const sh = async (command: string, more = {}) => {
-        const result = await ws.exec(command, { backend: options.backend ?? "sandbox", ...more });
+        const result = await ws.exec(command, { backend: options.backend ?? BACKEND, ...more });
         expect(result, result.stderr).toMatchObject({ exitCode: 0 });
         return result;
       };
@@ -71,6 +74,23 @@ export async function countsOver(daemon: TestDaemon, work: () => Promise<unknown
   const after = await countsOf(daemon);
   const change = (from, to) => Object.fromEntries(Object.keys(to).map((key) => [key, to[key] - from[key]]));
   return { ...change(before, after), requests: change(before.requests, after.requests) };
+}
+
+/**
+ * The counts of a run of `work` that the daemon's 250 ms timer cannot have cut into several commits.
+ * A run that took longer is repeated, whatever its counts were.
+ */
+export async function countsInOneBatch(daemon: TestDaemon, work: () => Promise<unknown>) {
+  for (let tries = 0; tries < 50; tries++) {
+    let tookMs = 0;
+    const counts = await countsOver(daemon, async () => {
+      const started = Date.now();
+      await work();
+      tookMs = Date.now() - started;
+    });
+    if (tookMs < 250) return counts;
+  }
+  throw new Error("this machine never did the work within one batch");
 }
 
 /** Cuts the daemon off, and waits until it knows. */

@@ -4,6 +4,7 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import manifest from "../../../package.json" with { type: "json" };
 import { dwsPath } from "../../../test/harness/child.ts";
+import { fetchOnce } from "../../../test/harness/fetch-once.ts";
 import { hasFuse, needs } from "../../../test/harness/needs.ts";
 import { startServer } from "../../../test/harness/server.ts";
 import { PROJECT } from "./fixtures/project.ts";
@@ -21,6 +22,7 @@ afterAll(async () => {
 const TRANSPORTS = {
   HTTP: (ws, readOnly) =>
     new StreamableHTTPClientTransport(new URL(`${ws.url}/mcp${readOnly ? "?readOnly=true" : ""}`), {
+      fetch: fetchOnce,
       requestInit: { headers: { authorization: `Bearer ${server.token}` } },
     }),
   stdio: (ws, readOnly) =>

@@ -99,7 +99,7 @@ describe.runIf(needs(hasChromium, "Chromium"))("a signed-in browser", () => {
     const frame = (src) =>
       new Promise((onload) => document.body.append(Object.assign(document.createElement("iframe"), { src, onload })));
     await page.evaluate(frame, `${workspace.url}/`);
-    expect(page.frames()[1].url()).toMatch(/^chrome-error:/);
+    await expect.poll(() => page.frames()[1]?.url()).toMatch(/^chrome-error:/);
 
     // A plain link from there still leads in.
     await page.evaluate((url) => location.assign(url), `${workspace.url}/`);

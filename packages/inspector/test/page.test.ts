@@ -109,6 +109,8 @@ describe.runIf(needs(hasChromium, "Chromium"))("the inspector", () => {
     await page.getByLabel("Title", { exact: true }).fill("By keyboard");
     await press("Enter");
     await expect.poll(() => page.title()).toBe("By keyboard · Durable Workspace");
+    // The new title may be pushed before the reply that closes its field, which would take the next key.
+    await page.getByTitle("Edit the title").waitFor();
     await press("/");
     await page.locator("#command:focus").waitFor();
     await page.keyboard.type("touch made");

@@ -113,7 +113,7 @@ describe("a session", () => {
       authority.lacking([]).catch(String),
     ]);
     await Promise.all(calls.flat());
-    await vi.waitFor(() => expect(far.served.size).toBe(0));
+    await expect.poll(() => far.served.size).toBe(0);
     expect(closes).toEqual([]);
   });
 

@@ -1,8 +1,8 @@
 import { once } from "node:events";
-import { createServer } from "node:net";
 import { afterAll, beforeAll, describe, test } from "vitest";
 import WebSocket from "ws";
 import { hasFuse, needs } from "../../../test/harness/needs.ts";
+import { unusedPort } from "../../../test/harness/ports.ts";
 import { settingsOf } from "../src/backends/container/options.ts";
 import { startPlatform } from "./container/platform.ts";
 
@@ -15,14 +15,6 @@ const server = require("node:http").createServer((request, response) => {
 });
 new WebSocketServer({ server }).on("connection", (socket) => socket.on("message", (text) => socket.send("got " + text)));
 server.listen(process.env.PORT, "127.0.0.1");`;
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 describe.runIf(needs(hasFuse, "FUSE"))("a container backend", () => {
   let platform;
@@ -121,7 +113,7 @@ describe.runIf(needs(hasFuse, "FUSE"))("a container backend", () => {
 
   test("previews a dev server, with its redirects and WebSockets", async ({ expect }) => {
     const ws = platform.workspace("preview");
-    const port = await freePort();
+    const port = await unusedPort();
     expect((await ws.post(`/preview/${port}/`, {})).error.code).toBe("PORT_UNREACHABLE");
     expect((await ws.post(`/wait/${port}`, { timeoutMs: 50 })).error.code).toBe("TIMEOUT");
     expect((await ws.post("/wait/0", {})).error.code).toBe("EINVAL");

@@ -17,14 +17,14 @@ beforeAll(async () => {
     durableObjects: { PROJECT: "Project", PLAIN: "Plain" },
     serviceBindings: { LAUNCHER: async (request) => launch(await request.json()) },
   });
-}, 60_000);
+});
 afterEach(() => Promise.all(daemons.splice(0).map((daemon) => daemon.stop())));
 afterAll(async () => {
   await worker?.stop();
   rmSync(folder, { recursive: true });
 });
 
-const until = (check) => vi.waitFor(check, { timeout: 15_000, interval: 20 });
+const until = (check) => vi.waitFor(check, { timeout: 20_000, interval: 20 });
 
 function workspace(name = randomUUID()) {
   const call = (method, path, body, headers) =>
@@ -56,7 +56,7 @@ async function halfway(ws) {
   return { response, go: () => writeFileSync(gate, "") };
 }
 
-describe("commands on a daemon", { timeout: 30_000 }, () => {
+describe("commands on a daemon", () => {
   test.each(["hibernating", "plain"])("run over a %s socket, with bytes intact", async (name) => {
     const ws = workspace(name);
     await ws.attach();
@@ -177,7 +177,7 @@ describe("commands on a daemon", { timeout: 30_000 }, () => {
   });
 });
 
-describe("a replica", { timeout: 30_000 }, () => {
+describe("a replica", () => {
   test("is refused with another workspace's cache, or no common protocol", async () => {
     await expect(workspace().attach({ workspace: "other" })).rejects.toMatchObject({ code: "EFOREIGN" });
     await expect(workspace().attach({ protocols: [99] })).rejects.toThrow("upgrade");

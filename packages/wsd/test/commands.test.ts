@@ -6,7 +6,7 @@ import { Commands } from "../src/exec/commands.ts";
 const mount = realpathSync(mkdtempSync(`${tmpdir()}/dws-commands-`));
 afterAll(() => rmSync(mount, { recursive: true }));
 
-const until = (check) => vi.waitFor(check, { timeout: 15_000, interval: 10 });
+const until = (check) => vi.waitFor(check, { timeout: 20_000, interval: 10 });
 
 function daemon(overrides = {}) {
   const calls = [];
@@ -49,7 +49,7 @@ function isAlive(pid) {
   }
 }
 
-describe.skipIf(process.platform !== "linux")("commands (Linux only)", { timeout: 20_000 }, () => {
+describe.skipIf(process.platform !== "linux")("commands (Linux only)", () => {
   test("a script runs as under bash -c, in its directory on the mount", async () => {
     mkdirSync(`${mount}/it's here`);
     const script = '[[ -d . ]] && echo "$0 $# $PWD $A"; cat; echo err > /dev/stderr; exit 7';
