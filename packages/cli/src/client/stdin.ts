@@ -1,13 +1,15 @@
 import { once } from "node:events";
 import { fstatSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { warn } from "../terminal.ts";
 
 const SOCKET_SILENCE_MS = 500;
 const PIPE_SILENCE_MS = 5_000;
 
 async function staysSilent(ms: number): Promise<boolean> {
-  return Promise.race([once(process.stdin, "readable").then(() => false), sleep(ms, true)]);
+  // After a stall, timers run before input is read, so the input gets one more turn.
+  const silence = sleep(ms).then(() => setImmediate(true));
+  return Promise.race([once(process.stdin, "readable").then(() => false), silence]);
 }
 
 /**
