@@ -3,6 +3,6 @@ import { workspaceOperations } from "./adapters.ts";
 import { conformance } from "./suite.ts";
 
 conformance("the store in workerd", async () => {
-  const { open, stop } = await startObjects();
-  return { fs: workspaceOperations(open({ keepAlive: true }).fs), root: "/workspace", stop };
+  const { connect, stop } = await startObjects();
+  return { fs: workspaceOperations((await connect()).fs), root: "/workspace", stop };
 });

@@ -1,4 +1,4 @@
-/** A Durable Object with a store and the worker backend, whose methods a test calls over HTTP. */
+/** A Durable Object with a store and the worker backend, whose methods a test calls over HTTP or a socket. */
 import { DurableObject, RpcTarget } from "cloudflare:workers";
 import { WorkerBackend } from "../../src/backends/worker/index.ts";
 import { Core } from "../../src/core.ts";
@@ -52,11 +52,19 @@ export class TestObject extends DurableObject {
   }
 
   async fetch(request) {
-    const [method, ...args] = fromWire(await request.text());
+    if (request.method === "POST") return new Response(await this.answer(await request.text()));
+    const { 0: client, 1: server } = new WebSocketPair();
+    server.accept();
+    server.addEventListener("message", async ({ data }) => server.send(await this.answer(data)));
+    return new Response(null, { status: 101, webSocket: client });
+  }
+
+  async answer(message) {
+    const [method, ...args] = fromWire(message);
     try {
-      return new Response(toWire({ value: await this[method](...args) }));
+      return toWire({ value: await this[method](...args) });
     } catch (error) {
-      return new Response(toWire({ error: { code: error.code, message: error.message } }));
+      return toWire({ error: { code: error.code, message: error.message } });
     }
   }
 
