@@ -5,6 +5,8 @@ export default defineConfig({
   test: {
     ...quick.test,
     include: ["test/slow/**/*.slow.ts"],
+    // Some of these install packages, which may need the machine's certificates.
+    env: {},
     // Each of these can use the whole machine.
     fileParallelism: false,
     testTimeout: 1_200_000,

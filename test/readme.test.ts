@@ -4,12 +4,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { Miniflare } from "miniflare";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { workerdSettings } from "../packages/cli/src/runtime/workerd-settings.ts";
 import { root } from "../script/build/root.mjs";
 import { bash, Child, run } from "./harness/child.ts";
 import { fetchOnce } from "./harness/fetch-once.ts";
+import { Miniflare } from "./harness/miniflare.ts";
 import { dryRun } from "./harness/wrangler.ts";
 
 const read = (path) => readFileSync(join(root, path), "utf8");

@@ -3,10 +3,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import { Miniflare, type MiniflareOptions, type WorkerOptions } from "miniflare";
+import type { MiniflareOptions, WorkerOptions } from "miniflare";
 import { workerdSettings } from "../../packages/cli/src/runtime/workerd-settings.ts";
 import { workerdOptions } from "../../script/build/targets.mjs";
 import { fetchOnce } from "./fetch-once.ts";
+import { Miniflare } from "./miniflare.ts";
 
 export { needs } from "./needs.ts";
 
@@ -26,7 +27,7 @@ export interface TestWorkerOptions {
 export interface TestWorker {
   /** `http://127.0.0.1:PORT`, the same after a restart. */
   readonly url: string;
-  readonly miniflare: Miniflare;
+  readonly miniflare: InstanceType<typeof Miniflare>;
   fetch(path: string, init?: RequestInit): Promise<Response>;
   /** Ends workerd and starts it again on the same storage, as a deploy does. */
   restart(): Promise<void>;
