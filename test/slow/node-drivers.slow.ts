@@ -1,0 +1,3 @@
+import { storeSuitesOnEachDriver } from "../../packages/workspace/test/node/store-suites.ts";
+
+storeSuitesOnEachDriver();
