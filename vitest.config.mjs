@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { LongestFirst } from "./test/harness/longest-first.mjs";
 
 export default defineConfig({
   test: {
@@ -7,6 +8,7 @@ export default defineConfig({
     globalSetup: "test/harness/build.ts",
     // The default leaves a core free, which on two cores runs one file at a time.
     maxWorkers: Math.min(8, availableParallelism()),
+    sequence: { sequencer: LongestFirst },
     // Every Node process would spend 0.1 s reading these certificates, and no test leaves the machine.
     env: { NODE_EXTRA_CA_CERTS: "" },
     // These only end a hang. They are long because CI has two slow cores.

@@ -35,24 +35,30 @@ export async function bundleShell() {
   return { source: outputFiles[0]?.text ?? "", inputs: inputs.map((input) => `${ROOT}${input}`) };
 }
 
+/** @type {Promise<string> | undefined} */
+let bundled;
+
+/** The JSON of `{ source, digest }`: the bundle, and its SHA-256 for the loader's id. A process bundles it once. */
+export function shellModule() {
+  bundled ??= bundleShell().then(({ source }) =>
+    JSON.stringify({ source, digest: createHash("sha256").update(source).digest("hex") }),
+  );
+  return bundled;
+}
+
 /**
- * Resolves `virtual:shell-source` to `{ source, digest }`: the bundle, and its SHA-256 for the loader's id.
- * One instance bundles once, however many builds share it.
+ * Resolves `virtual:shell-source` to `shellModule()`.
  * @returns {import("esbuild").Plugin}
  */
 export function shellSourcePlugin() {
-  /** @type {ReturnType<typeof bundleShell> | undefined} */
-  let bundled;
   return {
     name: "shell-source",
     setup(plugin) {
       plugin.onResolve({ filter: MODULE }, ({ path }) => ({ path, namespace: "shell-source" }));
-      plugin.onLoad({ filter: MODULE, namespace: "shell-source" }, async () => {
-        bundled ??= bundleShell();
-        const { source } = await bundled;
-        const digest = createHash("sha256").update(source).digest("hex");
-        return { contents: JSON.stringify({ source, digest }), loader: "json" };
-      });
+      plugin.onLoad({ filter: MODULE, namespace: "shell-source" }, async () => ({
+        contents: await shellModule(),
+        loader: "json",
+      }));
     },
   };
 }

@@ -2,7 +2,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
+import { type BuildOptions, build, type Plugin } from "esbuild";
 import type { MiniflareOptions, WorkerOptions } from "miniflare";
 import { workerdSettings } from "../../packages/cli/src/runtime/workerd-settings.ts";
 import { workerdOptions } from "../../script/build/targets.mjs";
@@ -34,7 +34,22 @@ export interface TestWorker {
   stop(): Promise<void>;
 }
 
-/** Bundles a TypeScript Worker as the product is bundled, and runs it on workerd with a `LOADER` binding. */
+/** The shell that build.ts has bundled already. Outside Vitest there is none, and the usual plugin bundles one. */
+const bundledShell: Plugin = {
+  name: "bundled-shell",
+  setup(plugin) {
+    const path = process.env.DWS_TEST_SHELL;
+    if (path) plugin.onResolve({ filter: /^virtual:shell-source$/ }, () => ({ path }));
+  },
+};
+
+/** Bundles as the product is bundled. */
+export async function bundleWorker(options: BuildOptions): Promise<void> {
+  const usual = workerdOptions();
+  await build({ ...usual, plugins: [bundledShell, ...(usual.plugins ?? [])], ...options });
+}
+
+/** Bundles a TypeScript Worker, and runs it on workerd with a `LOADER` binding. */
 export async function startWorker(entryFile: string | URL, options: TestWorkerOptions = {}): Promise<TestWorker> {
   const folder = await mkdtemp(join(tmpdir(), "dws-worker-"));
   const outdir = join(folder, "code");
@@ -53,7 +68,7 @@ export async function startWorker(entryFile: string | URL, options: TestWorkerOp
       ...options.miniflare,
     } as MiniflareOptions);
 
-  await build({ ...workerdOptions(), entryPoints: { worker: entry }, outdir });
+  await bundleWorker({ entryPoints: { worker: entry }, outdir });
   let miniflare = launch(0);
   const stop = () => miniflare.dispose().finally(() => rm(folder, { recursive: true, force: true }));
   const address = await miniflare.ready.catch(async (error: unknown) => {

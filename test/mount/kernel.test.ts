@@ -133,6 +133,20 @@ describe.runIf(canMount)("the kernel's caches and the mount", () => {
     expect(await out("cat late/f late-data")).toBe("2".repeat(6000));
   });
 
+  test("a file that changes remotely while a read of it waits is read whole, and holds up no command", async () => {
+    const { ws, daemon, proxy, sh } = await rig.mount();
+    await ws.write("f", "1".repeat(2000));
+    await sh("stat f");
+    proxy.delayMs = 150;
+    // The read starts once the daemon has asked for the change, so its chunk arrives after the invalidation has begun.
+    const { up } = proxy.bytes;
+    await ws.write("f", "2".repeat(2000));
+    await expect.poll(() => proxy.bytes.up, { interval: 5 }).toBeGreaterThan(up);
+    expect(await daemon.bash("head -c 2000 f")).toMatch(/^(1{2000}|2{2000})$/);
+    proxy.delayMs = 0;
+    expect((await sh("cat f")).stdout).toBe("2".repeat(2000));
+  });
+
   test("O_CREAT opens a name that was made remotely and is still cached as missing", async () => {
     await sh("mkdir race");
     const racer = daemon.bash(

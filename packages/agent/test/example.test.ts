@@ -1,20 +1,18 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { build } from "esbuild";
 import { expect, it, onTestFinished } from "vitest";
-import { workerdOptions } from "../../../script/build/targets.mjs";
 import { startDaemon } from "../../../test/harness/daemon.ts";
 import { hasFuse, needs } from "../../../test/harness/needs.ts";
 import { TestWorkspace } from "../../../test/harness/server.ts";
-import { startWorker } from "../../../test/harness/workerd.ts";
+import { bundleWorker, startWorker } from "../../../test/harness/workerd.ts";
 import { PROJECT } from "./fixtures/project.ts";
 
 /** With wrangler's export conditions, since the AI SDK needs "browser" among them. */
 async function bundled(entry) {
   const outdir = await mkdtemp(join(tmpdir(), "dws-example-"));
   onTestFinished(() => rm(outdir, { recursive: true }));
-  await build({ ...workerdOptions(), conditions: ["workerd", "worker", "browser"], entryPoints: { entry }, outdir });
+  await bundleWorker({ conditions: ["workerd", "worker", "browser"], entryPoints: { entry }, outdir });
   return join(outdir, "entry.js");
 }
 

@@ -58,7 +58,15 @@ describe.runIf(needs(hasFuse, "FUSE"))("a container backend", () => {
     expect(ws.containers().map(({ startup }) => startup.enableInternet)).toEqual([true, true]);
   });
 
-  test("stays up under a command, stops when idle, and starts again", async ({ expect }) => {
+  // These two mostly wait out real timeouts.
+  test.concurrent("ends a container that never dials in", async ({ expect }) => {
+    const ws = platform.workspace("hung");
+    ws.nextStart({ frozen: true });
+    expect((await ws.exec("true")).error.message).toMatch(/^BACKEND_UNAVAILABLE: .*did not attach/);
+    expect((await ws.machine()).running).toBe(false);
+  });
+
+  test.concurrent("stays up under a command, stops when idle, and starts again", async ({ expect }) => {
     const ws = platform.workspace("idle");
     expect(await ws.exec("sleep 1; echo late > a")).toMatchObject({ exitCode: 0 });
     expect(await ws.containers()[0].exited).toBe(0);
@@ -82,13 +90,6 @@ describe.runIf(needs(hasFuse, "FUSE"))("a container backend", () => {
     const { error } = await ws.exec("echo ran", { id: "x" });
     expect(error).toEqual({ code: "BACKEND_UNAVAILABLE", message: expect.stringContaining("exit code: 1") });
     expect((await ws.exec("echo ran", { id: "x" })).stdout).toBe("ran\n");
-  });
-
-  test("ends a container that never dials in", async ({ expect }) => {
-    const ws = platform.workspace("hung");
-    ws.nextStart({ frozen: true });
-    expect((await ws.exec("true")).error.message).toMatch(/^BACKEND_UNAVAILABLE: .*did not attach/);
-    expect((await ws.machine()).running).toBe(false);
   });
 
   test.for([
