@@ -26,7 +26,10 @@ export type Place = readonly [id: InodeId, parent: InodeId, name: Name];
 export interface CommitRecord {
   entries: EntryChange[];
   inodes: InodeChange[];
-  /** Where each changed inode and each directory above one stands, unless `entries` says so already. */
+  /**
+   * Where each changed inode and each directory above one stands, unless `entries` says so already. In a path
+   * that is too long, one directory named "…" stands for those in the middle.
+   */
   places: Place[];
 }
 
@@ -44,10 +47,13 @@ export function placesOf({ entries, places }: CommitRecord): Map<InodeId, { pare
 /** The absolute path of an inode, or of `name` within it. It starts with "…" if the way up is not known. */
 export function pathOf(placeOf: PlaceOf, id: InodeId, name?: Name): string {
   const names = name === undefined ? [] : [name];
+  // A replica's places can hold a loop. Only a walk that is already long pays for looking.
+  let passed: Set<InodeId> | undefined;
   let at = id;
   while (at !== ROOT) {
     const place = placeOf(at);
-    if (!place || names.length > MAX_DEPTH) break;
+    if (!place || passed?.has(at)) break;
+    if (names.length > MAX_DEPTH) passed = (passed ?? new Set<InodeId>()).add(at);
     names.push(place.name);
     at = place.parent;
   }

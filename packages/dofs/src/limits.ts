@@ -5,7 +5,12 @@ export const CHUNK_SIZE = 512 * 1024;
 export const MAX_INLINE_BYTES = 512;
 export const MAX_NAME_BYTES = 255;
 export const MAX_SYMLINK_BYTES = 4095;
+/** How deep a directory can be made or put. What it holds goes along unmeasured, so a tree can be deeper. */
 export const MAX_DEPTH = 4096;
+/** A walk up a stored tree that is longer than this has met a loop in damaged rows. */
+export const MAX_ANCESTORS = 2 ** 20;
+/** The longest path that a caller may give, and the most of one that an event or a replica's commit spells out. */
+export const MAX_PATH_BYTES = 64 * 1024;
 export const MAX_LINKS = 65_000;
 /** A file's apparent size, holes included. */
 export const MAX_FILE_BYTES = 2 ** 40;

@@ -1,8 +1,9 @@
 /** Turns a finished transaction into rows and its one event. */
+import { encodeName } from "./bytes.ts";
 import { type CommitRecord, InodeChangeKind } from "./commit-record.ts";
 import { sameContent } from "./content.ts";
 import { recordPast } from "./history/recorder.ts";
-import { MAX_DEPTH } from "./limits.ts";
+import { MAX_ANCESTORS, MAX_DEPTH, MAX_PATH_BYTES } from "./limits.ts";
 import {
   compareTimes,
   fileType,
@@ -19,6 +20,8 @@ import {
 import type { DirentRow } from "./tables/dirents.ts";
 import type { Tables } from "./tables/tables.ts";
 import type { Transaction } from "./transaction.ts";
+
+const ELIDED = encodeName("…");
 
 /** Returns false, having written nothing, if the transaction changed nothing. */
 export function writeRevision(tables: Tables, tx: Transaction, origin: Origin, head: Revision): boolean {
@@ -96,10 +99,26 @@ function addPlaces(tx: Transaction, record: CommitRecord): void {
   const visited = new Set<InodeId>([ROOT]);
   for (const [id] of record.inodes) {
     let inode = tx.load(id);
-    for (let depth = 0; inode && !visited.has(inode.id) && depth <= MAX_DEPTH; depth++) {
+    for (let depth = 0, bytes = 0; inode && !visited.has(inode.id); inode = tx.parentOf(inode)) {
       visited.add(inode.id);
-      if (!named.has(inode.id)) record.places.push([inode.id, inode.parent, inode.name]);
-      inode = tx.parentOf(inode);
+      if (named.has(inode.id)) continue;
+      // The event must fit in a row, or nothing down there could ever be changed or deleted.
+      const top = (++depth > MAX_DEPTH || bytes > MAX_PATH_BYTES) && !tx.originals.has(inode) && topOf(tx, inode);
+      if (top && top !== inode) {
+        record.places.push([inode.id, top.id, ELIDED]);
+        if (!visited.has(top.id)) record.places.push([top.id, ROOT, top.name]);
+        visited.add(top.id);
+        break;
+      }
+      record.places.push([inode.id, inode.parent, inode.name]);
+      bytes += inode.name.length + 1;
     }
   }
+}
+
+/** The directory in the root that holds the inode. */
+function topOf(tx: Transaction, inode: Inode): Inode {
+  let top = inode;
+  for (let steps = 0; top.parent !== ROOT && steps < MAX_ANCESTORS; steps++) top = tx.parentOf(top) ?? top;
+  return top;
 }

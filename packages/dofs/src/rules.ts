@@ -29,6 +29,8 @@ export interface Tree<Node extends TreeNode> {
   setEntry(dir: Node, name: Name, child: Node | undefined): void;
   /** Called before the rules change one of the node's fields. */
   willChange(node: Node): void;
+  /** In place of `MAX_DEPTH`. */
+  readonly maxDepth?: number;
 }
 
 export interface AttributeChange {
@@ -171,10 +173,11 @@ function checkDestination(dir: TreeNode, name: Name): void {
 }
 
 function checkPlacement<N extends TreeNode>(tree: Tree<N>, moved: N, into: N): void {
+  const { maxDepth = MAX_DEPTH } = tree;
   let depth = 0;
   for (let dir: N | undefined = into; dir; dir = tree.parentOf(dir)) {
     if (dir === moved) throw new FsError("EINVAL", "a directory cannot be moved into itself");
-    if (++depth > MAX_DEPTH) throw new FsError("ENAMETOOLONG", `directories nest at most ${MAX_DEPTH} deep`);
+    if (++depth > maxDepth) throw new FsError("ENAMETOOLONG", `directories nest at most ${maxDepth} deep`);
   }
 }
 

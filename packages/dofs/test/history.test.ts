@@ -51,16 +51,24 @@ test("undoing a command that filled a new directory reads a few rows for each fi
 
 test("an undo that no commit can hold stops with a conflict, and does not block the next", () => {
   const { store, history, edit } = openStore();
-  // JSON takes six bytes for each of these, so no event can tell a path through both chains.
+  // JSON takes six bytes for each of these. The deepest directory is the oldest, so all come back in one step.
   const name = "\x01".repeat(255);
-  const [top, bottom] = ["/top", "/bottom"].map((start) => start + `/${name}`.repeat(520));
-  for (const start of ["/top", "/bottom"]) {
-    edit({}, ({ tx, mkdir }) => {
-      for (let dir = mkdir(start), n = 0; n < 520; n++) dir = tx.create(dir, name, dir);
+  const chain = [];
+  edit({}, (fs) => chain.push(fs.mkdir("/top").id));
+  for (let half = 0; half < 2; half++) {
+    edit({}, (fs) => {
+      for (let n = 0; n < 700; n++) {
+        chain.push(fs.mkdir("/new").id);
+        fs.mv("/top", `/new/${name}`);
+        fs.mv("/new", "/top");
+      }
     });
   }
-  edit({ exec: "deep" }, (fs) => fs.write(`${bottom}/file`, ""));
-  edit({}, (fs) => fs.mv("/bottom", `${top}/bottom`));
+  while (chain.length > 0) {
+    edit({ exec: "deep" }, ({ tx }) => {
+      for (const dir of chain.splice(0, 700).map((id) => tx.inode(id))) tx.unlink(tx.parentOf(dir), dir.name);
+    });
+  }
   edit({ exec: "next" }, (fs) => fs.write("/a", "a"));
   expect(undo(history, { exec: "deep" }).conflicts).toEqual([
     { path: "/", kept: "/", reason: expect.stringMatching(/stopped halfway.*at most/) },

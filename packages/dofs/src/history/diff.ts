@@ -1,6 +1,6 @@
 /** The net change between two points, by path. */
 import { FsError } from "../errors.ts";
-import { MAX_DEPTH } from "../limits.ts";
+import { MAX_ANCESTORS } from "../limits.ts";
 import { fileType, type Inode, type InodeId, isDirectory, type Name, NO_INODE, type Revision } from "../model.ts";
 import type { EntryKey } from "../tables/past-rows.ts";
 import { CURSOR_HOLDER } from "../tables/points.ts";
@@ -50,6 +50,7 @@ export interface DiffPage {
 
 const DEFAULT_LIMIT = 1000;
 const PAGE_WORK = 12_000;
+const PAGE_CHARACTERS = 2 * 1024 * 1024;
 const NAMES_PER_QUERY = 128;
 
 export function diff(tables: Tables, options: DiffOptions): DiffPage {
@@ -66,11 +67,14 @@ export function diff(tables: Tables, options: DiffOptions): DiffPage {
   const excludes = exclude && ((path: string, directory: boolean) => exclude(path, directory, trees));
   const comparison = new Comparison(new Side(before, after, excludes), new Side(after, before, excludes), expand);
   const { changes } = comparison;
-  let [keys, weighed, weight] = [0, 0, 0];
+  let [keys, weighed, weight, characters] = [0, 0, 0, 0];
   const proceed = (): boolean => {
-    for (const change of changes.slice(weighed)) weight += weigh(change);
+    for (const change of changes.slice(weighed)) {
+      weight += weigh(change);
+      characters += change.path.length + (change.from?.length ?? 0);
+    }
     weighed = changes.length;
-    return weight < limit && keys++ + before.work + after.work < PAGE_WORK;
+    return weight < limit && characters < PAGE_CHARACTERS && keys++ + before.work + after.work < PAGE_WORK;
   };
   const [earlier, later] = from <= to ? [before, after] : [after, before];
   comparison.descent = place.descent;
@@ -129,7 +133,7 @@ class Side {
   private foldDown<T>(id: InodeId, known: Map<InodeId, T>, top: T, derive: (dir: Inode, above: T) => T): T {
     const chain: Inode[] = [];
     let dir = this.tree.inode(id);
-    for (; dir && !known.has(dir.id) && chain.length <= 2 * MAX_DEPTH; dir = this.tree.inode(dir.parent))
+    for (; dir && !known.has(dir.id) && chain.length <= MAX_ANCESTORS; dir = this.tree.inode(dir.parent))
       chain.push(dir);
     let value = (dir && known.get(dir.id)) ?? top;
     for (const below of chain.reverse()) {

@@ -1,5 +1,6 @@
 /** Runs restores and undos, one at a time, in steps. A step's commit and the job's progress are one transaction. */
 import { FsError } from "../errors.ts";
+import { MAX_ANCESTORS } from "../limits.ts";
 import type { Name, Origin, Revision } from "../model.ts";
 import type { Store } from "../store.ts";
 import type { CheckpointKind } from "../tables/checkpoints.ts";
@@ -136,6 +137,8 @@ export const isUndoId = (id: string): boolean => /^undo-[0-9a-f]{8}-[0-9a-f]{4}$
 
 class Step {
   private spent = 0;
+  /** What the first row that loaded anything cost. */
+  private allowance = 0;
   private readonly trees: PastTree[] = [];
   private readonly reported: Set<string>;
   private characters: number;
@@ -146,6 +149,7 @@ class Step {
     private readonly job: Job,
     private readonly work: number,
   ) {
+    tx.maxDepth = MAX_ANCESTORS;
     this.reported = new Set(job.conflicts.map(({ kept }) => kept));
     this.characters = job.conflicts.reduce((sum, { path, kept }) => sum + path.length + kept.length, 0);
   }
@@ -209,7 +213,10 @@ class Step {
   }
 
   private hasRoom(): boolean {
-    return this.trees.reduce((sum, tree) => sum + tree.work, this.spent + this.tx.loadedWeight) < this.work;
+    const loaded = this.trees.reduce((sum, tree) => sum + tree.work, this.tx.loadedWeight);
+    // In a deep tree the first row's ancestors would use up every step. One that was cut down gets no more.
+    if (this.work >= STEP_WORK) this.allowance ||= loaded;
+    return this.spent + loaded < this.work + this.allowance;
   }
 
   private proceed(): boolean {

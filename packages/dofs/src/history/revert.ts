@@ -1,7 +1,7 @@
 /** Takes back what happened between two revisions, wherever the live tree still has it. */
 import { sameContent } from "../content.ts";
 import { FsError } from "../errors.ts";
-import { MAX_DEPTH } from "../limits.ts";
+import { MAX_ANCESTORS } from "../limits.ts";
 import {
   compareTimes,
   type Inode,
@@ -159,7 +159,7 @@ export class Revert {
   private placeDirectory(id: InodeId): Inode | undefined {
     const chain: Inode[] = [];
     let at = id;
-    while (at !== ROOT && !this.placed.has(at) && chain.length <= 2 * MAX_DEPTH) {
+    while (at !== ROOT && !this.placed.has(at) && chain.length <= MAX_ANCESTORS) {
       const old = this.before.inode(at);
       if (!old) return undefined;
       chain.push(old);
@@ -258,7 +258,7 @@ export class Revert {
   private liveDirectory(tree: PastTree, id: InodeId): Inode | undefined {
     const names: Name[] = [];
     let at = id;
-    while (at !== NO_INODE && !this.tx.inode(at) && names.length <= 2 * MAX_DEPTH) {
+    while (at !== NO_INODE && !this.tx.inode(at) && names.length <= MAX_ANCESTORS) {
       const gone = tree.inode(at);
       names.push(gone?.name ?? "");
       at = gone?.parent ?? NO_INODE;

@@ -2,6 +2,7 @@
 import { FsError } from "../errors.ts";
 import type { Hash, Origin } from "../model.ts";
 import type { Store } from "../store.ts";
+import type { ReplicaRecord } from "../tables/replicas.ts";
 import { MissingChunksError } from "../transaction.ts";
 import { InodeFinder } from "./inode-finder.ts";
 import { Merge } from "./merge.ts";
@@ -11,13 +12,32 @@ const MAX_LACKING = 8192;
 /** A transaction holds every inode that it touches, and a small operation can name a file with a huge chunk list. */
 const MAX_LOADED_WEIGHT = 4096;
 
-export function applyCommit(store: Store, commit: Commit, originOf: (exec: string | undefined) => Origin): Outcome {
+type OriginOf = (exec: string | undefined) => Origin;
+
+export function applyCommit(store: Store, commit: Commit, originOf: OriginOf): Outcome {
   const replica = store.replicas.find(commit.replica);
   if (!replica) throw new FsError("ESTALE", "the commit comes from a replica that this workspace does not know");
   if (commit.sequence <= replica.sequence) {
     const last = commit.sequence === replica.sequence ? store.replicas.lastOutcome(replica.number) : undefined;
     return last ?? { status: "applied", rev: store.rev, exact: false, aliases: [], refused: [] };
   }
+  try {
+    return applyNew(store, commit, replica, originOf, Infinity);
+  } catch (error) {
+    if (!(error instanceof FsError && error.code === "E2BIG")) throw error;
+    // The replica cannot know how long its paths are here, and would send the same commit for ever.
+    return applyNew(store, commit, replica, originOf, 1);
+  }
+}
+
+function applyNew(
+  store: Store,
+  commit: Commit,
+  record: ReplicaRecord,
+  originOf: OriginOf,
+  operationsPerRevision: number,
+): Outcome {
+  const replica = { ...record };
   try {
     return store.sql.transaction(() => {
       const outcome: Applied = { status: "applied", rev: store.rev, exact: !commit.echo, aliases: [], refused: [] };
@@ -31,10 +51,13 @@ export function applyCommit(store: Store, commit: Commit, originOf: (exec: strin
           const { rev, value: conflicts } = store.commit(origin, (tx) => {
             tx.storedSizes = storedSizes;
             const merge = new Merge(store, tx, new InodeFinder(store, tx, replica, whereabouts, outcome), outcome);
-            for (const operation of part.operations.slice(done)) {
+            let ancestors: number | undefined;
+            for (const operation of part.operations.slice(done, done + operationsPerRevision)) {
               for (const hash of merge.apply(operation, commit.giveUp)) lacking.add(hash);
               done++;
-              if (tx.loadedWeight >= MAX_LOADED_WEIGHT) break;
+              // The first loads its ancestors, which in a deep tree would leave no room for a second.
+              ancestors ??= tx.loadedCount;
+              if (tx.loadedWeight - ancestors >= MAX_LOADED_WEIGHT) break;
             }
             if (outcome.exact) tx.knownBy = replica.number;
             return merge.conflicts;

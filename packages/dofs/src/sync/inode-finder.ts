@@ -1,7 +1,7 @@
 import { type PlaceOf, pathOf } from "../commit-record.ts";
 import { EMPTY_CONTENT } from "../content.ts";
 import { FsError } from "../errors.ts";
-import { MAX_DEPTH, MAX_NAME_BYTES } from "../limits.ts";
+import { MAX_DEPTH, MAX_NAME_BYTES, MAX_PATH_BYTES } from "../limits.ts";
 import {
   type Attributes,
   type Content,
@@ -76,14 +76,15 @@ export class InodeFinder {
     this.replica.nextId = Math.max(this.replica.nextId, id + 1);
   }
 
-  /** A place for something new. Missing directories come back, from the top down. */
+  /** A place for something new. Missing directories come back from the top down, as many as fit in an event. */
   directory(id: InodeId, time: Time): Inode {
     const missing: Whereabouts[] = [];
     let dir = this.find(id);
-    for (let at = id; !dir; dir = this.find(at)) {
+    for (let at = id, bytes = 0; !dir; dir = this.find(at)) {
       const place = this.whereabouts.get(at);
       if (place) missing.push(place);
-      at = place && missing.length < MAX_DEPTH ? place[1] : WORKSPACE;
+      bytes += place?.[2].length ?? 0;
+      at = place && missing.length < MAX_DEPTH && bytes < MAX_PATH_BYTES ? place[1] : WORKSPACE;
     }
     for (const place of missing.reverse()) dir = this.reviveDirectory(dir, place, time);
     if (!isDirectory(dir)) throw new FsError("ENOTDIR");

@@ -1,4 +1,4 @@
-import { MAX_DEPTH } from "../limits.ts";
+import { MAX_ANCESTORS } from "../limits.ts";
 import { type Inode, type InodeId, isDirectory, NO_INODE, ROOT, WORKSPACE } from "../model.ts";
 import type { Dirents } from "../tables/dirents.ts";
 
@@ -24,7 +24,7 @@ export class WorkspaceScope {
   containsDirectory(id: InodeId): boolean {
     const walked: InodeId[] = [];
     let at = id;
-    while (!this.inside.has(at) && walked.length <= 2 * MAX_DEPTH) {
+    while (!this.inside.has(at) && walked.length <= MAX_ANCESTORS) {
       walked.push(at);
       at = this.load(at)?.parent ?? NO_INODE;
     }

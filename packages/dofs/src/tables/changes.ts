@@ -1,5 +1,6 @@
 import type { InodeId, Name, Revision } from "../model.ts";
 import type { Sql } from "../sql.ts";
+import { eventJson } from "./events.ts";
 
 export const CHANGES_SCHEMA = [
   // Which rows a commit changed, as a sorted JSON list of keys. It does the work of an index by revision, at one
@@ -23,7 +24,9 @@ export class Changes {
   constructor(private readonly sql: Sql) {}
 
   put(rev: Revision, keys: RowKey[]): void {
-    this.sql.query("INSERT OR REPLACE INTO dws_changes (rev, keys) VALUES (?, ?)", rev, JSON.stringify(keys.sort()));
+    // The commit's event is larger still. Callers can cut their work down after E2BIG, but not after SQLite's error.
+    const json = eventJson("commit", keys.sort());
+    this.sql.query("INSERT OR REPLACE INTO dws_changes (rev, keys) VALUES (?, ?)", rev, json);
   }
 
   /** The earliest list from revision `first` to revision `last`. */

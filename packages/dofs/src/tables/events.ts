@@ -68,6 +68,16 @@ export function eventFromRow<Data>(row: EventRow): StoredEvent<Data> {
 
 const EMPTY_HEAD: Head = { seq: 0, rev: 0, nextId: WORKSPACE + 1 };
 
+/** Refuses what would not fit in a row. */
+export function eventJson(kind: string, data: unknown): string {
+  const json = JSON.stringify(data);
+  // A character takes up to three bytes, so only a long text needs measuring.
+  if (json.length * 3 > MAX_EVENT_BYTES && new TextEncoder().encode(json).length > MAX_EVENT_BYTES) {
+    throw new FsError("E2BIG", `a ${kind} event is at most ${MAX_EVENT_BYTES} bytes; do less in one step`);
+  }
+  return json;
+}
+
 export class Events {
   private readonly listeners = new Set<() => void>();
   private announcing = false;
@@ -117,11 +127,7 @@ export class Events {
   }
 
   private insert(event: NewEvent, head: Head, knownBy: number | null): number {
-    const data = JSON.stringify(event.data ?? null);
-    // A character takes up to three bytes, so only a long text needs measuring.
-    if (data.length * 3 > MAX_EVENT_BYTES && new TextEncoder().encode(data).length > MAX_EVENT_BYTES) {
-      throw new FsError("E2BIG", `a ${event.kind} event is at most ${MAX_EVENT_BYTES} bytes; do less in one step`);
-    }
+    const data = eventJson(event.kind, event.data ?? null);
     this.sql.query(
       `INSERT INTO dws_events (seq, rev, next_id, time, kind, actor, label, exec, known_by, key, version, data)
        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,

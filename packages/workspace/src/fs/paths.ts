@@ -7,12 +7,12 @@ import {
   isDirectory,
   isSymlink,
   MAX_NAME_BYTES,
+  MAX_PATH_BYTES,
   type Name,
   ROOT,
   type TreeReader,
 } from "../../../dofs/src/index.ts";
 
-const MAX_PATH_BYTES = 64 * 1024;
 const MAX_SYMLINK_HOPS = 40;
 
 export interface Location {

@@ -6,6 +6,8 @@ import {
   type Hash,
   type InodeId,
   MAX_COMMIT_OPERATIONS,
+  MAX_DEPTH,
+  MAX_PATH_BYTES,
   type Operation,
   wireBytes,
 } from "../../../dofs/src/index.ts";
@@ -132,8 +134,12 @@ class CommitBuilder {
     if (operation.op === "rename") this.eventBytes += EVENT_BYTES_PER_OPERATION + operation.toName.length;
   }
 
+  /** The authority brings back no more than this of a deleted path, and all of one might not fit in a message. */
   private place(start: Node): void {
+    let [depth, bytes] = [0, 0];
     for (let node = start; node.parent && !this.placed.has(node); node = node.parent) {
+      if (depth++ > MAX_DEPTH || bytes > MAX_PATH_BYTES) return;
+      bytes += node.name.length;
       this.placed.add(node);
       this.commit.whereabouts.push([node.id, node.parent.id, node.name, node.mode, node.uid, node.gid]);
       this.eventBytes += EVENT_BYTES_PER_OPERATION / 2 + node.name.length;
