@@ -1,7 +1,7 @@
 /** Conversions between byte arrays, byte strings, hex and text. */
 import type { ByteString } from "./model.ts";
 
-const HEX_PAIRS = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, "0"));
+const HEX_DIGITS = Array.from("0123456789abcdef", (digit) => digit.charCodeAt(0));
 const NON_ASCII = /[\u0080-\uffff]/;
 const ESCAPE_BASE = 0xdc00;
 const ESCAPED_BYTE = /([\udc80-\udcff])/u;
@@ -28,7 +28,13 @@ export function fromByteString(string: ByteString): Uint8Array {
 }
 
 export function toHex(bytes: Uint8Array): string {
-  return Array.from(bytes, (byte) => HEX_PAIRS[byte]).join("");
+  const digits = new Uint8Array(2 * bytes.length);
+  for (let i = 0; i < bytes.length; i++) {
+    const byte = bytes[i] ?? 0;
+    digits[2 * i] = HEX_DIGITS[byte >> 4] ?? 0;
+    digits[2 * i + 1] = HEX_DIGITS[byte & 0xf] ?? 0;
+  }
+  return toByteString(digits);
 }
 
 export function fromHex(hex: string): Uint8Array {

@@ -25,19 +25,21 @@ export interface PackedChunk {
 const SAMPLES = 1024;
 /** Uniform bytes collide once in 256 draws; text and code collide several times as often. */
 const RANDOM_COLLISION_RATE = 1.25 / 256;
+const seen = new Uint16Array(256);
 
 /** Deflating random bytes is slow and gains nothing, so a sample decides first. */
 function looksRandom(bytes: Uint8Array): boolean {
   const samples = Math.min(SAMPLES, bytes.length);
-  const seen = new Uint16Array(256);
+  const tooMany = ((samples * (samples - 1)) / 2) * RANDOM_COLLISION_RATE;
+  seen.fill(0);
   let collisions = 0;
-  for (let i = 0; i < samples; i++) {
+  for (let i = 0; i < samples && collisions < tooMany; i++) {
     const byte = bytes[Math.floor((i * (bytes.length - 1)) / samples)] ?? 0;
     const count = seen[byte] ?? 0;
     collisions += count;
     seen[byte] = count + 1;
   }
-  return collisions < ((samples * (samples - 1)) / 2) * RANDOM_COLLISION_RATE;
+  return collisions < tooMany;
 }
 
 export function packChunk(codec: Codec, bytes: Uint8Array, hash: Hash = codec.hash(bytes)): PackedChunk {

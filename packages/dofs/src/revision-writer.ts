@@ -38,16 +38,18 @@ export function writeRevision(tables: Tables, tx: Transaction, origin: Origin, h
   if (![...tx.originals].some(([inode, original]) => original || inode.nlink > 0)) return false;
   recordPast(tables, tx, record.entries, origin, head);
 
+  const written: Inode[] = [];
   for (const [inode, original] of tx.originals) {
     if (inode.nlink > 0) settleFirstName(tables, tx, inode, [original, inode, newNames.get(inode.id)]);
     const kind = changeKind(original, inode);
     if (kind === undefined) continue;
     inode.rev = tx.rev;
-    if (inode.nlink > 0) tables.inodes.put(inode);
+    if (inode.nlink > 0) written.push(inode);
     else tables.inodes.delete(inode.id);
     const size = inode.nlink > 0 ? inode.content.size : 0;
     record.inodes.push([inode.id, kind, fileType(inode), size - (original?.content.size ?? 0)]);
   }
+  tables.inodes.put(written);
 
   const rows = record.entries.map(([parent, name, , child]): DirentRow => {
     const inode = child === NO_INODE ? undefined : tx.load(child);

@@ -145,8 +145,10 @@ export class Store implements Tables, TreeReader {
   /** Revision 0 is the root with an empty `/workspace`. */
   private initialize(): string {
     const directory = { ...newAttributes(S_IFDIR | 0o755, timeFromMs(this.now())), rev: 0, content: EMPTY_CONTENT };
-    this.inodes.put({ ...directory, id: ROOT, nlink: 3, parent: NO_INODE, name: "" });
-    this.inodes.put({ ...directory, id: WORKSPACE, nlink: 2, parent: ROOT, name: "workspace" });
+    this.inodes.put([
+      { ...directory, id: ROOT, nlink: 3, parent: NO_INODE, name: "" },
+      { ...directory, id: WORKSPACE, nlink: 2, parent: ROOT, name: "workspace" },
+    ]);
     this.dirents.write(0, [[ROOT, "workspace", WORKSPACE, false]]);
     const identity = crypto.randomUUID();
     this.meta.set("identity", identity);

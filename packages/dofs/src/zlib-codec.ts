@@ -12,9 +12,16 @@ const LIMIT_SLACK = 64 * 1024;
 /** zlib wants an output buffer of at least 64 bytes; one byte to spare saves it a second buffer. */
 const roomFor = (size: number): number => Math.max(64, size + 1);
 
+/** zlib clears its tables for each chunk, which for a small one takes longer than the work. So they fit the chunk. */
+function tablesFor(size: number): { windowBits: number; memLevel: number } {
+  const windowBits = Math.min(15, Math.max(10, Math.ceil(Math.log2(size)) + 1));
+  return { windowBits, memLevel: windowBits - 7 };
+}
+
 export function zlibCompressor(zlib: Zlib): Pick<Codec, "deflate" | "inflate"> {
   return {
-    deflate: (bytes) => zlib.deflateRawSync(bytes, { level: 1, chunkSize: roomFor(bytes.length) }),
+    deflate: (bytes) =>
+      zlib.deflateRawSync(bytes, { level: 1, chunkSize: roomFor(bytes.length), ...tablesFor(bytes.length) }),
     inflate(bytes, size) {
       const inflated = zlib.inflateRawSync(bytes, { maxOutputLength: size + LIMIT_SLACK, chunkSize: roomFor(size) });
       if (inflated.length > size) throw new RangeError(`it holds more than ${size} bytes`);

@@ -25,7 +25,9 @@ export function pack(value: unknown, hasBytes: boolean): Parts {
     if (item instanceof Uint8Array) return { $part: parts.push(item) };
     if (Array.isArray(item)) return item.map(detach);
     if (typeof item !== "object" || item === null) return item;
-    return Object.fromEntries(Object.entries(item).map(([key, field]) => [key, detach(field)]));
+    const fields: Record<string, unknown> = { ...item };
+    for (const key in fields) if (typeof fields[key] === "object") fields[key] = detach(fields[key]);
+    return fields;
   };
   const json = encoder.encode(JSON.stringify((hasBytes ? detach(value) : value) ?? null));
   parts.unshift(json);

@@ -6,6 +6,8 @@ import { StartError } from "./start-error.ts";
 
 // A container may have only 256 MiB, and V8 would let a heap reach four times what is live.
 setFlagsFromString("--heap-growing-percent=20 --min-semi-space-size=2");
+// A daemon is often new, and with the default its first burst of work spends a second of processor time on compiling.
+setFlagsFromString("--max-inlined-bytecode-size-cumulative=100");
 
 // Whoever started the daemon may be gone, and that is no reason to drop the mount.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => stream.destroy());

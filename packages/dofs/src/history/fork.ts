@@ -89,7 +89,7 @@ export function importPage(store: Store, page: ForkPage): void {
   const lacking = lackingChunks(store, page);
   if (lacking.length > 0) throw new MissingChunksError(lacking);
   store.sql.transaction(() => {
-    for (const inode of page.inodes) store.inodes.put({ ...inode, rev: 0 });
+    store.inodes.put(page.inodes.map((inode) => ({ ...inode, rev: 0 })));
     store.dirents.write(0, page.entries);
     if (page.next) {
       store.meta.set(IMPORTING, { ...state, source, next: page.next });

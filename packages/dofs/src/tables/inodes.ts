@@ -1,7 +1,7 @@
 import { fromByteString, fromHex, toByteString, toHex } from "../bytes.ts";
 import { EMPTY_CONTENT } from "../content.ts";
 import { type ChunkRef, type Inode, type InodeId, NO_XATTRS } from "../model.ts";
-import { blobBytes, type Sql, type SqlBlob } from "../sql.ts";
+import { blobBytes, type Sql, type SqlBlob, type SqlValue } from "../sql.ts";
 
 /** All but `id`. Past rows are copied by position, so both tables take their columns from here. */
 export const INODE_COLUMNS = `
@@ -85,6 +85,33 @@ export function inodeFromRow(row: InodeRow): Inode {
   };
 }
 
+function valuesOf(inode: Inode): SqlValue[] {
+  const { id, rev, mode, uid, gid, nlink, rdev, atime, mtime, ctime, parent, name, xattrs } = inode;
+  const { size, inline, chunks } = inode.content;
+  // biome-ignore format: in the lines of INODE_COLUMNS
+  return [
+    id, rev,
+    mode, uid, gid,
+    nlink, rdev, size,
+    atime[0], atime[1],
+    mtime[0], mtime[1],
+    ctime[0], ctime[1],
+    parent, name,
+    xattrs.length > 0 ? JSON.stringify(xattrs) : null,
+    inline ? fromByteString(inline) : null,
+    chunks.length > 0 ? packRefs(chunks) : null,
+  ];
+}
+
+const ROW = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+/** As many as fit in the 100 parameters that a statement may have. */
+const ROWS_PER_STATEMENT = 5;
+/** By the number of rows. */
+const PUT_ROWS = Array.from(
+  { length: ROWS_PER_STATEMENT + 1 },
+  (_, rows) => `INSERT OR REPLACE INTO dws_inodes VALUES ${Array(rows).fill(ROW).join()}`,
+);
+
 export class Inodes {
   constructor(private readonly sql: Sql) {}
 
@@ -93,30 +120,13 @@ export class Inodes {
     return row && inodeFromRow(row);
   }
 
-  put(inode: Inode): void {
-    const { size, inline, chunks } = inode.content;
-    this.sql.query(
-      `INSERT OR REPLACE INTO dws_inodes (
-        id, rev, mode, uid, gid, nlink, rdev, size, atime_s, atime_ns, mtime_s, mtime_ns, ctime_s, ctime_ns,
-        parent, name, xattrs, inline, chunks
-      ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-      inode.id,
-      inode.rev,
-      inode.mode,
-      inode.uid,
-      inode.gid,
-      inode.nlink,
-      inode.rdev,
-      size,
-      ...inode.atime,
-      ...inode.mtime,
-      ...inode.ctime,
-      inode.parent,
-      inode.name,
-      inode.xattrs.length > 0 ? JSON.stringify(inode.xattrs) : null,
-      inline ? fromByteString(inline) : null,
-      chunks.length > 0 ? packRefs(chunks) : null,
-    );
+  put(inodes: readonly Inode[]): void {
+    for (let at = 0; at < inodes.length; at += ROWS_PER_STATEMENT) {
+      const page = inodes.slice(at, at + ROWS_PER_STATEMENT);
+      const values: SqlValue[] = [];
+      for (const inode of page) values.push(...valuesOf(inode));
+      this.sql.query(PUT_ROWS[page.length] ?? "", ...values);
+    }
   }
 
   delete(id: InodeId): void {
