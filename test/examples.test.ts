@@ -4,7 +4,9 @@ import { join } from "node:path";
 import { build } from "esbuild";
 import { Miniflare } from "miniflare";
 import { afterAll, expect, onTestFinished, test } from "vitest";
+import { WebSocket } from "ws";
 import { workerdSettings } from "../packages/cli/src/runtime/workerd-settings.ts";
+import { createClient } from "../packages/inspector/src/client/index.ts";
 import { root } from "../script/build/root.mjs";
 import { spawnDws } from "./harness/child.ts";
 import { fetchOnce } from "./harness/fetch-once.ts";
@@ -39,6 +41,19 @@ test.each(["worker", "container"])("wrangler bundles the %s example, and it answ
   expect((await get("/status", "wrong!")).status).toBe(401);
   const { backends } = await (await get("/backends", "secret")).json();
   expect(backends.map(({ id }) => id)).toEqual(example === "worker" ? ["worker"] : ["worker", "sandbox"]);
+
+  // The live client's socket carries the token among its protocols, as a browser's must.
+  await new Promise((resolve, reject) => {
+    class Socket extends WebSocket {
+      constructor(...args) {
+        super(...args);
+        this.on("open", resolve).on("error", reject);
+      }
+    }
+    const client = createClient({ url: `${origin}/c/default`, token: "secret", WebSocket: Socket });
+    onTestFinished(() => client.close());
+  });
+  expect((await fetchOnce(`${origin}/c/unlisted/status`)).status).toBe(404);
 });
 
 test.each([

@@ -17,23 +17,17 @@ export class Project extends withWorkspace(DurableObject<Env>, (ctx, env: Env) =
   backends: [new WorkerBackend({ id: "worker", loader: env.LOADER }), new ContainerBackend({ id: "sandbox", ctx })],
 })) {}
 
-/** Checked here too, so that a stranger cannot make objects by trying names. */
-function hasToken(request: Request, token = ""): boolean {
-  const encoder = new TextEncoder();
-  const given = encoder.encode(request.headers.get("Authorization") ?? "");
-  const wanted = encoder.encode(`Bearer ${token.trim()}`);
-  return token.trim() !== "" && given.length === wanted.length && crypto.subtle.timingSafeEqual(given, wanted);
-}
-
-const refuse = (status: number, code: string, message: string) =>
-  Response.json({ error: { code, message } }, { status });
+/** A request makes the object that it names, so a stranger must not be free to try names. */
+const NAMES = new Set(["default"]);
 
 export default {
   fetch(request, env) {
     const { pathname } = new URL(request.url);
     if (pathname === "/health") return Response.json({ ok: true });
-    if (!hasToken(request, env.TOKEN)) return refuse(401, "UNAUTHORIZED", "the token is missing or wrong");
-    const name = /^\/c\/([^/]+)/.exec(pathname)?.[1];
-    return name ? env.PROJECTS.getByName(name).fetch(request) : refuse(404, "NO_ROUTE", "routes are under /c/NAME");
+    const name = /^\/c\/([^/]+)/.exec(pathname)?.[1] ?? "";
+    // The object checks the token, which a socket carries in its protocols, or else the inspector's cookie.
+    if (NAMES.has(name)) return env.PROJECTS.getByName(name).fetch(request);
+    const error = { code: "NO_ROUTE", message: "routes are under /c/NAME, for each NAME that worker.ts lists" };
+    return Response.json({ error }, { status: 404 });
   },
 } satisfies ExportedHandler<Env>;
