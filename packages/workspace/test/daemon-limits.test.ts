@@ -2,7 +2,7 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { packChunk } from "../../dofs/src/index.ts";
-import { FrameTransport, openDaemonSession } from "../../rpc/src/index.ts";
+import { FrameTransport, MAX_HASHES_PER_CALL, openDaemonSession } from "../../rpc/src/index.ts";
 import { nativeCodec } from "../../wsd/src/codec.ts";
 import { DaemonBackend } from "../src/backends/daemon.ts";
 import { GRACE_MS } from "../src/replicas/channel.ts";
@@ -143,4 +143,26 @@ test("daemons that never read their answers are dropped before they fill the mem
   expect(await honest.authority.getChunks(batch)).toHaveLength(8);
   await vi.advanceTimersByTimeAsync(0);
   expect([honest.closed, greedy.filter(({ closed }) => closed).length]).toEqual([false, 1]);
+});
+
+test("daemons that pin too many chunks between them are dropped, the greediest first", async () => {
+  const { attach, core } = workspace();
+  const hashes = Array.from({ length: MAX_HASHES_PER_CALL }, (_, i) => `${i}`.padStart(64, "0"));
+  async function pinning(held) {
+    const daemon = await attach();
+    // The call of one that is dropped is never answered.
+    void daemon.authority.sync({ want: { inodes: [], entries: [] }, list: [], rows: 0, held });
+    await vi.advanceTimersByTimeAsync(0);
+    return daemon;
+  }
+  const honest = await pinning(["f".repeat(64)]);
+  const greedy = [];
+  const open = () => greedy.filter(({ closed }) => !closed).length;
+  // Each full list counts for 1 MiB of the 48.
+  while (greedy.length < 40) greedy.push(await pinning(hashes));
+  expect(open()).toBe(40);
+  while (greedy.length < 50) greedy.push(await pinning(hashes));
+  expect(open()).toBeLessThan(48);
+  expect([honest.closed, core.chunks.isInUse("f".repeat(64))]).toEqual([false, true]);
+  expect(core.chunks.inUseCount).toBe(1 + open() * hashes.length);
 });
