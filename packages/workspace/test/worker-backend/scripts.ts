@@ -88,6 +88,13 @@ export const SCRIPTS = [
   String.raw`sed -E '/^(a|c)+$/d' src/list.txt; sed -rn '/\(|b{1}/,/c/p' src/list.txt; sed '/a|b/d; /c\|x/d' src/list.txt; echo 'a{2} aa' | sed 's/a{2}/x/; s/a\{2\}/y/'`,
   "sed 's/\\\\(a/x/' text.txt || echo no; sed -E '/(/d' text.txt || echo no; awk '/(/' text.txt || echo no; jq '.name | test(\"(\")' data.json || echo no",
   "echo 'a(b[c' | awk -F'(' '{ print $2 }'; echo 'a(b[c' | awk 'BEGIN { FS = \"[\" } { print $2 }'",
+  // cmp and diff
+  "cp text.txt t; cmp t text.txt; echo $?; sed -i s/line/lane/ t; cmp t text.txt; echo $?; cmp -s t bin; echo $?; cmp -l t text.txt; cmp -n 20 t text.txt; cat bin | cmp bin; cat bin | cmp - t",
+  "head -c 20 text.txt > a; head -1 text.txt > b; touch c; for f in a b c; do cmp $f text.txt 2>&1; echo $?; done; cmp -l text.txt a 2>&1; cmp a missing; echo $?; cmp a src; echo $?; cmp",
+  "cp -r src new; diff -r src new; echo $?; echo 2 >> new/deep/b.ts; rm new/a.ts; mkdir new/é new/.d; touch new/.d/x; diff -r src new/; echo $?; diff -rq src new; diff src new; diff -rs src new -x deep; diff --recursive -x '*.ts' src new",
+  "cp -r src new; echo é >> new/list.txt; rm -r new/deep; echo n > new/n; diff -ruN -x 'z*' src new | cut -f1; diff -rNq src new; diff -N missing src/a.ts; diff -u src/list.txt new | cut -f1",
+  "cp -r src new; cp bin src/bin; cat bin bin > new/bin; rm new/a.ts; mkdir new/a.ts; ln -s list.txt src/l; cp src/list.txt new/l; diff -r src new; diff bin new; echo B | diff -i - <(echo b); echo $?",
+  "cp -r src new; ln -s . src/loop; ln -s . new/loop; diff -r src new; echo $?; diff -r src missing; echo $?; diff src; echo $?; diff -uc bin text.txt",
   // Globs and listings
   "echo src/*.ts src/*/*.ts *.none; shopt -s globstar; echo **/*.ts",
   "touch '[id].tsx' .hidden; ls '[id].tsx'; ls; ls -A; ls -a empty; ls -R src; ls src text.txt empty; ls -d src; ls -F",

@@ -5,6 +5,7 @@
 import { type Command, defineCommand } from "just-bash";
 import type { ShellFileSystem } from "../file-system.ts";
 import { cp, ln, mv, rm } from "./changes.ts";
+import { cmp, diff } from "./compare.ts";
 import { find } from "./find.ts";
 import { egrep, fgrep, grep } from "./grep.ts";
 import { ls } from "./ls.ts";
@@ -30,7 +31,7 @@ const realpath: Tool = {
   },
 };
 
-const TOOLS = { cp, egrep, fgrep, find, grep, ln, ls, mv, realpath, rm, stat, xargs };
+const TOOLS = { cmp, cp, diff, egrep, fgrep, find, grep, ln, ls, mv, realpath, rm, stat, xargs };
 
 export const OWN_COMMANDS = Object.keys(TOOLS);
 

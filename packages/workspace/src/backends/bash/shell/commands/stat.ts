@@ -34,6 +34,9 @@ export function modeText(info: FileInfo): string {
   return (TYPES[fileType(info)]?.[0] ?? "?") + triples.join("");
 }
 
+export const typeText = (info: FileInfo): string | undefined =>
+  fileType(info) === S_IFREG && info.size === 0 ? "regular empty file" : TYPES[fileType(info)]?.[1];
+
 const timeText = (ms: number): string => `${new Date(ms).toISOString().replace("T", " ").slice(0, -1)}000000 +0000`;
 
 function fields(name: string, info: FileInfo): Record<string, string | number | undefined> {
@@ -45,7 +48,7 @@ function fields(name: string, info: FileInfo): Record<string, string | number | 
     B: 512,
     d: info.dev,
     f: info.mode.toString(16),
-    F: fileType(info) === S_IFREG && info.size === 0 ? "regular empty file" : TYPES[fileType(info)]?.[1],
+    F: typeText(info),
     g: 1000,
     G: "user",
     h: info.nlink,

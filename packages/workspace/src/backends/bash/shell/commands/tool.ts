@@ -29,6 +29,8 @@ export class Invocation {
   /** Every option in order, with its repeats. */
   readonly given: [option: string, value: string][] = [];
   readonly operands: string[] = [];
+  /** The words that are not operands, as they were typed. */
+  readonly switches: string[] = [];
   stdout = "";
   stderr = "";
   /** Unless a tool sets it, any complaint is a failure. */
@@ -86,12 +88,15 @@ export class Invocation {
   parse(args: string[], { letters, long }: Syntax): void {
     const pending = [...args].reverse();
     const set = (letter: string, attached: string | undefined, spelled: string): void => {
-      const value = letter.length > 1 || letters.includes(`${letter}:`) ? (attached ?? pending.pop()) : "";
+      const takesValue = letter.length > 1 || letters.includes(`${letter}:`);
+      const value = takesValue ? (attached ?? pending.pop()) : "";
       if (value === undefined) throw new ToolError(`option '${spelled}' requires an argument`);
+      if (takesValue && attached === undefined) this.switches.push(value);
       this.options.set(letter, value);
       this.given.push([letter, value]);
     };
     for (let arg = pending.pop(); arg !== undefined; arg = pending.pop()) {
+      if (/^-./s.test(arg)) this.switches.push(arg);
       if (arg === "--") while (pending.length > 0) this.operands.push(pending.pop() ?? "");
       else if (arg.startsWith("--")) {
         const [, name = "", value] = /^--([^=]*)(?:=(.*))?$/s.exec(arg) ?? [];
