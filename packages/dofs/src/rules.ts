@@ -3,7 +3,7 @@
  * Each function checks before it changes anything, so a refusal leaves the tree as it was.
  */
 import { FsError } from "./errors.ts";
-import { MAX_DEPTH, MAX_LINKS, MAX_NAME_BYTES, MAX_XATTR_BYTES } from "./limits.ts";
+import { MAX_ANCESTORS, MAX_DEPTH, MAX_LINKS, MAX_NAME_BYTES, MAX_XATTR_BYTES } from "./limits.ts";
 import {
   type Attributes,
   type ByteString,
@@ -29,8 +29,8 @@ export interface Tree<Node extends TreeNode> {
   setEntry(dir: Node, name: Name, child: Node | undefined): void;
   /** Called before the rules change one of the node's fields. */
   willChange(node: Node): void;
-  /** In place of `MAX_DEPTH`. */
-  readonly maxDepth?: number;
+  /** Sets `MAX_DEPTH` aside. */
+  readonly anyDepth?: boolean;
 }
 
 export interface AttributeChange {
@@ -57,7 +57,7 @@ export function link<N extends TreeNode>(tree: Tree<N>, dir: N, name: Name, node
   if (tree.child(dir, name)) throw new FsError("EEXIST");
   if (isDirectory(node)) {
     if (node.nlink > 0) throw new FsError("EPERM", "a directory cannot be hard linked");
-    checkPlacement(tree, node, dir);
+    if (!tree.anyDepth) checkPlacement(tree, node, dir);
   }
   if (node.nlink >= MAX_LINKS) throw new FsError("EMLINK");
   stamp(tree, node, time);
@@ -173,7 +173,7 @@ function checkDestination(dir: TreeNode, name: Name): void {
 }
 
 function checkPlacement<N extends TreeNode>(tree: Tree<N>, moved: N, into: N): void {
-  const { maxDepth = MAX_DEPTH } = tree;
+  const maxDepth = tree.anyDepth ? MAX_ANCESTORS : MAX_DEPTH;
   let depth = 0;
   for (let dir: N | undefined = into; dir; dir = tree.parentOf(dir)) {
     if (dir === moved) throw new FsError("EINVAL", "a directory cannot be moved into itself");

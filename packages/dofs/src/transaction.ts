@@ -2,7 +2,7 @@ import { pathOf } from "./commit-record.ts";
 import { checkContent, chunkAt, EMPTY_CONTENT } from "./content.ts";
 import { FsError } from "./errors.ts";
 import { sameState, weightOf } from "./history/past-tree.ts";
-import { CHUNK_SIZE, IDS_PER_LEASE, MAX_DEPTH } from "./limits.ts";
+import { CHUNK_SIZE, IDS_PER_LEASE } from "./limits.ts";
 import {
   type Attributes,
   type Content,
@@ -56,8 +56,8 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
   knownBy: number | null = null;
   /** Chunks that the caller has just found stored, which saves a query for each. */
   storedSizes?: ReadonlyMap<Hash, number>;
-  /** History raises it, since moves can have left a tree deeper than one can be made. */
-  maxDepth = MAX_DEPTH;
+  /** History sets it, since moves can have left a tree deeper than one can be made. */
+  anyDepth = false;
   /** How much it holds in memory, in small rows. */
   loadedWeight = 0;
   private readonly loaded = new Map<InodeId, Inode | undefined>();

@@ -1,6 +1,5 @@
 /** Runs restores and undos, one at a time, in steps. A step's commit and the job's progress are one transaction. */
 import { FsError } from "../errors.ts";
-import { MAX_ANCESTORS } from "../limits.ts";
 import type { Name, Origin, Revision } from "../model.ts";
 import type { Store } from "../store.ts";
 import type { CheckpointKind } from "../tables/checkpoints.ts";
@@ -149,7 +148,7 @@ class Step {
     private readonly job: Job,
     private readonly work: number,
   ) {
-    tx.maxDepth = MAX_ANCESTORS;
+    tx.anyDepth = true;
     this.reported = new Set(job.conflicts.map(({ kept }) => kept));
     this.characters = job.conflicts.reduce((sum, { path, kept }) => sum + path.length + kept.length, 0);
   }
