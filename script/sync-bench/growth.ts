@@ -33,14 +33,19 @@ export const memory: Measurement = async (bench) => {
   const { server, call } = await startInspectedServer(bench);
   const ws = server.workspace();
   const daemon = await bench.mount(ws, { backend: "box" });
-  const heapDuring = async (what: string, work: () => Promise<unknown>): Promise<Figure> => {
+  const peaksDuring = async (work: () => Promise<unknown>, { collecting = false } = {}) => {
     const running = work().then(() => true);
     let [heap, buffers] = [0, 0];
     do {
+      if (collecting) await call("HeapProfiler.collectGarbage");
       const { usedSize, backingStorageSize } = await call<HeapUsage>("Runtime.getHeapUsage");
       heap = Math.max(heap, usedSize / MIB);
       buffers = Math.max(buffers, backingStorageSize / MIB);
     } while (!(await Promise.race([running, sleep(SAMPLE_MS, false)])));
+    return { heap, buffers };
+  };
+  const heapDuring = async (what: string, work: () => Promise<unknown>): Promise<Figure> => {
+    const { heap, buffers } = await peaksDuring(work);
     const detail = `at its peak, garbage included; byte buffers peak at ${buffers.toFixed(0)} MiB`;
     return { what: `the object's heap while ${what}`, value: heap, unit: "MiB", detail };
   };
@@ -48,15 +53,21 @@ export const memory: Measurement = async (bench) => {
     daemon.bash("dd if=/dev/urandom of=big bs=1M count=2048 iflag=fullblock conv=fsync"),
   );
   const daemonMiB = await memoryOf(daemon, "VmHWM");
-  const reading = await heapDuring("they are read over HTTP", async () =>
-    (await ws.fetch("/file/workspace/big")).body?.pipeTo(new WritableStream()),
-  );
+  const read = async () => (await ws.fetch("/file/workspace/big")).body?.pipeTo(new WritableStream());
+  const reading = await heapDuring("they are read over HTTP", read);
+  const { buffers } = await peaksDuring(read, { collecting: true });
   const source = await bench.tree(100_000);
   const copying = await heapDuring("a daemon writes 100,000 files", () => daemon.bash(`cp -r ${source} tree; sync .`));
   return [
     { what: "the daemon's memory while it writes 2 GiB", value: daemonMiB, unit: "MiB", detail: "peak resident" },
     writing,
     reading,
+    {
+      what: "its byte buffers in that read",
+      value: buffers,
+      unit: "MiB",
+      detail: "with a collection before each look",
+    },
     copying,
   ];
 };
