@@ -50,10 +50,12 @@ test.each(["worker", "container"])("wrangler bundles the %s example, and it answ
         this.on("open", resolve).on("error", reject);
       }
     }
-    const client = createClient({ url: `${origin}/c/default`, token: "secret", WebSocket: Socket });
+    const client = createClient({ url: `${origin}/c/another`, token: "secret", WebSocket: Socket });
     onTestFinished(() => client.close());
   });
-  expect((await fetchOnce(`${origin}/c/unlisted/status`)).status).toBe(404);
+  // An object would answer this with no token.
+  expect((await fetchOnce(`${origin}/c/stranger/health`)).status).toBe(401);
+  expect((await fetchOnce(`${origin}/c/default/health`)).status).toBe(200);
 });
 
 test.each([

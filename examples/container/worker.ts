@@ -1,5 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
-import { withWorkspace } from "durable-workspace";
+import { hasToken, withWorkspace } from "durable-workspace";
 import { ContainerBackend } from "durable-workspace/backends/container";
 import { WorkerBackend } from "durable-workspace/backends/worker";
 
@@ -17,17 +17,19 @@ export class Project extends withWorkspace(DurableObject<Env>, (ctx, env: Env) =
   backends: [new WorkerBackend({ id: "worker", loader: env.LOADER }), new ContainerBackend({ id: "sandbox", ctx })],
 })) {}
 
-/** A request makes the object that it names, so a stranger must not be free to try names. */
-const NAMES = new Set(["default"]);
+const refuse = (status: number, code: string, message: string) =>
+  Response.json({ error: { code, message } }, { status });
 
 export default {
   fetch(request, env) {
     const { pathname } = new URL(request.url);
     if (pathname === "/health") return Response.json({ ok: true });
-    const name = /^\/c\/([^/]+)/.exec(pathname)?.[1] ?? "";
-    // The object checks the token, which a socket carries in its protocols, or else the inspector's cookie.
-    if (NAMES.has(name)) return env.PROJECTS.getByName(name).fetch(request);
-    const error = { code: "NO_ROUTE", message: "routes are under /c/NAME, for each NAME that worker.ts lists" };
-    return Response.json({ error }, { status: 404 });
+    const name = /^\/c\/([^/]+)/.exec(pathname)?.[1];
+    // A request makes the object that it names, so a stranger may not pick the name. The object checks the token
+    // itself, and only it can check the inspector's cookie.
+    if (name !== "default" && !hasToken(request, env.TOKEN)) {
+      return refuse(401, "UNAUTHORIZED", "the token is missing or wrong");
+    }
+    return name ? env.PROJECTS.getByName(name).fetch(request) : refuse(404, "NO_ROUTE", "routes are under /c/NAME");
   },
 } satisfies ExportedHandler<Env>;

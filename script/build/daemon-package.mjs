@@ -19,7 +19,7 @@ export function daemonPackage(outputs) {
   for (const file of files) {
     for (const { path, external } of outputs[file]?.imports ?? []) {
       if (!external) files.add(path);
-      else if (!isBuiltin(path)) names.add(/^(@[^/]+\/)?[^/]+/.exec(path)?.[0]);
+      else if (!isBuiltin(path)) names.add(/^(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? path);
     }
   }
   const wanted = [...names].filter((name) => !LEFT_OUT.includes(name)).sort();

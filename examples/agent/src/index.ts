@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import type { LanguageModel } from "ai";
-import { DaemonBackend, getWorkspace, withWorkspace } from "durable-workspace";
+import { DaemonBackend, getWorkspace, hasToken, withWorkspace } from "durable-workspace";
 import { WorkerBackend } from "durable-workspace/backends/worker";
 import { runTurn } from "./agent.ts";
 import { configuredModel, type ModelConfig } from "./model.ts";
@@ -23,23 +23,16 @@ export class Project extends withWorkspace(DurableObject<Env>, (_ctx, env: Env) 
 const refuse = (status: number, code: string, message: string) =>
   Response.json({ error: { code, message } }, { status });
 
-function hasToken(request: Request, token: string | undefined): boolean {
-  const encoder = new TextEncoder();
-  const given = encoder.encode(request.headers.get("authorization") ?? "");
-  const wanted = encoder.encode(`Bearer ${token}`);
-  return Boolean(token) && given.length === wanted.length && crypto.subtle.timingSafeEqual(given, wanted);
-}
-
 /** `POST /c/NAME/chat` runs a turn. The other routes under `/c/NAME` are the workspace's own. */
 export function agentWorker(modelFor: (env: Env) => LanguageModel): ExportedHandler<Env> {
   return {
     async fetch(request, env) {
       const [, name, route] = /^\/c\/([^/]+)(.*)$/.exec(new URL(request.url).pathname) ?? [];
       if (name === undefined) return refuse(404, "NO_ROUTE", "POST a prompt to /c/NAME/chat");
+      if (!hasToken(request, env.TOKEN)) return refuse(401, "UNAUTHORIZED", "the token is missing or wrong");
       const project = env.PROJECTS.getByName(name);
       if (route !== "/chat" || request.method !== "POST") return project.fetch(request);
 
-      if (!hasToken(request, env.TOKEN)) return refuse(401, "UNAUTHORIZED", "the token is missing or wrong");
       const prompt = (await request.text()).trim();
       if (prompt === "") return refuse(400, "BAD_REQUEST", "send the prompt as the body");
       using workspace = await getWorkspace(project);

@@ -8,6 +8,7 @@ export type * from "./events/types.ts";
 export type { RemoteFs, RemoteWatcher } from "./fs/remote.ts";
 export type * from "./fs/types.ts";
 export type * from "./history/types.ts";
+export { hasToken } from "./http/access.ts";
 export type { Route, RouteCall } from "./http/route.ts";
 export * from "./live/public.ts";
 export type * from "./memory/types.ts";

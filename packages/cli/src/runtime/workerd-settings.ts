@@ -19,7 +19,7 @@ export function workerdSettings(folder: string, main: string) {
     modulesRoot: folder,
     modules: modulesIn(folder, main),
     compatibilityDate: "2026-07-01",
-    // Chunks are deflated already, and permessage-deflate would slow them twentyfold.
+    // On loopback, compressing a socket only costs time.
     compatibilityFlags: ["nodejs_compat", "no_web_socket_compression"],
     workerLoaders: { LOADER: {} },
     // Without these two, miniflare calls Cloudflare at start and the Worker can reach the network.

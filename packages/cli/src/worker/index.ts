@@ -2,7 +2,7 @@
 import { DurableObject } from "cloudflare:workers";
 import { mcpRoutes } from "../../../agent/src/mcp.ts";
 import { WorkerBackend } from "../../../workspace/src/backends/worker/index.ts";
-import { DaemonBackend, WorkspaceError, withWorkspace } from "../../../workspace/src/index.ts";
+import { DaemonBackend, hasToken, WorkspaceError, withWorkspace } from "../../../workspace/src/index.ts";
 import { isWorkspaceName, NAME_RULE } from "../workspace-name.ts";
 import { type Env, orderSandbox } from "./env.ts";
 
@@ -42,13 +42,6 @@ const refuse = (status: number, code: string, detail: string, headers?: HeadersI
 const unauthorized = (): Response =>
   refuse(401, "UNAUTHORIZED", "the token is missing or wrong", { "www-authenticate": "Bearer" });
 
-function hasToken(request: Request, env: Env): boolean {
-  const encoder = new TextEncoder();
-  const given = encoder.encode(/^Bearer +(.+)$/i.exec(request.headers.get("authorization") ?? "")?.[1]);
-  const wanted = encoder.encode(env.TOKEN);
-  return given.length === wanted.length && crypto.subtle.timingSafeEqual(given, wanted);
-}
-
 function decodeName(segment: string): string | undefined {
   try {
     const name = decodeURIComponent(segment);
@@ -63,7 +56,7 @@ async function toWorkspace(request: Request, env: Env, name: string, route: stri
   if (!listed.has(name)) {
     // The object checks tokens itself, since it also knows its daemons'. But only the server's may create one.
     if (!(await catalog(env).has(name))) {
-      if (!hasToken(request, env)) return route === "/health" ? Response.json({ ok: true }) : unauthorized();
+      if (!hasToken(request, env.TOKEN)) return route === "/health" ? Response.json({ ok: true }) : unauthorized();
       if (destroying) return refuse(404, "ENOENT", `there is no workspace named '${name}'`);
       await catalog(env).add(name);
     }
@@ -86,7 +79,7 @@ export default {
     const name = segment === undefined ? undefined : decodeName(segment);
     if (name !== undefined) return toWorkspace(request, env, name, route);
 
-    if (!hasToken(request, env)) return unauthorized();
+    if (!hasToken(request, env.TOKEN)) return unauthorized();
     if (segment !== undefined) return refuse(400, "BAD_REQUEST", NAME_RULE);
     if (pathname === "/workspaces" && request.method === "GET") {
       return Response.json({ workspaces: await catalog(env).list() });

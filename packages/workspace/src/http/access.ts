@@ -1,5 +1,6 @@
 /** Who may call a route: the bearer of a token, or a signed-in browser on the workspace's own origin. */
 import { WorkspaceError } from "../errors.ts";
+import { withSocketToken } from "../live/channel.ts";
 import type { Route, SignIn } from "./route.ts";
 
 const LOOPBACK = /^(?:(?:.+\.)?localhost|127(?:\.\d+){3}|\[::1\])$/;
@@ -13,6 +14,12 @@ function sameSecret(given: string, secret: string): boolean {
 
 export const bearerOf = ({ headers }: Request): string | undefined =>
   /^Bearer +(.+)$/i.exec(headers.get("Authorization") ?? "")?.[1];
+
+/** For a Worker that turns strangers away before it names an object. It knows no cookie and no sync token. */
+export function hasToken(request: Request, token: string | undefined): boolean {
+  const [given, secret] = [bearerOf(withSocketToken(request)), token?.trim()];
+  return !!given && !!secret && sameSecret(given, secret);
+}
 
 /** SameSite ignores ports and subdomains, so a browser sends the cookie for a dev server's page on this host too. */
 function isSameOrigin({ headers, url }: Request): boolean {
