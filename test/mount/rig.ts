@@ -9,6 +9,9 @@ export const canMount = needs(hasFuse, "Linux with /dev/fuse");
 /** Not "sandbox": while that one is away, `dws serve` starts a daemon of its own, which would take its place. */
 export const BACKEND = "box";
 
+/** Work that takes less than this is one commit: the daemon gathers changes for 250 ms, and file times are coarse. */
+export const ONE_BATCH_MS = 230;
+
 /** Type, mode, owner, size, mtime, link count and target of everything, then each file's hash. */
 export const LISTING = `
   find . -mindepth 1 -printf '%p %y %m %U:%G %s %T@ %n %l\\n' | LC_ALL=C sort
@@ -77,7 +80,7 @@ export async function countsOver(daemon: TestDaemon, work: () => Promise<unknown
 }
 
 /**
- * The counts of a run of `work` that the daemon's 250 ms timer cannot have cut into several commits.
+ * The counts of a run of `work` that the daemon's timer cannot have cut into several commits.
  * A run that took longer is repeated, whatever its counts were.
  */
 export async function countsInOneBatch(daemon: TestDaemon, work: () => Promise<unknown>) {
@@ -88,7 +91,7 @@ export async function countsInOneBatch(daemon: TestDaemon, work: () => Promise<u
       await work();
       tookMs = Date.now() - started;
     });
-    if (tookMs < 250) return counts;
+    if (tookMs < ONE_BATCH_MS) return counts;
   }
   throw new Error("this machine never did the work within one batch");
 }
