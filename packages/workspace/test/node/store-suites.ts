@@ -13,20 +13,28 @@ const VITEST = ["node_modules/vitest/vitest.mjs", "run", "--root", ".", "--confi
 /** Bun's own runner takes tests that are written for Vitest. */
 const BUN_TEST = ["test", "--timeout", "120000", "--preload", `${HERE}/on-driver.ts`];
 
-/** Declares a test for each SQLite driver. `env` sets how many seeds the suites take. */
-export function storeSuitesOnEachDriver(env: Record<string, string> = {}): void {
+/** Declares a test for each SQLite driver. `env` sets how many seeds the suites take, and `only` picks tests by name. */
+export function storeSuitesOnEachDriver({ env = {}, only = "." } = {}): void {
   for (const [driver, runtime, missing] of DRIVERS) {
     test.runIf(needs(runtime !== undefined, missing))(
       `the store's suite and the conformance suite pass on ${driver}`,
       { timeout: 300_000 },
       async () => {
-        const args = [...(driver === "bun:sqlite" ? BUN_TEST : VITEST), ...SUITES];
+        const args = [...(driver === "bun:sqlite" ? BUN_TEST : VITEST), "-t", only, ...SUITES];
         const { code, stdout, stderr } = await run(runtime, args, {
           cwd: root,
           env: { ...env, DWS_TEST_DRIVER: driver, NO_COLOR: "1" },
         });
         expect(code, stdout + stderr).toBe(0);
         expect(stdout + stderr).toContain(`opened ${driver}`);
+        expect(
+          Number(
+            /(\d+) pass\b|Tests +(\d+) passed/
+              .exec(stdout + stderr)
+              ?.slice(1)
+              .join(""),
+          ),
+        ).toBeGreaterThan(70);
       },
     );
   }
