@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { bash, run, wsdPath } from "../harness/child.ts";
 import { isMounted } from "../harness/daemon.ts";
 import { needs } from "../harness/needs.ts";
-import { BACKEND, canMount, countsOver, goOffline, python, useServer } from "./rig.ts";
+import { BACKEND, canMount, countsOver, eventually, goOffline, python, useServer } from "./rig.ts";
 
 const MIB = 1024 * 1024;
 
@@ -20,23 +20,6 @@ const journalled = (daemon, name: string) =>
 
 describe.runIf(canMount)("when things fail", () => {
   const rig = useServer();
-
-  test("with the object away, cached reads and writes go on up to the cap, and other reads fail with EIO", async () => {
-    const mounted = await rig.mount({ args: ["--timeout", "0.5", "--max-pending", "2M"] });
-    const { ws, daemon, sh, proxy } = mounted;
-    await ws.write("cold", randomBytes(5000));
-    await sh("head -c 5000 /dev/urandom > warm");
-    await goOffline(mounted);
-    await daemon.bash("cat warm > again; mkdir d; echo offline > d/f");
-    await expect(readFile(daemon.path("cold"))).rejects.toMatchObject({ code: "EIO" });
-    await expect(daemon.bash("sync d/f")).rejects.toThrow("Input/output error");
-    await expect(writeFile(daemon.path("much"), randomBytes(5 * MIB))).rejects.toMatchObject({ code: "ENOSPC" });
-    proxy.restore();
-    await daemon.bash("until sync .; do sleep 0.05; done");
-    expect(await ws.read("d/f")).toBe("offline\n");
-    // With so short a timeout, a slow answer is an EIO too.
-    await expect.poll(() => readFile(daemon.path("cold"))).toEqual(await ws.bytes("cold"));
-  });
 
   test("with the object there, the cap only makes a writer wait", async () => {
     const { ws, sh } = await rig.mount({ args: ["--max-pending", "2M"] });
@@ -85,23 +68,6 @@ describe.runIf(canMount)("when things fail", () => {
     expect((await sh("ls -A")).stdout).toBe("");
     await daemon.kill("SIGTERM");
     expect(await readdir(daemon.mount)).toEqual([]);
-  });
-
-  test("a daemon that is killed while it waits on its own mount still dies", async () => {
-    const mounted = await rig.mount();
-    const { ws, daemon, proxy } = mounted;
-    await mounted.sh("mkdir d; ls d");
-    // The fsync holds the directory until its commit is acknowledged, and the invalidation waits for the directory.
-    proxy.delayMs = 1000;
-    const syncing = daemon.bash("while :; do touch d/local; sync d; done").catch(String);
-    const threads = async () => {
-      await ws.write(`d/${randomBytes(4).toString("hex")}`, "x");
-      return bash(`cat /proc/${daemon.child.process.pid}/task/*/stat`, "/").catch(String);
-    };
-    await expect.poll(threads, { interval: 100 }).toMatch(/\) D /);
-    await daemon.kill();
-    await syncing;
-    expect(await isMounted(daemon.mount)).toBe(true);
   });
 
   test("writes go on across a dropped socket and a killed server", async () => {
@@ -178,8 +144,43 @@ describe.runIf(canMount)("when things fail", () => {
     },
   );
 
-  test("a daemon that cannot start says why in one line, and leaves the running one alone", async () => {
-    const { ws, daemon, sh } = await rig.mount();
+  // These mostly wait out real timeouts. Their daemons last to the file's end, so that none ends another's.
+  test.concurrent("with the object away, cached reads and writes go on up to the cap, and other reads fail with EIO", async () => {
+    const mounted = await rig.mountForAll({ args: ["--timeout", "0.5", "--max-pending", "2M"] });
+    const { ws, daemon, sh, proxy } = mounted;
+    await ws.write("cold", randomBytes(5000));
+    await sh("head -c 5000 /dev/urandom > warm");
+    await goOffline(mounted);
+    await daemon.bash("cat warm > again; mkdir d; echo offline > d/f");
+    await expect(readFile(daemon.path("cold"))).rejects.toMatchObject({ code: "EIO" });
+    await expect(daemon.bash("sync d/f")).rejects.toThrow("Input/output error");
+    await expect(writeFile(daemon.path("much"), randomBytes(5 * MIB))).rejects.toMatchObject({ code: "ENOSPC" });
+    proxy.restore();
+    await daemon.bash("until sync .; do sleep 0.05; done");
+    expect(await ws.read("d/f")).toBe("offline\n");
+    // With so short a timeout, a slow answer is an EIO too.
+    expect(await eventually(() => readFile(daemon.path("cold")))).toEqual(await ws.bytes("cold"));
+  });
+
+  test.concurrent("a daemon that is killed while it waits on its own mount still dies", async () => {
+    const mounted = await rig.mountForAll();
+    const { ws, daemon, proxy } = mounted;
+    await mounted.sh("mkdir d; ls d");
+    // The fsync holds the directory until its commit is acknowledged, and the invalidation waits for the directory.
+    proxy.delayMs = 1000;
+    const syncing = daemon.bash("while :; do touch d/local; sync d; done").catch(String);
+    const threads = async () => {
+      await ws.write(`d/${randomBytes(4).toString("hex")}`, "x");
+      return bash(`cat /proc/${daemon.child.process.pid}/task/*/stat`, "/").catch(String);
+    };
+    await eventually(async () => expect(await threads()).toMatch(/\) D /), 100);
+    await daemon.kill();
+    await syncing;
+    expect(await isMounted(daemon.mount)).toBe(true);
+  });
+
+  test.concurrent("a daemon that cannot start says why in one line, and leaves the running one alone", async () => {
+    const { ws, daemon, sh } = await rig.mountForAll();
     const folder = (name) => join(daemon.cache, "..", name);
     const refusal = async (changes, token = rig.server.token) => {
       const flags = {
@@ -195,7 +196,7 @@ describe.runIf(canMount)("when things fail", () => {
       expect({ code, lines: stderr.trim().split("\n").length }, stderr).toEqual({ code: 1, lines: 1 });
       return stderr;
     };
-    const closed = await rig.mount();
+    const closed = await rig.mountForAll();
     await closed.daemon.kill("SIGTERM");
     closed.proxy.partition();
     await mkdir(folder("m"));

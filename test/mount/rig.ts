@@ -1,4 +1,4 @@
-import { afterAll, afterEach, beforeAll, expect } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, vi } from "vitest";
 import { type DaemonOptions, startDaemon, type TestDaemon } from "../harness/daemon.ts";
 import { hasFuse, needs } from "../harness/needs.ts";
 import { startProxy } from "../harness/proxy.ts";
@@ -16,6 +16,9 @@ export const ONE_BATCH_MS = 230;
 export const LISTING = `
   find . -mindepth 1 -printf '%p %y %m %U:%G %s %T@ %n %l\\n' | LC_ALL=C sort
   find . -type f -print0 | LC_ALL=C sort -z | xargs -0r sha256sum`;
+
+/** In place of `expect.poll`, which loses track of its test when several run at once. */
+export const eventually = (check: () => unknown, interval = 20) => vi.waitFor(check, { timeout: 20_000, interval });
 
 /** One server for a test file. Daemons from `mount` end with the test, and those from `mountForAll` with the file. */
 export function useServer() {
@@ -101,7 +104,7 @@ export async function goOffline({ proxy, daemon }) {
   const noticed = () => daemon.child.stderr.split("cannot reach").length;
   const before = noticed();
   proxy.partition();
-  await expect.poll(noticed).toBeGreaterThan(before);
+  await eventually(() => expect(noticed()).toBeGreaterThan(before));
 }
 
 export const python = (script: string) => `python3 - <<'PYTHON'\n${script.replace(/^ {6}/gm, "")}\nPYTHON\n`;

@@ -20,8 +20,7 @@ const rig = useServer();
 
 test.runIf(canMount)(`nothing that was acknowledged is lost in ${CRASHES} kills`, async () => {
   const random = seeded(7);
-  // Not "sandbox": the server would start a daemon of its own for that while this one is down, and so evict it.
-  const { ws, daemon, sh } = await rig.mount({ backend: "box" });
+  const { ws, daemon, sh } = await rig.mount();
   await sh("mkdir saved exec api; touch log");
   /** The last version of each file that an fsync, a result or a reply acknowledged. */
   const acknowledged = new Map<string, number>();
