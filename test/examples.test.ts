@@ -2,7 +2,6 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { build } from "esbuild";
-import { Miniflare } from "miniflare";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
 import { workerdSettings } from "../packages/cli/src/runtime/workerd-settings.ts";
@@ -10,6 +9,7 @@ import { createClient } from "../packages/inspector/src/client/index.ts";
 import { root } from "../script/build/root.mjs";
 import { spawnDws } from "./harness/child.ts";
 import { fetchOnce } from "./harness/fetch-once.ts";
+import { Miniflare } from "./harness/miniflare.ts";
 import { dryRun } from "./harness/wrangler.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "dws-examples-"));

@@ -4,10 +4,13 @@ import { createLog } from "./log.ts";
 import { parseOptions } from "./options.ts";
 import { StartError } from "./start-error.ts";
 
-// A container may have only 256 MiB, and V8 would let a heap reach four times what is live.
-setFlagsFromString("--heap-growing-percent=20 --min-semi-space-size=2");
-// A daemon is often new, and with the default its first burst of work spends a second of processor time on compiling.
-setFlagsFromString("--max-inlined-bytecode-size-cumulative=100");
+/** Call it after the imports: a changed flag makes Node compile its own modules anew. */
+function tuneV8(): void {
+  // A container may have only 256 MiB, and V8 would let a heap reach four times what is live.
+  setFlagsFromString("--heap-growing-percent=20 --min-semi-space-size=2");
+  // A daemon is often new, and by default its first burst of work spends a second of processor time on compiling.
+  setFlagsFromString("--max-inlined-bytecode-size-cumulative=100");
+}
 
 // Whoever started the daemon may be gone, and that is no reason to drop the mount.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => stream.destroy());
@@ -16,6 +19,7 @@ try {
   const options = parseOptions(process.argv);
   delete process.env.DWS_TOKEN;
   const { runDaemon } = await import("./daemon.ts");
+  tuneV8();
   await runDaemon(options, createLog(options.logLevel));
   process.exit(0);
 } catch (error) {

@@ -163,7 +163,8 @@ export class Connection {
     const closed = new Promise<Awaited<Session["closed"]>>((resolve) => {
       socket.once("close", (code, reason) => resolve({ code, reason: reason.toString() }));
     });
-    void closed.then(({ code }) => transport.fail(new Error(`the socket closed with code ${code}`)));
+    // Nothing waits for a call once the daemon stops, and capnweb takes a tenth of a second to end a session.
+    void closed.then(({ code }) => this.stopped || transport.fail(new Error(`the socket closed with code ${code}`)));
     try {
       await this.opened(socket);
       watchForSilence(socket);
