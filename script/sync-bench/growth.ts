@@ -37,7 +37,8 @@ export const memory: Measurement = async (bench) => {
     const running = work().then(() => true);
     let [heap, buffers] = [0, 0];
     do {
-      if (collecting) await call("HeapProfiler.collectGarbage");
+      // workerd collects only while it serves a request, so the last call may get no answer.
+      if (collecting) await Promise.race([call("HeapProfiler.collectGarbage"), running]);
       const { usedSize, backingStorageSize } = await call<HeapUsage>("Runtime.getHeapUsage");
       heap = Math.max(heap, usedSize / MIB);
       buffers = Math.max(buffers, backingStorageSize / MIB);
