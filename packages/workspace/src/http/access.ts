@@ -15,10 +15,14 @@ function sameSecret(given: string, secret: string): boolean {
 export const bearerOf = ({ headers }: Request): string | undefined =>
   /^Bearer +(.+)$/i.exec(headers.get("Authorization") ?? "")?.[1];
 
+function isToken(given: string | undefined, token: string | undefined): boolean {
+  const secret = token?.trim();
+  return !!given && !!secret && sameSecret(given, secret);
+}
+
 /** For a Worker that turns strangers away before it names an object. It knows no cookie and no sync token. */
 export function hasToken(request: Request, token: string | undefined): boolean {
-  const [given, secret] = [bearerOf(withSocketToken(request)), token?.trim()];
-  return !!given && !!secret && sameSecret(given, secret);
+  return isToken(bearerOf(withSocketToken(request)), token);
 }
 
 /** SameSite ignores ports and subdomains, so a browser sends the cookie for a dev server's page on this host too. */
@@ -41,9 +45,8 @@ export async function authorize(
   signIn: SignIn | undefined,
 ): Promise<"token" | "cookie" | Response> {
   const given = bearerOf(request);
-  const secret = token?.trim();
-  if (given && ((secret && sameSecret(given, secret)) || (await route?.accepts?.(given)))) return "token";
-  if (!secret) {
+  if (isToken(given, token) || (given && (await route?.accepts?.(given)))) return "token";
+  if (!token?.trim()) {
     throw new WorkspaceError("UNAUTHORIZED", "this workspace has no `token` option, so it refuses every request");
   }
   if (given) throw new WorkspaceError("UNAUTHORIZED", "the token is wrong");

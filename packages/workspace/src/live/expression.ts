@@ -133,11 +133,7 @@ function operandsOf(node: Node): unknown[] {
 export async function compile(source: string, worked: (characters: number) => void): Promise<Expression> {
   const meter = new Meter();
   const programs = new Map<RegExp, RE2JS>();
-  const expression = jsonata(source, {
-    sequence: MAX_SEQUENCE,
-
-    RegexEngine: regexEngine(programs, meter),
-  });
+  const expression = jsonata(source, { sequence: MAX_SEQUENCE, RegexEngine: regexEngine(programs, meter) });
   const nodes = nodesOf(expression.ast());
   for (const { type, value } of nodes) {
     if (type === "variable" && REFUSED.has(value)) throw new Error(`a projection cannot use $${value}`);
