@@ -11,7 +11,7 @@ import { PastTree } from "./past-tree.ts";
 import {
   checkRetained,
   endOf,
-  findCheckpoint,
+  findOwnCheckpoint,
   findSnapshot,
   NOW,
   type Point,
@@ -142,7 +142,7 @@ export class History {
   startUndo(work: Work, origin: Origin = {}, { idle = false } = {}): string {
     if (idle)
       return this.runner.add({ type: "undo", kind: "exec", name: "", first: 0, end: 0, partial: false }, work, origin);
-    const checkpoint = findCheckpoint(this.store, work);
+    const checkpoint = findOwnCheckpoint(this.store, work);
     const { kind, name, first, partial } = checkpoint;
     const end = endOf(this.store, checkpoint);
     return this.runner.add({ type: "undo", kind, name, first, end, partial: partial === 1 }, work, origin);

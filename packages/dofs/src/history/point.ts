@@ -45,6 +45,18 @@ export function findCheckpoint({ checkpoints }: Tables, work: Work): CheckpointR
     : new HistoryError("unknown-checkpoint", `${subject} has no checkpoint: it is unknown, or it changed nothing`);
 }
 
+/** For an undo, or a diff of the work's own changes: both must know exactly which commits are its own. */
+export function findOwnCheckpoint(tables: Tables, work: Work): CheckpointRow {
+  const checkpoint = findCheckpoint(tables, work);
+  const { kind, name, doubted } = checkpoint;
+  if (!doubted) return checkpoint;
+  throw new FsError(
+    "ENOTSUP",
+    `the changes of ${kind} ${JSON.stringify(name)} cannot be told from those of a command that ran beside it, ` +
+      "since the driver could not see which one wrote; restore a point before it instead",
+  );
+}
+
 /** The revision of the checkpoint's last change. */
 export const endOf = (tables: Tables, { last }: CheckpointRow): Revision =>
   tables.checkpoints.spansAfter(last, 1)[0]?.rev ?? tables.events.head().rev;

@@ -19,6 +19,8 @@ export const CHECKPOINTS_SCHEMA = [
   ) WITHOUT ROWID`,
 ];
 
+export const CHECKPOINTS_DOUBT = ["ALTER TABLE dws_checkpoints ADD COLUMN doubted INTEGER NOT NULL DEFAULT 0"];
+
 const KINDS = ["exec", "label"] as const;
 export type CheckpointKind = (typeof KINDS)[number];
 
@@ -31,6 +33,8 @@ export interface CheckpointRow {
   time: number;
   /** 1 if earlier work under this name had expired by then. */
   partial: number;
+  /** 1 if a driver could not tell this work's writes from another command's. */
+  doubted: number;
 }
 
 export interface Span {
@@ -69,7 +73,7 @@ export class Checkpoints {
   /** The most recently active first. */
   list(limit: number, offset = 0): CheckpointRow[] {
     return this.sql.query(
-      "SELECT * FROM dws_checkpoints ORDER BY last DESC, kind DESC LIMIT +? OFFSET ?",
+      "SELECT * FROM dws_checkpoints ORDER BY last DESC, doubted DESC, kind DESC LIMIT +? OFFSET ?",
       limit,
       offset,
     );
@@ -91,7 +95,7 @@ export class Checkpoints {
   /** Files the commit that follows revision `head` under its origin. Returns whether older checkpoints expired. */
   enter(origin: Origin, head: Revision): boolean {
     const names = this.retention.keepCheckpoints > 0 ? origin : {};
-    const [span] = this.spansBefore(head, 1);
+    const [span] = this.spansBefore(head + 1, 1);
     const own = KINDS.flatMap((kind) => {
       const name = names[kind];
       return name === undefined ? [] : [{ kind, name, known: this.get(kind, name) !== undefined }];
@@ -99,23 +103,62 @@ export class Checkpoints {
     const allKnown = own.every(({ known }) => known);
     if (allKnown && KINDS.every((kind) => (span?.[kind] ?? undefined) === names[kind])) return false;
 
-    this.sql.query("INSERT INTO dws_spans VALUES (?, ?, ?)", head, names.exec ?? null, names.label ?? null);
-    for (const { kind, name, known } of own) {
-      this.sql.query(
-        "INSERT INTO dws_checkpoints VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (kind, name) DO UPDATE SET last = excluded.last",
-        kind,
-        name,
-        head,
-        head,
-        this.now(),
-        Number(!known && this.hasExpired(kind, name)),
-      );
-    }
+    // It replaces the empty span that `doubt` may have left.
+    this.sql.query("INSERT OR REPLACE INTO dws_spans VALUES (?, ?, ?)", head, names.exec ?? null, names.label ?? null);
+    for (const { kind, name, known } of own) this.put(kind, name, head, head, !known && this.hasExpired(kind, name));
     if (allKnown) return false;
     // Those of this very commit stay, or a labelled exec would push out its own checkpoint at every commit.
     const surplus = this.list(EXPIRED_PER_COMMIT, Math.max(own.length, this.retention.keepCheckpoints));
     this.expire(surplus);
     return surplus.length > 0;
+  }
+
+  /**
+   * Marks the checkpoints of the origin's exec and label as not attributable, and makes them if they are absent.
+   * `head` is the store's revision. They reach from the command's start to now, since any commit between may be its own.
+   */
+  doubt(origin: Origin, head: Revision): void {
+    const [event] = this.sql.query<{ rev: Revision }>(
+      "SELECT rev FROM dws_events WHERE exec = ? AND +kind = 'exec' ORDER BY seq LIMIT 1",
+      origin.exec ?? null,
+    );
+    const began = event?.rev ?? head;
+    this.sql.transaction(() => {
+      this.sql.query("INSERT OR IGNORE INTO dws_spans VALUES (?, NULL, NULL)", head);
+      const isKept = this.spansBefore(began + 1, 1)[0]?.rev === began;
+      for (const kind of KINDS) {
+        const name = origin[kind];
+        if (name === undefined) continue;
+        const known = this.get(kind, name);
+        const first = Math.min(known?.first ?? head, isKept ? began : head);
+        this.put(kind, name, first, head - 1, !known && (!isKept || this.hasExpired(kind, name)));
+        this.sql.query(
+          "UPDATE dws_checkpoints SET doubted = 1, first = ? WHERE kind = ? AND name = ?",
+          first,
+          kind,
+          name,
+        );
+      }
+    });
+  }
+
+  /** The revisions at which doubted checkpoints begin and end. No span of their own need keep these readable. */
+  doubtedEnds(): Set<Revision> {
+    const rows = this.sql.query<CheckpointRow>("SELECT * FROM dws_checkpoints WHERE doubted");
+    return new Set(rows.flatMap(({ first, last }) => [first, last + 1]));
+  }
+
+  private put(kind: CheckpointKind, name: string, first: Revision, last: Revision, partial: boolean): void {
+    this.sql.query(
+      `INSERT INTO dws_checkpoints (kind, name, first, last, time, partial) VALUES (?, ?, ?, ?, ?, ?)
+       ON CONFLICT (kind, name) DO UPDATE SET last = excluded.last`,
+      kind,
+      name,
+      first,
+      last,
+      this.now(),
+      Number(partial),
+    );
   }
 
   expire(checkpoints: readonly CheckpointRow[]): void {

@@ -41,10 +41,11 @@ function* pruneSpans({ checkpoints }: Store): Steps {
   for (let after = -1; ; yield) {
     const spans = checkpoints.spansAfter(after, ROWS_PER_STEP);
     if (spans.length === 0) return;
+    const doubted = checkpoints.doubtedEnds();
     let endsOwned = previous !== undefined && checkpoints.isOwned(previous);
     for (const span of spans) {
       const owned = checkpoints.isOwned(span);
-      if (!owned && !endsOwned) checkpoints.deleteSpan(span.rev);
+      if (!owned && !endsOwned && !doubted.has(span.rev)) checkpoints.deleteSpan(span.rev);
       [endsOwned, previous, after] = [owned, span, span.rev];
     }
   }

@@ -92,7 +92,7 @@ export function lastUndoable(store: Store): Work | undefined {
     undoneExecs.add(id).add(exec);
     if (label !== null && !labelUndoneAt.has(label)) labelUndoneAt.set(label, seq);
   }
-  for (const { kind, name } of store.checkpoints.list(UNDOS_SEARCHED)) {
+  for (const { kind, name, doubted } of store.checkpoints.list(UNDOS_SEARCHED)) {
     // An undo is also known by its id, since its event may have been archived.
     if (kind !== "exec" || undoneExecs.has(name) || isUndoId(name)) continue;
     const [end] = store.sql.query<{ seq: number; label: string | null; count: number | null }>(
@@ -101,7 +101,7 @@ export function lastUndoable(store: Store): Work | undefined {
       name,
     );
     const isUndone = end && (labelUndoneAt.get(end.label) ?? 0) > end.seq;
-    if (!isUndone && end?.count !== 0) return { exec: name };
+    if (!isUndone && (doubted || end?.count !== 0)) return { exec: name };
   }
   return undefined;
 }
