@@ -29,6 +29,8 @@ export class SyncState {
   readonly refusals = new Map<Node, Errno>();
   private head: Revision;
   private poked = false;
+  /** The highest revision that a catch-up has asked for since the request in flight was sent. */
+  private awaited: Revision = 0;
   /** Batches up to this one were made on a view that a conflict has since corrected. */
   private echoThrough = 0;
   /** `checking`: the request settles doubts, so the view may still be behind. */
@@ -77,7 +79,9 @@ export class SyncState {
   }
 
   catchUp(token: number, rev: Revision): void {
-    if (rev > this.cursor && rev > this.head) this.poke();
+    // A poke usually comes just before, and the reply to that one may bring the revision.
+    if (this.inFlight) this.awaited = Math.max(this.awaited, rev);
+    else if (rev > this.head) this.poke();
     this.barriers.push({ token, rev, batch: undefined });
   }
 
@@ -89,6 +93,8 @@ export class SyncState {
     this.view.apply(reply, asked);
     this.cursor = reply.cursor;
     this.head = reply.head;
+    if (this.awaited > this.head) this.poke();
+    this.awaited = 0;
     this.freeBytes = reply.freeBytes;
     this.totalBytes = reply.totalBytes;
     this.repliedAt = this.now();
