@@ -107,13 +107,13 @@ describe("exec", () => {
 
   test("after a dropped connection it attaches again and prints each line once", async () => {
     const [ws, proxy] = [server.workspace(), await startProxy(server)];
+    onTestFinished(() => proxy.stop());
     const script = "echo one; until [ -e go ]; do sleep 0.05; done; echo two; exit 3";
     const child = ws.spawnDws(["exec", "--url", proxy.url, script]);
     await child.printed(/one\n/);
     proxy.cut();
     await ws.write("go", "");
-    expect(await child.done).toMatchObject({ code: 3, stdout: "one\ntwo\n" });
-    await proxy.stop();
+    expect(await child.done).toMatchObject({ code: 3, stdout: "one\ntwo\n", stderr: "" });
   });
 });
 

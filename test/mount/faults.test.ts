@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { bash, run, wsdPath } from "../harness/child.ts";
 import { isMounted } from "../harness/daemon.ts";
 import { needs } from "../harness/needs.ts";
-import { BACKEND, canMount, countsOver, eventually, goOffline, python, useServer } from "./rig.ts";
+import { BACKEND, canMount, countsOf, countsOver, eventually, goOffline, python, useServer } from "./rig.ts";
 
 const MIB = 1024 * 1024;
 
@@ -15,8 +15,11 @@ async function segmentsOf({ cache }) {
 }
 
 /** Waits until the daemon has journalled a commit that names `name`. */
-const journalled = (daemon, name: string) =>
-  expect.poll(() => readFile(join(daemon.cache, "journal.sqlite-wal"), "latin1")).toContain(`"name":"${name}"`);
+async function journalled(daemon, name: string) {
+  await expect.poll(() => readFile(join(daemon.cache, "journal.sqlite-wal"), "latin1")).toContain(`"name":"${name}"`);
+  // The name shows before its transaction ends. The thread that writes it answers this only afterwards.
+  await countsOf(daemon);
+}
 
 describe.runIf(canMount)("when things fail", () => {
   const rig = useServer();

@@ -85,9 +85,8 @@ describe.runIf(canMount)("a mount and the object", () => {
     const bytes = randomBytes(9 * 1024 * 1024 + 123);
     const sha = (data) => createHash("sha256").update(data).digest("hex");
     await ws.write("big", bytes);
-    expect(
-      sha(await readFile(daemon.path("big")).catch(() => sh("true").then(() => readFile(daemon.path("big"))))),
-    ).toBe(sha(bytes));
+    await sh("true");
+    expect(sha(await readFile(daemon.path("big")))).toBe(sha(bytes));
     bytes[5_000_000] ^= 0xff;
     const poke = `printf '\\x${bytes[5_000_000].toString(16)}' | dd of=big bs=1 seek=5000000 conv=notrunc`;
     expect(await countsOver(daemon, () => sh(poke))).toMatchObject({ chunksSent: 1 });

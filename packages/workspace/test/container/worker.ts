@@ -35,7 +35,10 @@ function standIn(name, env) {
       mustRun("signal");
       void order("signal", { signal });
     },
-    destroy: async () => void (await order("signal", { signal: 9 })),
+    async destroy() {
+      await order("signal", { signal: 9 });
+      while (machine.running) await scheduler.wait(20);
+    },
     setInactivityTimeout: async (ms) => void machine.inactivity.push(ms),
     interceptOutboundHttp: async (host, { props }) => void Object.assign(machine, { host, props }),
     getTcpPort: (port) => ({
