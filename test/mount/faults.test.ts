@@ -159,10 +159,11 @@ describe.runIf(canMount)("when things fail", () => {
     await expect(daemon.bash("sync d/f")).rejects.toThrow("Input/output error");
     await expect(writeFile(daemon.path("much"), randomBytes(5 * MIB))).rejects.toMatchObject({ code: "ENOSPC" });
     proxy.restore();
-    await daemon.bash("until sync .; do sleep 0.05; done");
+    // With so short a timeout a slow answer is an EIO too, so the read follows the chunk that the failed one asked for.
+    await eventually(async () => expect((await countsOf(daemon)).chunksReceived).toBe(1));
+    expect(await readFile(daemon.path("cold"))).toEqual(await ws.bytes("cold"));
+    await sh("true");
     expect(await ws.read("d/f")).toBe("offline\n");
-    // With so short a timeout, a slow answer is an EIO too.
-    expect(await eventually(() => readFile(daemon.path("cold")))).toEqual(await ws.bytes("cold"));
   });
 
   test.concurrent("a daemon that is killed while it waits on its own mount still dies", async () => {

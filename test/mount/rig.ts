@@ -67,7 +67,7 @@ export async function countsOf({ child }: TestDaemon) {
   const logged = () => [...child.stderr.matchAll(/ counts (\{.*\})\n/g)];
   const before = logged().length;
   child.process.kill("SIGUSR2");
-  await expect.poll(() => logged().length).toBeGreaterThan(before);
+  await eventually(() => expect(logged().length).toBeGreaterThan(before));
   const counts = JSON.parse(logged()[before][1]);
   const { forget, batchForget, ...answered } = counts.requests;
   return { ...counts, answered: Object.values(answered).reduce((sum, count) => sum + count, 0) };
