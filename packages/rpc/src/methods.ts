@@ -83,6 +83,7 @@ export const AUTHORITY_METHODS: Methods<AuthorityApi> = {
         workspace: optional(label),
         backend: optional(text(1, 128)),
         execs: list(execId, 4 * MAX_COMMANDS),
+        reportsDoubts: optional(boolean),
         driver: label,
         host: label,
       }),

@@ -14,6 +14,8 @@ export const MAX_PIECE_BYTES = 256 * 1024;
 export const MAX_REPORTS_PER_CALL = 1024;
 /** The commands that one backend holds, running or queued. */
 export const MAX_COMMANDS = 256;
+/** The commands that one commit names as its possible authors. */
+export const MAX_DOUBTS = 2048;
 
 /** WebSocket close codes with a meaning. After any other, the daemon dials again with back-off. */
 export const CloseCode = {
@@ -35,6 +37,8 @@ export interface Hello {
   backend?: string;
   /** The commands whose exit the authority has not yet acknowledged. */
   execs: string[];
+  /** Set by a daemon whose commits list `doubts`, so that a change with no command is known to be none's. */
+  reportsDoubts?: boolean;
   driver: string;
   host: string;
 }

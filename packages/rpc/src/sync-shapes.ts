@@ -16,7 +16,7 @@ import {
   S_IFMT,
 } from "../../dofs/src/index.ts";
 import { boolean, integer, list, nullable, object, oneOf, optional, tagged, text, tuple, where } from "./check.ts";
-import { MAX_HASHES_PER_CALL } from "./protocol.ts";
+import { MAX_DOUBTS, MAX_HASHES_PER_CALL } from "./protocol.ts";
 
 const UINT32_MAX = 2 ** 32 - 1;
 /** For the lists that have no limit of their own. No honest message comes near it. */
@@ -95,6 +95,7 @@ const commit = object<dofs.Commit>({
     list(part, MAX_COMMIT_OPERATIONS),
     (parts) => parts.reduce((sum, { operations }) => sum + operations.length, 0) <= MAX_COMMIT_OPERATIONS,
   ),
+  doubts: optional(list(execId, MAX_DOUBTS)),
   whereabouts: list(tuple(id, count, name, mode, owner, owner), MAX_ROWS),
   echo: optional(boolean),
   giveUp: optional(errno),

@@ -40,8 +40,8 @@ class Daemon {
   private readonly connection: Connection;
   private readonly link: Link;
   private readonly commands: Commands;
-  /** The commands that have started and are not over, each with its shell and the first write of it that failed. */
-  private readonly running = new Map<string, { pid: number; failure?: ExecFailure }>();
+  /** The commands that have started and are not over, each with its shell, its mark and the first write of it that failed. */
+  private readonly running = new Map<string, { pid: number; mark: number; failure?: ExecFailure }>();
   private readonly mounted = deferred<Driver>();
   /** Resolves when the daemon should stop: with an error if sending what is pending is out of the question. */
   private readonly ending = deferred<Error | undefined>();
@@ -151,6 +151,7 @@ class Daemon {
         workspace: this.journal.workspace,
         backend: this.backend,
         execs: this.commands.ids(),
+        reportsDoubts: true,
         driver: this.driverName,
         host: hostname(),
       }),
@@ -174,18 +175,19 @@ class Daemon {
     return new Commands({
       mount: this.options.mount,
       env: process.env,
-      before: ({ rev }) => this.catchUp(rev),
-      started: (exec, pid) => {
-        this.running.set(exec, { pid });
-        this.driver?.post({ type: "exec", exec, pid });
-        this.watchdog?.watch(pid);
+      before: async ({ id, rev }, mark) => {
+        (await this.mounted.promise).hear({ step: "expected", exec: id, mark });
+        await this.catchUp(rev);
+      },
+      started: (exec, pid, mark) => {
+        this.running.set(exec, { pid, mark });
+        this.driver?.hear({ step: "started", exec, shell: pid });
+        this.watchdog?.watch(pid, mark);
       },
       after: async (exec) => {
         const run = this.running.get(exec);
-        if (run) this.watchdog?.release(run.pid);
-        await this.flush();
-        this.running.delete(exec);
-        this.driver?.post({ type: "exec", exec });
+        if (run) this.watchdog?.release(run.pid, run.mark);
+        await this.flush(exec).finally(() => this.running.delete(exec));
         return run?.failure;
       },
       report: (exec, reports) => this.connection.callOnce((authority) => authority.report(exec, reports)),
@@ -198,9 +200,10 @@ class Daemon {
     await driver.settled();
   }
 
-  private async flush(): Promise<void> {
+  /** @param ended The command whose shell has just exited. */
+  private async flush(ended?: string): Promise<void> {
     const driver = await this.mounted.promise;
-    await driver.gather();
+    await driver.gather().finally(() => ended !== undefined && driver.hear({ step: "ended", exec: ended }));
     await this.link.flush();
     await driver.settled();
   }

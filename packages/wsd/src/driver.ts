@@ -1,5 +1,6 @@
 import type { Name } from "../../dofs/src/index.ts";
 import type { ExecFailure } from "../../rpc/src/index.ts";
+import type { CommandNews } from "./exec/owners.ts";
 import type { Log } from "./log.ts";
 import type { ToLink, ToReplica } from "./replica/messages.ts";
 import type { ReplicaSetup } from "./replica/replica.ts";
@@ -24,6 +25,8 @@ export interface Driver {
   /** Resolves once the folder can be used. */
   mount(setup: ReplicaSetup): Promise<void>;
   post(message: ToReplica): void;
+  /** So that each change can be marked with its command. The news is in force once a later `catchUp` has settled. */
+  hear(news: CommandNews): void;
   /** Resolves once the replica has everything that commands have written so far. */
   gather(): Promise<void>;
   /** Resolves once the folder shows everything that the replica has. */

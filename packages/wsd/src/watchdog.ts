@@ -7,10 +7,10 @@ import type { Log } from "./log.ts";
  * in that case, hence the look at the daemon's state.
  */
 const SCRIPT = `
-daemon=$1 connection=$2 mount=$3 shells=" "
+daemon=$1 connection=$2 mount=$3 running=" "
 while :; do
-  if read -r -t 1 change pid; then
-    if [ "$change" = + ]; then shells="$shells$pid "; else shells=\${shells/ $pid / }; fi
+  if read -r -t 1 change command; then
+    if [ "$change" = + ]; then running="$running$command "; else running=\${running/ $command / }; fi
   elif [ $? -le 128 ]; then
     break
   elif [ -n "$connection" ] && [[ $(< /proc/$daemon/stat) == *") Z "* ]]; then
@@ -20,7 +20,10 @@ while :; do
     break
   fi
 done
-for pid in $shells; do kill -KILL -- -$pid; done
+for command in $running; do
+  kill -KILL -- -\${command%:*}
+  kill -KILL $(grep -ls "^Max file locks  *\${command#*:} " /proc/[0-9]*/limits | cut -d/ -f3)
+done
 `;
 
 /** A small process that cleans up if the daemon is killed: it ends running commands and unsticks the mount. */
@@ -41,11 +44,11 @@ export class Watchdog {
     this.child.stdin?.on("error", warn);
   }
 
-  watch(shell: number): void {
-    this.child.stdin?.write(`+ ${shell}\n`);
+  watch(shell: number, mark: number): void {
+    this.child.stdin?.write(`+ ${shell}:${mark}\n`);
   }
 
-  release(shell: number): void {
-    this.child.stdin?.write(`- ${shell}\n`);
+  release(shell: number, mark: number): void {
+    this.child.stdin?.write(`- ${shell}:${mark}\n`);
   }
 }

@@ -7,11 +7,11 @@ import { afterAll, expect, test } from "vitest";
 import { isDirectory, S_IFDIR, S_IFIFO, S_IFREG, WORKSPACE } from "../../dofs/src/index.ts";
 import { openStore } from "../../dofs/test/store-fixture.ts";
 import { syncRequest } from "../../rpc/src/sync-shapes.ts";
+import { Owners } from "../src/exec/owners.ts";
 import { Dispatcher } from "../src/fuse/dispatcher.ts";
 import { Message } from "../src/fuse/message.ts";
 import * as fuse from "../src/fuse/protocol.ts";
 import { Session } from "../src/fuse/session.ts";
-import { Origins } from "../src/replica/origins.ts";
 import { Owner } from "../src/replica/owner.ts";
 import { Machine } from "./simulator/machine.ts";
 import { checkRows } from "./simulator/trees.ts";
@@ -78,7 +78,7 @@ class Driver {
 
   constructor(store) {
     this.machine = new Machine("x", store, join(folder, "cache"), () => 1000);
-    this.session = new Session(this.machine.replica, new Owner(0, 0), new Origins(() => 0), (message) => {
+    this.session = new Session(this.machine.replica, new Owner(0, 0), new Owners(), (message) => {
       if (message.type === "fault") this.faults.push(message.message);
       if (message.type === "isMapped") this.session.mapped.set(message.question, false);
     });

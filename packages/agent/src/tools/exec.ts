@@ -55,13 +55,16 @@ function bounded(result: ExecResult<string>, stream: Stream, budget: number): st
 }
 
 function report(result: ExecResult<string>, budget: number) {
-  const { id, exitCode, changeCount, timedOut } = result;
+  const { id, exitCode, changeCount, uncertain, timedOut } = result;
   const changes = leading(result.changes.slice(0, CHANGES_SHOWN), budget / 5);
   const conflicts = leading(result.conflicts, budget / 10);
   const room = Math.max(budget / 2, budget - JSON.stringify([changes, conflicts]).length);
   const share = (other: string): number => Math.floor(Math.max(room / 2, room - other.length));
   const notes = [
     timedOut && "The command ran out of time and was killed. Raise timeoutMs if it needs longer.",
+    uncertain &&
+      "Something else was at work on this backend, which cannot tell who changed what. The command may have changed " +
+        "more than is listed, and undo will refuse it.",
     changes.length < changeCount && `${changes.length} of ${changeCount} changes are listed; diff shows all.`,
     conflicts.length > 0 && `${result.conflicts.length} writes met someone else's; \`kept\` holds the other version.`,
   ];
@@ -72,9 +75,10 @@ function report(result: ExecResult<string>, budget: number) {
     stderr: bounded(result, "stderr", share(result.stdout)),
     changes,
     changeCount,
+    uncertain,
     conflicts,
     timedOut,
-    undo: changeCount > 0 ? { exec: id } : undefined,
+    undo: changeCount > 0 && !uncertain ? { exec: id } : undefined,
     note: notes.filter(Boolean).join(" ") || undefined,
   };
 }

@@ -24,6 +24,7 @@ export interface CommandResult {
   id: string;
   exitCode: number;
   timedOut?: boolean;
+  uncertain?: boolean;
   conflicts: { path: string; kept: string }[];
 }
 

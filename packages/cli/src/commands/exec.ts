@@ -91,6 +91,7 @@ async function run(client: Client, words: string[], options: Options): Promise<n
     return result.exitCode;
   }
   if (result.timedOut) warn("the command ran out of time");
+  if (result.uncertain) warn("the backend cannot tell which changes were this command's, so it cannot be undone");
   for (const { path, kept } of result.conflicts) warn(`conflict at ${path}; see ${kept}`);
   return result.exitCode;
 }

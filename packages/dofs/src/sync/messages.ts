@@ -85,6 +85,8 @@ export interface Commit {
   sequence: number;
   /** Runs of operations by one command. Each becomes one revision or more, and all are applied or none. */
   parts: { exec?: string; operations: Operation[] }[];
+  /** The commands that may have made the operations which name none. */
+  doubts?: string[];
   whereabouts: Whereabouts[];
   /** Asks for the resulting rows, as after a conflict. */
   echo?: boolean;

@@ -1,5 +1,5 @@
 /** The way to whichever daemon holds one backend id. It outlasts sockets, and resends across them. */
-import type { Origin, Store } from "../../../dofs/src/index.ts";
+import type { Store } from "../../../dofs/src/index.ts";
 import type { DaemonApi, ExecReport } from "../../../rpc/src/index.ts";
 import type { Command, CommandExit, OutputSink } from "../backends/backend.ts";
 import { isErrorCode, WorkspaceError } from "../errors.ts";
@@ -54,6 +54,10 @@ export class DaemonChannel {
     this.dueBack = this.lastSeen + ASKED_REDIAL_MS;
   }
 
+  get running(): string[] {
+    return [...this.commands.keys()];
+  }
+
   get busy(): boolean {
     return this.commands.size > 0;
   }
@@ -105,8 +109,8 @@ export class DaemonChannel {
     this.dueBack = 0;
   }
 
-  run({ id, command, cwd, env, stdin, timeoutMs, origin }: Command, sink: OutputSink): Promise<CommandExit> {
-    const remote = new RemoteCommand(id, origin, sink, 0, timeoutMs);
+  run({ id, command, cwd, env, stdin, timeoutMs }: Command, sink: OutputSink): Promise<CommandExit> {
+    const remote = new RemoteCommand(id, sink, 0, timeoutMs);
     const request = { id, command, cwd, env, stdin: stdin !== undefined, timeoutMs, rev: this.store.rev };
     const exit = this.follow(remote);
     remote.starting = this.drive(remote, async (daemon, peer) => {
@@ -119,8 +123,8 @@ export class DaemonChannel {
   }
 
   /** Follows a command that an earlier run of the object started, and whose output it stored up to `seq`. */
-  resume(id: string, origin: Origin, seq: number, sink: OutputSink, timeoutMs?: number): Promise<CommandExit> {
-    const remote = new RemoteCommand(id, origin, sink, seq, timeoutMs);
+  resume(id: string, seq: number, sink: OutputSink, timeoutMs?: number): Promise<CommandExit> {
+    const remote = new RemoteCommand(id, sink, seq, timeoutMs);
     remote.accepted = true;
     const exit = this.follow(remote);
     // Input is not stored. A daemon that still waits for some sees the gap, and fails the command.
@@ -148,11 +152,6 @@ export class DaemonChannel {
   async report(exec: string, reports: ExecReport[]): Promise<void> {
     const command = this.commands.get(exec);
     await command?.take(reports).catch((error) => this.giveUp(command, error));
-  }
-
-  /** A daemon may commit only in the name of a command that it is running. */
-  originOf(exec: string | undefined): Origin | undefined {
-    return exec === undefined ? undefined : this.commands.get(exec)?.origin;
   }
 
   close(reason: Error): void {

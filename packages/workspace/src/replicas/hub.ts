@@ -3,6 +3,7 @@ import type { Revision } from "../../../dofs/src/index.ts";
 import { CloseCode, type Hello, WireError } from "../../../rpc/src/index.ts";
 import type { Core, SocketHost } from "../core.ts";
 import { WorkspaceError } from "../errors.ts";
+import { Attribution } from "./attribution.ts";
 import { SharedBudget } from "./budget.ts";
 import { DaemonChannel } from "./channel.ts";
 import { registerReplica } from "./registrations.ts";
@@ -42,6 +43,7 @@ function makeRoom(sessions: ReplicaSession[], limit: number, whose: string): voi
 }
 
 export class ReplicaHub {
+  readonly attribution: Attribution;
   private readonly sessions = new Map<WebSocket, ReplicaSession>();
   private readonly channels = new Map<string, DaemonChannel>();
   private readonly budget = new SharedBudget(() => [...this.sessions.values()]);
@@ -51,6 +53,7 @@ export class ReplicaHub {
     private readonly core: Core,
     private readonly ctx: SocketHost | undefined = core.options.ctx,
   ) {
+    this.attribution = new Attribution(core.store);
     // A socket outlasts hibernation, and its session does not.
     for (const socket of ctx?.getWebSockets(SOCKET_TAG) ?? []) {
       const { backend } = (socket.deserializeAttachment() ?? {}) as { backend?: string };
@@ -77,6 +80,7 @@ export class ReplicaHub {
     const { socket, response } = upgrade;
     const session = new ReplicaSession(this.core, socket, {
       budget: this.budget,
+      attribution: this.attribution,
       tokenBackend: onlyBackend,
       admit: (greeting, hello) => this.admit(greeting, hello, onlyBackend),
       ended: (ended) => {
@@ -203,7 +207,10 @@ export class ReplicaHub {
         setTimeout(() => session.close(CloseCode.dismissed, "a newer daemon has this backend id"), 0);
         throw new WireError("EREPLACED", `a newer daemon has taken backend "${backend}"`);
       }
-      if (holder < number) store.meta.set(holderKey(backend), number);
+      if (holder < number) {
+        store.meta.set(holderKey(backend), number);
+        this.attribution.remember(number, backend);
+      }
     }
     for (const other of this.sessions.values()) {
       if (other.peer?.number === number) other.close(GOING_AWAY, "the daemon dialled again");

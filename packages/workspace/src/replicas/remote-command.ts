@@ -1,4 +1,3 @@
-import type { Origin } from "../../../dofs/src/index.ts";
 import { type ExecReport, WireError } from "../../../rpc/src/index.ts";
 import type { CommandExit, Output, OutputSink } from "../backends/backend.ts";
 import { isErrorCode, WorkspaceError } from "../errors.ts";
@@ -21,7 +20,6 @@ export class RemoteCommand {
 
   constructor(
     readonly id: string,
-    readonly origin: Origin,
     private readonly sink: OutputSink,
     private seq: number,
     readonly timeoutMs?: number,

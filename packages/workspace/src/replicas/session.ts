@@ -14,6 +14,7 @@ import {
 } from "../../../rpc/src/index.ts";
 import type { Pin } from "../chunks.ts";
 import type { Core } from "../core.ts";
+import type { Attribution } from "./attribution.ts";
 import type { SharedBudget } from "./budget.ts";
 import type { DaemonChannel } from "./channel.ts";
 
@@ -34,6 +35,7 @@ export interface Peer {
 
 export interface SessionOwner {
   budget: SharedBudget;
+  attribution: Attribution;
   /** The backend that its sync token is for. The workspace's own token has none. */
   tokenBackend?: string;
   /** Refuses a daemon by throwing. */
@@ -133,11 +135,13 @@ export class ReplicaSession {
     return {
       hello: async (hello) => this.hello(hello),
       sync: async (request) => {
-        const { number, channel } = this.working();
+        const peer = this.working();
         this.poked = false;
         this.held.hashes.clear();
         for (const hash of request.held) this.held.hashes.add(hash);
-        const reply = exchange(store, { replica: number, originOf: (exec) => channel?.originOf(exec) ?? {} }, request);
+        const { originOf, applied } = this.owner.attribution.of(request.commit, peer, this.owner.tokenBackend);
+        const reply = exchange(store, { replica: peer.number, originOf }, request);
+        if (reply.outcome?.status === "applied") applied();
         this.confirmed = Math.min(request.cursor ?? reply.cursor, reply.cursor);
         this.cursor = reply.cursor;
         // Answers leave in the order of the calls, also when one has to wait for room.

@@ -19,6 +19,8 @@ const MIGRATIONS = [
       stdout INTEGER NOT NULL, stderr INTEGER NOT NULL, pieces TEXT NOT NULL, data BLOB NOT NULL
     )`,
   ],
+  // 1 once a daemon has said that changes which are marked with no command may be this one's.
+  ["ALTER TABLE dws_execs ADD COLUMN uncertain INTEGER NOT NULL DEFAULT 0"],
 ];
 
 const SLOTS_PER_EXEC = 2 ** 28;
@@ -137,6 +139,16 @@ export class ExecTable {
       number,
     );
     return stored;
+  }
+
+  markUncertain(id: string): void {
+    this.sql.query("UPDATE dws_execs SET uncertain = 1 WHERE id = ? AND uncertain = 0", id);
+  }
+
+  /** Read anew each time, since a job in the background can bring it about after the command's end. */
+  uncertainty(number: number): { uncertain?: true } {
+    const rows = this.sql.query("SELECT 1 FROM dws_execs WHERE number = ? AND uncertain = 1", number);
+    return rows.length > 0 ? { uncertain: true } : {};
   }
 
   effects(number: number): ExecEffects {

@@ -25,12 +25,12 @@ export class Execution {
   ) {}
 
   info(): ExecInfo {
-    const { id, start, outcome } = this.record;
+    const { id, number, start, outcome } = this.record;
     const { command, backend, cwd, actor, label, time } = start;
     const common = { id, command, backend, cwd, actor, label, startedAt: time };
     if (!outcome) return { ...common, status: "running", seq: this.live?.output.position.seq ?? 0 };
     const { seq, exitCode, changeCount, error } = outcome;
-    const ended = { ...common, seq, changeCount, endedAt: outcome.time };
+    const ended = { ...common, seq, changeCount, endedAt: outcome.time, ...this.table.uncertainty(number) };
     if (!error) return { ...ended, status: "exited", exitCode };
     return { ...ended, status: "failed", error: { code: error.code, message: `${error.code}: ${error.detail}` } };
   }
@@ -75,6 +75,7 @@ export class Execution {
     const { changes, conflicts } = this.table.effects(number);
     return {
       ...{ id, exitCode, stdout: stdout.value, stderr: stderr.value, rev, changes, changeCount, conflicts },
+      ...this.table.uncertainty(number),
       ...(timedOut && { timedOut }),
       ...((stdout.cut || stderr.cut) && { truncated }),
     };

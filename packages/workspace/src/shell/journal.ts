@@ -2,6 +2,7 @@
 import type { CommitRecord, Conflict, Origin, Store } from "../../../dofs/src/index.ts";
 import type { Command, CommandExit } from "../backends/backend.ts";
 import { errorCode } from "../errors.ts";
+import type { CommandBook } from "../replicas/attribution.ts";
 import type { ExecEffects, ExecOutcome, ExecRecord, ExecTable } from "./exec-table.ts";
 import { NetChanges } from "./net-changes.ts";
 import type { OutputLog } from "./output-log.ts";
@@ -14,14 +15,14 @@ const EVENTS_PER_PAGE = 8;
 const TRIM_EVERY_EXECS = 64;
 const TRIM_EVERY_BYTES = 1024 * 1024;
 
-export const originOf = ({ id, start }: ExecRecord): Origin => ({ actor: start.actor, label: start.label, exec: id });
+const originOf = ({ id, start }: ExecRecord): Origin => ({ actor: start.actor, label: start.label, exec: id });
 
 function shortened(command: string | string[]): string | string[] {
   const text = typeof command === "string" ? command : command.join(" ");
   return text.length <= MAX_LOGGED_COMMAND ? command : `${text.slice(0, MAX_LOGGED_COMMAND)}…`;
 }
 
-export class ExecJournal {
+export class ExecJournal implements CommandBook {
   private untrimmedBytes = 0;
 
   constructor(
@@ -32,6 +33,27 @@ export class ExecJournal {
   digest(command: string | string[], cwd: string): string {
     const hashOf = (text: string): string => this.store.codec.hash(new TextEncoder().encode(text));
     return hashOf(JSON.stringify([command, cwd])).slice(0, 32);
+  }
+
+  /** The log is asked too, since a server in the background can outlast its command's row. */
+  find(exec: string): ReturnType<CommandBook["find"]> {
+    const record = this.table.find(exec);
+    if (record) return { origin: originOf(record), backend: record.start.backend };
+    const [event] = this.store.sql.query<{ actor: string | null; label: string | null; backend: string }>(
+      "SELECT actor, label, data ->> 'backend' AS backend FROM dws_events WHERE exec = ? AND +kind = 'exec' LIMIT 1",
+      exec,
+    );
+    if (!event) return undefined;
+    const { actor, label, backend } = event;
+    return { origin: { actor: actor ?? undefined, label: label ?? undefined, exec }, backend };
+  }
+
+  doubt(origin: Origin): void {
+    const { store } = this;
+    store.sql.transaction(() => {
+      store.checkpoints.doubt(origin, store.rev);
+      if (origin.exec !== undefined) this.table.markUncertain(origin.exec);
+    });
   }
 
   begin({ id, command: whole, cwd, origin, timeoutMs }: Command, backend: string): ExecRecord {
@@ -55,7 +77,8 @@ export class ExecJournal {
     const outcome: ExecOutcome = { ...output.position, ...how, time: store.now(), rev: store.rev, changeCount };
     const { command, backend, time } = record.start;
     const error = how.error && { code: how.error.code, message: how.error.detail };
-    const data = { phase: "exit", command, backend, ...how, error, changeCount, durationMs: outcome.time - time };
+    const changed = { changeCount, ...this.table.uncertainty(record.number) };
+    const data = { phase: "exit", command, backend, ...how, error, ...changed, durationMs: outcome.time - time };
     store.sql.transaction(() => {
       store.events.append({ ...originOf(record), kind: "exec", data });
       this.untrimmedBytes += this.table.finish(record.number, outcome, effects, output.storedBytes);

@@ -9,7 +9,7 @@ import type { ReplicaHub } from "../replicas/hub.ts";
 import { type ExecRecord, ExecTable } from "./exec-table.ts";
 import { Execution } from "./execution.ts";
 import { createHandle } from "./handle.ts";
-import { ExecJournal, originOf } from "./journal.ts";
+import { ExecJournal } from "./journal.ts";
 import * as input from "./options.ts";
 import { OutputLog } from "./output-log.ts";
 import type * as api from "./types.ts";
@@ -30,6 +30,7 @@ export class Shell implements api.ShellApi {
     if (repeated) throw new WorkspaceError("EINVAL", `two backends have the id "${repeated.id}"`);
     this.table = new ExecTable(core.store.sql);
     this.journal = new ExecJournal(core.store, this.table);
+    replicas.attribution.commands = this.journal;
     for (const backend of configured) backend.open?.(this.host);
     for (const record of this.table.running()) this.recover(record);
   }
@@ -178,7 +179,7 @@ export class Shell implements api.ShellApi {
     const { id, start } = record;
     if (this.replicas.knows(start.backend)) {
       const channel = this.replicas.channel(start.backend);
-      this.track(record, channel, (sink, seq) => channel.resume(id, originOf(record), seq, sink, start.timeoutMs));
+      this.track(record, channel, (sink, seq) => channel.resume(id, seq, sink, start.timeoutMs));
       return;
     }
     const detail = `command ${id} was lost when the workspace restarted. It may have done part of its work`;

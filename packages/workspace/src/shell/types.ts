@@ -62,8 +62,11 @@ export interface ExecResult<Value = string | Uint8Array> {
   stderr: Value;
   /** A revision that holds all that the command wrote. */
   rev: Revision;
+  /** The first of them, if there are fewer here than `changeCount` says. */
   changes: ExecChange[];
   changeCount: number;
+  /** The backend could not tell who made some changes, so `changes` may lack some, and undo refuses. */
+  uncertain?: true;
   conflicts: ExecConflict[];
   timedOut?: true;
   truncated?: { stdout?: OutputCut; stderr?: OutputCut };
@@ -93,6 +96,7 @@ export interface ExecInfo {
   endedAt?: number;
   exitCode?: number;
   changeCount?: number;
+  uncertain?: true;
   error?: { code: string; message: string };
 }
 

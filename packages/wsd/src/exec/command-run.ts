@@ -4,6 +4,7 @@ import { PassThrough, type Readable } from "node:stream";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ExecFailure, ExecRequest } from "../../../rpc/src/protocol.ts";
 import type { CommandHost } from "./commands.ts";
+import { newMark } from "./mark.ts";
 import { Outbox } from "./outbox.ts";
 import { ProcessTree } from "./process-tree.ts";
 import { type ShellProcess, spawnShell } from "./spawn.ts";
@@ -40,11 +41,12 @@ export class CommandRun {
     const timer = timeoutMs === undefined ? undefined : setTimeout(() => this.timeOut(), timeoutMs);
     let exitCode = 1;
     try {
-      await this.host.before(this.request);
+      const mark = newMark();
+      await this.host.before(this.request, mark);
       if (this.over) return;
-      const shell = await spawnShell(this.request, this.host, (pid, tag) => {
-        this.tree = new ProcessTree(pid, tag);
-        this.host.started(id, pid);
+      const shell = await spawnShell(this.request, this.host, mark, (pid) => {
+        this.tree = new ProcessTree(pid, mark);
+        this.host.started(id, pid, mark);
       });
       exitCode = await this.attend(shell, () => clearTimeout(timer));
       const unsaved = await this.host.after(id);

@@ -7,10 +7,10 @@ export interface CommandHost {
   mount: string;
   /** What each command's environment starts from. */
   env: NodeJS.ProcessEnv;
-  /** Resolves once the mount shows `request.rev`. */
-  before(request: ExecRequest): Promise<void>;
+  /** Resolves once the mount shows `request.rev`, and knows the mark that the command's processes will carry. */
+  before(request: ExecRequest, mark: number): Promise<void>;
   /** `pid` also names the command's session and process group. */
-  started(exec: string, pid: number): void;
+  started(exec: string, pid: number, mark: number): void;
   /** The write barrier, for a command that was `started`. The exit is reported only after it. */
   after(exec: string): Promise<ExecFailure | undefined>;
   /** Rejects if the socket is down. */

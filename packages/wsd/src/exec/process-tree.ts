@@ -1,11 +1,8 @@
 /** Finds and signals all of a command's processes, also those that left its group or lost their parent. */
 import { readdir, readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
+import { markOf } from "./mark.ts";
 
-/** In each command's environment, with a value of its own. It marks an orphan that called setsid. */
-export const TAG_VARIABLE = "DWS_EXEC_TAG";
-
-const TAG = new RegExp(`${TAG_VARIABLE}=([0-9a-f-]+)`);
 const KILL_AFTER_MS = 3000;
 /** A process in uninterruptible sleep outlives SIGKILL, and must not hold up the result for ever. */
 const GIVE_UP_AFTER_MS = 4500;
@@ -19,7 +16,7 @@ interface Process {
   group: number;
   session: number;
   startTime: number;
-  tag?: string;
+  mark?: number;
 }
 
 /** Off the main thread, since it can wait for a process that itself waits for the mount. Empty if not readable. */
@@ -42,7 +39,7 @@ async function scan(): Promise<Process[]> {
   const all = (await Promise.all(names.map(Number).filter(Number.isInteger).map(describe))).flat();
   const daemonStart = all.find(({ pid }) => pid === process.pid)?.startTime ?? 0;
   const younger = all.filter(({ startTime }) => startTime >= daemonStart);
-  return Promise.all(younger.map(async (one) => ({ ...one, tag: TAG.exec(await readProc(one.pid, "environ"))?.[1] })));
+  return younger.map((one) => ({ ...one, mark: markOf(one.pid) }));
 }
 
 let lastScan: Promise<unknown> = Promise.resolve();
@@ -73,7 +70,7 @@ export class ProcessTree {
 
   constructor(
     private readonly leader: number,
-    private readonly tag: string,
+    private readonly mark: number,
   ) {}
 
   /** Returns whether any process was there. Never rejects. */
@@ -100,7 +97,7 @@ export class ProcessTree {
     const candidates = await freshScan();
     const members = new Set(
       candidates.filter(
-        (one) => one.session === this.leader || one.tag === this.tag || this.known.get(one.pid) === one.startTime,
+        (one) => one.session === this.leader || one.mark === this.mark || this.known.get(one.pid) === one.startTime,
       ),
     );
     // A Set's iterator visits what is added on the way, so this reaches every descendant.

@@ -1,6 +1,5 @@
 /** Starts a command's shell without touching the mount: the child changes directory itself. */
 import { type ChildProcess, spawn } from "node:child_process";
-import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { closeSync, existsSync } from "node:fs";
 import { Socket } from "node:net";
@@ -8,8 +7,8 @@ import { constants } from "node:os";
 import { posix } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import type { ExecRequest } from "../../../rpc/src/protocol.ts";
+import { takeMark } from "./mark.ts";
 import { openPipe } from "./pipe.ts";
-import { TAG_VARIABLE } from "./process-tree.ts";
 
 export interface ShellProcess {
   stdin?: Writable;
@@ -59,11 +58,11 @@ function mapDirectory(mount: string, cwd: string): string {
 export async function spawnShell(
   request: ExecRequest,
   host: { mount: string; env: NodeJS.ProcessEnv },
-  onSpawn: (pid: number, tag: string) => void,
+  mark: number,
+  onSpawn: (pid: number) => void,
 ): Promise<ShellProcess> {
   const bash = findBash(host.mount);
-  const tag = randomUUID();
-  const launch = [LAUNCHER, "bash", mapDirectory(host.mount, request.cwd), request.cwd];
+  const launch = [`${takeMark(mark)}\n${LAUNCHER}`, "bash", mapDirectory(host.mount, request.cwd), request.cwd];
   const [input, output, errors] = [request.stdin ? openPipe() : undefined, openPipe(), openPipe()];
   const theirs = [input?.read, output?.write, errors?.write];
   const stdin = input && new Socket({ fd: input.write, readable: false });
@@ -74,7 +73,7 @@ export async function spawnShell(
     child = spawn(bash, ["--norc", "-p", "-c", ...launch, ...argumentVector(bash, request.command)], {
       cwd: "/",
       detached: true,
-      env: { ...host.env, ...request.env, [TAG_VARIABLE]: tag },
+      env: { ...host.env, ...request.env },
       stdio: theirs.map((fd, i) => fd ?? (i === 0 && !request.stdin ? "ignore" : "pipe")),
     });
     if (child.pid === undefined) throw (await once(child, "error"))[0];
@@ -87,7 +86,7 @@ export async function spawnShell(
   const exited = new Promise<number>((resolve) => {
     child.once("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? "SIGKILL"]));
   });
-  onSpawn(child.pid, tag);
+  onSpawn(child.pid);
   const outputs = { stdout: stdout ?? (child.stdout as Socket), stderr: stderr ?? (child.stderr as Socket) };
   return {
     stdin: stdin ?? child.stdin ?? undefined,

@@ -1,5 +1,5 @@
 import { type Errno, FsError } from "../../../dofs/src/index.ts";
-import { processStatus } from "../replica/origins.ts";
+import { threadStatus } from "../exec/proc.ts";
 import { Wait } from "../replica/wait.ts";
 import * as attributes from "./handlers/attributes.ts";
 import * as data from "./handlers/data.ts";
@@ -70,7 +70,7 @@ export class Dispatcher {
   /** How many requests of each kind have come, by opcode. */
   readonly counts = new Float64Array(BY_OPCODE.length + 1);
   private parked: Parked[] = [];
-  private readonly memo: Memo = { value: undefined };
+  private readonly memo: Memo = { value: undefined, look: undefined };
   private progressAt = 0;
   private checkedAt = 0;
   private expired = { nodeid: 0, at: 0 };
@@ -98,6 +98,7 @@ export class Dispatcher {
       return;
     }
     this.memo.value = undefined;
+    this.memo.look = undefined;
     const wait = this.attempt(request, this.memo);
     if (!wait) return;
     const now = this.now();
@@ -176,6 +177,6 @@ export class Dispatcher {
 
 /** The kernel turns any fatal signal into a pending SIGKILL on each thread. */
 function isBeingKilled(pid: number): boolean {
-  const pending = processStatus(pid, PENDING_SIGNALS);
+  const pending = PENDING_SIGNALS.exec(threadStatus(pid))?.[1];
   return pending === undefined || (BigInt(`0x${pending}`) & SIGKILL_BIT) !== 0n;
 }

@@ -4,11 +4,12 @@ import { URL } from "node:url";
 import { setFlagsFromString } from "node:v8";
 import { Worker } from "node:worker_threads";
 import type { Driver, DriverHost } from "../driver.ts";
+import type { CommandNews } from "../exec/owners.ts";
 import type { ReplicaSetup } from "../replica/replica.ts";
 import { StartError } from "../start-error.ts";
 import * as libc from "./libc.ts";
 import { Mappings } from "./mappings.ts";
-import type { DriverSetup, FromDriver, ToDriver } from "./messages.ts";
+import type { DriverSetup, FromDriver, Mapper, ToDriver } from "./messages.ts";
 import { mountFuse, unmount, widenReadAhead } from "./mount.ts";
 import { deviceNumber, mountAt } from "./mount-table.ts";
 import { Notifier } from "./notifier.ts";
@@ -65,6 +66,10 @@ export class KernelDriver implements Driver {
     writeSync(this.wakeFd, WAKE);
   }
 
+  hear(news: CommandNews): void {
+    this.post({ type: "command", news });
+  }
+
   async gather(): Promise<void> {
     if (this.mounted) await this.attached?.mappings.flushCommands();
   }
@@ -114,6 +119,12 @@ export class KernelDriver implements Driver {
       attached?.mappings.isMapped(message.inode).then(answer, (error: Error) => {
         host.log.warn(`cannot tell which files are mapped: ${error.message}`);
         answer(true);
+      });
+    } else if (message.type === "findMappers") {
+      const answer = (mappers: Mapper[]): void => this.post({ type: "mappers", mappers });
+      attached?.mappings.mappers().then(answer, (error: Error) => {
+        host.log.warn(`cannot tell who wrote through a mapping: ${error.message}`);
+        answer([]);
       });
     } else host.receive(message);
   }

@@ -1,5 +1,6 @@
 /** What passes between the `kernel` driver's thread and the main thread, beside the replica's own messages. */
 import type { Errno, InodeId, Name } from "../../../dofs/src/index.ts";
+import type { CommandNews } from "../exec/owners.ts";
 import type { ToLink, ToReplica } from "../replica/messages.ts";
 import type { ReplicaSetup } from "../replica/replica.ts";
 
@@ -21,6 +22,15 @@ export interface Notices {
   arrivals: Announcement[];
 }
 
+/** A process that can have written to a file of the mount through a mapping. */
+export interface Mapper {
+  pid: number;
+  /** The files that it has mapped for writing. If it is unmapping, also those that it has open for that. */
+  inodes: InodeId[];
+  /** It waits while a mapping of its own is taken away, which `/proc` no longer shows. */
+  unmapping: boolean;
+}
+
 export interface DriverSetup {
   replica: ReplicaSetup;
   fuseFd: number;
@@ -37,6 +47,7 @@ export type FromDriver =
   | { type: "counts"; requests: Record<string, number> }
   | { type: "notices"; notices: Notices }
   | { type: "isMapped"; question: number; inode: InodeId }
+  | { type: "findMappers" }
   /** A page from a shared mapping could not be written, and no system call will say so. */
   | { type: "mappedWriteFailed"; error: Errno }
   | { type: "fault"; message: string };
@@ -45,6 +56,8 @@ export type ToDriver =
   | ToReplica
   | { type: "noticed"; id: number }
   | { type: "mapped"; question: number; mapped: boolean }
+  | { type: "mappers"; mappers: Mapper[] }
+  | { type: "command"; news: CommandNews }
   | { type: "count" }
   /** Answer no more requests. */
   | { type: "freeze" }

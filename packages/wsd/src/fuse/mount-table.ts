@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 export const FILESYSTEM_TYPE = "fuse.wsd";
 
 export interface MountRecord {
+  id: number;
   type: string;
   major: number;
   minor: number;
@@ -14,10 +15,10 @@ export function mountAt(path: string): MountRecord | undefined {
     field.replace(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(Number.parseInt(octal, 8)));
   for (const line of readFileSync("/proc/self/mountinfo", "utf8").split("\n").reverse()) {
     const fields = line.split(" ");
-    const [, , device = "", , point = ""] = fields;
+    const [id, , device = "", , point = ""] = fields;
     if (unescaped(point) !== path) continue;
     const [major = 0, minor = 0] = device.split(":").map(Number);
-    return { type: fields[fields.indexOf("-") + 1] ?? "", major, minor };
+    return { id: Number(id), type: fields[fields.indexOf("-") + 1] ?? "", major, minor };
   }
   return undefined;
 }

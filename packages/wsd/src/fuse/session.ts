@@ -1,12 +1,14 @@
+import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import { type Errno, isDirectory } from "../../../dofs/src/index.ts";
+import type { Owners } from "../exec/owners.ts";
 import type { Node } from "../replica/node.ts";
-import type { Origins } from "../replica/origins.ts";
 import type { Owner } from "../replica/owner.ts";
 import type { Replica } from "../replica/replica.ts";
 import { Handles } from "./handles.ts";
 import { Message } from "./message.ts";
 import type { FromDriver } from "./messages.ts";
+import { type Look, PageWriters } from "./page-writers.ts";
 import { Attr, AttrOut, EntryOut, InHeader, MESSAGE_BYTES, OutHeader, PAGE_BYTES } from "./protocol.ts";
 import { RemoteChanges } from "./remote-changes.ts";
 
@@ -19,6 +21,7 @@ export type Handler = (session: Session, request: Message, memo: Memo) => number
 /** What a parked request remembers between tries. */
 export interface Memo {
   value: number | undefined;
+  look: Look | undefined;
 }
 
 export const NO_REPLY = 0;
@@ -38,6 +41,7 @@ export class Session {
   readonly reply = new Message(Buffer.alloc(MESSAGE_BYTES));
   readonly handles: Handles;
   readonly remote: RemoteChanges;
+  readonly pageWriters: PageWriters;
   /** The `InitFlag`s that both sides agreed on. */
   features = 0;
   /** Files whose holes the kernel has read, and so may hold as dirty pages. */
@@ -48,11 +52,12 @@ export class Session {
   constructor(
     readonly replica: Replica,
     readonly owner: Owner,
-    private readonly origins: Origins,
+    private readonly commands: Owners,
     readonly send: (message: FromDriver) => void,
   ) {
     this.handles = new Handles(replica.view);
     this.remote = new RemoteChanges(send);
+    this.pageWriters = new PageWriters(commands, send);
     replica.view.observer = this.remote;
   }
 
@@ -63,13 +68,21 @@ export class Session {
 
   /** Like `node`, for a request that changes something: it also notes which command is asking. */
   nodeToChange(request: Message): Node {
-    this.replica.queue.origin = this.origins.of(request.u32(InHeader.pid));
-    return this.node(request);
+    const node = this.node(request);
+    this.replica.queue.author = this.noteUser(request, node);
+    return node;
+  }
+
+  /** Returns the command that is asking, and notes it as the node's last user. */
+  noteUser(request: Message, node: Node): string | undefined {
+    const exec = this.commands.of(request.u32(InHeader.pid));
+    this.pageWriters.used(node, exec);
+    return exec;
   }
 
   /** Whether the request is the daemon's own acting out of a remote change, which must change nothing. */
   isAnnouncement(request: Message): boolean {
-    return this.remote.announcing && this.origins.isDaemon(request.u32(InHeader.pid));
+    return this.remote.announcing && existsSync(`/proc/self/task/${request.u32(InHeader.pid)}`);
   }
 
   replyAttributes(node: Node): number {

@@ -5,7 +5,7 @@
 import { availableParallelism, constants } from "node:os";
 import { type MessagePort, parentPort, receiveMessageOnPort } from "node:worker_threads";
 import { nativeCodec } from "../codec.ts";
-import { Origins } from "../replica/origins.ts";
+import { Owners } from "../exec/owners.ts";
 import { Owner } from "../replica/owner.ts";
 import { Replica } from "../replica/replica.ts";
 import { Dispatcher } from "./dispatcher.ts";
@@ -24,7 +24,7 @@ const LOOKS_BEFORE_SLEEP = availableParallelism() > 1 ? 60 : 0;
 
 class RequestLoop {
   private readonly request = new Message(Buffer.alloc(MESSAGE_BYTES));
-  private readonly origins = new Origins(libc.getsid);
+  private readonly owners = new Owners(libc.getsid);
   private readonly replica: Replica;
   private readonly session: Session;
   private readonly dispatcher: Dispatcher;
@@ -41,7 +41,7 @@ class RequestLoop {
     const send = (message: FromDriver): void => port.postMessage(message);
     const owner = new Owner(process.getuid?.() ?? 0, process.getgid?.() ?? 0);
     this.replica = new Replica(setup.replica, send, nativeCodec.hash);
-    this.session = new Session(this.replica, owner, this.origins, send);
+    this.session = new Session(this.replica, owner, this.owners, send);
     this.dispatcher = new Dispatcher(this.session, (length) => this.sendReply(length), setup.timeoutMs);
     this.pollFds = Int32Array.of(setup.wakeFd, libc.POLLIN, setup.fuseFd, libc.POLLIN);
   }
@@ -54,6 +54,7 @@ class RequestLoop {
       else if (idleLooks++ < LOOKS_BEFORE_SLEEP && !this.replica.sending) continue;
       else this.sleep();
       if (this.dispatcher.dueAt !== Infinity && this.dispatcher.dueAt <= Date.now()) this.dispatcher.check();
+      this.session.pageWriters.advance();
       // Notices go first: a barrier that `advance` ends relies on the main thread having them.
       this.session.remote.flush();
       this.replica.advance();
@@ -105,11 +106,12 @@ class RequestLoop {
     else if (message.type === "freeze") this.mounted = false;
     else if (message.type === "noticed") this.session.remote.noticed(message.id);
     else if (message.type === "mapped") this.session.mapped.set(message.question, message.mapped);
+    else if (message.type === "mappers") this.session.pageWriters.found(message.mappers);
+    else if (message.type === "command") this.owners.hear(message.news);
     else if (message.type === "count") {
       const counts = Object.entries(Opcode).map(([name, opcode]) => [name, this.dispatcher.counts[opcode]]);
       this.session.send({ type: "counts", requests: Object.fromEntries(counts) });
     } else {
-      if (message.type === "exec") this.origins.forget();
       if (["reply", "chunks", "uploaded", "progress"].includes(message.type)) this.dispatcher.noteProgress();
       this.replica.receive(message);
     }

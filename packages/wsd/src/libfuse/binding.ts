@@ -1,13 +1,15 @@
 /** fuse-native, and the ways around its faults. They reach into version 2.2.6, which is its last. */
 import { createRequire } from "node:module";
+import { type Caller, Callers } from "./callers.ts";
 
 export type Reply = (result: number, value?: unknown) => void;
-export type Callbacks = Record<string, (...args: never[]) => void>;
+export type Callbacks = Record<string, (caller: Caller, ...args: never[]) => void>;
 
 type NativeHandler = (locals: Buffer, opcode: number, ...args: unknown[]) => void;
 
 interface Fuse {
   mount(done: (error: Error | null) => void): void;
+  _thread: Buffer;
   _handlers: NativeHandler[];
   _fuseOptions(): string;
   _op_getattr(signal: unknown, file: string | number): void;
@@ -25,15 +27,23 @@ const OPTIONS = `fsname=wsd,subtype=wsd,default_permissions,nosuid,nodev,noatime
 
 /** `getattr` gets a descriptor in place of the path where the kernel names one. */
 export function mountLibfuse(path: string, callbacks: Callbacks): Promise<void> {
-  const Binding: new (path: string, callbacks: Callbacks, options: object) => Fuse = createRequire(import.meta.url)(
+  const Binding: new (path: string, callbacks: object, options: object) => Fuse = createRequire(import.meta.url)(
     "fuse-native",
   );
+  const callers = new Callers(() => fuse._thread);
+  let caller: Caller;
+  const told = Object.entries(callbacks).map(([name, call]) => [name, (...args: never[]) => call(caller, ...args)]);
   // Its own timeout would free a buffer that a waiting call still writes to.
-  const fuse = new Binding(path, { ...callbacks, fgetattr: () => {} }, { timeout: false });
+  const fuse: Fuse = new Binding(path, { ...Object.fromEntries(told), fgetattr: () => {} }, { timeout: false });
   // It drops an option whose value is 0, and has no name for several others.
   fuse._fuseOptions = () => `-o${OPTIONS}${process.geteuid?.() === 0 ? ",allow_other" : ""}`;
   fuse._op_fgetattr = (signal, file, descriptor) => fuse._op_getattr(signal, descriptor || file);
   repairUtimens(fuse);
+  // A handler calls its callback before it returns.
+  fuse._handlers = fuse._handlers.map((handler) => (locals, ...rest) => {
+    caller = callers.of(locals);
+    handler(locals, ...rest);
+  });
   return new Promise((resolve, reject) => fuse.mount((error) => (error ? reject(error) : resolve())));
 }
 

@@ -1,4 +1,6 @@
+import { constants } from "node:fs";
 import { FsError, MAX_NAME_BYTES, type Name } from "../../../dofs/src/index.ts";
+import { type Author, authorAmong, suspectsOf } from "../replica/author.ts";
 import type { Node } from "../replica/node.ts";
 import type { Replica } from "../replica/replica.ts";
 
@@ -13,11 +15,19 @@ export function checkText(text: string): void {
   if (text.includes("\ufffd")) throw new FsError("EINVAL", "the libfuse driver takes only UTF-8 names");
 }
 
+interface Opened {
+  node: Node;
+  appends: boolean;
+  /** Only a file that is open for reading and writing can be written through a mapping. */
+  mappable: boolean;
+  opener: Author;
+}
+
 /** Finds the nodes behind libfuse's paths and descriptors. */
 export class Files {
   /** Deleted files that are still open. The workspace never hears of these names. */
   readonly hidden = new Map<Name, Node>();
-  private readonly descriptors = new Map<number, { node: Node; appends: boolean }>();
+  private readonly descriptors = new Map<number, Opened>();
   private readonly numbers = new WeakMap<Node, number>();
   private nextDescriptor = 1;
   private nextNumber = 1;
@@ -41,16 +51,25 @@ export class Files {
     return node;
   }
 
-  opened(descriptor: number): { node: Node; appends: boolean } {
+  opened(descriptor: number): Opened {
     const opened = this.descriptors.get(descriptor);
     if (!opened) throw new FsError("ESTALE");
     return opened;
   }
 
-  open(node: Node, appends: boolean): number {
+  open(node: Node, flags: number): number {
+    const [appends, mappable] = [(flags & constants.O_APPEND) !== 0, (flags & constants.O_RDWR) !== 0];
     node.handle++;
-    this.descriptors.set(this.nextDescriptor, { node, appends });
+    this.descriptors.set(this.nextDescriptor, { node, appends, mappable, opener: this.replica.queue.author });
     return this.nextDescriptor++;
+  }
+
+  /** The kernel sends a mapping's pages by any one of the descriptors that the file was mapped through. */
+  pageWriter(descriptor: number): Author {
+    const { node, opener } = this.opened(descriptor);
+    const rivals = [...this.descriptors.values()].filter((one) => one.node === node && one.mappable);
+    if (rivals.every((one) => one.opener === opener)) return opener;
+    return authorAmong([opener, ...rivals.map((one) => one.opener)].flatMap(suspectsOf));
   }
 
   release(descriptor: number): void {

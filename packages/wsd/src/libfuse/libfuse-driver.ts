@@ -2,6 +2,7 @@ import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { fileURLToPath, URL } from "node:url";
 import type { Driver, DriverHost } from "../driver.ts";
+import type { CommandNews } from "../exec/owners.ts";
 import { Mappings } from "../fuse/mappings.ts";
 import { mountAt } from "../fuse/mount-table.ts";
 import { unmountByProgram } from "../fuse/unmount-by-program.ts";
@@ -48,6 +49,10 @@ export class LibfuseDriver implements Driver {
   post(message: ToProcess): void {
     // A send fails only once the process has gone, which its exit reports.
     this.child?.send(message, (error) => error && this.host.log.debug(`the driver has gone: ${error.message}`));
+  }
+
+  hear(news: CommandNews): void {
+    this.post({ type: "command", news });
   }
 
   async gather(): Promise<void> {

@@ -1,6 +1,5 @@
 /** libfuse's operations, by path. Each answers at once or throws, and is run again after a `Wait`. */
 import { isUtf8 } from "node:buffer";
-import { constants } from "node:fs";
 import {
   type Content,
   FsError,
@@ -18,7 +17,7 @@ import {
 import type { Node } from "../replica/node.ts";
 import type { Owner } from "../replica/owner.ts";
 import type { Replica } from "../replica/replica.ts";
-import { bytesOf, checkText, Files, HIDDEN_NAME, textOf } from "./files.ts";
+import { bytesOf, checkText, type Files, HIDDEN_NAME, textOf } from "./files.ts";
 
 const BLOCK_BYTES = 4096;
 const SECTOR_BYTES = 512;
@@ -29,9 +28,7 @@ const UNCHANGED_OWNER = 0xffffffff;
 /** An operation that returns a function goes on with that function, which is then the part that is run again. */
 export type Operations = Record<string, (...args: never[]) => unknown>;
 
-export function operationsOn(replica: Replica, owner: Owner): Operations {
-  const files = new Files(replica);
-
+export function operationsOn(replica: Replica, files: Files, owner: Owner): Operations {
   const create = (path: string, mode: number, rdev = 0, content?: Content): Node => {
     const [dir, name] = files.place(path);
     const attributes = { ...newAttributes(mode, replica.time()), rdev };
@@ -89,8 +86,8 @@ export function operationsOn(replica: Replica, owner: Owner): Operations {
       return { ...sizes, blocks, bfree: free, bavail: free, files: blocks, ffree: free, favail: free };
     },
 
-    open: (path: string, flags: number) => files.open(files.node(path), (flags & constants.O_APPEND) !== 0),
-    create: (path: string, mode: number) => files.open(create(path, mode), false),
+    open: (path: string, flags: number) => files.open(files.node(path), flags),
+    create: (path: string, mode: number) => files.open(create(path, mode), 0),
     release: (_: string, descriptor: number) => files.release(descriptor),
     read: (_: string, descriptor: number, target: Buffer, length: number, offset: number) =>
       replica.data.read(files.node(descriptor), offset, target.subarray(0, length)),

@@ -4,16 +4,23 @@
  */
 import { constants } from "node:os";
 import { FsError } from "../../../dofs/src/index.ts";
+import { Owners } from "../exec/owners.ts";
 import { HostedReplica } from "../hosted-replica.ts";
+import { type Author, authorAmong } from "../replica/author.ts";
 import { Owner } from "../replica/owner.ts";
 import { type Callbacks, mountLibfuse, type Reply } from "./binding.ts";
+import type { Caller } from "./callers.ts";
+import { Files } from "./files.ts";
 import type { FromProcess, ToProcess } from "./messages.ts";
-import { type Operations, operationsOn } from "./operations.ts";
+import { operationsOn } from "./operations.ts";
 
 /** These answer with a count where the others have a status. */
 const COUNTING = ["read", "write"];
+/** These change nothing, so it does not matter who calls them. */
+const READING = ["getattr", "readdir", "readlink", "statfs", "read", "release", "fsync", "fsyncdir"];
 
 const requests: Record<string, number> = {};
+const owners = new Owners();
 let hosted: HostedReplica | undefined;
 let frozen = false;
 
@@ -21,7 +28,14 @@ let frozen = false;
 const end = (): void => void process.kill(process.pid, "SIGKILL");
 const send = (message: FromProcess): void => void process.send?.(message, (error: Error | null) => error && end());
 
-function callbacksFor(host: HostedReplica, operations: Operations): Callbacks {
+function callbacksFor(host: HostedReplica, owner: Owner): Callbacks {
+  const files = new Files(host.replica);
+  const authorOf = (name: string, caller: Caller, args: unknown[]): Author => {
+    if (!owners.any || READING.includes(name)) return undefined;
+    if (name === "write" && caller.flushesPages()) return files.pageWriter(args[1] as number);
+    const thread = caller.thread();
+    return thread === undefined ? authorAmong([undefined, ...owners.running]) : owners.of(thread);
+  };
   const serve = async (name: string, attempt: () => unknown, reply: Reply): Promise<void> => {
     requests[name] = (requests[name] ?? 0) + 1;
     try {
@@ -41,9 +55,17 @@ function callbacksFor(host: HostedReplica, operations: Operations): Callbacks {
     }
   };
   return Object.fromEntries(
-    Object.entries(operations).map(([name, operation]) => [
+    Object.entries(operationsOn(host.replica, files, owner)).map(([name, operation]) => [
       name,
-      (...args: never[]) => void serve(name, () => operation(...args.slice(0, -1)), args.at(-1) as unknown as Reply),
+      (caller: Caller, ...args: never[]) => {
+        let author: { value: Author } | undefined;
+        const attempt = (): unknown => {
+          author ??= { value: authorOf(name, caller, args) };
+          host.replica.queue.author = author.value;
+          return operation(...args.slice(0, -1));
+        };
+        void serve(name, attempt, args.at(-1) as unknown as Reply);
+      },
     ]),
   );
 }
@@ -52,7 +74,7 @@ async function mount({ path, replica, timeoutMs }: Extract<ToProcess, { type: "m
   hosted = replica && new HostedReplica(replica, send, timeoutMs);
   const owner = new Owner(process.getuid?.() ?? 0, process.getgid?.() ?? 0);
   try {
-    await mountLibfuse(path, hosted ? callbacksFor(hosted, operationsOn(hosted.replica, owner)) : {});
+    await mountLibfuse(path, hosted ? callbacksFor(hosted, owner) : {});
     send({ type: "ready" });
   } catch (error) {
     send({ type: "refused", reason: (error as Error).message });
@@ -61,6 +83,7 @@ async function mount({ path, replica, timeoutMs }: Extract<ToProcess, { type: "m
 
 process.on("message", (message: ToProcess) => {
   if (message.type === "mount") void mount(message);
+  else if (message.type === "command") owners.hear(message.news);
   else if (message.type === "freeze") frozen = true;
   else if (message.type === "count") send({ type: "counts", requests });
   else hosted?.post(message);

@@ -1,11 +1,13 @@
 import type { HostedReplica } from "../hosted-replica.ts";
 import type { Disk, Seen } from "./disk.ts";
 import type { Shadow } from "./shadow.ts";
+import type { Suspects } from "./suspects.ts";
 
 /** What the mirror's steps work on. Only one step runs at a time. */
 export interface Folder {
   disk: Disk;
   shadow: Shadow;
+  suspects: Suspects;
   hosted: HostedReplica;
   isLocal(path: string): boolean;
 }

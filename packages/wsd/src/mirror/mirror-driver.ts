@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import { FsError } from "../../../dofs/src/index.ts";
 import type { Driver, DriverHost } from "../driver.ts";
+import type { CommandNews } from "../exec/owners.ts";
 import { HostedReplica } from "../hosted-replica.ts";
 import type { ToReplica } from "../replica/messages.ts";
 import type { ReplicaSetup } from "../replica/replica.ts";
@@ -49,6 +50,11 @@ export class MirrorDriver implements Driver {
     if (message.type !== "reply") return;
     this.pullSoon();
     this.recordLater();
+  }
+
+  hear(news: CommandNews): void {
+    this.mirror?.suspects.hear(news);
+    if (news.step === "expected") this.inBackground((mirror) => mirror.clearTheWay());
   }
 
   gather(): Promise<void> {

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { ERRNOS, FsError } from "../../../dofs/src/index.ts";
 import type { DriverHost } from "../driver.ts";
 import type { HostedReplica } from "../hosted-replica.ts";
@@ -12,6 +13,7 @@ import { Push } from "./push.ts";
 import { Rewind } from "./rewind.ts";
 import { Shadow } from "./shadow.ts";
 import { type Found, Survey } from "./survey.ts";
+import { Suspects } from "./suspects.ts";
 import { Watcher } from "./watcher.ts";
 import { Writer } from "./writer.ts";
 
@@ -24,6 +26,7 @@ const UNFIT_NAME = ["ENAMETOOLONG", "EILSEQ"];
 export class Mirror {
   readonly counts = { scans: 0, pulls: 0 };
   readonly watcher: Watcher;
+  readonly suspects: Suspects;
   /** The replica may have something that the folder lacks. */
   behind = true;
   /** How long the last walk of the folder took. */
@@ -46,7 +49,8 @@ export class Mirror {
     const { view } = hosted.replica;
     const disk = new Disk(host.mount);
     const shadow = new Shadow(view, disk.expect(""));
-    this.folder = { disk, shadow, hosted, isLocal: (path) => host.isLocal(path) };
+    this.suspects = new Suspects(host.mount);
+    this.folder = { disk, shadow, suspects: this.suspects, hosted, isLocal: (path) => host.isLocal(path) };
     this.rewind = new Rewind(hosted.replica);
     this.writer = new Writer(this.folder, cache);
     this.watcher = new Watcher(disk, host.log, stirred);
@@ -73,7 +77,10 @@ export class Mirror {
   /** Gives the replica the folder's changes. With `barrier`, it leaves none for later. */
   async scan(barrier: boolean): Promise<void> {
     if (barrier) this.retryRefused();
+    const census = this.suspects.census();
+    this.watcher.heard = false;
     const { survey, root } = await this.survey();
+    this.suspects.surveyed();
     const push = new Push(this.folder, this.rewind, survey, barrier);
     try {
       await push.run(root);
@@ -81,8 +88,20 @@ export class Mirror {
       this.behind ||= push.changed;
       this.ledgerIsOld ||= push.changed;
     }
+    if (!survey.disturbed) this.suspects.settle(census);
     if (push.unfinished || survey.disturbed) this.stirred();
     this.report([...survey.troubles, ...push.troubles]);
+  }
+
+  /** Takes what has changed so far, so that a command which starts now is not suspected of it. */
+  async clearTheWay(): Promise<void> {
+    const census = this.suspects.census();
+    // Two turns hold one whole poll of the event loop, which delivers the events of all changes before the census.
+    await nextTurn();
+    await nextTurn();
+    // A write through a mapping raises no event.
+    if (this.watcher.heard || this.watcher.blind || this.suspects.ranUntil(census).length > 0) await this.scan(false);
+    else this.suspects.settle(census);
   }
 
   /** Gives the folder the replica's changes. Fails if the disk or the workspace keeps it from that. */
@@ -154,7 +173,7 @@ export class Mirror {
     for (const node of refusals.keys()) {
       const item = this.folder.shadow.byNode.get(node);
       if (!item) continue;
-      item.racy = true;
+      item.written = true;
       // The node has the workspace's content again, and that is what the file must be compared with.
       item.superseded = undefined;
     }

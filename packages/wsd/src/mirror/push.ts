@@ -33,6 +33,8 @@ export class Push {
   /** Directories whose entries changed, which gave their nodes the clock's time in place of the disk's. */
   private readonly restamped = new Set<Item>();
   private mapped: Set<bigint> | undefined;
+  /** The file that is being read, if its stamp says that nobody has written it since an earlier scan. */
+  private unmoved: Item | undefined;
 
   /** @param barrier A command has ended, so no doubt about a file may be left for later. */
   constructor(
@@ -100,7 +102,10 @@ export class Push {
 
   private change<T>(change: () => T): Promise<T> {
     this.changed = true;
-    return this.folder.hosted.call(() => this.rewind.during(change));
+    return this.folder.hosted.call(() => {
+      this.replica.queue.author = this.unmoved ? this.unmoved.author : this.folder.suspects.current;
+      return this.rewind.during(change);
+    });
   }
 
   /** Makes the name lead to the inode that was seen there: by a rename, a link or a new node. */
@@ -200,7 +205,10 @@ export class Push {
     try {
       const item = await this.place(place, seen);
       this.read.add(item);
-      item.written ||= !sameStamp(item.seen, seen);
+      if (!sameStamp(item.seen, seen)) {
+        item.written = true;
+        item.author = this.folder.suspects.current;
+      } else if (!item.racy) this.unmoved = item;
       item.racy = true;
       await this.takeAttributes(item, seen, await this.takeContent(item, fd, seen));
       item.racy = racy || seen.mtimeNs !== surveyed.mtimeNs || (seen.mode & 0o400 ? !sameStamp(seen, surveyed) : false);
@@ -210,6 +218,7 @@ export class Push {
         item.written = this.mapped.has(seen.ino);
       }
     } finally {
+      this.unmoved = undefined;
       closeSync(fd);
     }
   }

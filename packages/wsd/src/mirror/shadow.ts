@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Content, Name, Time } from "../../../dofs/src/index.ts";
+import type { Author } from "../replica/author.ts";
 import type { Node } from "../replica/node.ts";
 import type { View } from "../replica/view.ts";
 import { below, type Seen } from "./disk.ts";
@@ -24,6 +25,8 @@ export class Item {
   racy = false;
   /** Written here since the last barrier, perhaps by a mapping or a long write that moves the stamp only once. */
   written = false;
+  /** Who last moved its stamp. What a barrier finds later under a stamp that can be trusted is theirs too. */
+  author: Author;
 
   constructor(
     public node: Node,

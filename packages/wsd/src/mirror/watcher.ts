@@ -9,6 +9,8 @@ const WATCHES_TREES = process.platform === "darwin";
 export class Watcher {
   /** The system has refused a watch, so only scanning finds every change. */
   blind = false;
+  /** An event has come since the last scan began. */
+  heard = false;
   private readonly watches = new Map<string, FSWatcher>();
 
   constructor(
@@ -21,6 +23,7 @@ export class Watcher {
     if (this.blind || this.watches.has(key) || (WATCHES_TREES && path !== "")) return;
     const end = (): void => {
       this.drop(key);
+      this.heard = true;
       this.stirred();
     };
     try {

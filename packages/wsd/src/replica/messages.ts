@@ -33,6 +33,4 @@ export type ToReplica =
   /** An upload is moving, so what waits for it should not time out. */
   | { type: "progress" }
   | { type: "flush"; token: number }
-  | { type: "catchUp"; token: number; rev: Revision }
-  /** A command's shell started, or with no `pid`, the command is over. */
-  | { type: "exec"; exec: string; pid?: number };
+  | { type: "catchUp"; token: number; rev: Revision };

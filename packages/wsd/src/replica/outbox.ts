@@ -11,6 +11,7 @@ import {
   type Operation,
   wireBytes,
 } from "../../../dofs/src/index.ts";
+import { MAX_DOUBTS } from "../../../rpc/src/protocol.ts";
 import { type Cache, type Extent, locationOf } from "./cache.ts";
 import type { CommitTicket, ToLink } from "./messages.ts";
 import type { Node } from "./node.ts";
@@ -44,7 +45,6 @@ export class Outbox {
     private readonly key: string,
     private readonly cache: Cache,
     private readonly send: (message: ToLink) => void,
-    private readonly execOf: (origin: number) => string | undefined,
   ) {}
 
   add({ operations, ...batch }: Batch, echo: boolean): void {
@@ -54,7 +54,7 @@ export class Outbox {
       const builder = new CommitBuilder(this.key, ++this.sequence);
       const first = next;
       for (let sealed = operations[next]; sealed && builder.hasRoomFor(sealed.operation); sealed = operations[++next]) {
-        builder.add(sealed, this.execOf(sealed.origin));
+        builder.add(sealed);
       }
       const taken = operations.slice(first, next);
       const chunks = taken.flatMap((sealed) => sealed.chunks);
@@ -107,6 +107,7 @@ export class Outbox {
 class CommitBuilder {
   readonly commit: Commit;
   private readonly placed = new Set<Node>();
+  private doubted: readonly string[] | undefined;
   private operations = 0;
   private eventBytes = 0;
   private messageBytes = 0;
@@ -121,7 +122,9 @@ class CommitBuilder {
     return fits && this.operations < MAX_COMMIT_OPERATIONS && this.eventBytes < COMMIT_EVENT_BYTES;
   }
 
-  add({ operation, node, dirs }: SealedOperation, exec: string | undefined): void {
+  add({ operation, node, dirs, author }: SealedOperation): void {
+    const exec = typeof author === "string" ? author : undefined;
+    if (typeof author === "object") this.doubt(author);
     const part = this.commit.parts.at(-1);
     if (part && part.exec === exec) part.operations.push(operation);
     else this.commit.parts.push({ exec, operations: [operation] });
@@ -132,6 +135,12 @@ class CommitBuilder {
     this.messageBytes += messageBytes(operation);
     this.eventBytes += EVENT_BYTES_PER_OPERATION + ("name" in operation ? operation.name.length : 0);
     if (operation.op === "rename") this.eventBytes += EVENT_BYTES_PER_OPERATION + operation.toName.length;
+  }
+
+  private doubt(execs: readonly string[]): void {
+    if (execs === this.doubted) return;
+    this.doubted = execs;
+    this.commit.doubts = [...new Set([...(this.commit.doubts ?? []), ...execs])].slice(-MAX_DOUBTS);
   }
 
   /** The authority brings back no more than this of a deleted path, and all of one might not fit in a message. */

@@ -12,6 +12,7 @@ import {
   type rules,
   type Time,
 } from "../../../dofs/src/index.ts";
+import type { Author } from "./author.ts";
 import type { Extent } from "./cache.ts";
 import type { Entry } from "./directory.ts";
 import type { FileData } from "./file-data.ts";
@@ -20,7 +21,7 @@ import type { Node } from "./node.ts";
 /** An operation whose content and tags are filled in when it is sealed. */
 export interface Queued {
   operation: Operation | undefined;
-  origin: number;
+  author: Author;
   node: Node;
   /** The directories that the operation names. */
   dirs: Node[];
@@ -57,8 +58,8 @@ export class Queue {
   batch = 1;
   /** The data written since the last seal, and `OPERATION_BYTES` for each operation. */
   bytes = 0;
-  /** The process that the next changes come from; 0 if unknown. */
-  origin = 0;
+  /** Who the next changes come from. */
+  author: Author = undefined;
   removedEntries: [Node, Entry][] = [];
   private removedNodes: Node[] = [];
   private queued: Queued[] = [];
@@ -72,9 +73,9 @@ export class Queue {
     return this.queued.length;
   }
 
-  /** Whether a change to `node` would fold into an operation of another command. */
-  crossesOrigins(node: Node): boolean {
-    return node.open !== undefined && this.origin !== 0 && node.open.origin !== this.origin;
+  /** Whether a change to `node` would fold into an operation of another author. */
+  crossesAuthors(node: Node): boolean {
+    return node.open !== undefined && node.open.author !== this.author;
   }
 
   create(dir: Node, name: Name, node: Node, time: Time): void {
@@ -182,7 +183,7 @@ export class Queue {
         if (operation.op === "unlink") operation.tag = tag;
         else if (operation.op === "rename" && operation.displaced) operation.displaced.tag = tag;
       }
-      operations.push({ operation, origin: queued.origin, node, dirs: queued.dirs, chunks });
+      operations.push({ operation, author: queued.author, node, dirs: queued.dirs, chunks });
     }
     const { bytes, removedEntries, removedNodes } = this;
     this.queued = [];
@@ -193,7 +194,7 @@ export class Queue {
   }
 
   private push(node: Node, dirs: Node[], operation: Operation): Queued {
-    const queued: Queued = { operation, origin: this.origin, node, dirs, victim: undefined, needed: false };
+    const queued: Queued = { operation, author: this.author, node, dirs, victim: undefined, needed: false };
     this.queued.push(queued);
     this.bytes += OPERATION_BYTES;
     return queued;

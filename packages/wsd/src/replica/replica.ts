@@ -74,7 +74,6 @@ export class Replica {
   /** For changes that the authority never hears of, and that so must mask nothing. */
   private readonly unsyncedTree: rules.Tree<Node>;
   private readonly isLocalPath: ((path: Name) => boolean) | undefined;
-  private readonly execs = new Map<number, string>();
   private nextId: number;
   private clockMs = 0;
   private clockTime: Time = [0, 0];
@@ -92,7 +91,7 @@ export class Replica {
     this.fetcher = new ChunkFetcher(this.cache, send, now);
     this.data = new FileData(this.cache, this.fetcher, hash);
     this.queue = new Queue(this.data, hash);
-    this.outbox = new Outbox(setup.key, this.cache, send, (origin) => this.execOf(origin));
+    this.outbox = new Outbox(setup.key, this.cache, send);
     this.view = new View(root, this.data, this.wants);
     this.sync = new SyncState(setup.first, this.view, this.wants, this.queue, this.outbox, send, now);
     const aboveRoot = new Node(ROOT, root, EMPTY_CONTENT);
@@ -136,7 +135,6 @@ export class Replica {
     else if (message.type === "online") this.room.online = message.online;
     else if (message.type === "flush") this.sync.flush(message.token);
     else if (message.type === "catchUp") this.sync.catchUp(message.token, message.rev);
-    else if (message.type === "exec") this.trackExec(message.exec, message.pid);
   }
 
   /** Seals the open batch if it is due, and lets sync take its next step. */
@@ -207,6 +205,7 @@ export class Replica {
       rules.link(this.unsyncedTree, dir, name, node, time);
       return;
     }
+    this.sealIfCrossed(node);
     this.room.reserve(OPERATION_BYTES);
     rules.link(this.tree, dir, name, node, time);
     if (!isNew) {
@@ -250,6 +249,8 @@ export class Replica {
       move(this.unsyncedTree, dir, name, toDir, toName, time);
       return;
     }
+    this.sealIfCrossed(node);
+    this.sealIfCrossed(other);
     this.room.checkCap();
     move(this.tree, dir, name, toDir, toName, time);
     this.queue.rename([dir, name], [toDir, toName], node, other, how === "exchange", time);
@@ -364,7 +365,7 @@ export class Replica {
   }
 
   private sealIfCrossed(node: Node | undefined): void {
-    if (node && this.queue.crossesOrigins(node)) this.sync.seal();
+    if (node && this.queue.crossesAuthors(node)) this.sync.seal();
   }
 
   private mask(dir: Node, name: Name, child: Node | undefined): void {
@@ -384,15 +385,5 @@ export class Replica {
     dir.nlink += Number(before?.entries !== undefined) - Number(child?.entries !== undefined);
     if (!child) this.wants.entry(dir, name);
     this.sync.stir();
-  }
-
-  private trackExec(exec: string, pid: number | undefined): void {
-    if (pid !== undefined) this.execs.set(pid, exec);
-    else for (const [shell, id] of this.execs) if (id === exec) this.execs.delete(shell);
-  }
-
-  /** Pages flushed from a mapping come from no process. They are a command's if only one is running. */
-  private execOf(origin: number): string | undefined {
-    return origin === 0 && this.execs.size === 1 ? this.execs.values().next().value : this.execs.get(origin);
   }
 }

@@ -140,11 +140,11 @@ export class Link {
     this.host.post({ type: "reply", reply });
   }
 
-  private reportRefusals({ parts }: Commit, refused: Map<number, Errno>): void {
+  private reportRefusals({ parts, doubts }: Commit, refused: Map<number, Errno>): void {
     if (refused.size === 0) return;
     for (const { exec, operations } of parts) {
       const error = operations.map(({ id }) => refused.get(id)).find((found) => found !== undefined);
-      if (error) this.host.refused(exec, error);
+      if (error) for (const author of exec === undefined && doubts ? doubts : [exec]) this.host.refused(author, error);
     }
   }
 }

@@ -30,6 +30,7 @@ export const readlink: Handler = (session, request) =>
 
 export const read: Handler = (session, request) => {
   const node = session.node(request);
+  session.noteUser(request, node);
   const { data } = session.replica;
   const size = Math.min(MAX_IO_BYTES, request.u32(ReadIn.size));
   const target = session.reply.bytes.subarray(OutHeader.end, OutHeader.end + size);
@@ -38,12 +39,12 @@ export const read: Handler = (session, request) => {
   return OutHeader.end + length;
 };
 
-export const write: Handler = (session, request) => {
-  const node = session.nodeToChange(request);
+export const write: Handler = (session, request, memo) => {
   const flags = request.u32(WriteIn.writeFlags);
+  const node = flags & WriteFlag.fromCache ? session.node(request) : session.nodeToChange(request);
   const bytes = request.bytes.subarray(WriteIn.end, WriteIn.end + request.u32(WriteIn.size));
   const offset = request.u64(WriteIn.offset);
-  if (flags & WriteFlag.fromCache) writeMapped(session, node, offset, bytes);
+  if (flags & WriteFlag.fromCache) writeMapped(session, node, offset, bytes, memo);
   else {
     // The kernel picks an append's offset by the size that it has cached, which a remote change may have outdated.
     const at = request.u32(WriteIn.flags) & constants.O_APPEND ? node.size : offset;
@@ -55,16 +56,17 @@ export const write: Handler = (session, request) => {
   return SizeOut.end;
 };
 
-function writeMapped(session: Session, node: Node, offset: number, bytes: Buffer): void {
+function writeMapped(session: Session, node: Node, offset: number, bytes: Buffer, memo: Memo): void {
+  session.replica.queue.author = session.pageWriters.of(node, memo);
   // Invalidating a dirty page writes it out. It is an edit of the old content, so the authority must see a conflict.
   const superseded = session.remote.superseded.get(node);
-  const current = node.content;
-  if (superseded && !node.open) node.content = superseded.content;
+  const current = superseded && !node.open ? node.content : undefined;
+  if (superseded && current) node.content = superseded.content;
   try {
     session.replica.write(node, offset, bytes);
   } finally {
     if (node.open) session.remote.superseded.delete(node);
-    else node.content = current;
+    else if (current) node.content = current;
   }
 }
 
