@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Child, type ChildOptions, type Outcome, spawnDws } from "./child.ts";
 import { fetchOnce } from "./fetch-once.ts";
+import { reservePort } from "./reserve-port.ts";
 
 export interface ExecResult {
   id: string;
@@ -126,6 +127,7 @@ export class TestServer {
       if (Date.now() > deadline) throw new Error(`port ${this.port} is still open after ${signal}`);
       await sleep(10);
     }
+    await reservePort(this.port);
   }
 
   async restart(signal: NodeJS.Signals = "SIGKILL"): Promise<void> {

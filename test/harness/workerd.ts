@@ -8,6 +8,7 @@ import { workerdSettings } from "../../packages/cli/src/runtime/workerd-settings
 import { workerdOptions } from "../../script/build/targets.mjs";
 import { fetchOnce } from "./fetch-once.ts";
 import { Miniflare } from "./miniflare.ts";
+import { reservePort } from "./reserve-port.ts";
 
 export { needs } from "./needs.ts";
 
@@ -83,6 +84,7 @@ export async function startWorker(entryFile: string | URL, options: TestWorkerOp
     fetch: (path, init) => fetchOnce(new URL(path, address), init),
     async restart() {
       await miniflare.dispose();
+      await reservePort(Number(address.port));
       miniflare = launch(Number(address.port));
       await miniflare.ready;
     },
