@@ -12,7 +12,7 @@ import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/sdk/validatio
 import { shorten } from "./bounds.ts";
 import { refusal } from "./refusal.ts";
 import type { ToolWorkspace } from "./tool.ts";
-import { type AgentTool, createTools, type ToolOptions } from "./toolset.ts";
+import { type AgentTool, checkToolOptions, createTools, type ToolOptions } from "./toolset.ts";
 
 /** A test holds this equal to package.json, which the published declarations cannot import. */
 const SERVER_INFO = { name: "durable-workspace", version: "0.1.0" };
@@ -40,6 +40,7 @@ async function resultOf(tool: AgentTool, input: unknown, signal: AbortSignal): P
 
 /** A server that is not yet connected to a transport. */
 export function createMcpServer(workspace: ToolWorkspace, options?: ToolOptions): Server {
+  checkToolOptions("createMcpServer", options);
   const server = new Server(
     SERVER_INFO,
     // The SDK's default validator compiles schemas with eval, which workerd refuses.

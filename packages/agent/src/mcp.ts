@@ -5,7 +5,7 @@ import { z } from "zod";
 import { type RouteCall, readQuery } from "../../workspace/src/http/route.ts";
 import type { Extension } from "../../workspace/src/part.ts";
 import { createMcpServer } from "./mcp-server.ts";
-import type { ToolOptions } from "./toolset.ts";
+import { checkToolOptions, type ToolOptions } from "./toolset.ts";
 
 export { createMcpServer };
 
@@ -16,7 +16,8 @@ const Query = z.strictObject({ readOnly: z.stringbool().default(false) });
  * Adds `POST /mcp`. Each request gets a server of its own, so a client outlives a restart of the object. The session
  * id holds no state: it only tells whose request a cancellation means.
  */
-export function mcpRoutes(options: ToolOptions = {}): Extension {
+export function mcpRoutes(given?: ToolOptions): Extension {
+  const options = checkToolOptions("mcpRoutes", given);
   return (workspace) => {
     const running = new Map<string, () => Promise<void>>();
 

@@ -1,8 +1,9 @@
 /** Binds the tools to a workspace: checks each call's input, runs it, and logs it. */
 import { z } from "zod";
+import { checkOptions } from "../../workspace/src/options.ts";
 import { shorten } from "./bounds.ts";
 import { inputRefusal, refusal } from "./refusal.ts";
-import { type ToolAccess, type ToolContext, type ToolDefinition, ToolError, type ToolWorkspace } from "./tool.ts";
+import type { ToolAccess, ToolContext, ToolDefinition, ToolError, ToolWorkspace } from "./tool.ts";
 import { edit, write } from "./tools/change.ts";
 import { execTool } from "./tools/exec.ts";
 import { diff, snapshot, undo } from "./tools/history.ts";
@@ -75,12 +76,25 @@ async function definitions(workspace: ToolWorkspace, readOnly: boolean): Promise
   return all.filter(({ access }) => !readOnly || access === "read");
 }
 
-/** It is async because `exec` describes the backends that the workspace has. With none, `exec` is left out. */
-export async function createTools(workspace: ToolWorkspace, options: ToolOptions = {}): Promise<AgentTool[]> {
-  const { readOnly = false, maxOutputChars: budget = DEFAULT_BUDGET, env } = options;
-  if (!Number.isInteger(budget) || budget < MIN_BUDGET) {
-    throw new ToolError("EINVAL", `maxOutputChars must be a whole number, at least ${MIN_BUDGET}`);
+const BUDGET_RULE = `must be a whole number, at least ${MIN_BUDGET}`;
+const OPTIONS = z.strictObject({
+  readOnly: z.boolean().optional(),
+  maxOutputChars: z.int(BUDGET_RULE).min(MIN_BUDGET, BUDGET_RULE).optional(),
+  env: z.record(z.string(), z.string()).optional(),
+} satisfies Record<keyof ToolOptions, z.ZodType>);
+
+/** A misspelt `readOnly` would hand a model the tools that write. */
+export function checkToolOptions(call: string, options: ToolOptions | undefined): ToolOptions {
+  try {
+    return checkOptions(call, OPTIONS, options);
+  } catch (error) {
+    throw refusal(error);
   }
+}
+
+/** It is async because `exec` describes the backends that the workspace has. With none, `exec` is left out. */
+export async function createTools(workspace: ToolWorkspace, options?: ToolOptions): Promise<AgentTool[]> {
+  const { readOnly = false, maxOutputChars: budget = DEFAULT_BUDGET, env } = checkToolOptions("createTools", options);
   return (await definitions(workspace, readOnly)).map((definition) => {
     const { name, description, access, input } = definition;
     return {

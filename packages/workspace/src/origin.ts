@@ -1,4 +1,5 @@
-import { WorkspaceError } from "./errors.ts";
+import * as z from "zod";
+import { checkOptions } from "./options.ts";
 
 const MAX_MARK_LENGTH = 256;
 
@@ -9,16 +10,12 @@ export interface Marks {
   label?: string;
 }
 
-/** The marks that are set, and nothing else that the caller passed. */
-export function checkOrigin(given: Marks): Marks {
-  const marks: Marks = {};
-  for (const key of ["actor", "label"] as const) {
-    const value = given?.[key];
-    if (value === undefined) continue;
-    if (typeof value !== "string" || value === "" || value.length > MAX_MARK_LENGTH) {
-      throw new WorkspaceError("EINVAL", `${key} must be a string of 1 to ${MAX_MARK_LENGTH} characters`);
-    }
-    marks[key] = value;
-  }
-  return marks;
+const PROBLEM = `must be a string of 1 to ${MAX_MARK_LENGTH} characters`;
+const mark = z.string(PROBLEM).min(1, PROBLEM).max(MAX_MARK_LENGTH, PROBLEM).optional();
+const MARKS = z.strictObject({ actor: mark, label: mark });
+
+/** The marks that are set, so that spreading the result over other marks clears none. */
+export function checkOrigin(given: Marks | undefined, call = "as"): Marks {
+  const { actor, label } = checkOptions(call, MARKS, given);
+  return { ...(actor !== undefined && { actor }), ...(label !== undefined && { label }) };
 }

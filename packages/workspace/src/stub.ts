@@ -37,11 +37,11 @@ function handleForRpc<Value>(handle: shell.ExecHandle<Value>): RemoteExecHandle<
 
 function shellForRpc(api: shell.ShellApi): RemoteShell {
   return {
-    exec: async (command, options) => handleForRpc(await api.exec(command, options)),
-    get: async (id, options) => handleForRpc(await api.get(id, options)),
-    info: (id) => api.info(id),
-    list: (options) => api.list(options),
-    backends: () => api.backends(),
+    exec: async (...given) => handleForRpc(await api.exec(...given)),
+    get: async (...given) => handleForRpc(await api.get(...given)),
+    info: api.info,
+    list: api.list,
+    backends: api.backends,
   };
 }
 
@@ -103,13 +103,13 @@ export function stubOf(view: WorkspaceView): WorkspaceStub {
     get ports() {
       return view.ports;
     },
-    as: (marks) => view.as(marks).stub(),
-    setTitle: (title) => view.setTitle(title),
-    ready: (backend) => view.ready(backend),
-    push: (backend) => view.push(backend),
-    pull: (backend) => view.pull(backend),
-    status: () => view.status(),
-    close: () => view.close(),
-    destroy: () => view.destroy(),
+    as: (...given) => view.as(...given).stub(),
+    setTitle: (...given) => view.setTitle(...given),
+    ready: (...given) => view.ready(...given),
+    push: (...given) => view.push(...given),
+    pull: (...given) => view.pull(...given),
+    status: (...given) => view.status(...given),
+    close: (...given) => view.close(...given),
+    destroy: (...given) => view.destroy(...given),
   };
 }

@@ -2,29 +2,29 @@
 
 import { openArchive } from "./archive/part.ts";
 import type { ArchiveApi } from "./archive/types.ts";
-import type { Backend } from "./backends/backend.ts";
-import { Core, type CoreOptions, type Runtime } from "./core.ts";
+import { checkBackendId, PublicFs, withArity } from "./arity.ts";
+import { Core, type Runtime } from "./core.ts";
 import { WorkspaceError } from "./errors.ts";
 import { openEvents } from "./events/part.ts";
-import type { EventsApi, EventsOptions } from "./events/types.ts";
-import { Fs } from "./fs/fs.ts";
+import type { EventsApi } from "./events/types.ts";
 import type { WorkspaceFs } from "./fs/types.ts";
 import { openHistory } from "./history/part.ts";
-import type { HistoryApi, HistoryOptions } from "./history/types.ts";
+import type { HistoryApi } from "./history/types.ts";
 import { execRoutes } from "./http/exec-routes.ts";
 import { fileRoutes } from "./http/file-routes.ts";
-import type { Route } from "./http/route.ts";
+import { type Route, strictRoute } from "./http/route.ts";
 import { serve } from "./http/router.ts";
 import { workspaceRoutes } from "./http/workspace-routes.ts";
 import { openInspector } from "./inspector/part.ts";
 import { withSocketToken } from "./live/channel.ts";
 import { openLive } from "./live/part.ts";
-import type { LiveApi, LiveOptions, ProjectionsApi, WatchersApi } from "./live/types.ts";
+import type { LiveApi, ProjectionsApi, WatchersApi } from "./live/types.ts";
 import type { Projected } from "./live/values.ts";
 import { openMemory } from "./memory/part.ts";
 import type { MemoryApi } from "./memory/types.ts";
+import { checkOptions, checkSurplus } from "./options.ts";
 import { checkOrigin, type Marks } from "./origin.ts";
-import type { Carried, Extension, Part, PartHost } from "./part.ts";
+import type { Carried, Part, PartHost } from "./part.ts";
 import { openPorts } from "./ports/part.ts";
 import type { PortsApi } from "./ports/types.ts";
 import { ReplicaHub } from "./replicas/hub.ts";
@@ -33,12 +33,9 @@ import type { ShellApi } from "./shell/types.ts";
 import { statusOf, type WorkspaceStatus } from "./status.ts";
 import { type AlarmClock, CountingSql, eraseWorkspace } from "./storage.ts";
 import { stubOf, type WorkspaceStub } from "./stub.ts";
+import { WORKSPACE_OPTIONS, type WorkspaceOptions } from "./workspace-options.ts";
 
-export interface WorkspaceOptions extends CoreOptions, HistoryOptions, EventsOptions, LiveOptions {
-  /** Where commands run. The first is the default. */
-  backends?: Backend[];
-  extensions?: Extension[];
-}
+export type { WorkspaceOptions };
 
 /** All that lives from the opening of a workspace to its `destroy()`. */
 interface Parts {
@@ -71,6 +68,7 @@ class Lifetime {
     readonly options: WorkspaceOptions,
     readonly runtime: Runtime,
   ) {
+    checkOptions("Workspace", WORKSPACE_OPTIONS, options);
     this.sql = new CountingSql(options?.storage);
     this.latest = this.open();
   }
@@ -122,12 +120,16 @@ class Lifetime {
       ports: openPorts(host),
       inspector: openInspector(host),
     };
-    const routes = [
+    const own = [
       ...fileRoutes(core),
       ...execRoutes(shell),
       ...workspaceRoutes(core, hub, () => this.destroy()),
       ...Object.values(features).flatMap((part) => part.routes ?? []),
-      ...(this.options.extensions ?? []).flatMap((extension) => extension(view)),
+    ];
+    const marked = (marks?: Marks): WorkspaceView => view(checkOrigin(marks, "an extension's workspace()"));
+    const routes = [
+      ...own.map(strictRoute),
+      ...(this.options.extensions ?? []).flatMap((extension) => extension(marked)),
     ];
     return { core, hub, shell, features, routes };
   }
@@ -141,11 +143,11 @@ export class WorkspaceView {
   ) {}
 
   get fs(): WorkspaceFs {
-    return new Fs(this.lifetime.parts.core, this.marks);
+    return new PublicFs(this.lifetime.parts.core, this.marks);
   }
 
   get shell(): ShellApi {
-    return this.lifetime.parts.shell.as(this.marks);
+    return withArity("shell", this.lifetime.parts.shell.as(this.marks));
   }
 
   get history(): HistoryApi {
@@ -153,70 +155,79 @@ export class WorkspaceView {
   }
 
   get archive(): ArchiveApi {
-    return this.lifetime.parts.features.archive.api(this.marks);
+    return withArity("archive", this.lifetime.parts.features.archive.api(this.marks));
   }
 
   get events(): EventsApi {
-    return this.lifetime.parts.features.events.api(this.marks);
+    return withArity("events", this.lifetime.parts.features.events.api(this.marks));
   }
 
   get memory(): MemoryApi {
-    return this.lifetime.parts.features.memory.api(this.marks);
+    return withArity("memory", this.lifetime.parts.features.memory.api(this.marks));
   }
 
   get projections(): ProjectionsApi {
-    return this.lifetime.parts.features.live.api(this.marks).projections;
+    return withArity("projections", this.lifetime.parts.features.live.api(this.marks).projections);
   }
 
   get watchers(): WatchersApi {
-    return this.lifetime.parts.features.live.api(this.marks).watchers;
+    return withArity("watchers", this.lifetime.parts.features.live.api(this.marks).watchers);
   }
 
   get ports(): PortsApi {
-    return this.lifetime.parts.features.ports.api(this.marks);
+    return withArity("ports", this.lifetime.parts.features.ports.api(this.marks));
   }
 
-  as(marks: Marks): WorkspaceView {
+  as(marks: Marks, ...surplus: []): WorkspaceView {
+    checkSurplus("as", ...surplus);
     return new WorkspaceView(this.lifetime, { ...this.marks, ...checkOrigin(marks) });
   }
 
   /** Sets the `title` projection. */
-  async setTitle(title: string): Promise<Projected<string | null>> {
+  async setTitle(title: string, ...surplus: []): Promise<Projected<string | null>> {
+    checkSurplus("setTitle", ...surplus);
     return this.lifetime.parts.features.live.api(this.marks).setTitle(title);
   }
 
   /** Starts a backend now, so that its first command does not wait. */
-  async ready(backend?: string): Promise<void> {
+  async ready(backend?: string, ...surplus: []): Promise<void> {
+    checkBackendId("ready", backend, ...surplus);
     await this.lifetime.parts.shell.ready(backend);
   }
 
   /** Resolves once the backend sees every change so far. */
-  async push(backend?: string): Promise<void> {
+  async push(backend?: string, ...surplus: []): Promise<void> {
+    checkBackendId("push", backend, ...surplus);
     await this.lifetime.parts.shell.push(backend);
   }
 
   /** Resolves once all that was written on the backend so far is committed. */
-  async pull(backend?: string): Promise<void> {
+  async pull(backend?: string, ...surplus: []): Promise<void> {
+    checkBackendId("pull", backend, ...surplus);
     await this.lifetime.parts.shell.pull(backend);
   }
 
-  async status(): Promise<WorkspaceStatus> {
+  async status(...surplus: []): Promise<WorkspaceStatus> {
+    checkSurplus("status", ...surplus);
     const { core, hub } = this.lifetime.parts;
     return statusOf(core, hub);
   }
 
   /** Stops the backends and the watchers. The files stay. */
-  close(): Promise<void> {
+  async close(...surplus: []): Promise<void> {
+    checkSurplus("close", ...surplus);
     return this.lifetime.close(false);
   }
 
   /** Removes all that the workspace stores. The next call finds a new, empty one. */
-  destroy(): Promise<void> {
+  async destroy(...surplus: []): Promise<void> {
+    checkSurplus("destroy", ...surplus);
     return this.lifetime.destroy();
   }
 
   /** The same API, to be returned over Workers RPC. */
-  stub(): WorkspaceStub {
+  stub(...surplus: []): WorkspaceStub {
+    checkSurplus("stub", ...surplus);
     const stub = stubOf(this);
     return this.lifetime.runtime.expose?.(stub) ?? stub;
   }

@@ -1,6 +1,7 @@
 import { FsError } from "../errors.ts";
 import { MAX_EVENT_BYTES } from "../limits.ts";
 import { type InodeId, type Origin, type Revision, WORKSPACE } from "../model.ts";
+import { parseStored } from "../nesting.ts";
 import type { Sql } from "../sql.ts";
 
 export const EVENTS_SCHEMA = [
@@ -62,7 +63,7 @@ export function eventFromRow<Data>(row: EventRow): StoredEvent<Data> {
     exec: row.exec ?? undefined,
     key: row.key ?? undefined,
     version: row.version ?? undefined,
-    data: JSON.parse(row.data),
+    data: row.kind === "commit" ? JSON.parse(row.data) : parseStored(row.data),
   };
 }
 

@@ -2,6 +2,7 @@ import type { BuiltInProjections, Frame, LiveEvent, Projected, Pull } from "../.
 import { Connection, type SocketClass } from "./connection.ts";
 import { type EventWindow, LogWindow } from "./event-window.ts";
 import { Http, type HttpOptions } from "./http.ts";
+import { checkClientOptions } from "./options.ts";
 import { ProjectionCell } from "./projection-cell.ts";
 import { Cell, notify, type Store } from "./store.ts";
 
@@ -47,6 +48,7 @@ export interface LiveClient<Own = object> {
 
 /** Connects at once. `Own` maps the names of your projections to their values. */
 export function createClient<Own = object>(options: ClientOptions): LiveClient<Own> {
+  checkClientOptions(options);
   const { capacity = 1000 } = options;
   if (!Number.isSafeInteger(capacity) || capacity < 0) throw new RangeError("`capacity` must be a whole number");
   const http = new Http(options);

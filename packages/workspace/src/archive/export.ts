@@ -19,7 +19,7 @@ import {
   S_IFSOCK,
 } from "../../../dofs/src/index.ts";
 import type { Core } from "../core.ts";
-import { withPath } from "../errors.ts";
+import { WorkspaceError, withPath } from "../errors.ts";
 import { readPieces } from "../fs/bytes-out.ts";
 import { breathe } from "../fs/committer.ts";
 import { type Found, joinPath, lookup } from "../fs/paths.ts";
@@ -168,6 +168,9 @@ export function exportTar(core: Core, { path, at, gzip, carried }: ExportJob): R
   let top: Found;
   try {
     top = lookup(store.history.at(at), path);
+    if (carried.length > 0 && !isDirectory(top.node)) {
+      throw new WorkspaceError("EINVAL", "only a directory's archive can carry `state`");
+    }
   } catch (error) {
     throw withPath(error, "export", path);
   }

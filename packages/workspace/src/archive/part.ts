@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { WorkspaceError } from "../errors.ts";
-import { check } from "../events/arguments.ts";
 import { piecesOf } from "../fs/bytes-in.ts";
 import { resolvable } from "../history/point.ts";
 import { whenSettled, withMounts } from "../history/present.ts";
 import { json, type Route, readQuery } from "../http/route.ts";
+import { checkOptions } from "../options.ts";
 import type { Marks } from "../origin.ts";
 import type { Part, PartHost } from "../part.ts";
 import { exportTar } from "./export.ts";
@@ -28,6 +28,7 @@ function archiveRoutes(api: (marks: Marks) => ArchiveApi): Route[] {
     {
       method: "POST",
       path: "/import",
+      readsQuery: true,
       async handle({ request, url, origin }) {
         const options = readQuery(url, IMPORT_QUERY.partial());
         // The router reads the rest of a refused upload, so that the client gets to see the refusal.
@@ -38,6 +39,7 @@ function archiveRoutes(api: (marks: Marks) => ArchiveApi): Route[] {
     {
       method: "GET",
       path: "/export",
+      readsQuery: true,
       async handle({ url, origin }) {
         const options = readQuery(url, EXPORT_QUERY.partial());
         const headers = {
@@ -59,14 +61,15 @@ export function openArchive(host: PartHost): Part<ArchiveApi> {
     async import(source, options = {}) {
       const pieces = bytesOf(source);
       try {
-        const checked = check(IMPORT, options, "the import's options");
+        const checked = checkOptions("archive.import", IMPORT, options);
         return await withMounts(host, () => imports.run(pieces, checked, marks));
       } finally {
         await pieces.return(undefined);
       }
     },
-    async export(options = {}) {
-      const { path, gzip = false, state = path === undefined } = check(EXPORT, options, "the export's options");
+    async export(given) {
+      const options = checkOptions("archive.export", EXPORT, given);
+      const { path, gzip = false, state = path === undefined } = options;
       return whenSettled(host, () => {
         const at = resolvable(core.store, options.at ?? "now");
         return exportTar(core, { path: path ?? "/workspace", at, gzip, carried: state ? carried() : [] });

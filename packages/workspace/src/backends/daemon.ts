@@ -1,5 +1,7 @@
 /** A backend whose commands run in bash on a daemon's mount. */
+import * as z from "zod";
 import { WorkspaceError } from "../errors.ts";
+import { callback, checkOptions } from "../options.ts";
 import type { DaemonChannel } from "../replicas/channel.ts";
 import type { Backend, BackendHost, Command, CommandExit, OutputSink } from "./backend.ts";
 
@@ -25,6 +27,19 @@ export interface DaemonBackendOptions {
   startTimeoutMs?: number;
 }
 
+const OPTIONS = z.strictObject({
+  id: z.string().min(1),
+  description: z.string().nullish(),
+  launch: callback.nullish(),
+  stop: callback.nullish(),
+  // A timer takes a longer time for 1 ms.
+  startTimeoutMs: z
+    .number()
+    .min(0)
+    .max(2 ** 31 - 1)
+    .nullish(),
+} satisfies Record<keyof DaemonBackendOptions, z.ZodType>);
+
 const DESCRIPTION =
   "A real machine with bash and its installed programs, such as git, npm and compilers. The first command may have to start it.";
 const START_TIMEOUT_MS = 60_000;
@@ -38,6 +53,7 @@ export class DaemonBackend implements Backend {
   private launched = false;
 
   constructor(private readonly options: DaemonBackendOptions) {
+    checkOptions("DaemonBackend", OPTIONS, options);
     this.id = options.id;
     this.description = options.description ?? DESCRIPTION;
   }

@@ -1,6 +1,8 @@
 /** Checks users' events and appends them. */
+
 import type { Core } from "../core.ts";
 import { WorkspaceError } from "../errors.ts";
+import { checkNesting } from "../options.ts";
 import type { Marks } from "../origin.ts";
 import { invalid } from "./arguments.ts";
 import { isLarge, type LargeData } from "./large-data.ts";
@@ -12,6 +14,8 @@ export const MAX_APPEND_BYTES = 8 * 1024 * 1024;
 const REFERENCE_BYTES = 2048;
 
 type Versioned = EventInput & { version: number };
+
+const dataOf = (kind: string): string => `the data of a ${JSON.stringify(kind)} event`;
 
 export class Appender {
   private readonly schemas: Map<string, Record<number, EventSchema>>;
@@ -78,6 +82,7 @@ export class Appender {
   }
 
   private async validated({ kind, version, data }: Versioned): Promise<unknown> {
+    checkNesting(data, dataOf(kind));
     const versions = this.schemas.get(kind);
     if (!versions) return data;
     const schema = versions[version];
@@ -86,7 +91,10 @@ export class Appender {
       throw new WorkspaceError("EINVAL", `${what} has no schema; its versions are ${Object.keys(versions).join(", ")}`);
     }
     const result = await schema["~standard"].validate(data);
-    if (!result.issues) return result.value;
+    if (!result.issues) {
+      checkNesting(result.value, dataOf(kind));
+      return result.value;
+    }
     const issues = result.issues.map(({ message, path = [] }) => {
       return { message, path: path.map((step) => (typeof step === "object" ? step.key : step)) };
     });
@@ -103,5 +111,5 @@ function jsonOf(kind: string, data: unknown): Uint8Array {
     cause = error;
   }
   if (json !== undefined) return new TextEncoder().encode(json);
-  throw new WorkspaceError("EINVAL", `the data of a ${JSON.stringify(kind)} event is not JSON (${String(cause)})`);
+  throw new WorkspaceError("EINVAL", `${dataOf(kind)} is not JSON (${String(cause)})`);
 }

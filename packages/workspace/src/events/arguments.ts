@@ -42,7 +42,7 @@ export const EVENT = z.strictObject({
   version: count.default(1),
   data: z.unknown().optional(),
 });
-export const BATCH = z.array(EVENT).max(MAX_BATCH);
+export const BATCH = z.strictObject({ events: z.array(EVENT).max(MAX_BATCH) });
 
 export const FILTER = z
   .strictObject({
@@ -81,10 +81,4 @@ export function invalid(what: string, issues: readonly { message: string; path: 
     .slice(0, 3)
     .map(({ path, message }) => (path.length > 0 ? `${path.map(String).join(".")}: ${message}` : message));
   return new WorkspaceError("EINVAL", `${what} is not valid (${problems.join("; ")})`);
-}
-
-export function check<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
-  const result = schema.safeParse(value);
-  if (!result.success) throw invalid(what, result.error.issues);
-  return result.data;
 }

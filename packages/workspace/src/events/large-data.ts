@@ -1,5 +1,6 @@
 /** Keeps an event's large data in chunks, with only their hashes in the log. */
 import { CHUNK_SIZE, type Hash, migrate } from "../../../dofs/src/index.ts";
+import { parseStored } from "../../../dofs/src/nesting.ts";
 import type { Pin } from "../chunks.ts";
 import type { Core } from "../core.ts";
 
@@ -67,5 +68,5 @@ export async function loadData({ chunks }: Core, data: unknown): Promise<unknown
   const decoder = new TextDecoder();
   let json = "";
   for (const hash of data.$stored.chunks) json += decoder.decode(await chunks.getBytes(hash), { stream: true });
-  return JSON.parse(json);
+  return parseStored(json);
 }

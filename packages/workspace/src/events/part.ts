@@ -1,7 +1,8 @@
+import { checkOptions } from "../options.ts";
 import type { Marks } from "../origin.ts";
 import type { Part, PartHost } from "../part.ts";
 import { Appender } from "./append.ts";
-import { ARCHIVE, BATCH, check, EVENT, FILTER, QUERY, RETENTION } from "./arguments.ts";
+import { ARCHIVE, BATCH, EVENT, FILTER, QUERY } from "./arguments.ts";
 import { LargeData } from "./large-data.ts";
 import { readPage } from "./pages.ts";
 import { Retention } from "./retention.ts";
@@ -12,19 +13,24 @@ export function openEvents({ core, options }: PartHost): Part<EventsApi> {
   const large = new LargeData(core);
   core.chunks.keepers.add((hash) => large.holds(hash));
   const appender = new Appender(core, large, options.events?.schemas);
-  const retention = new Retention(core, large, check(RETENTION, options.events?.retention ?? [], "events.retention"));
+  const retention = new Retention(core, large, options.events?.retention ?? []);
 
   const api = (marks: Marks): EventsApi => ({
-    append: async (event) => (await appender.append([check(EVENT, event, "the event")], marks))[0] as EventReceipt,
-    appendBatch: async (events) => appender.append(check(BATCH, events, "the batch"), marks),
+    append: async (event) =>
+      (await appender.append([checkOptions("events.append", EVENT, event)], marks))[0] as EventReceipt,
+    appendBatch: async (events) => appender.append(checkOptions("events.appendBatch", BATCH, { events }).events, marks),
     async query<Data>(query: EventQuery = {}) {
-      return (await readPage(core, check(QUERY, query, "the query"))) as EventPage<Data>;
+      return (await readPage(core, checkOptions("events.query", QUERY, query))) as EventPage<Data>;
     },
     async latest<Data>(filter: EventFilter = {}) {
-      const { events } = await readPage(core, { ...check(FILTER, filter, "the filter"), reverse: true, limit: 1 });
+      const { events } = await readPage(core, {
+        ...checkOptions("events.latest", FILTER, filter),
+        reverse: true,
+        limit: 1,
+      });
       return events[0] as WorkspaceEvent<Data> | undefined;
     },
-    archive: async (which) => ({ archived: await retention.archive(check(ARCHIVE, which, "what to archive")) }),
+    archive: async (which) => ({ archived: await retention.archive(checkOptions("events.archive", ARCHIVE, which)) }),
   });
   return { api, routes: eventRoutes(api) };
 }

@@ -29,6 +29,7 @@ export function eventRoutes(api: (marks: Marks) => EventsApi): Route[] {
     {
       method: "GET",
       path: "/events",
+      readsQuery: true,
       async handle({ url }) {
         const query = validate(QUERY, readQuery(url, PARAMETERS), "the query");
         const nearest = query.before !== undefined && query.reverse === undefined;
@@ -43,7 +44,7 @@ export function eventRoutes(api: (marks: Marks) => EventsApi): Route[] {
       async handle({ request, origin }) {
         const body = await readJson(request, z.looseObject({}), MAX_APPEND_BYTES + ENVELOPE_BYTES);
         if (!("events" in body)) return json(await api(origin).append(validate(EVENT, body, "the event")));
-        return json({ events: await api(origin).appendBatch(validate(BATCH, body.events, "the batch")) });
+        return json({ events: await api(origin).appendBatch(validate(BATCH, body, "the batch").events) });
       },
     },
     {

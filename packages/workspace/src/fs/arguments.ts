@@ -50,6 +50,8 @@ const TEXT_CODECS: Record<TextEncoding, TextCodec> = {
   },
 };
 
+export const ENCODINGS = Object.keys(TEXT_CODECS);
+
 export function textCodec(encoding?: TextEncoding | null): TextCodec {
   const name = encoding ?? "utf8";
   if (Object.hasOwn(TEXT_CODECS, name)) return TEXT_CODECS[name];
@@ -83,6 +85,8 @@ export function toCount(name: string, value: number, min = 0, max = Number.MAX_S
   const range = max === Number.MAX_SAFE_INTEGER ? `of ${min} or more` : `from ${min} to ${max}`;
   throw new FsError("EINVAL", `${name} must be a whole number ${range}, not ${String(value)}`);
 }
+
+export const appends = (flag: string | undefined): boolean => flag?.includes("a") ?? false;
 
 export function checkSignal(signal: AbortSignal | undefined): void {
   if (signal?.aborted) throw new WorkspaceError("ABORT_ERR", "the operation was aborted", { cause: signal.reason });

@@ -3,53 +3,36 @@ import * as z from "zod";
 import { EMPTY_CONTENT, FsError, MAX_EVENT_BYTES } from "../../../dofs/src/index.ts";
 import type { ChunkStore, Pin } from "../chunks.ts";
 import { withPath } from "../errors.ts";
-import { isFileData, toBytes, toCount } from "./arguments.ts";
+import { parseStrictly } from "../options.ts";
+import { appends, isFileData, toBytes, toCount } from "./arguments.ts";
 import { extend, resize } from "./bytes-in.ts";
 import type { Derivation, Edit } from "./edit.ts";
+import { CP_FIELDS, MKDIR_FIELDS, modeField, RM_FIELDS, timeField, WRITE_FIELDS } from "./options.ts";
 import { type Budget, copyJob, removeJob, type TreeJob } from "./tree-jobs.ts";
 import type { BatchOperation, FileData } from "./types.ts";
 
 const MAX_OPERATIONS = 10_000;
+const TOO_MANY = `a batch has at most ${MAX_OPERATIONS} operations`;
 
 const path = z.string();
-const flag = z.boolean().optional();
-const time = z.union([z.date(), z.number()]);
-const ifMatch = z.string().optional();
+const OPERATION = z.discriminatedUnion("op", [
+  z.strictObject({
+    op: z.enum(["writeFile", "appendFile"]),
+    path,
+    data: z.custom<FileData>(isFileData, "expected a string or bytes"),
+    ...WRITE_FIELDS,
+  }),
+  z.strictObject({ op: z.literal("mkdir"), path, ...MKDIR_FIELDS }),
+  z.strictObject({ op: z.literal("rm"), path, ...RM_FIELDS }),
+  z.strictObject({ op: z.enum(["rename", "link"]), from: path, to: path }),
+  z.strictObject({ op: z.literal("cp"), from: path, to: path, ...CP_FIELDS }),
+  z.strictObject({ op: z.literal("symlink"), target: path, path }),
+  z.strictObject({ op: z.literal("chmod"), path, mode: modeField }),
+  z.strictObject({ op: z.literal("utimes"), path, atime: timeField, mtime: timeField }),
+  z.strictObject({ op: z.literal("truncate"), path, length: z.number().optional() }),
+]) as z.ZodType<BatchOperation>;
 
-export const BATCH_SCHEMA: z.ZodType<BatchOperation[]> = z
-  .array(
-    z.discriminatedUnion("op", [
-      z.strictObject({
-        op: z.enum(["writeFile", "appendFile"]),
-        path,
-        data: z.custom<FileData>(isFileData, "expected a string or bytes"),
-        encoding: z.enum(["utf8", "utf-8", "latin1", "base64", "hex"]).nullish(),
-        mode: z.number().optional(),
-        flag: z.enum(["w", "wx", "a", "ax"]).optional(),
-        ifMatch,
-        recursive: flag,
-        mtime: time.optional(),
-      }),
-      z.strictObject({ op: z.literal("mkdir"), path, recursive: flag, mode: z.number().optional() }),
-      z.strictObject({ op: z.literal("rm"), path, recursive: flag, force: flag, ifMatch }),
-      z.strictObject({ op: z.enum(["rename", "link"]), from: path, to: path }),
-      z.strictObject({
-        op: z.literal("cp"),
-        from: path,
-        to: path,
-        recursive: flag,
-        force: flag,
-        errorOnExist: flag,
-        preserveTimestamps: flag,
-        dereference: flag,
-      }),
-      z.strictObject({ op: z.literal("symlink"), target: path, path }),
-      z.strictObject({ op: z.literal("chmod"), path, mode: z.number() }),
-      z.strictObject({ op: z.literal("utimes"), path, atime: time, mtime: time }),
-      z.strictObject({ op: z.literal("truncate"), path, length: z.number().optional() }),
-    ]),
-  )
-  .max(MAX_OPERATIONS, `a batch has at most ${MAX_OPERATIONS} operations`);
+export const BATCH = z.strictObject({ operations: z.array(OPERATION).max(MAX_OPERATIONS, TOO_MANY) });
 
 type Step = (edit: Edit, budget: Budget) => unknown;
 
@@ -64,8 +47,8 @@ async function prepare(chunks: ChunkStore, pin: Pin, operation: BatchOperation):
     case "appendFile": {
       const pieces = [toBytes(operation.data, operation.encoding)];
       const derivation: Derivation = { compute: (base) => extend(chunks, pin, base, pieces) };
-      const appends = operation.flag?.startsWith("a") ?? operation.op === "appendFile";
-      const source = appends ? derivation : await derivation.compute(EMPTY_CONTENT);
+      const { flag = operation.op === "appendFile" ? "a" : "w" } = operation;
+      const source = appends(flag) ? derivation : await derivation.compute(EMPTY_CONTENT);
       return (edit) => edit.write(operation.path, source, operation);
     }
     case "truncate": {
@@ -97,14 +80,11 @@ const blame = (error: unknown, operation: BatchOperation): unknown =>
     : withPath(error, operation.op, operation.from, operation.to);
 
 export async function prepareBatch(chunks: ChunkStore, pin: Pin, input: unknown): Promise<(edit: Edit) => void> {
-  const parsed = BATCH_SCHEMA.safeParse(input);
-  if (!parsed.success) {
-    const [issue] = parsed.error.issues;
-    const field = ["operations", ...(issue?.path ?? [])].join(".");
-    throw new FsError(issue?.code === "too_big" ? "E2BIG" : "EINVAL", `${field}: ${issue?.message}`);
-  }
+  if (Array.isArray(input) && input.length > MAX_OPERATIONS) throw new FsError("E2BIG", TOO_MANY);
+  const parsed = parseStrictly(BATCH, { operations: input });
+  if ("problem" in parsed) throw new FsError("EINVAL", parsed.problem);
   const steps: [BatchOperation, Step][] = [];
-  for (const operation of parsed.data) {
+  for (const operation of parsed.data.operations) {
     try {
       steps.push([operation, await prepare(chunks, pin, operation)]);
     } catch (error) {

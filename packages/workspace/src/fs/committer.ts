@@ -2,6 +2,7 @@
 import { COMMIT_EVENT_BYTES, type Origin, type Revision } from "../../../dofs/src/index.ts";
 import type { Core } from "../core.ts";
 import { Edit, type Miss } from "./edit.ts";
+import { checkRoom, NoRoomError } from "./room.ts";
 import type { TreeJob } from "./tree-jobs.ts";
 
 export interface Committed<T> {
@@ -15,6 +16,13 @@ const turns = new WeakMap<Core, Promise<unknown>>();
 /** Lets other requests in, and lets the runtime flush what was written. */
 export const breathe = (): Promise<void> => new Promise((resolve) => setTimeout(resolve, 0));
 
+async function derive(misses: Miss[]): Promise<void> {
+  for (const { derivation, base: source } of misses) {
+    const base = "compute" in source ? source.known?.result : source;
+    if (base) derivation.known = { base, result: await derivation.compute(base) };
+  }
+}
+
 export class Committer {
   constructor(
     private readonly core: Core,
@@ -27,6 +35,7 @@ export class Committer {
     return store.commit(this.origin, (tx) => {
       const value = work(new Edit(store, tx, misses));
       if (misses.length > 0) throw new Error("the commit needs content that is not made yet");
+      checkRoom(store, tx);
       return value;
     });
   }
@@ -34,17 +43,17 @@ export class Committer {
   /** For work with derivations. It runs `work` again until each of them fits the file that it changes. */
   derived<T>(work: (edit: Edit) => T): Promise<Committed<T>> {
     const attempts = async (): Promise<Committed<T>> => {
-      for (;;) {
+      for (let hasCollected = false; ; ) {
         const misses: Miss[] = [];
         try {
           return this.now(work, misses);
         } catch (error) {
           // After a miss the work saw stale content, so an error counts only if it comes again.
-          if (misses.length === 0) throw error;
-        }
-        for (const { derivation, base: source } of misses) {
-          const base = "compute" in source ? source.known?.result : source;
-          if (base) derivation.known = { base, result: await derivation.compute(base) };
+          if (misses.length > 0) await derive(misses);
+          else if (error instanceof NoRoomError && !hasCollected) {
+            hasCollected = true;
+            await this.core.chunks.makeRoom(error.bytes);
+          } else throw error;
         }
       }
     };

@@ -26,8 +26,6 @@ import { contentOf } from "./bytes-out.ts";
 import { existing, type Found, type Location, locate, lookup } from "./paths.ts";
 import type { MkdirOptions, TimeLike, WriteOptions } from "./types.ts";
 
-const FLAGS = ["w", "wx", "a", "ax"];
-
 /**
  * New content that depends on the old, as after an append. Making it needs chunks, which a transaction cannot
  * wait for, so it is made outside and used only while the file still holds what it was made from.
@@ -52,14 +50,13 @@ export function checkEtag(store: Store, node: Inode | undefined, ifMatch: string
 }
 
 function checkWritable(store: Store, { node, slash }: Location, { flag = "w", ifMatch }: WriteOptions): void {
-  if (!FLAGS.includes(flag)) throw new FsError("EINVAL", `unknown flag "${flag}"; use ${FLAGS.join(", ")}`);
   if (slash) throw new FsError("EISDIR");
-  if (node && flag.endsWith("x")) throw new FsError("EEXIST");
+  if (node && flag.includes("x")) throw new FsError("EEXIST");
   if (node) contentOf(node);
   checkEtag(store, node, ifMatch);
 }
 
-const followsForWrite = ({ flag }: WriteOptions): boolean => flag !== "wx" && flag !== "ax";
+const followsForWrite = ({ flag }: WriteOptions): boolean => !flag?.includes("x");
 
 /** Refuses a write before its bytes are taken in. Returns the file that is there now. */
 export function previewWrite(store: Store, path: string, options: WriteOptions): Inode | undefined {
@@ -76,7 +73,6 @@ export function previewWrite(store: Store, path: string, options: WriteOptions):
 
 export class Edit {
   private readonly awaited = new Map<Inode, Derivation>();
-  private hasRoom = false;
 
   constructor(
     readonly store: Store,
@@ -147,7 +143,6 @@ export class Edit {
   link(from: string, to: string): void {
     const { node } = lookup(this.tx, from, false);
     const { dir, name } = this.vacancy(to);
-    this.checkRoom();
     this.tx.link(dir, name, node);
   }
 
@@ -174,7 +169,6 @@ export class Edit {
   }
 
   create(dir: Inode, name: Name, attributes: Attributes, content: Content = EMPTY_CONTENT): Inode {
-    this.checkRoom();
     return this.tx.create(dir, name, attributes, content);
   }
 
@@ -206,10 +200,5 @@ export class Edit {
       this.misses.push({ derivation: source, base: this.awaited.get(node) ?? node.content });
       this.awaited.set(node, source);
     }
-  }
-
-  private checkRoom(): void {
-    this.hasRoom ||= this.store.freeBytes > 0;
-    if (!this.hasRoom) throw new FsError("ENOSPC");
   }
 }

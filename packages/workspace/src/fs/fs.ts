@@ -10,13 +10,14 @@ import {
 import type { Pin } from "../chunks.ts";
 import type { Core } from "../core.ts";
 import { withPath } from "../errors.ts";
-import { checkSignal, isFileData, textCodec, toCount } from "./arguments.ts";
+import { appends, checkSignal, isFileData, textCodec, toCount } from "./arguments.ts";
 import { prepareBatch } from "./batch.ts";
 import { extend, piecesOf, resize } from "./bytes-in.ts";
 import { contentOf, readBytes, readPieces, readStream } from "./bytes-out.ts";
 import { Committer } from "./committer.ts";
 import { type Derivation, type Edit, previewWrite } from "./edit.ts";
 import { grep } from "./grep.ts";
+import { optionsOf } from "./options.ts";
 import { lookup } from "./paths.ts";
 import { find } from "./search.ts";
 import { copyJob, removeJob } from "./tree-jobs.ts";
@@ -28,15 +29,14 @@ import { LogWatcher } from "./watch.ts";
 /** The most that `readFile` holds in memory. A stream has no limit. */
 const MAX_WHOLE_READ_BYTES = 32 * 1024 * 1024;
 const MAX_WHOLE_LISTING = 200_000;
+/** About the most that one commit of a copy takes. */
+const COPY_STEP_BYTES = 2 * 1024 * 1024;
 const EXEC_ID = /^[^\p{Cc}\p{Cs}]{1,128}$/u;
 
 type ReadEncoding = T.TextEncoding | "bytes";
 
 const isMissing = (error: unknown): boolean =>
   error instanceof FsError && (error.code === "ENOENT" || error.code === "ENOTDIR");
-
-const writeOptions = (options?: T.TextEncoding | T.WriteOptions): T.WriteOptions =>
-  typeof options === "string" ? { encoding: options } : (options ?? {});
 
 /** The files of one workspace, with every commit marked by one origin. */
 export class Fs implements T.WorkspaceFs {
@@ -56,7 +56,7 @@ export class Fs implements T.WorkspaceFs {
   readFile(path: string, options: "bytes" | (T.ReadOptions & { encoding: "bytes" })): Promise<Uint8Array>;
   readFile(path: string, input?: ReadEncoding | (T.ReadOptions & { encoding?: ReadEncoding | null })) {
     return this.call("open", path, async (): Promise<ReadableStream<Uint8Array> | string | Uint8Array> => {
-      const options = typeof input === "string" ? { encoding: input } : (input ?? {});
+      const options = optionsOf("readFile", input);
       const { encoding, start = 0, end = Number.POSITIVE_INFINITY, signal } = options;
       checkSignal(signal);
       const content = contentOf(lookup(this.viewAt(options), path).node);
@@ -68,17 +68,23 @@ export class Fs implements T.WorkspaceFs {
         throw new FsError("EFBIG", `over ${MAX_WHOLE_READ_BYTES} bytes, so read it as a stream or in ranges`);
       }
       const bytes = await readBytes(this.core.chunks, content, span);
+      checkSignal(signal);
       return encoding === "bytes" ? bytes : textCodec(encoding).decode(bytes);
     });
   }
 
   writeFile(path: string, data: T.FileSource, input?: T.TextEncoding | T.WriteOptions): Promise<T.WriteResult> {
-    return this.call("open", path, () => this.pinned((pin) => this.write(path, data, writeOptions(input), pin)));
+    return this.call("open", path, () => {
+      const options = optionsOf("writeFile", input);
+      return this.pinned((pin) => this.write(path, data, options, pin));
+    });
   }
 
   appendFile(path: string, data: T.FileSource, input?: T.TextEncoding | T.WriteOptions): Promise<T.WriteResult> {
-    const options = writeOptions(input);
-    return this.writeFile(path, data, { ...options, flag: options.flag ?? "a" });
+    return this.call("open", path, () => {
+      const options = optionsOf("appendFile", input);
+      return this.pinned((pin) => this.write(path, data, { ...options, flag: options.flag ?? "a" }, pin));
+    });
   }
 
   truncate(path: string, length = 0): Promise<void> {
@@ -92,24 +98,32 @@ export class Fs implements T.WorkspaceFs {
   }
 
   stat(path: string, options?: T.AtOptions): Promise<T.Stats> {
-    return this.call("stat", path, () => statsOf(this.core.store, lookup(this.viewAt(options), path).node));
+    return this.call("stat", path, () =>
+      statsOf(this.core.store, lookup(this.viewAt(optionsOf("stat", options)), path).node),
+    );
   }
 
   lstat(path: string, options?: T.AtOptions): Promise<T.Stats> {
-    return this.call("lstat", path, () => statsOf(this.core.store, lookup(this.viewAt(options), path, false).node));
+    return this.call("lstat", path, () =>
+      statsOf(this.core.store, lookup(this.viewAt(optionsOf("lstat", options)), path, false).node),
+    );
   }
 
   exists(path: string, options?: T.AtOptions): Promise<boolean> {
-    return this.call("stat", path, () => this.realpathIfAny(path, this.viewAt(options)) !== undefined);
+    return this.call(
+      "stat",
+      path,
+      () => this.realpathIfAny(path, this.viewAt(optionsOf("exists", options))) !== undefined,
+    );
   }
 
-  realpath(path: string): Promise<string> {
-    return this.call("realpath", path, () => lookup(this.view, path).path);
+  realpath(path: string, options?: T.AtOptions): Promise<string> {
+    return this.call("realpath", path, () => lookup(this.viewAt(optionsOf("realpath", options)), path).path);
   }
 
   readlink(path: string, options?: T.AtOptions): Promise<string> {
     return this.call("readlink", path, () => {
-      const { node } = lookup(this.viewAt(options), path, false);
+      const { node } = lookup(this.viewAt(optionsOf("readlink", options)), path, false);
       if (!isSymlink(node)) throw new FsError("EINVAL");
       return decodeName(node.content.inline);
     });
@@ -117,8 +131,9 @@ export class Fs implements T.WorkspaceFs {
 
   readdir(path: string, options?: T.ReaddirOptions & { withFileTypes?: false }): Promise<string[]>;
   readdir(path: string, options: T.ReaddirOptions & { withFileTypes: true }): Promise<T.Dirent[]>;
-  readdir(path: string, { withFileTypes, recursive = false, after, limit, at }: T.ReaddirOptions = {}) {
+  readdir(path: string, options?: T.ReaddirOptions) {
     return this.call("scandir", path, (): (string | T.Dirent)[] => {
+      const { withFileTypes, recursive = false, after, limit, at } = optionsOf("readdir", options);
       const pageSize = limit === undefined ? undefined : toCount("limit", limit, 1, MAX_WHOLE_LISTING);
       const listing: (string | T.Dirent)[] = [];
       const view = this.viewAt({ at });
@@ -133,17 +148,23 @@ export class Fs implements T.WorkspaceFs {
     });
   }
 
-  async mkdir(path: string, options: T.MkdirOptions = {}): Promise<string | undefined> {
-    const first = await this.change("mkdir", path, (edit) => edit.mkdir(path, options));
-    return options.recursive ? first : undefined;
+  mkdir(path: string, input?: number | T.MkdirOptions): Promise<string | undefined> {
+    return this.change("mkdir", path, (edit) => {
+      const options = optionsOf("mkdir", input);
+      const first = edit.mkdir(path, options);
+      return options.recursive ? first : undefined;
+    });
   }
 
-  rm(path: string, options: T.RmOptions & { ifMatch?: string } = {}): Promise<void> {
-    return this.call("rm", path, () => this.commit.inSteps(removeJob(path, options)));
+  rm(path: string, options?: T.RmOptions & { ifMatch?: string }): Promise<void> {
+    return this.call("rm", path, () => this.commit.inSteps(removeJob(path, optionsOf("rm", options))));
   }
 
-  rmdir(path: string): Promise<void> {
-    return this.change("rmdir", path, (edit) => edit.rmdir(path));
+  rmdir(path: string, options?: object): Promise<void> {
+    return this.change("rmdir", path, (edit) => {
+      optionsOf("rmdir", options);
+      edit.rmdir(path);
+    });
   }
 
   unlink(path: string): Promise<void> {
@@ -154,12 +175,17 @@ export class Fs implements T.WorkspaceFs {
     return this.change("rename", from, (edit) => edit.rename(from, to), to);
   }
 
-  cp(from: string, to: string, options: T.CpOptions = {}): Promise<void> {
-    return this.call("cp", from, () => this.withRoom(() => this.commit.inSteps(copyJob(from, to, options))), to);
+  cp(from: string, to: string, options?: T.CpOptions): Promise<void> {
+    const copy = (): Promise<void> => this.commit.inSteps(copyJob(from, to, optionsOf("cp", options)));
+    return this.call("cp", from, () => this.withRoom(copy, COPY_STEP_BYTES), to);
   }
 
-  symlink(target: string, path: string): Promise<void> {
-    return this.change("symlink", target, (edit) => edit.symlink(target, path), path);
+  symlink(target: string, path: string, type?: string): Promise<void> {
+    const make = (edit: Edit): void => {
+      optionsOf("symlink", type);
+      edit.symlink(target, path);
+    };
+    return this.change("symlink", target, make, path);
   }
 
   link(from: string, to: string): Promise<void> {
@@ -178,18 +204,24 @@ export class Fs implements T.WorkspaceFs {
     return this.change("lutime", path, (edit) => edit.utimes(path, atime, mtime, false));
   }
 
-  find(path = "/workspace", input: string | T.FindOptions = {}): Promise<T.FindResult> {
-    const options = typeof input === "string" ? { glob: input } : input;
-    return this.call("find", path, () => find(this.view, lookup(this.view, path), options));
+  find(path = "/workspace", input?: string | T.FindOptions): Promise<T.FindResult> {
+    return this.call("find", path, () => {
+      const options = optionsOf("find", input);
+      return find(this.view, lookup(this.view, path), options);
+    });
   }
 
-  grep(pattern: string | RegExp, path = "/workspace", options: T.GrepOptions = {}): Promise<T.GrepResult> {
-    return this.call("grep", path, () => grep(this.view, this.core.chunks, pattern, lookup(this.view, path), options));
+  grep(pattern: string | RegExp, path = "/workspace", input?: T.GrepOptions): Promise<T.GrepResult> {
+    return this.call("grep", path, () => {
+      const options = optionsOf("grep", input);
+      return grep(this.view, this.core.chunks, pattern, lookup(this.view, path), options);
+    });
   }
 
-  watch(path = "/workspace", options: T.WatchOptions = {}): T.Watcher {
+  watch(path = "/workspace", input?: T.WatchOptions): T.Watcher {
     this.core.closed.throwIfAborted();
     try {
+      const options = optionsOf("watch", input);
       return new LogWatcher(this.core, this.watchedPath(path, options.after !== undefined), options);
     } catch (error) {
       throw withPath(error, "watch", path);
@@ -219,10 +251,14 @@ export class Fs implements T.WorkspaceFs {
     const commit = exec === undefined ? this.commit : new Committer(this.core, { ...this.origin, exec });
     checkSignal(options.signal);
     const pieces = piecesOf(data, options);
+    const place = (edit: Edit, source: Content | Derivation): Inode => {
+      checkSignal(options.signal);
+      return edit.write(path, source, options);
+    };
     const present = previewWrite(store, path, options);
-    if (!options.flag?.startsWith("a")) {
+    if (!appends(options.flag)) {
       const content = await extend(chunks, pin, EMPTY_CONTENT, pieces);
-      return result(commit.now((edit) => edit.write(path, content, options)));
+      return result(commit.now((edit) => place(edit, content)));
     }
     const derivation: Derivation = { compute: (base) => extend(chunks, pin, base, pieces) };
     if (!isFileData(data)) {
@@ -233,7 +269,7 @@ export class Fs implements T.WorkspaceFs {
       derivation.compute = (current) =>
         extend(chunks, pin, current, readPieces(chunks, first, { start: base.size, stop: first.size }));
     }
-    return result(await commit.derived((edit) => edit.write(path, derivation, options)));
+    return result(await commit.derived((edit) => place(edit, derivation)));
   }
 
   /** A watcher that resumes must still hear that its path was removed. */
@@ -271,8 +307,8 @@ export class Fs implements T.WorkspaceFs {
   }
 
   /** It waits only in a full workspace, so that otherwise calls commit in the order that they were made. */
-  private withRoom<R>(work: () => R | Promise<R>): R | Promise<R> {
-    return this.core.store.freeBytes > 0 ? work() : this.core.chunks.makeRoom().then(work);
+  private withRoom<R>(work: () => R | Promise<R>, bytes = 1): R | Promise<R> {
+    return this.core.store.freeBytes >= bytes ? work() : this.core.chunks.makeRoom().then(work);
   }
 
   private change<R>(syscall: string, path: string, work: (edit: Edit) => R, dest?: string): Promise<R> {

@@ -48,8 +48,8 @@ export function fsForRpc(fs: T.WorkspaceFs): RemoteFs {
   const forwarded = names.map((name) => [name, (...values: unknown[]) => Reflect.apply(fs[name], fs, values)]);
   return {
     ...(Object.fromEntries(forwarded) as Omit<RemoteFs, "watch">),
-    async watch(path, options) {
-      const watcher = fs.watch(path, options);
+    async watch(...given) {
+      const watcher = fs.watch(...given);
       return {
         next: () => watcher.next(),
         close: async () => watcher.close(),

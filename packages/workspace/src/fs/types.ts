@@ -220,13 +220,13 @@ export interface WorkspaceFs {
   stat(path: string, options?: AtOptions): Promise<Stats>;
   lstat(path: string, options?: AtOptions): Promise<Stats>;
   exists(path: string, options?: AtOptions): Promise<boolean>;
-  realpath(path: string): Promise<string>;
+  realpath(path: string, options?: AtOptions): Promise<string>;
   readlink(path: string, options?: AtOptions): Promise<string>;
   readdir(path: string, options?: ReaddirOptions & { withFileTypes?: false }): Promise<string[]>;
   readdir(path: string, options: ReaddirOptions & { withFileTypes: true }): Promise<Dirent[]>;
 
   /** With `recursive`, resolves to the first directory that it made. */
-  mkdir(path: string, options?: MkdirOptions): Promise<string | undefined>;
+  mkdir(path: string, options?: number | MkdirOptions): Promise<string | undefined>;
   rm(path: string, options?: RmOptions & { ifMatch?: string }): Promise<void>;
   rmdir(path: string): Promise<void>;
   unlink(path: string): Promise<void>;

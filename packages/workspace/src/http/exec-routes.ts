@@ -13,7 +13,7 @@ const KEEP_ALIVE_MS = 15_000;
 const encoding = z.enum(["utf8", "base64"]).default("utf8");
 
 const execBody = z
-  .object({
+  .strictObject({
     ...execFields,
     command: z.string().optional(),
     argv: z.array(z.string()).min(1).optional(),
@@ -80,7 +80,7 @@ export function execRoutes(shell: Shell): Route[] {
   }
 
   async function kill({ request, params: { id = "" } }: RouteCall): Promise<Response> {
-    const { signal } = await readJson(request, z.object({ signal: z.string().optional() }));
+    const { signal } = await readJson(request, z.strictObject({ signal: z.string().optional() }));
     await (await shell.get(id)).kill(signal);
     return json(await shell.info(id));
   }
@@ -90,10 +90,11 @@ export function execRoutes(shell: Shell): Route[] {
     {
       method: "GET",
       path: "/exec",
+      readsQuery: true,
       handle: async ({ url }) => json({ execs: await shell.list(readQuery(url, listQuery)) }),
     },
-    { method: "GET", path: "/exec/:id", handle: attach },
-    { method: "POST", path: "/exec/:id/stdin", handle: writeStdin },
+    { method: "GET", path: "/exec/:id", readsQuery: true, handle: attach },
+    { method: "POST", path: "/exec/:id/stdin", readsQuery: true, handle: writeStdin },
     { method: "POST", path: "/exec/:id/kill", handle: kill },
     { method: "GET", path: "/backends", handle: async () => json({ backends: await shell.backends() }) },
   ];

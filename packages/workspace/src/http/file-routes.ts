@@ -2,12 +2,12 @@ import * as z from "zod";
 import { decodeName, isDirectory, isSymlink, PERMISSION_BITS } from "../../../dofs/src/index.ts";
 import type { Core } from "../core.ts";
 import { errorCode, WorkspaceError, withPath } from "../errors.ts";
-import { BATCH_SCHEMA } from "../fs/batch.ts";
+import { BATCH } from "../fs/batch.ts";
 import { Fs } from "../fs/fs.ts";
 import { lookup } from "../fs/paths.ts";
 import { find } from "../fs/search.ts";
 import type { BatchOperation } from "../fs/types.ts";
-import { statsOf, type TreeView, viewAt } from "../fs/view.ts";
+import { statsOf, viewAt } from "../fs/view.ts";
 import { download, tagsIn } from "./download.ts";
 import { json, type Route, type RouteCall, readJson, readQuery } from "./route.ts";
 
@@ -15,7 +15,8 @@ const UPLOAD_READ_BYTES = 256 * 1024;
 
 const flag = z.stringbool().optional();
 const mode = z.int().min(0).max(0o177777).optional();
-const LIST = z.object({ limit: z.coerce.number().optional(), cursor: z.string().optional(), recursive: flag });
+const FILE = z.object({ at: z.string().optional() });
+const LIST = FILE.extend({ limit: z.coerce.number().optional(), cursor: z.string().optional(), recursive: flag });
 const PUT = z.object({
   mode: z
     .string()
@@ -27,14 +28,21 @@ const PUT = z.object({
 });
 const PATCH = z.strictObject({ mode, mtimeMs: z.number().optional(), atimeMs: z.number().optional() });
 const DELETE = z.object({ recursive: flag, force: flag });
-const STAT = z.object({ follow: flag });
+const STAT = FILE.extend({ follow: flag });
 const MKDIR = z.strictObject({ path: z.string(), mode, recursive: z.boolean().default(true) });
 const SYMLINK = z.strictObject({ path: z.string(), target: z.string(), force: z.boolean().optional() });
 const RENAME = z.strictObject({ from: z.string(), to: z.string() });
-const BATCH = z.strictObject({ operations: BATCH_SCHEMA });
 
 const pathIn = ({ params }: RouteCall): string => params["*"] ?? "/";
 const parentOf = (path: string): string => path.replace(/[^/]+\/*$/, "") || ".";
+
+/** A client that sends one of these counts on it to hold the change back, or to narrow it. */
+function refuseHeaders({ request }: RouteCall, names: string[]): void {
+  const name = names.find((one) => request.headers.has(one));
+  if (name === undefined) return;
+  const header = `${name}: ${request.headers.get(name)}`;
+  throw new WorkspaceError("BAD_REQUEST", `${request.method} of a file does not support the header ${header}`);
+}
 
 /** workerd hands a default reader a few kilobytes at a time, but fills the buffer of a reader that brings one. */
 async function* piecesIn({ body }: Request): AsyncGenerator<Uint8Array> {
@@ -62,7 +70,6 @@ async function* piecesIn({ body }: Request): AsyncGenerator<Uint8Array> {
 }
 
 export function fileRoutes(core: Core): Route[] {
-  const viewOf = ({ url }: RouteCall): TreeView => viewAt(core.store, url.searchParams.get("at") || undefined);
   const fsOf = ({ origin }: RouteCall): Fs => new Fs(core, origin);
   const done = (): Response => json({ rev: core.store.rev });
 
@@ -83,10 +90,13 @@ export function fileRoutes(core: Core): Route[] {
   }
 
   function get(call: RouteCall): Response {
-    const view = viewOf(call);
+    const { at, recursive, ...page } = readQuery(call.url, LIST);
+    const view = viewAt(core.store, at);
     const found = lookup(view, pathIn(call));
-    if (!isDirectory(found.node)) return download(core, call.request, found.node);
-    const { recursive, ...page } = readQuery(call.url, LIST);
+    if (!isDirectory(found.node)) {
+      readQuery(call.url, FILE);
+      return download(core, call.request, found.node);
+    }
     const listing = find(view, found, { ...page, maxDepth: recursive ? undefined : 1 });
     return json(listing, { headers: { "X-File-Type": "directory", "X-Content-Type-Options": "nosniff" } });
   }
@@ -95,6 +105,7 @@ export function fileRoutes(core: Core): Route[] {
     const { mode, mtime, append } = readQuery(call.url, PUT);
     const [fs, path] = [fsOf(call), pathIn(call)];
     const exclusive = call.request.headers.get("If-None-Match") === "*";
+    refuseHeaders(call, exclusive ? ["Content-Range"] : ["Content-Range", "If-None-Match"]);
     const result = await fs
       .writeFile(path, piecesIn(call.request), {
         recursive: true,
@@ -115,6 +126,7 @@ export function fileRoutes(core: Core): Route[] {
 
   async function patch(call: RouteCall): Promise<Response> {
     const { mode, mtimeMs, atimeMs } = await readJson(call.request, PATCH);
+    refuseHeaders(call, ["If-Match", "If-None-Match"]);
     const [fs, path] = [fsOf(call), pathIn(call)];
     const present = await fs.stat(path);
     const operations: BatchOperation[] = mode === undefined ? [] : [{ op: "chmod", path, mode }];
@@ -126,12 +138,14 @@ export function fileRoutes(core: Core): Route[] {
   }
 
   async function remove(call: RouteCall): Promise<Response> {
+    refuseHeaders(call, ["If-None-Match"]);
     await fsOf(call).rm(pathIn(call), { ...readQuery(call.url, DELETE), ifMatch: await ifMatchOf(call) });
     return done();
   }
 
   function stat(call: RouteCall): Response {
-    const { node } = lookup(viewOf(call), pathIn(call), readQuery(call.url, STAT).follow);
+    const { at, follow } = readQuery(call.url, STAT);
+    const { node } = lookup(viewAt(core.store, at), pathIn(call), follow);
     const target = isSymlink(node) ? decodeName(node.content.inline) : undefined;
     return json({ ...statsOf(core.store, node), target });
   }
@@ -160,11 +174,21 @@ export function fileRoutes(core: Core): Route[] {
   }
 
   return [
-    { method: "GET", path: "/file/*", handle: (call) => naming("open", pathIn(call), () => get(call)) },
-    { method: "PUT", path: "/file/*", handle: put },
+    {
+      method: "GET",
+      path: "/file/*",
+      readsQuery: true,
+      handle: (call) => naming("open", pathIn(call), () => get(call)),
+    },
+    { method: "PUT", path: "/file/*", readsQuery: true, handle: put },
     { method: "PATCH", path: "/file/*", handle: patch },
-    { method: "DELETE", path: "/file/*", handle: remove },
-    { method: "GET", path: "/stat/*", handle: (call) => naming("stat", pathIn(call), () => stat(call)) },
+    { method: "DELETE", path: "/file/*", readsQuery: true, handle: remove },
+    {
+      method: "GET",
+      path: "/stat/*",
+      readsQuery: true,
+      handle: (call) => naming("stat", pathIn(call), () => stat(call)),
+    },
     { method: "POST", path: "/mkdir", handle: mkdir },
     { method: "POST", path: "/symlink", handle: symlink },
     { method: "POST", path: "/rename", handle: rename },

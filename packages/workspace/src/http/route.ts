@@ -1,7 +1,8 @@
 /** What a route is, and how it reads its input. A handler refuses by throwing a `WorkspaceError`. */
-import type { z } from "zod";
+import * as z from "zod";
 import type { Origin } from "../../../dofs/src/index.ts";
 import { WorkspaceError } from "../errors.ts";
+import { NO_OPTIONS, parseStrictly } from "../options.ts";
 
 export const MAX_JSON_BYTES = 4 * 1024 * 1024;
 
@@ -25,6 +26,8 @@ export interface Route {
   tokenOnly?: true;
   /** Makes this route the page that browsers sign in at. */
   signIn?: SignIn;
+  /** Its handler calls `readQuery`, or takes any query. The workspace's other routes refuse every parameter. */
+  readsQuery?: true;
   handle(call: RouteCall): Response | Promise<Response>;
 }
 
@@ -41,12 +44,9 @@ export function json(value: unknown, init?: ResponseInit): Response {
 
 /** The value if it fits, or a BAD_REQUEST that names the field. */
 export function validate<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
-  const result = schema.safeParse(value);
-  if (result.success) return result.data;
-  const problems = result.error.issues
-    .slice(0, 3)
-    .map(({ path, message }) => (path.length > 0 ? `${path.map(String).join(".")}: ${message}` : message));
-  throw new WorkspaceError("BAD_REQUEST", `${what} is not valid (${problems.join("; ")})`);
+  const result = parseStrictly(schema, value);
+  if ("data" in result) return result.data;
+  throw new WorkspaceError("BAD_REQUEST", `${what} is not valid (${result.problem})`);
 }
 
 /** An empty body counts as `{}`. */
@@ -68,8 +68,50 @@ export async function readJson<T>(request: Request, schema: z.ZodType<T>, maxByt
   return validate(schema, value, "the body");
 }
 
-/** Every value is a string, so use `z.coerce`. A parameter with an empty value counts as absent. */
-export function readQuery<T>(url: URL, schema: z.ZodType<T>): T {
-  const given = [...url.searchParams].filter(([, value]) => value !== "");
-  return validate(schema, Object.fromEntries(given), "the query");
+const badQuery = (problem: string): Error => new WorkspaceError("BAD_REQUEST", `the query is not valid (${problem})`);
+
+function isList(field: z.core.$ZodType): boolean {
+  const isWrapped = field instanceof z.ZodOptional || field instanceof z.ZodDefault;
+  return isWrapped ? isList(field.unwrap()) : field instanceof z.ZodArray;
+}
+
+/**
+ * Refuses a parameter that the schema lacks, and a repeated one unless its field is an array. Every value is a string,
+ * so use `z.coerce`. A known parameter with nothing after its "=" counts as absent.
+ */
+export function readQuery<T>(url: URL, schema: z.ZodType<T> & { shape: z.core.$ZodShape }): T {
+  const given: Record<string, string | string[] | undefined> = {};
+  const fields = schema.shape;
+  for (const name of new Set(url.searchParams.keys())) {
+    const field = Object.hasOwn(fields, name) ? fields[name] : undefined;
+    // The route reads this list from the URL itself.
+    if (!field && name === "exclude" && "gitignore" in fields) continue;
+    if (!field) {
+      const known = Object.keys(fields).join(", ");
+      throw badQuery(`unknown parameter ${JSON.stringify(name)}; this route takes ${known || "none"}`);
+    }
+    // Taken for absent, `?append` would replace the file.
+    if (url.search.split(/[?&]/).includes(name)) throw badQuery(`${name} needs a value, as in ${name}=true`);
+    const values = url.searchParams.getAll(name).filter((value) => value !== "");
+    if (values.length > 1 && !isList(field))
+      throw badQuery(`${name} is given ${values.length} times, and takes one value`);
+    if (values.length > 0) given[name] = isList(field) ? values : values[0];
+  }
+  return validate(schema, given, "the query");
+}
+
+/** The history routes that call `readQuery`. */
+const HISTORY_QUERIES = ["/snapshots", "/checkpoints", "/log", "/diff"];
+
+/** Makes one of the workspace's own routes refuse the input that it would not read. No DELETE reads a body. */
+export function strictRoute(route: Route): Route {
+  const readsQuery = route.readsQuery ?? (route.method === "GET" && HISTORY_QUERIES.includes(route.path));
+  return {
+    ...route,
+    async handle(call) {
+      if (!readsQuery) readQuery(call.url, NO_OPTIONS);
+      if (route.method === "DELETE") await readJson(call.request, NO_OPTIONS);
+      return route.handle(call);
+    },
+  };
 }

@@ -29,7 +29,7 @@ function matchPath(pattern: string, path: string): Record<string, string> | unde
 
 function originOf({ headers }: Request): Origin {
   const read = (name: string): string | undefined => percentDecode(headers.get(name) ?? "") || undefined;
-  return checkOrigin({ actor: read("X-Actor"), label: read("X-Label") });
+  return checkOrigin({ actor: read("X-Actor"), label: read("X-Label") }, "the headers X-Actor and X-Label");
 }
 
 export function errorResponse(error: unknown, headers: Record<string, string> = {}): Response {

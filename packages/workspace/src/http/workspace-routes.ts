@@ -13,6 +13,8 @@ export function workspaceRoutes(core: Core, hub: ReplicaHub, destroy: () => Prom
       path: "/sync",
       accepts: (token) => hub.isSyncToken(token),
       tokenOnly: true,
+      // A daemon sends the query of its --url, which is for the Worker in front.
+      readsQuery: true,
       handle: ({ request }) => hub.accept(request),
     },
     {

@@ -1,7 +1,8 @@
 /** The inspector's routes: the page, and signing in and out. docs/inspector.md describes them. */
 import { WorkspaceError } from "../errors.ts";
 import { bearerOf } from "../http/access.ts";
-import { json, type Route, type RouteCall } from "../http/route.ts";
+import { json, type Route, type RouteCall, readJson } from "../http/route.ts";
+import { NO_OPTIONS } from "../options.ts";
 import type { Part, PartHost } from "../part.ts";
 import { pageResponse } from "./page.ts";
 import { Passes } from "./passes.ts";
@@ -29,12 +30,14 @@ export function openInspector({ core: { store }, options }: PartHost): Part {
     return { headers: { "Set-Cookie": [`${cookieName()}=${value}`, ...attributes].join("; ") } };
   }
 
-  function issueCode(): Response {
+  async function issueCode({ request }: RouteCall): Promise<Response> {
+    await readJson(request, NO_OPTIONS);
     const { secret, expiresAt } = codes.issue();
     return json({ code: secret, expiresAt }, { headers: { "Cache-Control": "no-store" } });
   }
 
-  function signIn(call: RouteCall): Response {
+  async function signIn(call: RouteCall): Promise<Response> {
+    await readJson(call.request, NO_OPTIONS);
     if (!codes.take(bearerOf(call.request) ?? "")) {
       throw new WorkspaceError("UNAUTHORIZED", "send a code from POST /sign-in-codes as the bearer token");
     }
@@ -43,7 +46,8 @@ export function openInspector({ core: { store }, options }: PartHost): Part {
     return json({ expiresAt }, setCookie(call, secret, cookies.lifetimeMs));
   }
 
-  function signOut(call: RouteCall): Response {
+  async function signOut(call: RouteCall): Promise<Response> {
+    await readJson(call.request, NO_OPTIONS);
     for (const cookie of cookiesIn(call.request)) cookies.take(cookie);
     return json({}, setCookie(call, "", 0));
   }
@@ -52,6 +56,8 @@ export function openInspector({ core: { store }, options }: PartHost): Part {
     {
       method: "GET",
       path: "/",
+      // Chat and mail programs add parameters of their own to a link.
+      readsQuery: true,
       signIn: {
         knows: (request) => cookiesIn(request).some((cookie) => cookies.has(cookie)),
         challenge: () => pageResponse(401),

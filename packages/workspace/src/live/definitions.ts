@@ -2,6 +2,7 @@
 import * as z from "zod";
 import type { EventRow } from "../../../dofs/src/index.ts";
 import { WorkspaceError } from "../errors.ts";
+import { callback, checkNesting, checkOptions } from "../options.ts";
 import type { Expression } from "./expression.ts";
 import { type Kinds, readable } from "./log-reader.ts";
 import type { ProjectionDefinition, ProjectionInfo, WatcherDefinition } from "./types.ts";
@@ -32,7 +33,6 @@ export interface Folder {
 
 const name = z.string().regex(/^[A-Za-z][\w.-]{0,63}$/, "a name is a letter, then up to 63 letters, digits, _ . or -");
 const kinds = z.array(z.string().min(1).max(128)).min(1).max(32);
-const callback = z.custom((value) => typeof value === "function", "expected a function");
 const expression = z.string().min(1).max(MAX_EXPRESSION_CHARACTERS);
 const projection = z.strictObject({
   name,
@@ -49,16 +49,16 @@ const EVENT_WATCHER = watcher.extend({ kinds, when, after: z.number().int().min(
 const PROJECTION_WATCHER = watcher.extend({ projection: z.union([name, z.object({ name })]), when });
 const PROBE_WATCHER = watcher.extend({ probe: callback, everyMs: z.number().int().min(1000) });
 
-function check(schema: z.ZodType, definition: unknown, what: string): void {
-  const [problem] = schema.safeParse(definition).error?.issues ?? [];
-  if (!problem) return;
-  const field = problem.path.length > 0 ? `${problem.path.join(".")}: ` : "";
-  throw new WorkspaceError("EINVAL", `the ${what} is not valid (${field}${problem.message})`);
-}
+export const RESET = z.strictObject({ baseline: z.boolean().optional() });
 
 export function checkWatcher(definition: WatcherDefinition): void {
   const has = (field: string): boolean => field in Object(definition);
-  check(has("probe") ? PROBE_WATCHER : has("projection") ? PROJECTION_WATCHER : EVENT_WATCHER, definition, "watcher");
+  const schema = has("probe") ? PROBE_WATCHER : has("projection") ? PROJECTION_WATCHER : EVENT_WATCHER;
+  checkOptions<unknown>("the watcher is not valid", schema, definition);
+  // A watcher's sort is told by the fields that it has, so a second sort's field must not be there at all.
+  if ((has("kinds") && schema !== EVENT_WATCHER) || (has("probe") && has("projection"))) {
+    throw new WorkspaceError("EINVAL", "the watcher is not valid: give only one of kinds, projection and probe");
+  }
 }
 
 /** JSONata throws plain objects. */
@@ -84,6 +84,7 @@ export function toJson(value: unknown): string {
     void Promise.allSettled([value]);
     throw new WorkspaceError("EINVAL", "the value is a promise; a fold must be synchronous");
   }
+  checkNesting(value, "the value");
   const text: string | undefined = JSON.stringify(value);
   if (text === undefined) throw new WorkspaceError("EINVAL", `the value is ${typeof value}, which is not JSON`);
   if (text.length > MAX_VALUE_CHARACTERS) {
@@ -99,7 +100,8 @@ function compileOnUse(source: string, worked: (characters: number) => void): () 
 }
 
 export function folderOf(definition: ProjectionDefinition): Folder {
-  check(typeof definition?.fold === "string" ? EXPRESSION_PROJECTION : FUNCTION_PROJECTION, definition, "projection");
+  const schema = typeof definition?.fold === "string" ? EXPRESSION_PROJECTION : FUNCTION_PROJECTION;
+  checkOptions<unknown>("the projection is not valid", schema, definition);
   const { name, version = 1, kinds, fold, upgrade } = definition;
   const initial = toJson(definition.initial);
   if (typeof fold !== "string") {

@@ -11,7 +11,7 @@ const MAX_NAME_CHARACTERS = 1500;
 
 const count = z.number().int().min(0);
 
-export const PULL: z.ZodType<Pull> = z.object({
+export const PULL = z.object({
   identity: z.string().max(64).optional(),
   after: count.optional(),
   ack: z.string().max(64).optional(),
@@ -22,7 +22,7 @@ export const PULL: z.ZodType<Pull> = z.object({
     .max(80)
     .refine((names) => names.join("").length <= MAX_NAME_CHARACTERS, "too many for one client")
     .default([]),
-});
+}) satisfies z.ZodType<Pull>;
 
 export class Frames {
   constructor(

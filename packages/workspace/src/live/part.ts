@@ -1,7 +1,9 @@
 import { WorkspaceError } from "../errors.ts";
+import { checkOptions } from "../options.ts";
 import type { Marks } from "../origin.ts";
 import type { Part, PartHost } from "../part.ts";
 import { Channel } from "./channel.ts";
+import { RESET } from "./definitions.ts";
 import { Frames } from "./frames.ts";
 import { LogReader } from "./log-reader.ts";
 import { Projections } from "./projections.ts";
@@ -40,7 +42,8 @@ export function openLive(host: PartHost): Part<LiveApi> {
       get,
       register: (definition) => projections.register(definition),
       list: () => projections.list(),
-      reset: (name, { baseline = true } = {}) => projections.reset(name, baseline),
+      reset: async (name, given) =>
+        projections.reset(name, checkOptions("projections.reset", RESET, given).baseline ?? true),
       remove: (name) => projections.remove(name),
     },
     watchers: {

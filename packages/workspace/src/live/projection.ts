@@ -1,4 +1,5 @@
 /** One projection's progress through the log. It folds only when it is read, or before its events are archived. */
+import { parseStored } from "../../../dofs/src/nesting.ts";
 import type { Core } from "../core.ts";
 import { breathe } from "../fs/committer.ts";
 import { describeFailure, type Folder } from "./definitions.ts";
@@ -70,12 +71,12 @@ export class Projection {
       await this.advance(progress, this.host.log.head, () => this.save(progress, WORK_PER_SAVE));
       if (save) this.save(progress, 1);
       const { seq, value, error } = progress;
-      if (error === undefined) return { seq, value: JSON.parse(value) };
+      if (error === undefined) return { seq, value: parseStored(value) };
       if (!wasStopped) {
         this.tick = this.host.nextTick();
         console.error(`durable-workspace: the projection "${this.folder.name}" is stopped: ${error}`);
       }
-      return { seq, value: JSON.parse(value), error };
+      return { seq, value: parseStored(value), error };
     });
   }
 

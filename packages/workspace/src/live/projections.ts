@@ -1,6 +1,8 @@
 /** Every projection of a workspace, by name. */
+import { isTooDeep } from "../../../dofs/src/nesting.ts";
 import type { Core } from "../core.ts";
 import { WorkspaceError } from "../errors.ts";
+import { checkNesting } from "../options.ts";
 import type { ReplicaHub } from "../replicas/hub.ts";
 import { BUILT_IN } from "./built-in.ts";
 import { describeFailure, type Folder, folderOf } from "./definitions.ts";
@@ -154,7 +156,11 @@ export class Projections {
 
   private find(name: string): Projection | undefined {
     const stored = this.running.has(name) ? undefined : this.definitions.get(name);
-    return stored ? this.add(folderOf(stored), this.opened) : this.running.get(name);
+    if (!stored) return this.running.get(name);
+    if (!isTooDeep(stored.initial)) return this.add(folderOf(stored), this.opened);
+    // One that was stored before nesting had a limit is stopped, so that it can still be listed and removed.
+    const prepare = async (): Promise<void> => checkNesting(stored.initial, "the initial value");
+    return this.add({ ...folderOf({ ...stored, initial: null }), prepare }, this.opened);
   }
 
   private named(name: string): Projection {

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { json, type Route, readJson } from "../http/route.ts";
 import type { Marks } from "../origin.ts";
 import type { Channel } from "./channel.ts";
+import { RESET } from "./definitions.ts";
 import { PULL } from "./frames.ts";
 import type { LiveApi, ProjectionDefinition } from "./types.ts";
 
@@ -22,7 +23,8 @@ export function liveRoutes(api: (marks: Marks) => LiveApi, channel: Channel): Ro
       method: "PUT",
       path: "/projections/:name",
       async handle({ request, params: { name = "" } }) {
-        await projections.register({ ...(await readJson(request, DEFINITION)), name } as ProjectionDefinition);
+        const definition = await readJson(request, DEFINITION.extend({ name: z.literal(name).optional() }));
+        await projections.register({ ...definition, name } as ProjectionDefinition);
         return json(await projections.get(name));
       },
     },
@@ -38,16 +40,14 @@ export function liveRoutes(api: (marks: Marks) => LiveApi, channel: Channel): Ro
       method: "POST",
       path: "/projections/:name/reset",
       async handle({ request, params: { name = "" } }) {
-        return json(
-          await projections.reset(name, await readJson(request, z.object({ baseline: z.boolean().optional() }))),
-        );
+        return json(await projections.reset(name, await readJson(request, RESET)));
       },
     },
     {
       method: "PUT",
       path: "/title",
       async handle({ request, origin }) {
-        const { title } = await readJson(request, z.object({ title: z.string() }));
+        const { title } = await readJson(request, z.strictObject({ title: z.string() }));
         return json(await api(origin).setTitle(title));
       },
     },
@@ -56,7 +56,7 @@ export function liveRoutes(api: (marks: Marks) => LiveApi, channel: Channel): Ro
     {
       method: "POST",
       path: "/live",
-      handle: async ({ request }) => json(await channel.poll(await readJson(request, PULL))),
+      handle: async ({ request }) => json(await channel.poll(await readJson(request, PULL.strict()))),
     },
   ];
 }

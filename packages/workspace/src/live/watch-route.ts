@@ -52,6 +52,7 @@ export function watchRoute({ view }: PartHost): Route {
   return {
     method: "GET",
     path: "/watch",
+    readsQuery: true,
     handle({ request, url }) {
       const { path, after, recursive } = readQuery(url, QUERY);
       const resumed = seq.safeParse(request.headers.get("last-event-id") ?? undefined).data;

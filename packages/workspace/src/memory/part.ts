@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Core } from "../core.ts";
 import { json, type Route, readJson, readQuery, validate } from "../http/route.ts";
+import { checkOptions } from "../options.ts";
 import type { Marks } from "../origin.ts";
 import type { Part, PartHost } from "../part.ts";
 import { memoryActions } from "./actions.ts";
@@ -25,7 +26,7 @@ function memoryApi(core: Core, marks: Marks): MemoryApi {
   const method =
     <A extends Action>(name: A) =>
     async (params?: unknown): Promise<Result<A>> => {
-      const checked = validate<unknown>(PARAMS[name], params ?? {}, `the input of ${name}`);
+      const checked = checkOptions<unknown>(`the input of ${name} is not valid`, PARAMS[name], params, "BAD_REQUEST");
       return await (actions[name] as (params: Params<A>) => Result<A>)(checked as Params<A>);
     };
   return {
@@ -56,6 +57,7 @@ export function openMemory({ core }: PartHost): Part<MemoryApi> {
     {
       method: "GET",
       path: "/memory/graph",
+      readsQuery: true,
       handle({ url }) {
         const query = readQuery(url, GraphQuery);
         return json(hasMemory(core) ? memoryActions(core, {}).recall(query) : { facts: [] });

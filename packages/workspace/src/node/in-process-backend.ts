@@ -1,6 +1,7 @@
 import type { Output } from "../backends/backend.ts";
-import { BashBackend, type BashBackendOptions } from "../backends/bash/host/backend.ts";
+import { BASH_OPTIONS, BashBackend, type BashBackendOptions } from "../backends/bash/host/backend.ts";
 import type { ShellHost } from "../backends/bash/protocol.ts";
+import { checkOptions } from "../options.ts";
 
 export type InProcessBackendOptions = BashBackendOptions;
 
@@ -16,6 +17,7 @@ const copying = (host: ShellHost): ShellHost => ({
 /** Runs commands with just-bash in this process, on the workspace's own files. It is loaded for the first command. */
 export class InProcessBackend extends BashBackend {
   constructor(options: InProcessBackendOptions = {}) {
+    checkOptions("InProcessBackend", BASH_OPTIONS, options);
     super(options, async (job, host) => (await import("../backends/bash/shell/runner.ts")).runJob(job, copying(host)));
   }
 }

@@ -1,6 +1,9 @@
+import * as z from "zod";
 import { WorkspaceError } from "../errors.ts";
+import { checkOptions, checkSurplus } from "../options.ts";
 import { checkOrigin, type Marks } from "../origin.ts";
 import { BaseWorkspace, type WorkspaceOptions as SharedOptions } from "../workspace.ts";
+import { WORKSPACE_OPTIONS } from "../workspace-options.ts";
 import { nodeCodec } from "./codec.ts";
 import type { SqliteDriver } from "./drivers.ts";
 import { FileStorage } from "./file-storage.ts";
@@ -14,11 +17,18 @@ export interface WorkspaceOptions extends Omit<SharedOptions, "storage" | "ctx">
   driver?: SqliteDriver;
 }
 
+const OPTIONS = WORKSPACE_OPTIONS.omit({ storage: true, ctx: true }).extend({
+  file: z.unknown().optional(),
+  driver: z.string().optional(),
+});
+
 /** A filesystem and its shell, stored in a local SQLite file. */
 export class Workspace extends BaseWorkspace {
   readonly #storage: FileStorage;
 
   constructor(options: WorkspaceOptions) {
+    // Before the file is made.
+    if (typeof options !== "string") checkOptions("Workspace", OPTIONS, options);
     if (typeof options?.file !== "string" || options.file === "") {
       throw new WorkspaceError("EINVAL", 'say where the workspace is stored: new Workspace({ file: "workspace.db" })');
     }
@@ -40,12 +50,13 @@ export class Workspace extends BaseWorkspace {
 
   /** Give it `VirtualProvider` from `@platformatic/vfs`. The provider's root is `/workspace`. */
   vfsProvider<Provider extends object>(Base: new () => Provider, marks: Marks = {}): Provider {
-    const methods = vfsMethods(() => this.lifetime.parts.core, checkOrigin(marks));
+    const methods = vfsMethods(() => this.lifetime.parts.core, checkOrigin(marks, "vfsProvider"));
     return Object.defineProperties(new Base(), Object.getOwnPropertyDescriptors(methods));
   }
 
   /** Also closes the file, so that another process can open it. */
-  override async close(): Promise<void> {
+  override async close(...surplus: []): Promise<void> {
+    checkSurplus("close", ...surplus);
     const stopped = this.#storage.stopAlarms();
     try {
       await super.close();

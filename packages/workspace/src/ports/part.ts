@@ -1,5 +1,7 @@
+import * as z from "zod";
 import type { Backend } from "../backends/backend.ts";
 import { WorkspaceError } from "../errors.ts";
+import { checkOptions } from "../options.ts";
 import type { Part, PartHost } from "../part.ts";
 import type { PortsApi } from "./types.ts";
 
@@ -8,6 +10,9 @@ type Send = (request: Request) => Promise<Response>;
 const DEFAULT_WAIT_MS = 60_000;
 const MAX_WAIT_MS = 2 ** 31 - 1;
 const POLL_MS = 100;
+
+const FETCH = z.strictObject({ backend: z.string().optional() });
+const WAIT = FETCH.extend({ timeoutMs: z.number().nullish() });
 
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
@@ -35,7 +40,7 @@ function plainRequest(port: number, request: Request | string): Request {
 }
 
 async function wait(send: Send, port: number, timeoutMs: number, closed: AbortSignal): Promise<void> {
-  if (!(typeof timeoutMs === "number" && timeoutMs > 0 && timeoutMs <= MAX_WAIT_MS)) {
+  if (timeoutMs <= 0 || timeoutMs > MAX_WAIT_MS) {
     throw new WorkspaceError("EINVAL", `timeoutMs must be from 1 to ${MAX_WAIT_MS}`);
   }
   // A timer of AbortSignal.timeout() cannot be cleared, and would keep the object awake.
@@ -62,10 +67,12 @@ async function wait(send: Send, port: number, timeoutMs: number, closed: AbortSi
 
 export function openPorts({ core, options: { backends = [] } }: PartHost): Part<PortsApi> {
   const api: PortsApi = {
-    wait: async (port, options) =>
-      wait(senderFor(backends, port, options?.backend), port, options?.timeoutMs ?? DEFAULT_WAIT_MS, core.closed),
+    async wait(port, options) {
+      const { backend, timeoutMs } = checkOptions("ports.wait", WAIT, options);
+      return wait(senderFor(backends, port, backend), port, timeoutMs ?? DEFAULT_WAIT_MS, core.closed);
+    },
     async fetch(port, request = "/", options) {
-      const send = senderFor(backends, port, options?.backend);
+      const send = senderFor(backends, port, checkOptions("ports.fetch", FETCH, options).backend);
       return send(plainRequest(port, request)).catch((cause: unknown) => {
         throw new WorkspaceError("PORT_UNREACHABLE", `cannot reach port ${port}: ${messageOf(cause)}`, { cause });
       });

@@ -1,6 +1,7 @@
 /** Checks what a caller passes to the shell, and turns it into what a backend takes. */
 import * as z from "zod";
 import { WorkspaceError } from "../errors.ts";
+import { abortSignal, checkOptions, checkSurplus, parseStrictly } from "../options.ts";
 
 export const MAX_COMMAND_BYTES = 512 * 1024;
 export const MAX_ENV_BYTES = 256 * 1024;
@@ -33,16 +34,21 @@ export const execFields = {
 };
 
 const input = z.union([z.string(), z.instanceof(Uint8Array), z.instanceof(ReadableStream)]);
-export const execSchema = z.object({ ...execFields, encoding, stdin: input.optional() });
-export const attachSchema = z.object({
-  encoding,
-  resume: z.union([z.enum(["full", "tail"]), z.int().min(0)]).optional(),
-});
-export const listSchema = z.object({ all: z.boolean().optional(), limit: z.int().min(1).max(1000).optional() });
+/** A schema of options has its call's name as its description. */
+export const execSchema = z
+  .strictObject({ ...execFields, encoding, stdin: input.optional(), signal: abortSignal })
+  .describe("shell.exec");
+export const attachSchema = z
+  .strictObject({ encoding, resume: z.union([z.enum(["full", "tail"]), z.int().min(0)]).optional() })
+  .describe("shell.get");
+export const listSchema = z
+  .strictObject({ all: z.boolean().optional(), limit: z.int().min(1).max(1000).optional() })
+  .describe("shell.list");
 
 export function check(schema: z.ZodType, value: unknown, what: string): void {
-  const [issue] = schema.safeParse(value).error?.issues ?? [];
-  if (issue) throw new WorkspaceError("EINVAL", `${[what, ...issue.path.map(String)].join(".")}: ${issue.message}`);
+  if (schema.description !== undefined && value !== null) return void checkOptions(schema.description, schema, value);
+  const result = parseStrictly(schema, value);
+  if ("problem" in result) throw new WorkspaceError("EINVAL", `${what}: ${result.problem}`);
 }
 
 export function checkSize(parts: string[], maxBytes: number, what: string): void {
@@ -51,6 +57,7 @@ export function checkSize(parts: string[], maxBytes: number, what: string): void
 }
 
 export function signalName(signal: string = "SIGTERM"): string {
+  if (typeof signal === "object") checkSurplus("kill", signal);
   const name = String(signal).toUpperCase().replace(/^SIG/, "");
   if (SIGNALS.includes(name)) return `SIG${name}`;
   throw new WorkspaceError("EINVAL", `unknown signal "${signal}"; use one of SIG${SIGNALS.join(", SIG")}`);

@@ -1,6 +1,9 @@
+import { WorkspaceError } from "../errors.ts";
 import { ROUTE_PREFIX } from "../http/router.ts";
+import { checkOptions } from "../options.ts";
 import type { WorkspaceStub } from "../stub.ts";
 import type { WorkspaceOptions } from "../workspace.ts";
+import { WORKSPACE_OPTIONS } from "../workspace-options.ts";
 import { Workspace } from "./workspace.ts";
 
 export interface WithWorkspace {
@@ -41,17 +44,26 @@ export function withWorkspace<Env, Instance extends object>(
   ctx: DurableObjectState,
   env: Env,
 ) => Instance & WithWorkspace {
+  if (typeof configure !== "function") {
+    throw new WorkspaceError(
+      "EINVAL",
+      "withWorkspace takes a function that gives the options: (ctx, env) => ({ ... })",
+    );
+  }
   class WorkspaceObject extends (Base as ObjectClass<Env, object>) implements WithWorkspace {
     readonly workspace: Workspace;
 
     constructor(ctx: DurableObjectState, env: Env) {
       super(ctx, env);
-      this.workspace = new Workspace({ storage: ctx.storage, ctx, ...configure(ctx, env) });
+      const options = configure(ctx, env);
+      // Before the spread, which would turn the promise of an async function into no options.
+      checkOptions("withWorkspace", WORKSPACE_OPTIONS, options);
+      this.workspace = new Workspace({ storage: ctx.storage, ctx, ...options });
       intercept(this, this.workspace);
     }
 
-    stub(): WorkspaceStub {
-      return this.workspace.stub();
+    stub(...surplus: []): WorkspaceStub {
+      return this.workspace.stub(...surplus);
     }
 
     /** A base class with a `fetch` of its own keeps every path outside `/c/NAME`. */

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { WorkspaceError } from "../../errors.ts";
+import { checkOptions } from "../../options.ts";
 import type { ContainerHost } from "./instance.ts";
 
 export interface ContainerBackendOptions {
@@ -27,6 +27,8 @@ export interface ContainerBackendOptions {
 const MINUTE_MS = 60_000;
 const word = z.string().regex(/^[^\0]+$/, "must be text with no NUL in it");
 
+const setBy = (option: string) => z.never(`the backend sets this; use its option \`${option}\``).optional();
+
 const schema = z.strictObject({
   ctx: z.custom<ContainerHost>((ctx) => Boolean((ctx as ContainerHost)?.id), "must be the Durable Object's ctx"),
   id: word.max(128).default("sandbox"),
@@ -46,14 +48,13 @@ const schema = z.strictObject({
     .default(2 * MINUTE_MS),
   // With -s, tini reaps orphans also where the platform puts the image's own ENTRYPOINT in front of this.
   entrypoint: z.array(word).min(1).default(["tini", "-s", "--", "wsd"]),
-  start: z.record(z.string(), z.unknown()).default({}),
+  start: z
+    .looseObject({ entrypoint: setBy("entrypoint"), env: setBy("env"), enableInternet: setBy("internet") })
+    .default({}),
 });
 
 export type Settings = z.infer<typeof schema>;
 
 export function settingsOf(options: ContainerBackendOptions): Settings {
-  const { data, error } = schema.safeParse(options);
-  if (data) return data;
-  const problems = error.issues.map(({ path, message }) => `${path.map(String).join(".") || "options"}: ${message}`);
-  throw new WorkspaceError("EINVAL", `ContainerBackend's options are not valid (${problems.join("; ")})`);
+  return checkOptions("ContainerBackend", schema, options);
 }

@@ -1,8 +1,10 @@
 import { RpcTarget } from "cloudflare:workers";
 import shell from "virtual:shell-source";
+import * as z from "zod";
 import { WorkspaceError } from "../../errors.ts";
+import { checkOptions } from "../../options.ts";
 import type { Output } from "../backend.ts";
-import { BashBackend, type BashBackendOptions } from "../bash/host/backend.ts";
+import { BASH_OPTIONS, BashBackend, type BashBackendOptions } from "../bash/host/backend.ts";
 import type { Arguments, Ending, HttpRequest, Job, Operation, ShellHost } from "../bash/protocol.ts";
 
 export type { NetworkOptions } from "../bash/host/network.ts";
@@ -11,6 +13,8 @@ export interface WorkerBackendOptions extends BashBackendOptions {
   /** A `worker_loaders` binding. */
   loader: WorkerLoader;
 }
+
+const OPTIONS = BASH_OPTIONS.extend({ loader: z.unknown().optional() });
 
 /** No option changes these, so one isolate serves every workspace. Even allowed requests go through the host. */
 const SETTINGS = { compatibilityDate: "2026-07-01", compatibilityFlags: ["nodejs_compat"], globalOutbound: null };
@@ -29,6 +33,7 @@ interface ShellEntrypoint {
 /** Runs commands with just-bash in a Dynamic Worker, on the Durable Object's own files. */
 export class WorkerBackend extends BashBackend {
   constructor(options: WorkerBackendOptions) {
+    checkOptions("WorkerBackend", OPTIONS, options);
     const loader = options?.loader;
     if (typeof loader?.get !== "function") {
       throw new WorkspaceError(

@@ -1,25 +1,38 @@
 /** The methods of a provider for `@platformatic/vfs`. Each is synchronous, and has a twin that returns a promise. */
 import { Buffer } from "node:buffer";
-import { decodeName, EMPTY_CONTENT, FsError, type Inode, isDirectory, isSymlink } from "../../../../dofs/src/index.ts";
+import { decodeName, EMPTY_CONTENT, FsError, type Inode, isSymlink } from "../../../../dofs/src/index.ts";
 import type { Core } from "../../core.ts";
 import { withPath } from "../../errors.ts";
+import { appends } from "../../fs/arguments.ts";
 import { contentOf } from "../../fs/bytes-out.ts";
 import { Committer } from "../../fs/committer.ts";
 import { type Edit, previewWrite } from "../../fs/edit.ts";
-import { isWithin, lookup } from "../../fs/paths.ts";
+import { optionsOf } from "../../fs/options.ts";
+import { isWithin, joinPath, lookup } from "../../fs/paths.ts";
 import type { WriteOptions } from "../../fs/types.ts";
-import { direntOf, statsOf } from "../../fs/view.ts";
+import { direntOf, liveView, statsOf } from "../../fs/view.ts";
+import { walk } from "../../fs/walk.ts";
 import type { Marks } from "../../origin.ts";
 import { appended, readInto } from "./content.ts";
 
 const ROOT = "/workspace";
-const NAMES_PER_PAGE = 1000;
 const COPYFILE_EXCL = 1;
 
 type Options = BufferEncoding | (Pick<WriteOptions, "mode" | "flag"> & { encoding?: BufferEncoding | null }) | null;
 type Data = string | NodeJS.ArrayBufferView;
 
 const settingsOf = (options?: Options) => (typeof options === "string" ? { encoding: options } : (options ?? {}));
+
+/**
+ * The provider stands in for `node:fs`, whose callers pass it keys of their own, so those pass as they do there.
+ * Only the options of Node's that the provider does not obey in full are checked.
+ */
+function checkNodeOptions(method: Parameters<typeof optionsOf>[0], options: unknown): void {
+  const { bigint, flag, encoding } = settingsOf(options as Options) as Record<string, unknown>;
+  if (method === "stat") optionsOf(method, { bigint });
+  else optionsOf(method, method === "readFile" || method === "writeFile" ? { flag } : { encoding });
+}
+
 const inside = (path: string): string => ROOT + path;
 const outside = (path: string): string => path.slice(ROOT.length) || "/";
 
@@ -45,13 +58,15 @@ export function vfsMethods(coreOf: () => Core, marks: Marks): object {
   const find = (path: string, follow = true) => lookup(coreOf().store, inside(path), follow);
   const edit = <T>(work: (edit: Edit) => T): T => new Committer(coreOf(), marks).now(work).value;
 
-  function stats(node: Inode): object {
+  function stats(node: Inode, options?: unknown): object {
+    checkNodeOptions("stat", options);
     const data = statsOf(coreOf().store, node);
     const blocks = Math.ceil(data.size / 512);
     return Object.assign(data, { dev: 0, blksize: 4096, blocks, birthtime: data.ctime, birthtimeMs: data.ctimeMs });
   }
 
   function readWhole(node: Inode, options?: Options): Buffer | string {
+    checkNodeOptions("readFile", options);
     const content = contentOf(node);
     const bytes = Buffer.alloc(content.size);
     readInto(coreOf().store, content, bytes, 0);
@@ -61,6 +76,7 @@ export function vfsMethods(coreOf: () => Core, marks: Marks): object {
 
   function write(path: string, data: Data, options: Options | undefined, usualFlag: "w" | "a"): void {
     const { encoding, mode, flag = usualFlag } = settingsOf(options);
+    checkNodeOptions("writeFile", options);
     if (typeof data !== "string" && !ArrayBuffer.isView(data)) throw new FsError("EINVAL", "data is text or bytes");
     const bytes =
       typeof data === "string"
@@ -68,7 +84,7 @@ export function vfsMethods(coreOf: () => Core, marks: Marks): object {
         : new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
     edit((tree) => {
       const present = previewWrite(tree.store, inside(path), { flag });
-      const base = present && flag === "a" ? present.content : EMPTY_CONTENT;
+      const base = present && appends(flag) ? present.content : EMPTY_CONTENT;
       tree.write(inside(path), appended(tree.store, base, bytes), { flag, mode });
     });
   }
@@ -89,33 +105,28 @@ export function vfsMethods(coreOf: () => Core, marks: Marks): object {
     const methods = {
       read: readSync,
       readFile: (options?: Options) => readWhole(node, options),
-      stat: () => stats(node),
+      stat: (options?: unknown) => stats(node, options),
       close: () => pin.release(),
     };
     const read = async (...args: Parameters<typeof readSync>) => ({ bytesRead: readSync(...args), buffer: args[0] });
     return { ...twins(methods, path), read, path, flags };
   }
 
-  function readdir(path: string, options?: { withFileTypes?: boolean } | null): unknown[] {
-    const { node } = find(path);
-    if (!isDirectory(node)) throw new FsError("ENOTDIR");
-    const found: unknown[] = [];
-    for (let after = "", done = false; !done; ) {
-      const page = coreOf().store.dirents.listInodes(node.id, after, NAMES_PER_PAGE);
-      for (const { name, inode } of page.entries) {
-        found.push(options?.withFileTypes ? direntOf(path, decodeName(name), inode) : decodeName(name));
-        after = name;
-      }
-      done = page.done;
-    }
-    return found;
+  function readdir(path: string, options?: { withFileTypes?: boolean; recursive?: boolean } | null): unknown[] {
+    checkNodeOptions("readdir", options);
+    const start = find(path);
+    const visits = walk(liveView(coreOf().store), start, { enter: () => Boolean(options?.recursive) });
+    return Array.from(visits, ({ name, relative, node }) => {
+      if (!options?.withFileTypes) return relative;
+      return direntOf(name === relative ? path : joinPath(path, relative.slice(0, -name.length - 1)), name, node);
+    });
   }
 
   const methods = twins({
     open,
     readdir,
-    stat: (path: string) => stats(find(path).node),
-    lstat: (path: string) => stats(find(path, false).node),
+    stat: (path: string, options?: unknown) => stats(find(path).node, options),
+    lstat: (path: string, options?: unknown) => stats(find(path, false).node, options),
     readFile: (path: string, options?: Options) => readWhole(find(path).node, options),
     writeFile: (path: string, data: Data, options?: Options) => write(path, data, options, "w"),
     appendFile: (path: string, data: Data, options?: Options) => write(path, data, options, "a"),
@@ -124,7 +135,8 @@ export function vfsMethods(coreOf: () => Core, marks: Marks): object {
       const options = { flag: how & COPYFILE_EXCL ? "wx" : "w", mode: node.mode & 0o777 } as const;
       edit((tree) => tree.write(inside(to), contentOf(node), options));
     },
-    mkdir(path: string, options?: { recursive?: boolean; mode?: number } | null) {
+    mkdir(path: string, given?: number | { recursive?: boolean; mode?: number } | null) {
+      const options = typeof given === "number" ? { mode: given } : given;
       const first = edit((tree) => tree.mkdir(inside(path), options ?? {}));
       return options?.recursive && first ? outside(first) : undefined;
     },
@@ -132,12 +144,14 @@ export function vfsMethods(coreOf: () => Core, marks: Marks): object {
     unlink: (path: string) => edit((tree) => tree.unlink(inside(path))),
     rename: (from: string, to: string) => edit((tree) => tree.rename(inside(from), inside(to))),
     symlink: (target: string, path: string) => edit((tree) => tree.symlink(target, inside(path))),
-    readlink(path: string) {
+    readlink(path: string, options?: unknown) {
+      checkNodeOptions("readlink", options);
       const { node } = find(path, false);
       if (!isSymlink(node)) throw new FsError("EINVAL", "not a symlink");
       return decodeName(node.content.inline);
     },
-    realpath(path: string) {
+    realpath(path: string, options?: unknown) {
+      checkNodeOptions("realpath", options);
       const real = find(path).path;
       if (!isWithin(real, ROOT)) throw new FsError("ENOENT", `it leads out of ${ROOT}`);
       return outside(real);

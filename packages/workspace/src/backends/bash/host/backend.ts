@@ -1,4 +1,6 @@
+import * as z from "zod";
 import { WorkspaceError } from "../../../errors.ts";
+import { callback } from "../../../options.ts";
 import type { Backend, BackendHost, Command, CommandExit, OutputSink } from "../../backend.ts";
 import type { Ending, Job, ShellHost } from "../protocol.ts";
 import { Execution } from "./execution.ts";
@@ -11,6 +13,17 @@ export interface BashBackendOptions {
   /** Without it there is no network, and no `curl`. */
   network?: NetworkOptions;
 }
+
+const NETWORK = z.strictObject({
+  allow: z.array(z.string(), 'must be a list of URLs, or ["*"]'),
+  fetch: callback.optional(),
+} satisfies Record<keyof NetworkOptions, z.ZodType>);
+
+export const BASH_OPTIONS = z.strictObject({
+  id: z.string().min(1).optional(),
+  // As in `network: online && { allow }`.
+  network: z.preprocess((given) => given || undefined, NETWORK.optional()).optional(),
+} satisfies Record<keyof BashBackendOptions, z.ZodType>);
 
 /** Runs `runJob` wherever the shell lives. */
 export type Launcher = (job: Job, host: ShellHost) => Promise<Ending>;
@@ -41,7 +54,7 @@ export class BashBackend implements Backend {
     private readonly launch: Launcher,
   ) {
     this.id = id;
-    this.network = network && new Network(network);
+    this.network = network ? new Network(network) : undefined;
     this.description =
       "A bash interpreter that starts at once, with text tools such as grep, rg, sed, awk, jq, find, diff and tar. " +
       `It runs no real programs (no git, npm, node or python) and has ${network ? "curl, for allowed URLs" : "no network"}.`;

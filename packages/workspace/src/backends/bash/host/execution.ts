@@ -1,11 +1,20 @@
 import type { Core } from "../../../core.ts";
 import type { Command, CommandExit, Output, OutputSink } from "../../backend.ts";
-import { type FileHost, type HttpRequest, type HttpResponse, PIECE_BYTES, type ShellHost } from "../protocol.ts";
+import {
+  type FileHost,
+  type HttpRequest,
+  type HttpResponse,
+  type Operation,
+  PIECE_BYTES,
+  type ShellHost,
+} from "../protocol.ts";
 import { fileHost } from "./files.ts";
 import { Namespace } from "./namespace.ts";
 import type { Network } from "./network.ts";
 import { StoreVolume } from "./store-volume.ts";
 import type { Volume } from "./volume.ts";
+
+const GROWING = new Set<Operation>(["write", "append", "create", "makeDirectories", "symlink", "link", "copy"]);
 
 /** The host's side of one command. Once it has ended, the shell can neither change a file nor print. */
 export class Execution implements ShellHost {
@@ -26,7 +35,12 @@ export class Execution implements ShellHost {
   ) {
     const { signal } = this.over;
     this.volume = new StoreVolume(core.store, core.chunks, command.origin);
-    this.files = fileHost(new Namespace(this.volume, scratch), signal).files;
+    const { files } = fileHost(new Namespace(this.volume, scratch), signal);
+    // A commit cannot wait for collection, so after `rm` in a full workspace the next write would still be refused.
+    this.files = (operation, args) =>
+      GROWING.has(operation) && core.store.freeBytes === 0
+        ? core.chunks.makeRoom().then(() => files(operation, args))
+        : files(operation, args);
     this.stdin = command.stdin?.getReader();
     this.ended = new Promise((resolve) => signal.addEventListener("abort", () => resolve(signal.reason)));
   }

@@ -23,7 +23,6 @@ export class Network {
   private readonly send: (request: Request) => Promise<Response>;
 
   constructor({ allow, fetch: send = (request) => fetch(request) }: NetworkOptions) {
-    if (!Array.isArray(allow)) throw new WorkspaceError("EINVAL", 'network.allow must be a list of URLs, or ["*"]');
     const urls = allow.filter((entry) => entry !== "*").map(parseAllowed);
     this.allowed = allow.includes("*") ? "*" : urls;
     this.send = send;

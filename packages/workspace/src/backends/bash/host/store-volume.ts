@@ -18,6 +18,7 @@ import {
   windowOf,
 } from "../../../../../dofs/src/index.ts";
 import type { ChunkStore, Pin } from "../../../chunks.ts";
+import { checkRoom } from "../../../fs/room.ts";
 import { glance } from "./glance.ts";
 import type { Editor, Placement, Volume } from "./volume.ts";
 
@@ -99,7 +100,11 @@ export class StoreVolume implements Volume {
 
   edit<T>(work: (editor: Editor) => T): T {
     if (this.closed) throw new FsError("EIO", "the command is over");
-    return this.store.commit(this.origin, work).value;
+    return this.store.commit(this.origin, (tx) => {
+      const value = work(tx);
+      checkRoom(this.store, tx);
+      return value;
+    }).value;
   }
 
   /** After this the command commits nothing, even from a call that is under way. */

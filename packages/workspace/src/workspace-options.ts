@@ -1,0 +1,47 @@
+/** What a workspace is made with. */
+import * as z from "zod";
+import type { Backend } from "./backends/backend.ts";
+import type { CoreOptions } from "./core.ts";
+import { RETENTION } from "./events/arguments.ts";
+import type { EventsOptions } from "./events/types.ts";
+import type { HistoryOptions } from "./history/types.ts";
+import type { LiveOptions } from "./live/types.ts";
+import { callback } from "./options.ts";
+import type { Extension } from "./part.ts";
+
+export interface WorkspaceOptions extends CoreOptions, HistoryOptions, EventsOptions, LiveOptions {
+  /** Where commands run. The first is the default. */
+  backends?: Backend[];
+  extensions?: Extension[];
+}
+
+type Fields<Options> = Record<keyof NonNullable<Options>, z.ZodType>;
+
+/** Bindings and backends are instances of many classes, so nothing looks inside them. */
+const instance = (what: string) => z.custom((value) => Object(value) === value, `expected ${what}`);
+/** The part that reads it refuses a wrong value, with a message of its own. */
+const checkedLater = z.unknown().optional();
+
+export const WORKSPACE_OPTIONS = z.strictObject({
+  storage: checkedLater,
+  ctx: instance("the Durable Object's ctx").nullish(),
+  backends: z.array(instance("a backend")).nullish(),
+  token: z.string().nullish(),
+  maxBytes: checkedLater,
+  namespace: instance("a Durable Object namespace").nullish(),
+  beforeFork: callback.nullish(),
+  bucket: instance("an R2 bucket").nullish(),
+  prefix: z.string().nullish(),
+  checkpoints: z
+    .strictObject({ keep: checkedLater, maxAgeMs: checkedLater } satisfies Fields<HistoryOptions["checkpoints"]>)
+    .nullish(),
+  events: z
+    .strictObject({
+      schemas: z.record(z.string(), z.unknown()).optional(),
+      retention: RETENTION.nullish(),
+    } satisfies Fields<EventsOptions["events"]>)
+    .nullish(),
+  projections: z.array(checkedLater).nullish(),
+  watchers: z.array(checkedLater).nullish(),
+  extensions: z.array(callback).nullish(),
+} satisfies Fields<WorkspaceOptions>);
