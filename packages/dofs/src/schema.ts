@@ -2,7 +2,7 @@
 import { FsError } from "./errors.ts";
 import type { Sql } from "./sql.ts";
 import { CHANGES_SCHEMA } from "./tables/changes.ts";
-import { CHECKPOINTS_DOUBT, CHECKPOINTS_SCHEMA } from "./tables/checkpoints.ts";
+import { CHECKPOINTS_SCHEMA, CHECKPOINTS_SCHEMA_2 } from "./tables/checkpoints.ts";
 import { CHUNKS_SCHEMA } from "./tables/chunks.ts";
 import { DIRENTS_SCHEMA } from "./tables/dirents.ts";
 import { EVENTS_SCHEMA } from "./tables/events.ts";
@@ -29,7 +29,7 @@ export const STORE_MIGRATIONS: Migrations = [
     ...CHECKPOINTS_SCHEMA,
     ...JOBS_SCHEMA,
   ],
-  CHECKPOINTS_DOUBT,
+  CHECKPOINTS_SCHEMA_2,
 ];
 
 /** Each part of the product that owns tables has its own version, under its own `part` name. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { collect, FsError, fsck, isDirectory } from "../src/index.ts";
+import { collect, FsError, fsck, isDirectory, timeToMs } from "../src/index.ts";
 import { allChanges, drain, find, finish, fork, listing, openStore, pastListing } from "./store-fixture.ts";
 
 const SEEDS = Number(process.env.HISTORY_SEEDS ?? 12);
@@ -39,10 +39,29 @@ function applyChanges(tree, changes) {
   return result;
 }
 
+const timeless = (tree) => Object.fromEntries(Object.entries(tree).map(([path, f]) => [path, { ...f, mtime: 0 }]));
+const lines = (changes) => changes.map(({ type, from, path }) => `${type} ${from ?? ""} ${path}`).sort();
+
+/** The files, by id, that stand at a path which held other bytes, or a directory. */
+const replacedIn = (was, now) =>
+  Object.entries(now).flatMap(([path, f]) => (!isDirectory(f) && was[path] && was[path].data !== f.data ? [f.id] : []));
+
+/** `now` must be `wanted`, but for the times of the files that replaced other bytes since `was`. */
+function expectBack(was, now, wanted, sinceMs) {
+  expect(timeless(now)).toEqual(timeless(wanted));
+  const replaced = replacedIn(was, now);
+  for (const [path, { id, mtime }] of Object.entries(now)) {
+    const earlier = Object.values(was).find((f) => f.id === id)?.mtime;
+    const isRenewed = earlier?.[1] % 1e6 === 1;
+    if (replaced.includes(id)) expect(timeToMs(mtime), path).toBeGreaterThan(sinceMs);
+    else expect([wanted[path].mtime, ...(isRenewed ? [earlier] : [])], path).toContainEqual(mtime);
+  }
+}
+
 /** The model is the listings that the live tree had, taken without the history tables. */
 function world(seed) {
   const { below, pick } = randomOf(seed);
-  const { store, history, edit } = openStore();
+  const { store, history, edit, clock } = openStore();
   const snapshots = new Map();
   let serial = 0;
   const fresh = (prefix) => `${prefix}${++serial}`;
@@ -89,6 +108,32 @@ function world(seed) {
   const gc = (between) =>
     drain(collect(store, { graceMs: 0, keepCheckpoints: pick([0, 2, 100]), chunksPerRound: 2 }), between);
 
+  /** Previews the job, runs it, and checks both reports against a diff of the whole tree. */
+  function runJob(start, between?) {
+    const [pin, was, head] = [history.snapshot(fresh("job")).name, listing(store), store.events.head()];
+    const size = work();
+    const preview = history.preview(start);
+    expect([listing(store), store.events.head(), history.busy]).toEqual([was, head, false]);
+    const result = finish(history, start(), size, between);
+    expect(lines(result.changes)).toEqual(lines(allChanges(history, { from: pin })));
+    // Which of a file's hard links counts as renamed can depend on where the steps end.
+    if (size === undefined) expect([preview.changes, preview.conflicts]).toEqual([result.changes, result.conflicts]);
+    history.deleteSnapshot(pin);
+    return result;
+  }
+
+  /** Work in many runs, since others commit in between, though elsewhere. */
+  function turn() {
+    const [label, before] = [fresh("turn"), listing(store)];
+    for (let n = 0; n < 4; n++) {
+      scribble({ label, exec: fresh("x") });
+      if (below(2)) scribble(pick([{}, { exec: "server" }]), "/other");
+    }
+    const [after, isOthers] = [listing(store), (path) => within(path, "/other")];
+    const without = { ...select(before, (path) => !isOthers(path)), ...select(after, isOthers) };
+    return store.checkpoints.get("label", label) && { label, after, without };
+  }
+
   const actions = {
     edit: () => [anyone(), anyone(), anyone()],
     snapshot() {
@@ -109,19 +154,26 @@ function world(seed) {
       expect(applyChanges(states(before), changes)).toEqual(states(after));
     },
     restore() {
-      const [[name, tree], before] = [aSnapshot(), listing(store)];
-      const id = history.startRestore(name);
-      expect(finish(history, id, work(), () => below(10) || expectClean()).conflicts).toEqual([]);
-      expect(listing(store)).toEqual(tree);
+      const [[name, tree], before, since] = [aSnapshot(), listing(store), clock.ms];
+      const { id, conflicts } = runJob(
+        () => history.startRestore(name),
+        () => below(10) || expectClean(),
+      );
+      const restored = listing(store);
+      expect(conflicts).toEqual([]);
+      expectBack(before, restored, tree, since);
       if (below(2) || !store.checkpoints.get("exec", id)) return;
+      const again = clock.ms;
       expect(finish(history, history.startUndo({ exec: id }), work()).conflicts).toEqual([]);
-      expect(listing(store)).toEqual(before);
+      expectBack(restored, listing(store), before, again);
     },
     restorePath() {
-      const [[name, tree], before] = [aSnapshot(), listing(store)];
+      const [[name, tree], before, since] = [aSnapshot(), listing(store), clock.ms];
       const path = pick(Object.keys({ ...tree, ...before }));
-      const { conflicts } = finish(history, history.startRestore(name, {}, path.slice(1).split("/")), work());
+      const { conflicts } = runJob(() => history.startRestore(name, {}, path.slice(1).split("/")));
       const after = listing(store);
+      const replaced = Object.values(after).filter(({ id }) => replacedIn(before, after).includes(id));
+      for (const { mtime } of replaced) expect(timeToMs(mtime)).toBeGreaterThan(since);
       const inside = (files) => states(select(files, (other) => within(other, path)));
       const outside = (files) => Object.keys(select(files, (other) => !within(other, path) && !within(path, other)));
       expect(outside(after)).toEqual(outside(before));
@@ -129,16 +181,45 @@ function world(seed) {
       else expect(conflicts).toMatchObject([{ reason: "is no longer a directory" }]);
     },
     undoBesideOthers() {
-      const [label, before] = [fresh("turn"), listing(store)];
-      for (let n = 0; n < 4; n++) {
-        scribble({ label, exec: fresh("x") });
-        if (below(2)) scribble(pick([{}, { exec: "server" }]), "/other");
+      const { label, after, without } = turn() ?? {};
+      if (!label) return;
+      const since = clock.ms;
+      expect(
+        runJob(
+          () => history.startUndo({ label }),
+          () => below(20) || gc(),
+        ).conflicts,
+      ).toEqual([]);
+      expectBack(after, listing(store), without, since);
+      if (store.checkpoints.get("label", label))
+        expect(runJob(() => history.startUndo({ label }))).toMatchObject({ changes: [], conflicts: [] });
+    },
+    ownDiff() {
+      const { label, after, without } = turn() ?? {};
+      if (!label) return;
+      const options = { own: { label }, limit: pick([1, 100]) };
+      const changes = allChanges(history, options, () => below(8) || drain(collect(store, { graceMs: 1 })));
+      expect(applyChanges(states(without), changes)).toEqual(states(after));
+    },
+    undoPaths() {
+      const { label, after, without } = turn() ?? {};
+      const own = label ? allChanges(history, { own: { label } }) : [];
+      if (own.length === 0) return;
+      const all = below(4) === 0;
+      const paths = (all ? own : [pick(own), pick(own)]).map(({ path, from }) => pick([path, from ?? path]));
+      const { conflicts } = runJob(() => history.startUndo({ label }, {}, { paths }));
+      const now = states(listing(store));
+      if (all) expect([conflicts, now]).toEqual([[], states(without)]);
+      // With no rename and no hard link, a path is all that ties one change to another.
+      const isPlain = Object.values({ ...after, ...without }).every((f) => isDirectory(f) || f.nlink === 1);
+      if (isPlain && conflicts.length === 0 && own.every(({ type }) => type !== "renamed")) {
+        const isChosen = (path) => paths.some((root) => within(path, root));
+        const isApart = (path) => !isChosen(path) && !paths.some((chosen) => within(chosen, path));
+        expect(select(now, isChosen)).toEqual(select(states(without), isChosen));
+        expect(select(now, isApart)).toEqual(select(states(after), isApart));
       }
-      if (!store.checkpoints.get("label", label)) return;
-      const others = select(listing(store), (path) => within(path, "/other"));
-      const id = history.startUndo({ label });
-      expect(finish(history, id, work(), () => below(20) || gc()).conflicts).toEqual([]);
-      expect(listing(store)).toEqual({ ...select(before, (path) => !within(path, "/other")), ...others });
+      const rest = runJob(() => history.startUndo({ label }));
+      if (conflicts.length === 0) expect([rest.conflicts, states(listing(store))]).toEqual([[], states(without)]);
     },
     undoAmongOthers() {
       const exec = fresh("x");
@@ -148,7 +229,10 @@ function world(seed) {
       const earlier = written();
       scribble({});
       const later = written().filter((data) => !earlier.includes(data));
-      finish(history, history.startUndo({ exec }), work());
+      const own = allChanges(history, { own: { exec }, expand: true, limit: pick([1, 100]) });
+      expect(own.filter(({ path }) => !path.startsWith("/workspace/"))).toEqual([]);
+      const paths = own.length > 0 && below(2) ? [pick(own).path] : undefined;
+      runJob(() => history.startUndo({ exec }, {}, { paths }));
       expect(written()).toEqual(expect.arrayContaining(later));
     },
     restoreAmongOthers: () => finish(history, history.startRestore(aSnapshot()[0]), 30, () => below(4) || anyone()),

@@ -171,14 +171,16 @@ test("unknown and expired points give distinct errors, and change nothing", () =
   expect(failure(() => history.diff({ from: "s", cursor }))).toEqual(["ESTALE", "expired-cursor"]);
 });
 
-test("a label used again after it expired is undone in part, and says so", () => {
+test("a label used again after it expired is refused, since it is no longer whole", () => {
   const { store, history, edit, clock } = openStore({ retention: { checkpointMs: 1000 } });
   edit({ label: "l" }, (fs) => fs.write("/a", "a"));
   clock.ms += 1000;
   drain(collect(store));
   edit({ label: "l" }, (fs) => fs.write("/b", "b"));
-  expect(undo(history, { label: "l" }).partial).toBe(true);
-  expect(texts(store)).toEqual({ "/a": "a" });
+  const work = { label: "l" };
+  for (const use of [() => undo(history, work), () => history.diff({ own: work }), () => history.at({ before: work })])
+    expect(use).toThrow(/ESTALE.*no longer whole/);
+  expect(texts(store)).toEqual({ "/a": "a", "/b": "b" });
 });
 
 test("a row is copied only if a retained revision can see it", () => {

@@ -1,6 +1,6 @@
 /** `snapshot`, `diff` and `undo`. */
 import { z } from "zod";
-import type { DiffChange, Work } from "../../../workspace/src/history/types.ts";
+import type { DiffChange, RevertResult, Work } from "../../../workspace/src/history/types.ts";
 import { fitting, leading, wholeAt, withNote } from "../bounds.ts";
 import { defineTool, pathField, shownPath, ToolError, type ToolWorkspace } from "../tool.ts";
 
@@ -48,6 +48,7 @@ export const diff = defineTool({
   input: z.strictObject({
     exec,
     label,
+    own: z.boolean().optional().describe("Leave out what others wrote meanwhile; not with `from`"),
     from: name.optional().describe("A snapshot's name, or before:ID for all since a command"),
     to: name.optional().describe("Another snapshot, with `from`; now by default"),
     path: pathField.optional(),
@@ -80,6 +81,16 @@ export const diff = defineTool({
     withNote([changes.map(changeLine).join("\n"), patch].filter(Boolean).join("\n\n"), note),
 });
 
+function noteOn({ changeCount, conflicts, moreConflicts, dryRun }: RevertResult): string | undefined {
+  const count = `${conflicts.length}${moreConflicts ? " or more" : ""}`;
+  const notes = [
+    dryRun && "This was a dry run, and changed nothing.",
+    changeCount === 0 && `Nothing ${dryRun ? "would be" : "was"} taken back.`,
+    conflicts.length > 0 && `${count} paths had changed since, and were left as they are.`,
+  ];
+  return notes.filter(Boolean).join(" ") || undefined;
+}
+
 export const undo = defineTool({
   name: "undo",
   access: "destroy",
@@ -87,16 +98,31 @@ export const undo = defineTool({
     "Take back the file changes of one command, write or edit (`exec`), or of a `label`; with no input, the latest. " +
     "Files that have changed since are left alone and reported, so undo the later change first. `snapshot` puts " +
     "every file back as it was then. Memory is not affected.",
-  input: z.strictObject({ exec, label, snapshot: name.optional().describe("The name of a snapshot to go back to") }),
-  async run({ exec, label, snapshot }, { workspace: { history }, budget }) {
+  input: z.strictObject({
+    exec,
+    label,
+    snapshot: name.optional().describe("The name of a snapshot to go back to"),
+    paths: z.array(pathField).min(1).optional().describe("Only these files or folders; just one with `snapshot`"),
+    dryRun: z.boolean().optional().describe("Only list what would change"),
+    ifRev: z
+      .int()
+      .min(0)
+      .optional()
+      .describe("With `snapshot`: refuse if files changed since the dry run with this `rev`"),
+  }),
+  async run({ exec, label, snapshot, paths, dryRun, ifRev }, { workspace: { history }, budget }) {
     checkOneOf({ exec, label, snapshot });
-    const { id, ...result } = await (snapshot === undefined
-      ? history.undo(workOf(exec, label))
-      : history.restore(snapshot));
-    const conflicts = leading(result.conflicts, budget);
-    const count = `${result.conflicts.length}${result.moreConflicts ? " or more" : ""}`;
-    const note = conflicts.length > 0 ? `${count} paths had changed since, and were left as they are.` : undefined;
-    return { ...result, conflicts, undo: { exec: id }, note };
+    if (snapshot === undefined && ifRev !== undefined) throw new ToolError("EINVAL", "`ifRev` needs `snapshot`");
+    if (snapshot !== undefined && paths && paths.length > 1) {
+      throw new ToolError("EINVAL", "with `snapshot`, `paths` takes one path; call again for each other one");
+    }
+    const whole = await (snapshot === undefined
+      ? history.undo({ ...workOf(exec, label), paths, dryRun })
+      : history.restore(snapshot, { path: paths?.[0], dryRun, ifRev }));
+    const { id, ...result } = whole;
+    const changes = leading(result.changes.slice(0, CHANGES_PER_PAGE), budget / 2);
+    const conflicts = leading(result.conflicts, budget / 2);
+    return { ...result, changes, conflicts, undo: dryRun ? undefined : { exec: id }, note: noteOn(whole) };
   },
-  logged: (_, output) => ({ exec: output?.undo.exec }),
+  logged: (_, output) => ({ exec: output?.undo?.exec }),
 });

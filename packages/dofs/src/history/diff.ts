@@ -1,44 +1,33 @@
-/** The net change between two points, by path. */
+/** The net change between two points, or of one writer's commits between them, by path. */
 import { FsError } from "../errors.ts";
-import { MAX_ANCESTORS } from "../limits.ts";
-import { fileType, type Inode, type InodeId, isDirectory, type Name, NO_INODE, type Revision } from "../model.ts";
-import type { EntryKey } from "../tables/past-rows.ts";
+import type { Revision } from "../model.ts";
+import type { Run } from "../tables/checkpoints.ts";
 import { CURSOR_HOLDER } from "../tables/points.ts";
 import type { Tables } from "../tables/tables.ts";
-import { walkChangedRows } from "./changed-rows.ts";
-import { type Descent, type DiffPlace, decodeCursor, encodeCursor } from "./diff-cursor.ts";
-import { PastTree, sameState } from "./past-tree.ts";
-import { checkRetained, NOW, type Point, resolvePoint } from "./point.ts";
+import { type KeyPosition, type RowVisitor, walkChangedRows } from "./changed-rows.ts";
+import { Comparison, type PathChange, Side } from "./comparison.ts";
+import { type DiffPlace, decodeCursor, encodeCursor } from "./diff-cursor.ts";
+import { OwnView } from "./own-view.ts";
+import { PastTree } from "./past-tree.ts";
+import { checkRetained, endOf, findOwnCheckpoint, NOW, type Point, resolvePoint, type Work } from "./point.ts";
 
-/** A change of times alone is none. Whatever lies in a renamed directory moves with it, unlisted. */
-export interface PathChange {
-  /** Where it is in the `to` tree or, if deleted, where it was in the `from` tree. */
-  path: string;
-  type: "added" | "modified" | "deleted" | "renamed";
-  /** The path that a renamed inode had, or with `expand` a modified one. Its content may have changed too. */
-  from?: string;
-  before?: Inode;
-  after?: Inode;
-  /** It only went along with a renamed directory. Listed with `expand` alone. */
-  carried?: true;
-}
-
-export interface DiffOptions {
-  from: Point;
-  to?: Point;
+export interface PageOptions {
   /** Leaves out a path; for a directory, all below it too. */
   exclude?: (path: string, directory: boolean, trees: { from: PastTree; to: PastTree }) => boolean;
-  /** Also lists each file that a renamed directory took along, as a patch must. */
-  expand?: boolean;
-  /** No further page is wanted, so no cursor is made and nothing is pinned. */
-  once?: boolean;
+  /** Also lists each file that a renamed directory took along, as a patch must. A function picks the directories. */
+  expand?: boolean | ((path: string) => boolean);
   /** What a change counts for towards `limit`; 1 by default. */
   weigh?: (change: PathChange) => number;
-  /** From the page before. It fixes both revisions, so later commits do not show. */
-  cursor?: string;
   /** A page stops at this many changes, or a few more when one inode accounts for several. */
   limit?: number;
 }
+
+export type DiffOptions = PageOptions & {
+  /** No further page is wanted, so no cursor is made and nothing is pinned. */
+  once?: boolean;
+  /** From the page before. It fixes both revisions, so later commits do not show. */
+  cursor?: string;
+} & ({ from: Point; to?: Point } | { own: Work });
 
 export interface DiffPage {
   from: Revision;
@@ -46,26 +35,59 @@ export interface DiffPage {
   /** Sorted by path within the page. It may be empty although a `cursor` follows. */
   changes: PathChange[];
   cursor?: string;
+  /** Whether the page is the last. */
+  done: boolean;
 }
 
 const DEFAULT_LIMIT = 1000;
 const PAGE_WORK = 12_000;
 const PAGE_CHARACTERS = 2 * 1024 * 1024;
-const NAMES_PER_QUERY = 128;
+
+export const byPath = (a: { path: string }, b: { path: string }): number =>
+  Number(a.path > b.path) - Number(a.path < b.path);
+
+export const isFinished = (place: DiffPlace): boolean => place.walked === true && place.descent === undefined;
+
+function firstPlace(tables: Tables, options: DiffOptions): DiffPlace {
+  if ("from" in options) {
+    return { from: resolvePoint(tables, options.from), to: resolvePoint(tables, options.to ?? NOW) };
+  }
+  const checkpoint = findOwnCheckpoint(tables, options.own);
+  return { from: checkpoint.first, to: endOf(tables, checkpoint), own: true };
+}
 
 export function diff(tables: Tables, options: DiffOptions): DiffPage {
-  const { cursor, exclude, expand = false, weigh = () => 1, limit = DEFAULT_LIMIT } = options;
+  const { cursor, limit = DEFAULT_LIMIT } = options;
   if (!(limit >= 1)) throw new FsError("EINVAL", "a diff's limit must be at least 1");
-  const place: DiffPlace = cursor
-    ? decodeCursor(cursor)
-    : { from: resolvePoint(tables, options.from), to: resolvePoint(tables, options.to ?? NOW) };
+  const place = cursor ? decodeCursor(cursor) : firstPlace(tables, options);
   const { from, to } = place;
+  const checkpoint = "own" in options ? findOwnCheckpoint(tables, options.own) : undefined;
+  if (checkpoint ? !place.own || checkpoint.first !== from : place.own) {
+    throw new FsError("EINVAL", "the cursor is from another diff; give the options of its first page again");
+  }
   if (cursor) for (const rev of [from, to]) checkRetained(tables, rev);
 
-  const [before, after] = [new PastTree(tables.past, from), new PastTree(tables.past, to)];
-  const trees = { from: before, to: after };
+  const changes = readPage(tables, place, checkpoint && tables.checkpoints.runsOf(checkpoint, to), options);
+  const done = isFinished(place);
+  const more = !options.once && !done;
+  if (more) for (const rev of [from, to]) tables.points.pin(rev, CURSOR_HOLDER);
+  return { from, to, changes, cursor: more ? encodeCursor(place) : undefined, done };
+}
+
+/** Reads on from `place`, and moves it. With `runs`, which reach from its one end to the other, only those count. */
+export function readPage(
+  tables: Tables,
+  place: DiffPlace,
+  runs: Run[] | undefined,
+  options: PageOptions,
+): PathChange[] {
+  const { exclude, expand, weigh = () => 1, limit = DEFAULT_LIMIT } = options;
+  const trees = { from: new PastTree(tables.past, place.from), to: new PastTree(tables.past, place.to) };
+  const own = runs && runs.length > 1 ? new OwnView(tables, runs) : undefined;
+  const [before, after] = own ? [own.before, own.after] : [trees.from, trees.to];
   const excludes = exclude && ((path: string, directory: boolean) => exclude(path, directory, trees));
-  const comparison = new Comparison(new Side(before, after, excludes), new Side(after, before, excludes), expand);
+  const expands = expand === true ? () => true : expand || undefined;
+  const comparison = new Comparison(new Side(before, after, excludes), new Side(after, before, excludes), expands);
   const { changes } = comparison;
   let [keys, weighed, weight, characters] = [0, 0, 0, 0];
   const proceed = (): boolean => {
@@ -74,12 +96,15 @@ export function diff(tables: Tables, options: DiffOptions): DiffPage {
       characters += change.path.length + (change.from?.length ?? 0);
     }
     weighed = changes.length;
-    return weight < limit && characters < PAGE_CHARACTERS && keys++ + before.work + after.work < PAGE_WORK;
+    const loaded = trees.from.work + trees.to.work + (own?.work ?? 0);
+    return weight < limit && characters < PAGE_CHARACTERS && keys++ + loaded < PAGE_WORK;
   };
-  const [earlier, later] = from <= to ? [before, after] : [after, before];
+  const [earlier, later] = place.from <= place.to ? [trees.from, trees.to] : [trees.to, trees.from];
+  const walk = (start: KeyPosition | undefined, visitor: RowVisitor): KeyPosition | undefined =>
+    own ? own.walk(start, visitor) : walkChangedRows(tables.changes, earlier, later, start, visitor);
   comparison.descent = place.descent;
   while (comparison.descend(proceed) && !place.walked) {
-    place.position = walkChangedRows(tables.changes, earlier, later, place.position, {
+    place.position = walk(place.position, {
       proceed: () => !comparison.descent && proceed(),
       entry: (parent, name) => comparison.compareEntry({ parent, name }),
       inode: (id) => comparison.compareInode(id),
@@ -88,192 +113,5 @@ export function diff(tables: Tables, options: DiffOptions): DiffPage {
     if (!comparison.descent) break;
   }
   place.descent = comparison.descent;
-  const more = !options.once && (!place.walked || place.descent !== undefined);
-  if (more) for (const rev of [from, to]) tables.points.pin(rev, CURSOR_HOLDER);
-  changes.sort((a, b) => Number(a.path > b.path) - Number(a.path < b.path));
-  return { from, to, changes, cursor: more ? encodeCursor(place) : undefined };
-}
-
-/** One of the two trees, and how its entries line up with the other's. */
-class Side {
-  private readonly twins = new Map<InodeId, InodeId>();
-  private readonly excluded = new Map<InodeId, boolean>();
-
-  constructor(
-    readonly tree: PastTree,
-    private readonly other: PastTree,
-    private readonly exclude?: (path: string, directory: boolean) => boolean,
-  ) {}
-
-  /** What the other tree has in this entry's place. */
-  opposite({ parent, name }: EntryKey): Inode | undefined {
-    return this.other.inode(this.other.childId(this.twin(parent), name));
-  }
-
-  isExcluded({ parent, name }: EntryKey, inode: Inode): boolean {
-    const { exclude } = this;
-    if (!exclude) return false;
-    const hidden = this.foldDown(parent, this.excluded, false, (dir, above) => {
-      return above || (dir.parent !== NO_INODE && exclude(this.tree.pathOf(dir.id), true));
-    });
-    return hidden || exclude(this.tree.pathOf(parent, name), isDirectory(inode));
-  }
-
-  /** The same directory in the other tree or, if it was deleted and made again, the one in its place. */
-  twin(id: InodeId): InodeId {
-    if (this.other.inode(id)) return id;
-    return this.foldDown(id, this.twins, NO_INODE, (dir, above) => {
-      if (this.other.inode(dir.id)) return dir.id;
-      const candidate = this.other.inode(this.other.childId(above, dir.name));
-      return candidate && isDirectory(candidate) && !this.tree.inode(candidate.id) ? candidate.id : NO_INODE;
-    });
-  }
-
-  /** A value that each directory derives from its parent's. A loop, since a tree may be deeper than the stack. */
-  private foldDown<T>(id: InodeId, known: Map<InodeId, T>, top: T, derive: (dir: Inode, above: T) => T): T {
-    const chain: Inode[] = [];
-    let dir = this.tree.inode(id);
-    for (; dir && !known.has(dir.id) && chain.length <= MAX_ANCESTORS; dir = this.tree.inode(dir.parent))
-      chain.push(dir);
-    let value = (dir && known.get(dir.id)) ?? top;
-    for (const below of chain.reverse()) {
-      value = derive(below, value);
-      known.set(below.id, value);
-    }
-    return value;
-  }
-}
-
-class Comparison {
-  readonly changes: PathChange[] = [];
-  descent?: Descent;
-
-  constructor(
-    private readonly old: Side,
-    private readonly fresh: Side,
-    private readonly expand: boolean,
-  ) {}
-
-  /** Goes on through a renamed directory. Returns false if it had to pause. */
-  descend(proceed: () => boolean): boolean {
-    const { tree } = this.fresh;
-    pages: while (this.descent) {
-      const { root, dir, after } = this.descent;
-      if (!proceed()) return false;
-      const page = tree.list(dir, after, NAMES_PER_QUERY);
-      for (const { name, inode } of page.entries) {
-        const enter = this.carry({ parent: dir, name }, inode);
-        this.descent = enter ? { root, dir: inode.id, after: "" } : { root, dir, after: name };
-        if (!proceed()) return false;
-        if (enter) continue pages;
-      }
-      const left = dir === root ? undefined : tree.inode(dir);
-      if (page.next !== undefined) this.descent = { root, dir, after: page.next };
-      else this.descent = left && { root, dir: left.parent, after: left.name };
-    }
-    return true;
-  }
-
-  /** Lists a file that only went along. Returns whether the entry is a directory that did. */
-  private carry(entry: EntryKey, after: Inode): boolean {
-    const before = this.fresh.opposite(entry);
-    if (!before) return false;
-    const replaces = (): boolean =>
-      !this.isRename(after, entry) && this.isReplacement(before, after, this.old, entry.name);
-    if (before.id !== after.id && !replaces()) return false;
-    const origin = { parent: this.fresh.twin(entry.parent), name: entry.name };
-    const [wasHidden, isHidden] = [this.old.isExcluded(origin, before), this.fresh.isExcluded(entry, after)];
-    if (wasHidden && isHidden) return false;
-    if (isDirectory(after)) return true;
-    const from = this.old.tree.pathOf(origin.parent, origin.name);
-    const path = this.fresh.tree.pathOf(entry.parent, entry.name);
-    if (isHidden) this.changes.push({ path: from, type: "deleted", before, carried: true });
-    else if (!sameState(before, after)) return false;
-    else if (wasHidden) this.changes.push({ path, type: "added", after, carried: true });
-    else this.changes.push({ path, type: "renamed", from, before, after, carried: true });
-    return false;
-  }
-
-  compareEntry(entry: EntryKey): void {
-    const before = this.old.tree.inode(this.old.tree.childId(entry.parent, entry.name));
-    const after = this.fresh.tree.inode(this.fresh.tree.childId(entry.parent, entry.name));
-    if (before) this.leave(entry, before);
-    if (after) this.arrive(entry, after);
-  }
-
-  /** Reports an edit under each name that the inode kept. Its other names are changed entries. */
-  compareInode(id: InodeId): void {
-    const [before, after] = [this.old.tree.inode(id), this.fresh.tree.inode(id)];
-    if (!before || !after || sameState(before, after)) return;
-    for (const entry of this.fresh.tree.namesOf(after)) {
-      const kept = entry.parent === NO_INODE || this.fresh.opposite(entry)?.id === id;
-      if (kept) this.report("modified", this.fresh, entry, after, { before, after });
-    }
-  }
-
-  private leave(entry: EntryKey, before: Inode): void {
-    const successor = this.old.opposite(entry);
-    if (successor?.id === before.id || this.isRename(before, entry)) return;
-    const replaced = successor && this.isReplacement(successor, before, this.fresh, entry.name);
-    if (!replaced) this.report("deleted", this.old, entry, before, { before });
-  }
-
-  private arrive(entry: EntryKey, after: Inode): void {
-    const predecessor = this.fresh.opposite(entry);
-    if (predecessor?.id === after.id) return;
-    const moved = this.old.tree.inode(after.id);
-    if (moved && this.isRename(after, entry)) {
-      this.reportRename(moved, after);
-    } else if (!predecessor || !this.isReplacement(predecessor, after, this.old, entry.name)) {
-      this.report("added", this.fresh, entry, after, { after });
-    } else if (!sameState(predecessor, after)) {
-      this.report("modified", this.fresh, entry, after, { before: predecessor, after });
-    }
-  }
-
-  /** Whether `inode`, which has the place of `other` on `side`, is that path's other version. */
-  private isReplacement(inode: Inode, other: Inode, side: Side, name: Name): boolean {
-    if (fileType(inode) !== fileType(other)) return false;
-    const firstNameIsHere = inode.name === name && side.opposite(inode)?.id === other.id;
-    return !(firstNameIsHere && this.hasMoved(inode.id));
-  }
-
-  private isRename(inode: Inode, entry: EntryKey): boolean {
-    return inode.parent === entry.parent && inode.name === entry.name && this.hasMoved(inode.id);
-  }
-
-  /** Renames follow an inode's first name. Its other hard links show as added and deleted. */
-  private hasMoved(id: InodeId): boolean {
-    const [before, after] = [this.old.tree.inode(id), this.fresh.tree.inode(id)];
-    if (!before || !after) return false;
-    return this.old.opposite(before)?.id !== id && this.fresh.opposite(after)?.id !== id;
-  }
-
-  private reportRename(before: Inode, after: Inode): void {
-    const [wasHidden, isHidden] = [this.old.isExcluded(before, before), this.fresh.isExcluded(after, after)];
-    if (wasHidden && isHidden) return;
-    if (this.expand && isDirectory(after)) this.descent = { root: after.id, dir: after.id, after: "" };
-    const [from, path] = [this.old.tree.pathOf(before.id), this.fresh.tree.pathOf(after.id)];
-    if (isDirectory(after) || wasHidden === isHidden) this.changes.push({ path, type: "renamed", from, before, after });
-    else if (wasHidden) this.changes.push({ path, type: "added", after });
-    else this.changes.push({ path: from, type: "deleted", before });
-  }
-
-  private report(
-    type: PathChange["type"],
-    side: Side,
-    entry: EntryKey,
-    inode: Inode,
-    versions: Pick<PathChange, "before" | "after">,
-  ): void {
-    if (side.isExcluded(entry, inode)) return;
-    const path = entry.parent === NO_INODE ? "/" : side.tree.pathOf(entry.parent, entry.name);
-    const change: PathChange = { path, type, ...versions };
-    if (this.expand && type === "modified" && versions.before && !isDirectory(inode)) {
-      const origin = { parent: side.twin(entry.parent), name: entry.name };
-      if (this.old.isExcluded(origin, versions.before)) change.before = undefined;
-      else change.from = this.old.tree.pathOf(origin.parent, origin.name);
-    }
-    this.changes.push(change);
-  }
+  return changes.sort(byPath);
 }

@@ -1,13 +1,13 @@
 import { decodeName } from "../bytes.ts";
 import { FsError } from "../errors.ts";
-import { type Inode, type Name, type Origin, type Revision, ROOT } from "../model.ts";
+import type { Name, Origin, Revision } from "../model.ts";
 import type { Store } from "../store.ts";
 import type { CheckpointKind } from "../tables/checkpoints.ts";
 import type { Snapshot } from "../tables/points.ts";
-import type { TreeReader } from "../transaction.ts";
 import { type DiffOptions, type DiffPage, diff } from "./diff.ts";
-import { type JobResult, JobRunner } from "./job-runner.ts";
-import { PastTree } from "./past-tree.ts";
+import type { JobResult } from "./job.ts";
+import { JobRunner } from "./job-runner.ts";
+import { lookUp, PastTree } from "./past-tree.ts";
 import {
   checkRetained,
   endOf,
@@ -38,11 +38,10 @@ const SNAPSHOT_NAME = /^[^\p{Cc}\p{Cs}]{1,255}$/u;
 /** In a URL the dots name another route, and a DELETE of that one destroys the workspace. */
 const RESERVED_NAMES = [NOW, ".", ".."];
 const PAGE = 1000;
+/** How many of an undo's paths its event names. */
+const PATHS_LOGGED = 10;
 
-const lookUp = (tree: TreeReader, path: readonly Name[]): Inode | undefined =>
-  path.reduce<Inode | undefined>((dir, name) => dir && tree.child(dir, name), tree.inode(ROOT));
-
-/** A store's past. Every method is one bounded, synchronous step. */
+/** A store's past. Every method but `preview` is one bounded, synchronous step. */
 export class History {
   private readonly runner: JobRunner;
 
@@ -138,14 +137,29 @@ export class History {
     return this.runner.add({ type: "path", to: past.rev, path: [...path], stack: [] }, { to, path: shown }, origin);
   }
 
-  /** Queues an undo of what the work has committed so far. Returns the job's id. Work that is `idle` has no checkpoint. */
-  startUndo(work: Work, origin: Origin = {}, { idle = false } = {}): string {
+  /**
+   * Queues an undo of what the work has committed so far, or of its changes at and below `paths`, which are absolute.
+   * Returns the job's id. Work that is `idle` has no checkpoint.
+   */
+  startUndo(work: Work, origin: Origin = {}, { idle, paths }: { idle?: boolean; paths?: string[] } = {}): string {
+    const request = { ...work, paths: paths?.slice(0, PATHS_LOGGED), pathCount: paths?.length };
     if (idle)
-      return this.runner.add({ type: "undo", kind: "exec", name: "", first: 0, end: 0, partial: false }, work, origin);
+      return this.runner.add({ type: "undo", kind: "exec", name: "", first: 0, end: 0, through: 0 }, request, origin);
     const checkpoint = findOwnCheckpoint(this.store, work);
-    const { kind, name, first, partial } = checkpoint;
+    const { kind, name, first, last } = checkpoint;
+    // Going through the work's runs again would bring back what it had in between, where that is already undone.
+    const mayRepeat = first !== last && (this.busy || this.runner.hasRunSince(first));
     const end = endOf(this.store, checkpoint);
-    return this.runner.add({ type: "undo", kind, name, first, end, partial: partial === 1 }, work, origin);
+    return this.runner.add(
+      { type: "undo", kind, name, first, end, through: end, paths: paths ?? (mayRepeat ? ["/"] : undefined) },
+      request,
+      origin,
+    );
+  }
+
+  /** Runs the job that `start` queues to its end, and leaves no trace of it. Its `rev` is the head's. */
+  preview(start: () => string): JobResult {
+    return this.runner.preview(start);
   }
 
   /** Whether a job is unfinished. After a restart, `step` carries on with it. */
@@ -153,7 +167,7 @@ export class History {
     return this.store.jobs.count > 0;
   }
 
-  /** Makes at most one revision for the oldest job, visiting about `work` rows. Returns whether more remains. */
+  /** Advances the oldest job, visiting about `work` rows. Returns whether more remains. */
   step(work?: number): boolean {
     return this.runner.step(work);
   }

@@ -1,49 +1,24 @@
-/** Runs restores and undos, one at a time, in steps. A step's commit and the job's progress are one transaction. */
+/** Runs restores and undos, one at a time, in steps. A step's commits and the job's progress are one transaction. */
 import { FsError } from "../errors.ts";
-import type { Name, Origin, Revision } from "../model.ts";
+import type { Origin, Revision } from "../model.ts";
 import type { Store } from "../store.ts";
-import type { CheckpointKind } from "../tables/checkpoints.ts";
-import type { Transaction } from "../transaction.ts";
-import { type KeyPosition, walkChangedRows } from "./changed-rows.ts";
-import { PastTree } from "./past-tree.ts";
-import { type Frame, PathRestore } from "./path-restore.ts";
-import { PHASES, Revert, type UndoConflict } from "./revert.ts";
-
-export type Task =
-  | { type: "restore"; to: Revision }
-  | { type: "path"; to: Revision; path: Name[]; stack: Frame[] }
-  /** The spans from `first` up to `end` are still to be searched for the checkpoint's own. */
-  | { type: "undo"; kind: CheckpointKind; name: string; first: Revision; end: Revision; partial: boolean };
-
-/** The data of the `restore` or `undo` event that ends a job. */
-export interface JobResult {
-  /** The exec id of the job's commits: `undo({ exec: id })` takes the job back. */
-  id: string;
-  rev: Revision;
-  /** The first ones, each kept path once. */
-  conflicts: UndoConflict[];
-  /** Whether there were more conflicts than are listed. */
-  moreConflicts: boolean;
-  /** Whether earlier work under the undone label or exec had expired, and so stays. */
-  partial: boolean;
-  /** What was asked for: the work to undo, or `{ to, path? }`. */
-  request: unknown;
-}
-
-interface Job extends Pick<JobResult, "id" | "request" | "conflicts" | "moreConflicts"> {
-  origin: Origin;
-  task: Task;
-  pinned: Revision;
-  /** The revisions whose difference is being taken back. */
-  range?: { before: Revision; after: Revision; phase: number; position?: KeyPosition };
-}
+import type { Run } from "../tables/checkpoints.ts";
+import { byPath } from "./diff.ts";
+import type { Job, JobResult, Task } from "./job.ts";
+import { STEP_WORK, Step } from "./job-step.ts";
+import { endOf } from "./point.ts";
+import { advanceReview, beginReview } from "./review.ts";
 
 const MAX_QUEUED = 64;
-const MAX_CONFLICTS = 1000;
-const MAX_CONFLICT_CHARACTERS = 128 * 1024;
-/** In keys visited and rows loaded. */
-const STEP_WORK = 4000;
-const SPANS_PER_QUERY = 32;
+/** A preview cannot pause, and an object gets 30 seconds of processor time. Such a step takes about 50 ms. */
+const MAX_PREVIEW_STEPS = 400;
+
+/** Carries a preview's result out of the transaction that it rolls back. */
+class Rollback extends Error {
+  constructor(readonly result: JobResult) {
+    super("a preview is rolled back");
+  }
+}
 
 export class JobRunner {
   constructor(private readonly store: Store) {}
@@ -61,6 +36,7 @@ export class JobRunner {
       pinned,
       conflicts: [],
       moreConflicts: false,
+      runs: [],
     };
     // Collection leaves history alone while there is a job, and this pin makes commits keep what they overwrite.
     store.sql.transaction(() => {
@@ -80,6 +56,26 @@ export class JobRunner {
     }
   }
 
+  /** It is the real job, so the two cannot disagree, and SQLite holds its writes, so memory does not bound its size. */
+  preview(start: () => string): JobResult {
+    const { store } = this;
+    if (store.jobs.count > 0) throw new FsError("EBUSY", "a restore or undo is under way; preview when it is over");
+    const { rev } = store;
+    try {
+      return store.sql.transaction(() => {
+        const id = start();
+        for (let steps = 0; steps < MAX_PREVIEW_STEPS; steps++) {
+          const result = this.step() ? undefined : this.result(id);
+          if (result) throw new Rollback(result);
+        }
+        throw new FsError("E2BIG", "this is too much work for a dry run; see it with a diff, or preview fewer paths");
+      });
+    } catch (error) {
+      if (error instanceof Rollback) return { ...error.result, rev };
+      throw error;
+    }
+  }
+
   result(id: string): JobResult | undefined {
     const [row] = this.store.sql.query<{ data: string }>(
       "SELECT data FROM dws_events WHERE exec = ? AND +kind IN ('restore', 'undo') ORDER BY seq DESC LIMIT 1",
@@ -88,43 +84,81 @@ export class JobRunner {
     return row && JSON.parse(row.data);
   }
 
+  hasRunSince(rev: Revision): boolean {
+    const query = "SELECT 1 FROM dws_events WHERE kind IN ('restore', 'undo') AND kind <> 'commit' AND seq > ? LIMIT 1";
+    return this.store.sql.query(query, rev).length > 0;
+  }
+
   private tryStep(work: number): boolean {
     const { store } = this;
     const first = store.jobs.first<Job>();
     if (!first) return false;
     const job = first.state;
-    if (job.task.type === "restore" && !job.range) {
-      // It takes back all up to its own start, the jobs that ran before it included.
-      store.points.unpin(job.pinned, job.id);
-      job.pinned = store.rev;
-      store.points.pin(job.pinned, job.id);
-      job.range = { before: job.task.to, after: job.pinned, phase: 0 };
-    }
-    const { value: done } = store.commit(job.origin, (tx) => new Step(store, tx, job, work).run());
-    if (!done) {
-      store.jobs.update(first.number, job);
-      return true;
-    }
-    return this.end(first.number, job);
+    const runs = this.runsOf(job);
+    if (!job.review && this.takeBack(job, runs, work)) job.review = beginReview(runs, store.now());
+    if (job.review && advanceReview(store, job.origin, runs, job.review, work)) return this.end(first.number, job);
+    store.jobs.update(first.number, job);
+    return true;
+  }
+
+  /** A job that an earlier release began has only its checkpoint to say what it has committed. */
+  private runsOf(job: Job): Run[] {
+    if (job.runs) return job.runs;
+    const { store } = this;
+    const checkpoint = store.checkpoints.get("exec", job.id);
+    job.runs = checkpoint ? store.checkpoints.runsOf(checkpoint, endOf(store, checkpoint)) : [];
+    store.points.pin(store.rev, job.id);
+    return job.runs;
+  }
+
+  /** Returns whether all is taken back. */
+  private takeBack(job: Job, runs: Run[], work: number): boolean {
+    const { store } = this;
+    const head = store.rev;
+    const last = runs.at(-1);
+    // A step that follows the job's own needs no copy of what that one wrote.
+    if (last?.after === head) store.points.unpin(head, job.id);
+    else store.points.pin(head, job.id);
+    // A job begins with its first step, so a restore also takes back the jobs that ran before it.
+    if (!job.range && !last) job.pinned = head;
+    if (job.task.type === "restore") job.range ??= { before: job.task.to, after: head, phase: 0 };
+    const { rev, value: done } = store.commit(job.origin, (tx) => new Step(store, tx, job, work).run());
+    store.points.pin(rev, job.id);
+    if (last?.after === head) last.after = rev;
+    else if (rev !== head) runs.push({ before: head, after: rev });
+    return done;
   }
 
   /** A job that can never go on would hold up every later one, and collection too. */
   private giveUp({ detail }: FsError): boolean {
-    const first = this.store.jobs.first<Job>();
+    const { store } = this;
+    const first = store.jobs.first<Job>();
     if (!first) return false;
-    first.state.conflicts.push({ path: "/", kept: "/", reason: `stopped halfway, since ${detail}` });
-    return this.end(first.number, first.state);
+    const job = first.state;
+    job.conflicts.push({ path: "/", kept: "/", reason: `stopped halfway, since ${detail}` });
+    if (job.review) return this.end(first.number, job);
+    job.review = beginReview(this.runsOf(job), store.now());
+    store.jobs.update(first.number, job);
+    return true;
   }
 
   /** Returns whether another job waits. */
   private end(number: number, job: Job): boolean {
     const { store } = this;
-    const { id, conflicts, moreConflicts, task, request } = job;
-    const partial = task.type === "undo" && task.partial;
-    const result: JobResult = { id, rev: store.rev, conflicts, moreConflicts, partial, request };
+    const { id, conflicts, moreConflicts, task, request, review } = job;
+    const result: JobResult = {
+      id,
+      rev: store.rev,
+      changes: review?.changes.sort(byPath),
+      changeCount: review?.count,
+      conflicts,
+      moreConflicts,
+      ...(task.type === "undo" && { through: task.through, partial: task.partial }),
+      request,
+    };
     store.events.append({ ...job.origin, kind: eventKind(task), data: result });
     store.jobs.delete(number);
-    store.points.unpin(job.pinned, id);
+    store.points.unpinAll(id);
     store.garbage.raise();
     return store.jobs.count > 0;
   }
@@ -133,105 +167,3 @@ export class JobRunner {
 const eventKind = (task: Task): string => (task.type === "undo" ? "undo" : "restore");
 
 export const isUndoId = (id: string): boolean => /^undo-[0-9a-f]{8}-[0-9a-f]{4}$/.test(id);
-
-class Step {
-  private spent = 0;
-  /** What the first row that loaded anything cost. */
-  private allowance = 0;
-  private readonly trees: PastTree[] = [];
-  private readonly reported: Set<string>;
-  private characters: number;
-
-  constructor(
-    private readonly store: Store,
-    private readonly tx: Transaction,
-    private readonly job: Job,
-    private readonly work: number,
-  ) {
-    tx.anyDepth = true;
-    this.reported = new Set(job.conflicts.map(({ kept }) => kept));
-    this.characters = job.conflicts.reduce((sum, { path, kept }) => sum + path.length + kept.length, 0);
-  }
-
-  /** Returns whether the job is finished. */
-  run(): boolean {
-    const { job } = this;
-    const { task } = job;
-    if (task.type === "path") {
-      const restore = new PathRestore(this.store, this.tx, this.tree(task.to), task.path, task.stack, this.report);
-      while (this.proceed()) if (!restore.advance()) return true;
-      return false;
-    }
-    do {
-      if (job.range && !this.revert(job.range)) return false;
-      job.range = undefined;
-      if (task.type === "restore" || task.end <= task.first) return true;
-      job.range = this.previousRange(task);
-    } while (job.range ? this.hasRoom() : this.proceed());
-    return false;
-  }
-
-  /** The latest run of the checkpoint's spans that is still to be undone, if the next few spans hold one. */
-  private previousRange(task: Extract<Task, { type: "undo" }>): Job["range"] {
-    let after: Revision | undefined;
-    const spans = this.store.checkpoints.spansBefore(task.end, SPANS_PER_QUERY);
-    this.spent += spans.length;
-    if (spans.length === 0) task.end = task.first;
-    for (const span of spans) {
-      if (span.rev < task.first) break;
-      if (span[task.kind] === task.name) after ??= task.end;
-      else if (after !== undefined) break;
-      task.end = span.rev;
-    }
-    return after === undefined ? undefined : { before: task.end, after, phase: 0 };
-  }
-
-  private revert(range: NonNullable<Job["range"]>): boolean {
-    const { id, pinned, task } = this.job;
-    const [before, after] = [this.tree(range.before), this.tree(range.after)];
-    const revert = new Revert(this.tx, before, after, {
-      id,
-      began: pinned,
-      start: task.type === "undo" && task.first !== before.rev ? this.tree(task.first) : before,
-      report: this.report,
-      isReported: (path) => this.reported.has(path),
-    });
-    for (const phase of PHASES.slice(range.phase)) {
-      const visitor = { ...revert.visitor(phase), proceed: () => this.proceed() };
-      range.position = walkChangedRows(this.store.changes, before, after, range.position, visitor);
-      if (range.position) return false;
-      range.phase++;
-    }
-    return true;
-  }
-
-  private tree(rev: Revision): PastTree {
-    const tree = new PastTree(this.store.past, rev);
-    this.trees.push(tree);
-    return tree;
-  }
-
-  private hasRoom(): boolean {
-    const loaded = this.trees.reduce((sum, tree) => sum + tree.work, this.tx.loadedWeight);
-    // In a deep tree the first row's ancestors would use up every step. One that was cut down gets no more.
-    if (this.work >= STEP_WORK) this.allowance ||= loaded;
-    return this.spent + loaded < this.work + this.allowance;
-  }
-
-  private proceed(): boolean {
-    const room = this.hasRoom();
-    this.spent++;
-    return room;
-  }
-
-  private readonly report = (conflict: UndoConflict): void => {
-    if (this.reported.has(conflict.kept)) return;
-    this.characters += conflict.path.length + conflict.kept.length;
-    if (this.reported.size >= MAX_CONFLICTS || this.characters > MAX_CONFLICT_CHARACTERS) {
-      this.job.moreConflicts = true;
-      return;
-    }
-    this.reported.add(conflict.kept);
-    this.job.conflicts.push(conflict);
-  };
-}

@@ -1,6 +1,16 @@
+import { encodeName } from "../bytes.ts";
 import { pathOf } from "../commit-record.ts";
 import { sameContent } from "../content.ts";
-import { type Inode, type InodeId, isDirectory, type Name, NO_INODE, type Revision, sameXattrs } from "../model.ts";
+import {
+  type Inode,
+  type InodeId,
+  isDirectory,
+  type Name,
+  NO_INODE,
+  type Revision,
+  ROOT,
+  sameXattrs,
+} from "../model.ts";
 import { entryKey } from "../tables/changes.ts";
 import type { ListedEntry } from "../tables/dirents.ts";
 import type { EntryKey, EntryVersion, InodeVersion, PastRows } from "../tables/past-rows.ts";
@@ -27,6 +37,14 @@ export const sameState = (a: Inode, b: Inode): boolean =>
   a.rdev === b.rdev &&
   sameXattrs(a.xattrs, b.xattrs) &&
   sameContent(a.content, b.content);
+
+/** What the names lead to from the root, with no symlink followed. */
+export const lookUp = (tree: TreeReader, names: readonly Name[]): Inode | undefined =>
+  names.reduce<Inode | undefined>((dir, name) => dir && tree.child(dir, name), tree.inode(ROOT));
+
+/** The same for an absolute path, as a change or a conflict gives it. */
+export const inodeAt = (tree: TreeReader, path: string): Inode | undefined =>
+  lookUp(tree, encodeName(path).split("/").filter(Boolean));
 
 /** The tree as it stood at a revision. It is right for as long as that revision is retained or is the head. */
 export class PastTree implements TreeReader {

@@ -6,6 +6,7 @@ import type { Tables } from "../tables/tables.ts";
 import type { Transaction } from "../transaction.ts";
 import { type PastTree, sameState } from "./past-tree.ts";
 import type { UndoConflict } from "./revert.ts";
+import { isRenewed } from "./review.ts";
 
 /** A live directory being made equal to a past one, or emptied if `source` is `NO_INODE`. Names up to `after` are done. */
 export type Frame = [source: InodeId, target: InodeId, after: Name];
@@ -80,7 +81,7 @@ export class PathRestore {
       if (!source) return true;
       live ??= this.reuse(dir, name, source) ?? this.recreate(dir, name, source);
       if (isDirectory(source)) this.stack.push([source.id, live.id, ""]);
-      else this.tx.setState(live, source);
+      else this.tx.setState(live, isRenewed(live, source) ? { ...source, mtime: live.mtime } : source);
     } catch (error) {
       if (!(error instanceof FsError)) throw error;
       this.conflict(dir, name, error.detail);

@@ -45,11 +45,22 @@ export function findCheckpoint({ checkpoints }: Tables, work: Work): CheckpointR
     : new HistoryError("unknown-checkpoint", `${subject} has no checkpoint: it is unknown, or it changed nothing`);
 }
 
-/** For an undo, or a diff of the work's own changes: both must know exactly which commits are its own. */
+/** A checkpoint that expired while its work went on begins in the middle of that work. */
+function checkWhole(checkpoint: CheckpointRow): CheckpointRow {
+  const { kind, name, partial } = checkpoint;
+  if (!partial) return checkpoint;
+  throw new HistoryError(
+    "expired-checkpoint",
+    `the checkpoint of ${kind} ${JSON.stringify(name)} is no longer whole, since its first part has expired; ` +
+      "restore a snapshot or an earlier point instead",
+  );
+}
+
+/** For an undo, or a diff of the work's own changes: both must know all of its commits, and no others. */
 export function findOwnCheckpoint(tables: Tables, work: Work): CheckpointRow {
   const checkpoint = findCheckpoint(tables, work);
   const { kind, name, doubted } = checkpoint;
-  if (!doubted) return checkpoint;
+  if (!doubted) return checkWhole(checkpoint);
   throw new FsError(
     "ENOTSUP",
     `the changes of ${kind} ${JSON.stringify(name)} cannot be told from those of a command that ran beside it, ` +
@@ -69,7 +80,7 @@ export function resolvePoint(tables: Tables, point: Point): Revision {
     return point.rev;
   }
   return "before" in point
-    ? findCheckpoint(tables, point.before).first
+    ? checkWhole(findCheckpoint(tables, point.before)).first
     : endOf(tables, findCheckpoint(tables, point.after));
 }
 

@@ -15,7 +15,9 @@ import {
 import type { EntryKey } from "../tables/past-rows.ts";
 import type { Transaction } from "../transaction.ts";
 import type { RowVisitor } from "./changed-rows.ts";
-import { type PastTree, sameState } from "./past-tree.ts";
+import { inodeAt, type PastTree, sameState } from "./past-tree.ts";
+import { isRenewed } from "./review.ts";
+import type { Selection } from "./selection.ts";
 
 /**
  * Each phase is one walk over the changed rows, in any order, and can be cut anywhere. `clear` removes what the work
@@ -32,20 +34,36 @@ export interface UndoConflict {
   reason: string;
 }
 
+/** What `clear` leaves for `place`, which may come in a later step. */
+export interface RevertRange {
+  /** Files that lost a name and are owed their old one, though links made by others hide that from the link count. */
+  relink?: InodeId[];
+}
+
 export interface RevertJob {
   id: string;
   /** The head when the job began. */
   began: Revision;
   /** The tree before all of the work, of which one `Revert` may take back only a part. */
   start: PastTree;
+  /** Whether the work made the inode. */
+  isOwn(id: InodeId): boolean;
+  /** Without one, everything is taken back. */
+  selection?: Selection;
   report(conflict: UndoConflict): void;
-  isReported(path: string): boolean;
+  /** Conflicts that were reported at or below a path go along with it. */
+  moved(from: string, to: string): void;
+  /** The paths that conflicts have kept so far. */
+  reported: ReadonlySet<string>;
 }
 
 const CHANGED = "changed again since";
 const TAKEN = "its name has been taken since";
 const GONE = "moved, replaced or deleted since";
+const NO_DIRECTORY = "its directory is gone";
 const KEPT_STEM_BYTES = 200;
+/** The list is part of the job's row. */
+const MAX_RELINKS = 20_000;
 
 export class Revert {
   private readonly placed = new Map<InodeId, Inode | undefined>();
@@ -54,6 +72,7 @@ export class Revert {
     private readonly tx: Transaction,
     private readonly before: PastTree,
     private readonly after: PastTree,
+    private readonly range: RevertRange,
     private readonly job: RevertJob,
   ) {}
 
@@ -66,6 +85,7 @@ export class Revert {
   private clear({ parent, name }: EntryKey): void {
     const made = this.after.inode(this.after.childId(parent, name));
     const live = made && this.tx.inode(made.id);
+    if (made && !this.isToClear({ parent, name }, made)) return;
     if (!made || !live) {
       this.checkReplaced({ parent, name }, made);
       return;
@@ -77,8 +97,9 @@ export class Revert {
       if (!old) this.conflict(path(), GONE, this.tx.pathOf(live));
     } else if (!sameState(live, made) && !(old && isDirectory(old))) {
       this.conflict(this.tx.pathOf(dir, name), CHANGED);
-    } else if (!old || (!isDirectory(live) && live.nlink > 1)) {
+    } else if (!old || (!isDirectory(live) && (live.nlink > 1 || this.onlyGainedNames(old, made)))) {
       if (isDirectory(live) && !this.tx.isEmpty(live)) return;
+      if (old && live.nlink > made.nlink) this.oweName(old);
       this.keepingTimes([dir], () => this.tx.unlink(dir, name));
       this.removeEmptied(dir);
     } else if (this.before.namesOf(old).some((entry) => this.canReturn(old, entry))) {
@@ -86,6 +107,25 @@ export class Revert {
     } else {
       this.conflict(this.tx.pathOf(dir, name), "its old name is not free");
     }
+  }
+
+  private isToClear(entry: EntryKey, { id }: Inode): boolean {
+    const { selection } = this.job;
+    if (!selection || selection.hasName(entry, id)) return true;
+    const dir = selection.isTemporary(entry, id) ? this.liveDirectory(this.after, entry.parent) : undefined;
+    return dir !== undefined && this.tx.child(dir, entry.name)?.id === id;
+  }
+
+  /** As with `ln`. Such a link goes even if it is the last, since somebody else meant to delete the original. */
+  private onlyGainedNames(old: Inode, made: Inode): boolean {
+    const isKept = ({ parent, name }: EntryKey): boolean => this.after.childId(parent, name) === old.id;
+    return made.nlink > old.nlink && this.before.namesOf(old).every(isKept);
+  }
+
+  private oweName(old: Inode): void {
+    if (!this.before.namesOf(old).some((entry) => this.canReturn(old, entry))) return;
+    this.range.relink ??= [];
+    if (this.range.relink.length < MAX_RELINKS) this.range.relink.push(old.id);
   }
 
   /** For a file that the work put here and is gone: it was saved over by rename, or deleted. */
@@ -131,7 +171,7 @@ export class Revert {
     for (let up = this.tx.parentOf(home); up && !this.before.inode(home.id); up = this.tx.parentOf(home)) home = up;
     this.attempt(
       () => this.tx.pathOf(dir, name),
-      () => this.keepingTimes([dir, home], () => this.tx.rename(dir, name, home, this.parkedName(live.id))),
+      () => this.keepingTimes([dir, home], () => this.move(live, dir, name, home, this.parkedName(live.id))),
     );
     this.removeEmptied(dir);
   }
@@ -142,7 +182,7 @@ export class Revert {
       const made = this.after.inode(dir.id);
       const parent = this.tx.parentOf(dir);
       if (!made || !parent || made.name !== dir.name || !sameState(made, dir) || !this.tx.isEmpty(dir)) return;
-      if (this.liveDirectory(this.after, made.parent) !== parent) return;
+      if (this.liveDirectory(this.after, made.parent) !== parent || !this.isToClear(made, made)) return;
       this.keepingTimes([parent], () => this.tx.unlink(parent, made.name));
       dir = parent;
     }
@@ -150,9 +190,16 @@ export class Revert {
 
   private place(entry: EntryKey): void {
     const old = this.before.inode(this.before.childId(entry.parent, entry.name));
-    if (!old) return;
+    if (!old || !this.isToPlace(entry, old)) return;
     if (isDirectory(old)) this.placeDirectory(old.id);
     else this.placeIn(this.placeDirectory(entry.parent), entry, old);
+  }
+
+  private isToPlace(entry: EntryKey, { id }: Inode): boolean {
+    const { selection } = this.job;
+    if (!selection || selection.hasName(entry, id)) return true;
+    const live = this.tx.inode(id);
+    return live !== undefined && this.parkedIn(live) !== undefined;
   }
 
   /** Puts back the directories above first, so that none is moved into itself. Returns what stands for `id`. */
@@ -168,7 +215,9 @@ export class Revert {
     let dir = at === ROOT ? this.tx.inode(ROOT) : this.placed.get(at);
     for (const old of chain.reverse()) {
       const left = this.after.inode(old.id);
-      if (left?.parent !== old.parent || left.name !== old.name) this.placeIn(dir, old, old);
+      const isAway = left?.parent !== old.parent || left.name !== old.name;
+      // A deleted directory comes back for the sake of what was chosen in it. A moved one stays unless it was chosen.
+      if (isAway && (!this.tx.inode(old.id) || this.isToPlace(old, old))) this.placeIn(dir, old, old);
       dir = this.tx.inode(old.id) ?? this.directoryAt(dir, old.name);
       this.placed.set(old.id, dir);
     }
@@ -182,31 +231,43 @@ export class Revert {
     const occupant = dir && this.tx.child(dir, name);
     const path = (): string => (dir ? this.tx.pathOf(dir, name) : this.before.pathOf(parent, name));
     if (occupant && occupant === live) return;
-    if (live && !parkedIn && (isDirectory(live) || live.nlink >= old.nlink)) {
+    const lacksName = live && !isDirectory(live) && (live.nlink < old.nlink || this.range.relink?.includes(old.id));
+    if (live && !parkedIn && !lacksName) {
       this.conflict(path(), GONE, this.tx.pathOf(live));
     } else if (!dir) {
-      this.conflict(path(), "its directory is gone");
+      // What another writer made while the work went on is not in `start`, and yet it is lost.
+      if (live || this.job.isOwn(old.id)) this.conflict(path(), NO_DIRECTORY);
+      else this.job.report({ path: path(), kept: path(), reason: NO_DIRECTORY });
     } else if (occupant) {
       // A directory that was made again, and holds others' files, takes in the old one's entries.
       const standsIn = !live && (isDirectory(old) ? isDirectory(occupant) : sameState(old, occupant));
       if (!standsIn) this.conflict(path(), TAKEN);
-    } else if (!live && (left || (this.after.childId(parent, name) !== NO_INODE && this.job.isReported(path())))) {
+      else if (isDirectory(old) && this.isToPlace(old, old)) this.standIn(occupant, old);
+    } else if (!live && (left || (this.after.childId(parent, name) !== NO_INODE && this.job.reported.has(path())))) {
       if (this.job.start.inode(old.id)) this.conflict(path(), GONE);
     } else {
       this.attempt(path, () =>
         this.keepingTimes([dir, parkedIn ?? dir], () => {
           if (!live) this.tx.create(dir, name, { ...old, ctime: this.tx.time }, old.content, { id: old.id });
-          else if (parkedIn) this.tx.rename(parkedIn, live.name, dir, name);
+          else if (parkedIn) this.move(live, parkedIn, live.name, dir, name);
           else this.tx.link(dir, name, live);
         }),
       );
     }
   }
 
+  /** It gets the old one's mode and owner, if it has those that the work gave it. */
+  private standIn(dir: Inode, old: Inode): void {
+    const made = this.before.inode(dir.id) ? undefined : this.after.inode(dir.id);
+    if (made && sameState(made, dir)) this.tx.setState(dir, { ...old, atime: dir.atime, mtime: dir.mtime });
+  }
+
   private settle(id: InodeId): void {
     const [old, left, live] = [this.before.inode(id), this.after.inode(id), this.tx.inode(id)];
     if (!old || !left) return;
     if (live) this.unpark(live, left);
+    const { selection } = this.job;
+    if (selection && !selection.hasEdit(id) && !(live && selection.isRevived(id))) return;
     const edited = !sameState(old, left);
     if (!live) {
       if (edited && this.job.start.inode(id)) this.conflict(this.after.pathOf(id), GONE);
@@ -220,8 +281,12 @@ export class Revert {
     const isAt = (time: "atime" | "mtime", other: Inode): boolean => compareTimes(live[time], other[time]) === 0;
     const atime = isAt("atime", left) ? old.atime : live.atime;
     let { mtime } = live;
-    if (isAt("mtime", left) || !sameContent(old.content, left.content)) mtime = old.mtime;
-    else if (isDirectory(live) && (live.rev > this.job.began || this.tx.originals.has(live))) {
+    const isRewritten = live.rev > this.job.began || this.tx.originals.has(live);
+    // If conflicts kept its listing as it is, then its time stays too.
+    const isHeld = isDirectory(live) && !isRewritten && this.job.reported.size > 0;
+    if (isAt("mtime", left) || !sameContent(old.content, left.content)) {
+      if (!isHeld && !isRenewed(live, old)) mtime = old.mtime;
+    } else if (isDirectory(live) && isRewritten) {
       // Others changed it too, so it has a listing that it never had, and gets a new time to say so.
       if (!isAt("mtime", old) && compareTimes(old.mtime, left.mtime) !== 0) mtime = this.tx.time;
     }
@@ -243,9 +308,15 @@ export class Revert {
     }
     this.attempt(
       () => this.tx.pathOf(live),
-      () => this.keepingTimes([from, dir], () => this.tx.rename(from, live.name, dir, name)),
+      () => this.keepingTimes([from, dir], () => this.move(live, from, live.name, dir, name)),
     );
     this.conflict(this.after.pathOf(live.id), "could not be moved back", this.tx.pathOf(live));
+  }
+
+  private move(live: Inode, dir: Inode, name: Name, toDir: Inode, toName: Name): void {
+    const from = this.job.reported.size > 0 ? this.tx.pathOf(dir, name) : undefined;
+    this.tx.rename(dir, name, toDir, toName);
+    if (from !== undefined) this.job.moved(from, this.tx.pathOf(live));
   }
 
   private isWithin(start: Inode, ancestor: Inode): boolean {
@@ -273,7 +344,8 @@ export class Revert {
 
   /** `settle` tells by a directory's mtime whether others changed it, so the job's own changes leave that alone. */
   private keepingTimes(dirs: Inode[], change: () => void): void {
-    const times = dirs.map((dir) => [dir, dir.mtime] as const);
+    const settled = dirs.filter(({ id }) => this.job.selection?.hasInode(id) ?? true);
+    const times = settled.map((dir) => [dir, dir.mtime] as const);
     change();
     for (const [dir, mtime] of times) this.tx.setAttributes(dir, { mtime });
   }
@@ -284,11 +356,17 @@ export class Revert {
       change();
     } catch (error) {
       if (!(error instanceof FsError)) throw error;
-      this.conflict(path(), error.detail);
+      this.job.report({ path: path(), kept: path(), reason: error.detail });
     }
   }
 
   private conflict(path: string, reason: string, kept: string = path): void {
-    this.job.report({ path, kept, reason });
+    if (!this.isAsAtStart(path) || !this.isAsAtStart(kept)) this.job.report({ path, kept, reason });
+  }
+
+  /** An earlier undo of the same work leaves a path so. That is no conflict, whatever the path went through. */
+  private isAsAtStart(path: string): boolean {
+    const [old, live] = [inodeAt(this.job.start, path), inodeAt(this.tx, path)];
+    return old && live ? sameState(old, live) : old === live && path.startsWith("/");
   }
 }

@@ -19,7 +19,15 @@ export const CHECKPOINTS_SCHEMA = [
   ) WITHOUT ROWID`,
 ];
 
-export const CHECKPOINTS_DOUBT = ["ALTER TABLE dws_checkpoints ADD COLUMN doubted INTEGER NOT NULL DEFAULT 0"];
+export const CHECKPOINTS_SCHEMA_2 = [
+  "ALTER TABLE dws_checkpoints ADD COLUMN doubted INTEGER NOT NULL DEFAULT 0",
+  // From here on an expired label is never forgotten. The log still knows those that were.
+  `INSERT OR IGNORE INTO dws_expired
+   SELECT 'label', label, max(rev) FROM dws_events
+   WHERE label IS NOT NULL AND iif(kind = 'exec', data ->> 'changeCount' > 0, kind = 'commit')
+     AND label NOT IN (SELECT name FROM dws_checkpoints WHERE kind = 'label')
+   GROUP BY label`,
+];
 
 const KINDS = ["exec", "label"] as const;
 export type CheckpointKind = (typeof KINDS)[number];
@@ -43,8 +51,14 @@ export interface Span {
   label: string | null;
 }
 
+/** Commits in a row that are all one writer's: those after revision `before`, up to `after`. */
+export interface Run {
+  before: Revision;
+  after: Revision;
+}
+
 export interface Retention {
-  /** How many checkpoints are kept: those that changed the tree last. With 0, none is made. */
+  /** How many commands' checkpoints are kept, and how many labels': those that changed the tree last. With 0, none is made. */
   keepCheckpoints: number;
   /** A checkpoint expires this long after its first change, so a label that is used for ever is bounded too. */
   checkpointMs: number;
@@ -79,6 +93,26 @@ export class Checkpoints {
     );
   }
 
+  /** Up to `limit` of each kind that are not among the `keep` most recently active of that kind. */
+  surplus(keep: number, limit: number, kinds: readonly CheckpointKind[] = KINDS): CheckpointRow[] {
+    return kinds.flatMap((kind) =>
+      this.sql.query<CheckpointRow>(
+        "SELECT * FROM dws_checkpoints WHERE +kind = ? ORDER BY last DESC LIMIT +? OFFSET ?",
+        kind,
+        limit,
+        keep,
+      ),
+    );
+  }
+
+  /** The commands whose checkpoints have expired though they changed something after revision `rev`, latest first. */
+  expiredSince(rev: Revision): Pick<CheckpointRow, "name" | "last">[] {
+    return this.sql.query(
+      "SELECT name, last FROM dws_expired WHERE kind = 'exec' AND last > ? ORDER BY last DESC",
+      rev,
+    );
+  }
+
   oldest(limit: number): CheckpointRow[] {
     return this.sql.query("SELECT * FROM dws_checkpoints ORDER BY last, kind LIMIT +?", limit);
   }
@@ -94,23 +128,34 @@ export class Checkpoints {
 
   /** Files the commit that follows revision `head` under its origin. Returns whether older checkpoints expired. */
   enter(origin: Origin, head: Revision): boolean {
-    const names = this.retention.keepCheckpoints > 0 ? origin : {};
+    const { keepCheckpoints } = this.retention;
+    const names = keepCheckpoints > 0 ? origin : {};
     const [span] = this.spansBefore(head + 1, 1);
     const own = KINDS.flatMap((kind) => {
-      const name = names[kind];
-      return name === undefined ? [] : [{ kind, name, known: this.get(kind, name) !== undefined }];
+      const name = origin[kind];
+      return name === undefined ? [] : [{ kind, name, last: head, known: this.get(kind, name) !== undefined }];
     });
-    const allKnown = own.every(({ known }) => known);
-    if (allKnown && KINDS.every((kind) => (span?.[kind] ?? undefined) === names[kind])) return false;
+    // With no checkpoints, a label must still not pass for one under which nothing was written.
+    if (keepCheckpoints === 0) {
+      this.expire(
+        own.splice(0).filter(({ kind, name, known }) => known || (kind === "label" && !this.hasExpired(kind, name))),
+      );
+    }
+    const added = own.filter(({ known }) => !known).map(({ kind }) => kind);
+    if (added.length === 0 && KINDS.every((kind) => (span?.[kind] ?? undefined) === names[kind])) return false;
 
     // It replaces the empty span that `doubt` may have left.
     this.sql.query("INSERT OR REPLACE INTO dws_spans VALUES (?, ?, ?)", head, names.exec ?? null, names.label ?? null);
-    for (const { kind, name, known } of own) this.put(kind, name, head, head, !known && this.hasExpired(kind, name));
-    if (allKnown) return false;
-    // Those of this very commit stay, or a labelled exec would push out its own checkpoint at every commit.
-    const surplus = this.list(EXPIRED_PER_COMMIT, Math.max(own.length, this.retention.keepCheckpoints));
+    for (const { kind, name, known } of own) this.put(kind, name, head, head, !known && this.hasLostWork(kind, name));
+    const surplus = this.surplus(keepCheckpoints, EXPIRED_PER_COMMIT, added);
     this.expire(surplus);
     return surplus.length > 0;
+  }
+
+  /** For a name with no checkpoint. A command can outlast the record of its expiry, so its commits are asked too. */
+  private hasLostWork(kind: CheckpointKind, name: string): boolean {
+    const commits = "SELECT 1 FROM dws_events WHERE exec = ? AND +kind = 'commit' LIMIT 1";
+    return this.hasExpired(kind, name) || (kind === "exec" && this.sql.query(commits, name).length > 0);
   }
 
   /**
@@ -131,7 +176,7 @@ export class Checkpoints {
         if (name === undefined) continue;
         const known = this.get(kind, name);
         const first = Math.min(known?.first ?? head, isKept ? began : head);
-        this.put(kind, name, first, head - 1, !known && (!isKept || this.hasExpired(kind, name)));
+        this.put(kind, name, first, head - 1, !known && (!isKept || this.hasLostWork(kind, name)));
         this.sql.query(
           "UPDATE dws_checkpoints SET doubted = 1, first = ? WHERE kind = ? AND name = ?",
           first,
@@ -161,18 +206,21 @@ export class Checkpoints {
     );
   }
 
-  expire(checkpoints: readonly CheckpointRow[]): void {
+  expire(checkpoints: readonly Pick<CheckpointRow, "kind" | "name" | "last">[]): void {
     for (const { kind, name, last } of checkpoints) {
       this.sql.query("DELETE FROM dws_checkpoints WHERE kind = ? AND name = ?", kind, name);
       this.sql.query("INSERT OR REPLACE INTO dws_expired VALUES (?, ?, ?)", kind, name, last);
     }
   }
 
-  /** Forgets up to `limit` of the names that expired longest ago, and returns how many. */
+  /**
+   * Forgets up to `limit` of the commands that expired longest ago, and returns how many. Labels stay, since one that
+   * is unknown counts as having changed nothing.
+   */
   forgetExpired(limit: number): number {
     return this.sql.query(
       `DELETE FROM dws_expired WHERE (kind, name) IN
-       (SELECT kind, name FROM dws_expired ORDER BY last DESC LIMIT +? OFFSET ?) RETURNING last`,
+       (SELECT kind, name FROM dws_expired WHERE kind = 'exec' ORDER BY last DESC LIMIT +? OFFSET ?) RETURNING last`,
       limit,
       EXPIRED_NAMES_KEPT,
     ).length;
@@ -187,12 +235,32 @@ export class Checkpoints {
     return this.sql.query("SELECT * FROM dws_spans WHERE rev > ? ORDER BY rev LIMIT +?", rev, limit);
   }
 
-  /** Whether a retained checkpoint owns the span. */
-  isOwned(span: Span): boolean {
-    return KINDS.some((kind) => {
-      const name = span[kind];
-      return name !== null && (this.get(kind, name)?.first ?? Number.POSITIVE_INFINITY) <= span.rev;
+  /** The checkpoint's own commits up to revision `end`, the oldest first. */
+  runsOf({ kind, name, first }: Pick<CheckpointRow, "kind" | "name" | "first">, end: Revision): Run[] {
+    const spans = this.sql.query<{ rev: Revision; next: Revision | null }>(
+      `SELECT rev, (SELECT min(rev) FROM dws_spans WHERE rev > span.rev) AS next
+       FROM dws_spans span WHERE rev >= ? AND rev < ? AND ${kind} = ? ORDER BY rev`,
+      first,
+      end,
+      name,
+    );
+    const runs: Run[] = [];
+    for (const { rev, next } of spans) {
+      const [last, after] = [runs.at(-1), Math.min(next ?? end, end)];
+      if (last?.after === rev) last.after = after;
+      else runs.push({ before: rev, after });
+    }
+    return runs;
+  }
+
+  /** Names the retained checkpoints that own the span, in a form that can be compared. */
+  ownersOf(span: Span | undefined): string {
+    const owners = KINDS.map((kind) => {
+      const name = span?.[kind] ?? null;
+      const first = name === null ? undefined : this.get(kind, name)?.first;
+      return span && first !== undefined && first <= span.rev ? name : null;
     });
+    return JSON.stringify(owners);
   }
 
   deleteSpan(rev: Revision): void {

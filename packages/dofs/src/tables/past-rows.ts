@@ -34,6 +34,9 @@ export interface InodeVersion {
   died?: Revision;
 }
 
+/** Few, since one row can pass a megabyte. */
+const VERSIONS_PER_QUERY = 16;
+
 /** Overwritten rows, and lookups that see past and current rows as they stood at one revision. */
 export class PastRows {
   constructor(private readonly sql: Sql) {}
@@ -79,6 +82,37 @@ export class PastRows {
       at,
     );
     return past && past.rev <= at ? past : undefined;
+  }
+
+  /** Each stored version that was current at some time from revision `first` to `last`, the oldest first. */
+  *inodeVersions(id: InodeId, first: Revision, last: Revision): Iterable<InodeVersion> {
+    const [current] = this.sql.query<InodeRow>("SELECT * FROM dws_inodes WHERE id = ? AND rev <= ?", id, last);
+    for (let after = first, more = !current || current.rev > first; more; ) {
+      const rows = this.sql.query<InodeRow & { died: Revision }>(
+        "SELECT * FROM dws_past_inodes WHERE id = ? AND died > ? ORDER BY died LIMIT +?",
+        id,
+        after,
+        VERSIONS_PER_QUERY,
+      );
+      for (const row of rows) {
+        if (row.rev <= last) yield { inode: inodeFromRow(row), died: row.died };
+        after = row.died;
+      }
+      more = rows.length === VERSIONS_PER_QUERY && after <= last;
+    }
+    if (current) yield { inode: inodeFromRow(current) };
+  }
+
+  /** The same for an entry. */
+  entryVersions(parent: InodeId, name: Name, first: Revision, last: Revision): EntryVersion[] {
+    const rows = this.sql.query<Omit<EntryVersion, "died"> & { died: Revision | null }>(
+      `SELECT child, rev, extra, died FROM dws_past_dirents WHERE parent = ? AND name = ? AND died > ? AND rev <= ?
+       UNION ALL
+       SELECT child, rev, extra, NULL FROM dws_dirents WHERE parent = ? AND name = ? AND rev <= ?`,
+      ...[parent, name, first, last],
+      ...[parent, name, last],
+    );
+    return rows.map((row) => ({ ...row, died: row.died ?? undefined })).sort((a, b) => a.rev - b.rev);
   }
 
   extraNames(child: InodeId, at: Revision): EntryKey[] {

@@ -96,6 +96,10 @@ export class Points {
     this.sql.query("DELETE FROM dws_pins WHERE rev = ? AND holder = ?", rev, holder);
   }
 
+  unpinAll(holder: string): void {
+    this.sql.query("DELETE FROM dws_pins WHERE holder = ?", holder);
+  }
+
   /** Drops up to `limit` pins that expired or were left by a restart, and cursors' if told to. Returns how many. */
   dropPins(cursorsToo: boolean, limit: number): number {
     return this.sql.query(

@@ -13,7 +13,7 @@ export function* pruneHistory(store: Store, keepCheckpoints: number, dropCursors
   const { checkpoints } = store;
   for (;;) {
     const aged = checkpoints.begunBy(store.now() - checkpoints.retention.checkpointMs, ROWS_PER_STEP);
-    const expired = aged.length > 0 ? aged : checkpoints.list(ROWS_PER_STEP, keepCheckpoints);
+    const expired = aged.length > 0 ? aged : checkpoints.surplus(keepCheckpoints, ROWS_PER_STEP);
     if (expired.length === 0) break;
     checkpoints.expire(expired);
     yield;
@@ -35,18 +35,21 @@ function* pruneRows(store: Store, dropCursors: boolean): Steps {
   while (!store.history.busy && !steps.next().done) yield;
 }
 
-/** A span's row stays while it starts or ends a retained checkpoint's work. */
+/**
+ * A span's row stays while it starts or ends a run of a retained checkpoint. So once a label's commands have expired,
+ * their spans become one, and the versions between them go.
+ */
 function* pruneSpans({ checkpoints }: Store): Steps {
   let previous: Span | undefined;
   for (let after = -1; ; yield) {
     const spans = checkpoints.spansAfter(after, ROWS_PER_STEP);
     if (spans.length === 0) return;
     const doubted = checkpoints.doubtedEnds();
-    let endsOwned = previous !== undefined && checkpoints.isOwned(previous);
+    let earlier = checkpoints.ownersOf(previous);
     for (const span of spans) {
-      const owned = checkpoints.isOwned(span);
-      if (!owned && !endsOwned && !doubted.has(span.rev)) checkpoints.deleteSpan(span.rev);
-      [endsOwned, previous, after] = [owned, span, span.rev];
+      const owners = checkpoints.ownersOf(span);
+      if (owners === earlier && !doubted.has(span.rev)) checkpoints.deleteSpan(span.rev);
+      [earlier, previous, after] = [owners, span, span.rev];
     }
   }
 }

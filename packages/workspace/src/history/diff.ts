@@ -1,24 +1,33 @@
 /** One page of a diff, in the public form. */
-import { FsError, type PathChange } from "../../../dofs/src/index.ts";
+import { FsError, type PathChange, type Store, type Point as StorePoint } from "../../../dofs/src/index.ts";
 import type { Core } from "../core.ts";
 import { toCount } from "../fs/arguments.ts";
 import { isWithin } from "../fs/paths.ts";
 import { typeOf } from "../fs/view.ts";
 import { exclusionsOf, scopeOf } from "./exclusions.ts";
 import { patchWeight, writePatch } from "./patch.ts";
-import { idleRevision, resolvable, toPoint, toWork, workOf } from "./point.ts";
-import type { DiffChange, DiffOptions, DiffResult, Point } from "./types.ts";
+import { isIdle, resolvable, toPoint, toWork, workOf } from "./point.ts";
+import type { DiffChange, DiffOptions, DiffResult, Work } from "./types.ts";
 
 const MAX_LIMIT = 1000;
 
-function endsOf(options: DiffOptions): [from: Point, to: Point] {
-  const { from, to, exec, label } = options;
+function subjectOf(store: Store, options: DiffOptions): { own: Work } | { from: StorePoint; to?: StorePoint } {
+  const { from, to, exec, label, own, cursor } = options;
   const byWork = exec !== undefined || label !== undefined;
-  if (byWork ? from !== undefined || to !== undefined : from === undefined) {
+  if (own && !byWork) throw new FsError("EINVAL", "`own` needs `exec` or `label`, and cannot go with `from` or `to`");
+  if (byWork ? from !== undefined || to !== undefined : from === undefined && !cursor) {
     throw new FsError("EINVAL", "a diff takes `from` with an optional `to`, or `exec`, or `label`");
   }
-  if (byWork) return [{ before: toWork(options) }, { after: toWork(options) }];
-  return [toPoint(from), toPoint(to ?? "now")];
+  const nothing = { from: "now" };
+  if (own) return !cursor && isIdle(store, toWork(options)) ? nothing : { own: toWork(options) };
+  // The cursor has both revisions.
+  if (cursor) return nothing;
+  const [first, last] = byWork
+    ? [{ before: toWork(options) }, { after: toWork(options) }]
+    : [toPoint(from), toPoint(to ?? "now")];
+  const work = workOf(first);
+  if (work && JSON.stringify(work) === JSON.stringify(workOf(last)) && isIdle(store, work)) return nothing;
+  return { from: resolvable(store, first), to: resolvable(store, last) };
 }
 
 function publicChange({ path, type, from, before, after, carried }: PathChange): DiffChange[] {
@@ -28,15 +37,8 @@ function publicChange({ path, type, from, before, after, carried }: PathChange):
 
 export async function diffPage({ store, chunks }: Core, options: DiffOptions): Promise<DiffResult> {
   const { cursor, patch = false, limit = MAX_LIMIT } = options;
-  if (cursor !== undefined && typeof cursor !== "string") throw new FsError("EINVAL", "a cursor must be a string");
-  let [from, to] = cursor ? ["now", "now"] : endsOf(options);
-  const work = workOf(from);
-  const isOneWork = work && JSON.stringify(work) === JSON.stringify(workOf(to));
-  if (isOneWork && idleRevision(store, work) !== undefined) [from, to] = ["now", "now"];
-
   const page = store.history.diff({
-    from: resolvable(store, from),
-    to: resolvable(store, to),
+    ...subjectOf(store, options),
     cursor,
     limit: toCount("limit", limit, 1, MAX_LIMIT),
     exclude: exclusionsOf(store, options),

@@ -1,30 +1,22 @@
 /** Which paths a diff leaves out. */
 import ignore, { type Ignore } from "ignore";
 import {
-  decodeName,
-  encodeName,
   fromByteString,
   type Inode,
+  inodeAt,
   isFile,
-  ROOT,
   type Store,
   type DiffOptions as StoreDiffOptions,
-  type TreeReader,
   unpackChunk,
 } from "../../../dofs/src/index.ts";
 import { isWithin } from "../fs/paths.ts";
 import { compileGlobs } from "../fs/patterns.ts";
 import { MIN_BUCKET_BYTES } from "./bucket-tier.ts";
-import { namesOf } from "./reverts.ts";
+import { absolutePath } from "./path.ts";
 import type { DiffOptions } from "./types.ts";
 
 /** The library's patterns backtrack, so a rule with more runs of `*` than this could hang the object. */
 const MAX_WILDCARDS = 3;
-
-function inodeAt(tree: TreeReader, path: string): Inode | undefined {
-  const names = encodeName(path).split("/").filter(Boolean);
-  return names.reduce<Inode | undefined>((dir, name) => dir && tree.child(dir, name), tree.inode(ROOT));
-}
 
 /** A file this small is never in the bucket, so it can be read without an `await`. */
 function rulesIn(store: Store, file: Inode | undefined): Ignore | undefined {
@@ -52,10 +44,9 @@ function gitignored(store: Store): NonNullable<StoreDiffOptions["exclude"]> {
 }
 
 /** "dist/**" is meant to hide the directory too. */
-const anchored = (glob: string): string =>
-  typeof glob === "string" ? glob.replace(/^\/workspace\//, "/").replace(/^\/?(.+)\/\*\*$/s, "/$1") : glob;
+const anchored = (glob: string): string => glob.replace(/^\/workspace\//, "/").replace(/^\/?(.+)\/\*\*$/s, "/$1");
 
-export const scopeOf = (path: string | undefined): string => decodeName(`/${namesOf(path ?? "/").join("/")}`);
+export const scopeOf = (path: string | undefined): string => absolutePath(path ?? "/");
 
 export function exclusionsOf(store: Store, options: DiffOptions): StoreDiffOptions["exclude"] {
   const globs = compileGlobs([options.exclude ?? []].flat().map(anchored));

@@ -1,8 +1,8 @@
 /** The event log, read as a list of what was done. */
 import {
+  type DiffPage,
   type EventRow,
   eventFromRow,
-  isUndoId,
   type JobResult,
   type Store,
   type StoredEvent,
@@ -13,7 +13,7 @@ import type { LogEntry, Point, Work } from "./types.ts";
 
 const KINDS = ["exec", "restore", "undo", "import", "snapshot", "fork"] as const;
 const CHANGES_PER_ENTRY = 20;
-const UNDOS_SEARCHED = 1000;
+const LATE_CHANGES_COUNTED = 200;
 
 interface ExecExit {
   command: string | string[];
@@ -36,25 +36,62 @@ function latestSeqs(store: Store, kind: string, before: number, limit: number): 
   return rows.map(({ seq }) => seq);
 }
 
+function summarizeUndo({ request, changeCount }: JobResult): string {
+  const { paths = [], pathCount = 0, ...work } = request as Work & { paths?: string[]; pathCount?: number };
+  return [
+    "exec" in work ? `undo ${work.exec}` : `undo --label ${work.label}`,
+    ...paths.map((path) => `--path ${quoteWord(path)}`),
+    ...(pathCount > paths.length ? [`and ${pathCount - paths.length} more`] : []),
+    ...(changeCount === 0 ? ["(took nothing back)"] : []),
+  ].join(" ");
+}
+
 function summarizeJob({ kind, data }: StoredEvent): string {
   if (kind === "import") return `import into ${(data as { path: string }).path}`;
-  const request = (data as JobResult).request as Work | { to: Point | { rev: number }; path?: string };
-  if (!("to" in request)) return "exec" in request ? `${kind} ${request.exec}` : `${kind} --label ${request.label}`;
-  const { to, path } = request;
+  if (kind === "undo") return summarizeUndo(data as JobResult);
+  const { to, path } = (data as JobResult).request as { to: Point | { rev: number }; path?: string };
   const point = typeof to === "object" && "rev" in to ? `revision ${to.rev}` : formatPoint(to);
   return `${kind} ${point}${path === undefined ? "" : ` ${path}`}`;
 }
 
-function jobChanges({ history, checkpoints }: Store, exec: string): Pick<LogEntry, "changes" | "moreChanges"> {
-  if (!checkpoints.get("exec", exec)) return { changes: [] };
-  const page = history.diff({
-    from: { before: { exec } },
-    to: { after: { exec } },
-    limit: CHANGES_PER_ENTRY + 1,
-    once: true,
-  });
-  const changes = page.changes.slice(0, CHANGES_PER_ENTRY).map(({ path, type, from }) => ({ path, type, from }));
-  return { changes, ...(page.changes.length > changes.length && { moreChanges: true }) };
+type Changes = Pick<LogEntry, "changes" | "changeCount" | "moreChanges">;
+
+function firstOf(all: LogEntry["changes"], more: boolean): Changes {
+  const changes = all.slice(0, CHANGES_PER_ENTRY).map(({ path, type, from }) => ({ path, type, from }));
+  return { changes, ...((more || all.length > changes.length) && { moreChanges: true }) };
+}
+
+/** Undefined unless the checkpoint can say what the work itself changed. */
+function ownPage({ history, checkpoints }: Store, exec: string, limit: number): DiffPage | undefined {
+  const checkpoint = checkpoints.get("exec", exec);
+  if (!checkpoint || checkpoint.partial || checkpoint.doubted) return undefined;
+  return history.diff({ own: { exec }, limit, once: true });
+}
+
+function jobChanges(store: Store, { kind, exec = "", data }: StoredEvent): Changes {
+  const { changes, changeCount = 0 } = data as JobResult;
+  if (kind !== "import" && changes) return { ...firstOf(changes, changeCount > changes.length), changeCount };
+  const page = ownPage(store, exec, CHANGES_PER_ENTRY + 1);
+  return firstOf(page?.changes ?? [], page?.done === false);
+}
+
+function execChanges(store: Store, execs: ExecTable, { seq, exec = "", data }: StoredEvent): Changes {
+  const { changeCount } = data as ExecExit;
+  // A background job, or a mount whose link was down, can write after the exit event has counted the changes.
+  const late = "SELECT 1 FROM dws_events WHERE exec = ? AND seq > ? AND +kind = 'commit' LIMIT 1";
+  const wroteLate = store.sql.query(late, exec, seq).length > 0;
+  const page = wroteLate ? ownPage(store, exec, LATE_CHANGES_COUNTED) : undefined;
+  if (page) {
+    const count = Math.max(page.changes.length, page.done ? 0 : changeCount);
+    return {
+      changes: firstOf(page.changes, false).changes,
+      changeCount: count,
+      ...(!page.done && { moreChanges: true }),
+    };
+  }
+  const record = changeCount > 0 ? execs.find(exec) : undefined;
+  const changes = record ? execs.effects(record.number).changes.slice(0, CHANGES_PER_ENTRY) : [];
+  return { changes, changeCount, ...(wroteLate && { moreChanges: true }) };
 }
 
 function entryOf(store: Store, execs: ExecTable, event: StoredEvent): LogEntry {
@@ -62,12 +99,10 @@ function entryOf(store: Store, execs: ExecTable, event: StoredEvent): LogEntry {
   const entry = { seq, time, type: event.kind as LogEntry["type"], actor, label, changes: [] };
   if (entry.type === "fork") return { ...entry, summary: "forked from another workspace" };
   if (entry.type === "snapshot") return { ...entry, id: key, summary: `snapshot ${key}` };
-  if (entry.type !== "exec") return { ...entry, id, summary: summarizeJob(event), ...jobChanges(store, id) };
-  const { command, exitCode, error, changeCount } = event.data as ExecExit;
-  const record = changeCount > 0 ? execs.find(id) : undefined;
-  const changes = record ? execs.effects(record.number).changes.slice(0, CHANGES_PER_ENTRY) : [];
+  if (entry.type !== "exec") return { ...entry, id, summary: summarizeJob(event), ...jobChanges(store, event) };
+  const { command, exitCode, error } = event.data as ExecExit;
   const summary = typeof command === "string" ? command : command.map(quoteWord).join(" ");
-  return { ...entry, id, summary, exitCode, error: error?.message, changes, changeCount };
+  return { ...entry, id, summary, exitCode, error: error?.message, ...execChanges(store, execs, event) };
 }
 
 export function readLog(store: Store, execs: ExecTable, before: number, limit: number): LogEntry[] {
@@ -76,32 +111,4 @@ export function readLog(store: Store, execs: ExecTable, before: number, limit: n
     .slice(0, limit)
     .flatMap((seq) => store.sql.query<EventRow>("SELECT * FROM dws_events WHERE seq = ?", seq))
     .map((row) => entryOf(store, execs, eventFromRow(row)));
-}
-
-/** The last command, restore or import that changed something and still stands, so that undoing again goes further back. */
-export function lastUndoable(store: Store): Work | undefined {
-  const undos = store.sql.query<{ id: string; seq: number; exec: string | null; label: string | null }>(
-    `SELECT exec AS id, seq, data ->> '$.request.exec' AS exec, data ->> '$.request.label' AS label
-     FROM dws_events WHERE kind = 'undo' AND kind <> 'commit' ORDER BY seq DESC LIMIT ?`,
-    UNDOS_SEARCHED,
-  );
-  const undoneExecs = new Set<string | null>();
-  const labelUndoneAt = new Map<string | null, number>();
-  for (const { id, seq, exec, label } of undos) {
-    if (undoneExecs.has(id)) continue;
-    undoneExecs.add(id).add(exec);
-    if (label !== null && !labelUndoneAt.has(label)) labelUndoneAt.set(label, seq);
-  }
-  for (const { kind, name, doubted } of store.checkpoints.list(UNDOS_SEARCHED)) {
-    // An undo is also known by its id, since its event may have been archived.
-    if (kind !== "exec" || undoneExecs.has(name) || isUndoId(name)) continue;
-    const [end] = store.sql.query<{ seq: number; label: string | null; count: number | null }>(
-      `SELECT seq, label, iif(kind = 'exec', data ->> 'changeCount', NULL) AS count FROM dws_events
-       WHERE exec = ? AND +kind IN ('exec', 'commit') ORDER BY seq DESC LIMIT 1`,
-      name,
-    );
-    const isUndone = end && (labelUndoneAt.get(end.label) ?? 0) > end.seq;
-    if (!isUndone && (doubted || end?.count !== 0)) return { exec: name };
-  }
-  return undefined;
 }

@@ -1,9 +1,21 @@
 import { FsError } from "../../../dofs/src/index.ts";
 import { errorDetail, WorkspaceError } from "../errors.ts";
 import { toCount } from "../fs/arguments.ts";
+import { checkOptions, NO_OPTIONS } from "../options.ts";
 import type { Marks } from "../origin.ts";
 import type { Part, PartHost } from "../part.ts";
 import { ExecTable } from "../shell/exec-table.ts";
+import {
+  CHECKPOINTS,
+  DIFF,
+  forkArguments,
+  GC,
+  LIST,
+  LOG,
+  restoreArguments,
+  SNAPSHOT,
+  undoArguments,
+} from "./arguments.ts";
 import { check } from "./check.ts";
 import { Collector } from "./collector.ts";
 import { diffPage } from "./diff.ts";
@@ -11,7 +23,7 @@ import { Forks } from "./fork.ts";
 import { forkTargetCalls } from "./fork-target.ts";
 import { readLog } from "./log.ts";
 import type { PeerCalls, PeerEntry } from "./peer.ts";
-import { isStringForm, resolvable, toWork } from "./point.ts";
+import { isStringForm, resolvable } from "./point.ts";
 import { afterMounts, whenSettled, withMounts } from "./present.ts";
 import { registryCalls } from "./registry.ts";
 import { Reverts } from "./reverts.ts";
@@ -24,6 +36,17 @@ const MAX_LOG_PAGE = 100;
 function checkName(name: string): string {
   if (typeof name === "string" && !isStringForm(name)) return name;
   throw new FsError("EINVAL", `a snapshot's name is a string that does not start like "before:" or "after-label:"`);
+}
+
+const publicError = (error: unknown): unknown =>
+  error instanceof FsError ? new WorkspaceError(error.code, errorDetail(error)) : error;
+
+function checked<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw publicError(error);
+  }
 }
 
 export function openHistory(host: PartHost): Part<HistoryApi> {
@@ -41,7 +64,7 @@ export function openHistory(host: PartHost): Part<HistoryApi> {
       if (whole) store.checkWhole();
       return await work();
     } catch (error) {
-      throw error instanceof FsError ? new WorkspaceError(error.code, errorDetail(error)) : error;
+      throw publicError(error);
     }
   }
 
@@ -50,36 +73,60 @@ export function openHistory(host: PartHost): Part<HistoryApi> {
   const followed = <T>(work: () => Promise<T>): Promise<T> => withMounts(host, () => call(work));
 
   const api = (marks: Marks): HistoryApi & PeerEntry => ({
-    snapshot: (name, options) =>
-      settled(() => history.snapshot(checkName(name), marks, resolvable(store, options?.at ?? "now"))),
-    list: ({ after = "", limit = MAX_PAGE } = {}) =>
-      call(() => history.snapshots(String(after), toCount("limit", limit, 1, MAX_PAGE))),
-    delete: (name) => call(() => history.deleteSnapshot(checkName(name), marks)),
-    checkpoints: ({ limit = MAX_PAGE } = {}) =>
-      call(() =>
-        history.checkpoints(toCount("limit", limit, 1, MAX_PAGE)).map(({ kind, name, ...rest }) => {
+    async snapshot(name, options) {
+      const { at } = checkOptions("snapshot", SNAPSHOT, options);
+      return settled(() => history.snapshot(checkName(name), marks, resolvable(store, at ?? "now")));
+    },
+    list: (options) =>
+      call(() => {
+        const { after = "", limit = MAX_PAGE } = checkOptions("list", LIST, options);
+        return history.snapshots(after, toCount("limit", limit, 1, MAX_PAGE));
+      }),
+    delete: (name, options?: unknown) =>
+      call(() => {
+        checkOptions("delete", NO_OPTIONS, options);
+        history.deleteSnapshot(checkName(name), marks);
+      }),
+    checkpoints: (options) =>
+      call(() => {
+        const { limit = MAX_PAGE } = checkOptions("checkpoints", CHECKPOINTS, options);
+        return history.checkpoints(toCount("limit", limit, 1, MAX_PAGE)).map(({ kind, name, ...rest }) => {
           return { work: kind === "exec" ? { exec: name } : { label: name }, ...rest };
-        }),
-      ),
-    log: ({ before = Number.MAX_SAFE_INTEGER, limit = 20 } = {}) =>
-      call(() =>
-        readLog(store, new ExecTable(core.sql), toCount("before", before), toCount("limit", limit, 1, MAX_LOG_PAGE)),
-      ),
-    async diff(options) {
-      const page = await (options?.cursor ? call : current)(() => diffPage(core, options ?? {}));
+        });
+      }),
+    log: (options) =>
+      call(() => {
+        const { before = Number.MAX_SAFE_INTEGER, limit = 20 } = checkOptions("log", LOG, options);
+        const execs = new ExecTable(core.sql);
+        return readLog(store, execs, toCount("before", before), toCount("limit", limit, 1, MAX_LOG_PAGE));
+      }),
+    async diff(given) {
+      const options = checkOptions("diff", DIFF, given);
+      const page = await (options.cursor ? call : current)(() => diffPage(core, options));
       if (page.cursor) collector.schedule();
       return page;
     },
-    restore(target, options) {
-      const { to, path = options?.path } =
-        typeof target === "object" && target && "to" in target ? target : { to: target };
-      return followed(() => reverts.restore(to, path, marks));
+    async restore(target, given) {
+      const [to, options] = checked(() => restoreArguments(target, given));
+      return followed(() => reverts.restore(to, options, marks));
     },
-    undo: (work) => followed(() => reverts.undo(work === undefined ? undefined : toWork(Object(work)), marks)),
-    fork: (target, options) =>
-      settled(() => forks.make({ ...options, ...(typeof target === "string" ? { name: target } : target) }, marks)),
-    gc: (options) => current(() => collector.collect(options ?? {})),
-    fsck: () => call(() => check(core)),
+    async undo(request, extra?: unknown) {
+      const [work, options] = checked(() => undoArguments(request, extra));
+      return followed(() => reverts.undo(work, options, marks));
+    },
+    async fork(target, given) {
+      const options = forkArguments(target, given);
+      return settled(() => forks.make(options, marks));
+    },
+    async gc(given) {
+      const options = checkOptions("gc", GC, given);
+      return current(() => collector.collect(options));
+    },
+    fsck: (options?: unknown) =>
+      call(() => {
+        checkOptions("fsck", NO_OPTIONS, options);
+        return check(core);
+      }),
     _peer: (method, values) =>
       call(
         () => {

@@ -25,7 +25,11 @@ export function toWork({ exec, label }: { exec?: unknown; label?: unknown }): Wo
 export function toPoint(input: unknown): Point {
   const { data } = POINT.safeParse(input);
   if (data === undefined) {
-    throw new FsError("EINVAL", `a point is "now", a snapshot's name, or { before | after: { exec | label } }`);
+    const fields = typeof input === "object" && input ? `, not ${JSON.stringify(input).slice(0, 200)}` : "";
+    throw new FsError(
+      "EINVAL",
+      `a point is "now", a snapshot's name, or { before | after: { exec | label } }${fields}`,
+    );
   }
   const [, side, byLabel, id] = (typeof data === "string" && STRING_FORM.exec(data)) || [];
   if (id === undefined) return data;
@@ -65,6 +69,12 @@ export function idleRevision(store: Store, work: Work): Revision | undefined {
   if (found.changed)
     throw new HistoryError("expired-checkpoint", `the checkpoint of ${describeWork(work)} has expired`);
   return found.rev;
+}
+
+/** Whether the work wrote nothing. A label needs no making, so that is true of any that no commit has had. */
+export function isIdle(store: Store, work: Work): boolean {
+  if ("exec" in work) return idleRevision(store, work) !== undefined;
+  return !store.checkpoints.get("label", work.label) && !store.checkpoints.hasExpired("label", work.label);
 }
 
 /** The point in the form that the store resolves. */

@@ -1,25 +1,33 @@
 /** Drives restores and undos to their end, from the alarm if the object restarts. */
-import { encodeName, FsError, type Name } from "../../../dofs/src/index.ts";
+import { FsError, type Inode, type JobChange, type JobResult } from "../../../dofs/src/index.ts";
 import type { Core } from "../core.ts";
 import { WorkspaceError } from "../errors.ts";
+import { typeOf } from "../fs/view.ts";
 import type { Marks } from "../origin.ts";
-import { lastUndoable } from "./log.ts";
+import { lastUndoable } from "./last-undoable.ts";
 import { pause } from "./pacing.ts";
-import { idleRevision, resolvable } from "./point.ts";
-import type { Point, RevertResult, UndoResult, Work } from "./types.ts";
+import { absolutePath, namesOf } from "./path.ts";
+import { isIdle, resolvable } from "./point.ts";
+import type { DiffChange, Point, RestoreOptions, RevertResult, UndoOptions, UndoResult, Work } from "./types.ts";
 
 const ALARM = "history";
 const RESUME_MS = 2000;
 
-/** The names from the root. Symlinks are not followed, since the two trees may disagree on them. */
-export function namesOf(path: string): Name[] {
-  if (typeof path !== "string" || path === "" || path.includes("\0")) throw new FsError("EINVAL", "not a valid path");
-  const names: Name[] = path.startsWith("/") ? [] : ["workspace"];
-  for (const name of encodeName(path).split("/")) {
-    if (name === "..") names.pop();
-    else if (name !== "" && name !== ".") names.push(name);
-  }
-  return names;
+const publicChange = ({ mode, ...change }: JobChange): DiffChange => ({
+  ...change,
+  fileType: typeOf({ mode } as Inode),
+});
+
+function publicResult(result: JobResult): RevertResult {
+  const { id, rev, changes = [], changeCount = changes.length, conflicts, moreConflicts } = result;
+  return {
+    id,
+    rev,
+    changes: changes.map(publicChange),
+    changeCount,
+    conflicts,
+    ...(moreConflicts && { moreConflicts }),
+  };
 }
 
 export class Reverts {
@@ -35,19 +43,35 @@ export class Reverts {
     }
   }
 
-  restore(to: Point, path: string | undefined, origin: Marks): Promise<RevertResult> {
+  async restore(to: Point, { path, dryRun, ifRev }: RestoreOptions, origin: Marks): Promise<RevertResult> {
     const { store } = this.core;
-    return this.finish(store.history.startRestore(resolvable(store, to), origin, namesOf(path ?? "/")));
+    // No `await` may come between the check of `ifRev` and the job's first step.
+    if (dryRun || ifRev !== undefined) while (store.history.busy) await this.drive();
+    if (ifRev !== undefined && ifRev !== store.rev) {
+      const detail = `the tree is at revision ${store.rev}, not ${ifRev} as ifRev demands; preview the restore again`;
+      throw new FsError("ESTALE", detail);
+    }
+    const start = (): string => store.history.startRestore(resolvable(store, to), origin, namesOf(path ?? "/"));
+    if (dryRun) return this.preview(start);
+    const id = start();
+    // The last job's driver may still be clearing its alarm, and would start this one too late.
+    if (ifRev !== undefined && this.driving) store.history.step();
+    return this.finish(id);
   }
 
-  async undo(given: Work | undefined, origin: Marks): Promise<UndoResult> {
+  async undo(given: Work | undefined, { paths, dryRun }: UndoOptions, origin: Marks): Promise<UndoResult> {
     const { store } = this.core;
-    // Which work is the last is known only once earlier undos are over.
-    if (!given) while (store.history.busy) await this.drive();
+    // Which work is the last, and what is left of it, is known only once earlier jobs are over.
+    if (!given || dryRun) while (store.history.busy) await this.drive();
     const undone = given ?? lastUndoable(store);
     if (!undone) throw new WorkspaceError("ENOENT", "there is no command left to undo");
-    const id = store.history.startUndo(undone, origin, { idle: idleRevision(store, undone) !== undefined });
-    return { ...(await this.finish(id)), undone };
+    const options = { idle: isIdle(store, undone), paths: paths?.map(absolutePath) };
+    const start = (): string => store.history.startUndo(undone, origin, options);
+    return { ...(dryRun ? this.preview(start) : await this.finish(start())), undone };
+  }
+
+  private preview(start: () => string): RevertResult {
+    return { ...publicResult(this.core.store.history.preview(start)), id: "", dryRun: true };
   }
 
   private async finish(id: string): Promise<RevertResult> {
@@ -57,8 +81,7 @@ export class Reverts {
       if (!history.busy) throw new WorkspaceError("EIO", `${id} is over, and its result has left the log`);
       await this.drive();
     }
-    const { rev, conflicts, moreConflicts, partial } = result;
-    return { id, rev, conflicts, ...(moreConflicts && { moreConflicts }), ...(partial && { partial }) };
+    return publicResult(result);
   }
 
   private drive(): Promise<void> {

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { errorCode } from "../errors.ts";
 import { json, type Route, type RouteCall, readJson, readQuery } from "../http/route.ts";
 import type { Marks } from "../origin.ts";
+import { GC, RESTORE, UNDO } from "./arguments.ts";
 import { toPoint, toWork } from "./point.ts";
 import type { ForkProgress, ForkResult, HistoryApi } from "./types.ts";
 
@@ -12,21 +13,22 @@ const point = z.union([z.string(), z.record(z.string(), z.unknown())], "expected
 
 const NAMED = z.strictObject({ name: z.string(), at: point.default("now") });
 const PAGE = z.object({ after: text, limit: count });
+const LIMIT = z.object({ limit: count });
 const LOG = z.object({ before: count, limit: count });
 const DIFF = z.object({
   from: text,
   to: text,
   exec: text,
   label: text,
+  own: flag,
   path: text,
+  exclude: z.array(z.string()).optional(),
   gitignore: flag,
   patch: flag,
   limit: count,
   cursor: text,
 });
-const RESTORE = z.strictObject({ to: point, path: text });
-const UNDO = z.strictObject({ exec: text, label: text });
-const GC = z.strictObject({ graceMs: z.number().optional(), keepCheckpoints: z.number().optional() });
+const RESTORE_TO = RESTORE.extend({ to: point });
 
 /** A client that leaves does not stop the fork. */
 function forkEvents(fork: (onProgress: (progress: ForkProgress) => void) => Promise<ForkResult>): Response {
@@ -64,9 +66,17 @@ export function historyRoutes(apiFor: (marks: Marks) => HistoryApi): Route[] {
       return result instanceof Response ? result : json(result);
     },
   });
+  const query = <T>(
+    path: string,
+    schema: Parameters<typeof readQuery<T>>[1],
+    work: (history: HistoryApi, options: T) => Promise<unknown>,
+  ): Route => ({
+    ...route("GET", path, (history, { url }) => work(history, readQuery(url, schema))),
+    readsQuery: true,
+  });
 
   return [
-    route("GET", "/snapshots", async (history, { url }) => ({ snapshots: await history.list(readQuery(url, PAGE)) })),
+    query("/snapshots", PAGE, async (history, page) => ({ snapshots: await history.list(page) })),
     route("POST", "/snapshots", async (history, { request }) => {
       const { name, at } = await readJson(request, NAMED);
       return { name, rev: (await history.snapshot(name, { at: toPoint(at) })).rev };
@@ -75,20 +85,17 @@ export function historyRoutes(apiFor: (marks: Marks) => HistoryApi): Route[] {
       await history.delete(name);
       return { deleted: name };
     }),
-    route("GET", "/checkpoints", async (history, { url }) => ({
-      checkpoints: await history.checkpoints(readQuery(url, PAGE)),
-    })),
-    route("GET", "/log", async (history, { url }) => ({ entries: await history.log(readQuery(url, LOG)) })),
-    route("GET", "/diff", (history, { url }) =>
-      history.diff({ ...readQuery(url, DIFF), exclude: url.searchParams.getAll("exclude").filter(Boolean) }),
-    ),
+    query("/checkpoints", LIMIT, async (history, page) => ({ checkpoints: await history.checkpoints(page) })),
+    query("/log", LOG, async (history, page) => ({ entries: await history.log(page) })),
+    query("/diff", DIFF, (history, options) => history.diff(options)),
     route("POST", "/restore", async (history, { request }) => {
-      const { to, path } = await readJson(request, RESTORE);
-      return history.restore(toPoint(to), { path });
+      const { to, ...options } = await readJson(request, RESTORE_TO);
+      return history.restore(toPoint(to), options);
     }),
     route("POST", "/undo", async (history, { request }) => {
-      const work = await readJson(request, UNDO);
-      return history.undo(Object.keys(work).length === 0 ? undefined : toWork(work));
+      const { exec, label, ...options } = await readJson(request, UNDO);
+      const work = exec === undefined && label === undefined ? {} : toWork({ exec, label });
+      return history.undo({ ...work, ...options });
     }),
     route("POST", "/fork", async (history, { request }) => {
       const { name, at: given } = await readJson(request, NAMED);

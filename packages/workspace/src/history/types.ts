@@ -32,7 +32,7 @@ export interface HistoryOptions {
   bucket?: ChunkBucket;
   /** Starts each key in the bucket. A workspace and its forks keep the one that they first used. */
   prefix?: string;
-  /** By default the latest 100 checkpoints are kept, each for seven days. */
+  /** By default the latest 100 commands and the latest 100 labels keep their checkpoints, each for seven days. */
   checkpoints?: { keep?: number; maxAgeMs?: number };
 }
 
@@ -60,6 +60,8 @@ export interface DiffOptions {
   /** Short for `from` before this work and `to` after it. */
   exec?: string;
   label?: string;
+  /** With `exec` or `label`: that work's changes alone, without what others wrote meanwhile. */
+  own?: boolean;
   /** Only this file or directory. */
   path?: string;
   /** Globs for what to leave out, with all below it. One with a slash is tried on the path below `/workspace`. */
@@ -95,18 +97,40 @@ export interface UndoConflict {
   reason: string;
 }
 
+export interface RestoreOptions {
+  /** Only this file or directory. */
+  path?: string;
+  /** Change nothing, and say what would change. */
+  dryRun?: boolean;
+  /** The `rev` of a dry run. If the tree has changed since, the restore is refused with `ESTALE`. */
+  ifRev?: number;
+}
+
+export interface UndoOptions {
+  /** Only the changes at or below these. A rename counts by either of its names. */
+  paths?: string[];
+  /** Change nothing, and say what would change. */
+  dryRun?: boolean;
+}
+
 export interface RevertResult {
-  /** `undo({ exec: id })` takes this restore or undo back. */
+  /** `undo({ exec: id })` takes this restore or undo back. Empty for a dry run. */
   id: string;
   rev: number;
+  dryRun?: true;
+  /** What it did to the tree, or would do: a file that the work added is `deleted` here. The first 1,000 at most. */
+  changes: DiffChange[];
+  /** 0 if nothing was taken back. */
+  changeCount: number;
   conflicts: UndoConflict[];
   /** There were more conflicts than are listed. */
   moreConflicts?: true;
-  /** Earlier work under the label had expired, and so stays. */
+  /** @deprecated Never set: an undo of work whose first part has expired is refused. */
   partial?: true;
 }
 
 export interface UndoResult extends RevertResult {
+  /** The work that was named, or found. `changes` says how much of it was taken back. */
   undone: Work;
 }
 
@@ -138,16 +162,16 @@ export interface LogEntry {
   error?: string;
   /** The first few. */
   changes: Omit<DiffChange, "fileType">[];
-  /** Of a command. */
+  /** Of a command, a restore or an undo. */
   changeCount?: number;
-  /** A restore, an undo or an import changed more than is listed. */
+  /** A restore, an undo or an import changed more than is listed, or a command more than is counted. */
   moreChanges?: true;
 }
 
 export interface GcOptions {
   /** Chunks stored less than this long ago stay. An hour by default. */
   graceMs?: number;
-  /** For this collection only. With both options 0, only the tree and the snapshots stay. */
+  /** How many commands, and how many labels, stay undoable. For this collection only. With both options 0, only the tree and the snapshots stay. */
   keepCheckpoints?: number;
 }
 
@@ -168,9 +192,9 @@ export interface HistoryApi {
   /** Commands, restores, undos, imports and snapshots, the latest first. `before` is an entry's `seq`. */
   log(options?: { before?: number; limit?: number }): Promise<LogEntry[]>;
   diff(options: DiffOptions): Promise<DiffResult>;
-  restore(to: Point | { to: Point; path?: string }, options?: { path?: string }): Promise<RevertResult>;
-  /** With no argument, the last command, restore or import that changed something and is not undone yet. */
-  undo(work?: Work): Promise<UndoResult>;
+  restore(to: Point | ({ to: Point } & RestoreOptions), options?: RestoreOptions): Promise<RevertResult>;
+  /** With no work named, the last command, restore or import that changed something and is not undone yet. */
+  undo(request?: (Work | { exec?: never; label?: never }) & UndoOptions): Promise<UndoResult>;
   fork(
     name: string | { name: string; at?: Point },
     options?: { at?: Point; onProgress?(progress: ForkProgress): void | Promise<void> },

@@ -10,6 +10,7 @@ import { changeLine } from "./changes.ts";
 interface Options {
   exec?: string;
   label?: string;
+  own?: boolean;
   path?: string;
   exclude?: string[];
   gitignore?: boolean;
@@ -20,6 +21,7 @@ const COLOURS: Record<string, Parameters<typeof paint>[0]> = { "+": "green", "-"
 
 export const diff = defineCommand("diff", "show what changed between two points, or in the last command", [
   "dws diff",
+  "dws diff --label turn-7 --own",
   "dws diff before-refactor --gitignore",
   "dws diff before-refactor --patch > work.patch",
 ])
@@ -27,6 +29,7 @@ export const diff = defineCommand("diff", "show what changed between two points,
   .argument("[to]", "a point; now by default")
   .option("--exec <id>", "what one command changed")
   .option("--label <label>", "what changed under one label")
+  .option("--own", "leave out what others wrote while that command or label was at work")
   .option("--path <path>", "only this file or folder")
   .option("-x, --exclude <glob>", "leave out these paths; repeatable", (glob, all: string[] = []) => [...all, glob])
   .option("--gitignore", "leave out .git and what git ignores")
@@ -52,14 +55,15 @@ function shown(patch: string): string {
 
 async function run(from: string | undefined, to: string | undefined): Promise<void> {
   const options = optionsOf<Options>(diff);
-  const { label, path, exclude, gitignore, patch } = options;
+  const { label, own, path, exclude, gitignore, patch } = options;
+  if (own && from !== undefined) throw usageError("--own goes with --exec or --label, not with a point");
   await withClient(options, async (client) => {
     const exec = options.exec ?? (from === undefined && label === undefined ? await lastChange(client) : undefined);
     const changes: DiffChange[] = [];
     let text = "";
     let cursor: string | undefined;
     do {
-      const query = { from, to, exec, label, path, exclude, gitignore, patch, cursor };
+      const query = { from, to, exec, label, own, path, exclude, gitignore, patch, cursor };
       const page: DiffResult = await client.json("GET", "/diff", { query });
       changes.push(...page.changes);
       if (options.json) text += page.patch ?? "";

@@ -32,7 +32,7 @@ function inFull(entry: LogEntry): string[] {
   const more = changeCount - changes.length;
   const changed = changes.map(changeLine);
   if (more > 0) changed.push(paint("dim", changes.length > 0 ? `and ${more} more` : `${more} changed`));
-  if (entry.moreChanges) changed.push(paint("dim", "and more"));
+  if (entry.moreChanges && more <= 0) changed.push(paint("dim", "and more"));
   const blocks = type === "snapshot" ? [] : [summary.split("\n").map(printable), changed];
   return [
     [paint("yellow", printable(`${type} ${id}`.trim())), ...outcomeOf(entry)].join("  "),

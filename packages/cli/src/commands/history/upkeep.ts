@@ -6,7 +6,11 @@ import { parseCount } from "./arguments.ts";
 
 export const gc = defineCommand("gc", "free the storage that nothing needs any more", ["dws gc", "dws gc --all"])
   .option("--grace-ms <ms>", "spare chunks stored less than this long ago; an hour by default", parseCount)
-  .option("--keep-checkpoints <count>", "keep only the latest checkpoints", parseCount)
+  .option(
+    "--keep-checkpoints <count>",
+    "keep the checkpoints of only this many commands, and as many labels",
+    parseCount,
+  )
   .option("--all", "both of those 0: keep only the tree and the snapshots, so no command can be undone")
   .action(runGc);
 

@@ -15,6 +15,8 @@ export type Work = { exec: string } | { label: string };
 
 export interface Reverted {
   id: string;
+  /** An event of an earlier release has no count. */
+  changeCount?: number;
   conflicts: Conflict[];
   moreConflicts?: boolean;
   partial?: boolean;
@@ -72,14 +74,15 @@ function actionsOf(show: (dialog?: JSX.Element) => void): HistoryActions {
   const onClose = (): void => show();
 
   function report(verb: string, result: Reverted): void {
-    const { conflicts, partial } = result;
-    const title = conflicts.length > 0 ? `${verb}, with ${plural(conflicts.length, "conflict")}` : `${verb} in part`;
+    const { conflicts, changeCount } = result;
+    const outcome = changeCount === 0 ? "Nothing was taken back" : verb;
+    const title = conflicts.length > 0 ? `${outcome}, with ${plural(conflicts.length, "conflict")}` : outcome;
     const dialog = (
       <Dialog key="report" title={title} onClose={onClose}>
         <LeftAlone {...result} />
       </Dialog>
     );
-    show(conflicts.length > 0 || partial ? dialog : undefined);
+    show(conflicts.length > 0 || changeCount === 0 ? dialog : undefined);
   }
 
   return {
@@ -102,7 +105,11 @@ function actionsOf(show: (dialog?: JSX.Element) => void): HistoryActions {
       show(
         <Dialog title={title} action={{ label: "Undo", danger: true, run }} onClose={onClose}>
           <pre>{printableLines(summary)}</pre>
-          <Preview query={work} lead="These changes will be taken back:" none="It changed nothing." />
+          <Preview
+            query={{ ...work, own: "true" }}
+            lead="These changes will be taken back:"
+            none="It changed nothing."
+          />
           <p class="muted">Other work stays, and so does a file that has changed again since.</p>
         </Dialog>,
       );

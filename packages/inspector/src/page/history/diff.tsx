@@ -13,7 +13,14 @@ const FIRST_LINES = 120;
 const MORE_LINES = 2000;
 const LINE_CHARACTERS = 2000;
 
-export type DiffQuery = { exec?: string; label?: string; from?: string; gitignore?: "true"; cursor?: string };
+export type DiffQuery = {
+  exec?: string;
+  label?: string;
+  own?: "true";
+  from?: string;
+  gitignore?: "true";
+  cursor?: string;
+};
 
 export interface DiffPage {
   changes: (Change & { fileType: string })[];

@@ -15,7 +15,7 @@ const DATA_CHARACTERS = 20_000;
 const VERBS = { added: "Added", modified: "Changed", deleted: "Deleted", renamed: "Moved" };
 
 export interface Revert extends Reverted {
-  request?: { exec?: string; label?: string; to?: unknown };
+  request?: { exec?: string; label?: string; paths?: string[]; to?: unknown };
 }
 
 interface Props extends RowState {
@@ -24,9 +24,19 @@ interface Props extends RowState {
   subject?: string;
 }
 
-function revertTitle(kind: string, { request }: Revert, subject?: string): string {
+/** Whether the work counts as undone afterwards. */
+export const isWhole = ({ request, changeCount, conflicts }: Revert): boolean =>
+  request?.paths === undefined && (changeCount !== 0 || conflicts.length === 0);
+
+function undoVerb({ request, changeCount }: Revert): string {
+  if (changeCount === 0) return "Took nothing back from";
+  return request?.paths ? "Undid part of" : "Undid";
+}
+
+function revertTitle(kind: string, revert: Revert, subject?: string): string {
+  const { request } = revert;
   if (kind === "restore") return `Restored ${typeof request?.to === "string" ? request.to : "an earlier state"}`;
-  return `Undid ${request?.label === undefined ? (subject ?? "earlier work") : `all of “${request.label}”`}`;
+  return `${undoVerb(revert)} ${request?.label === undefined ? (subject ?? "earlier work") : `all of “${request.label}”`}`;
 }
 
 export function EventRow({ event, live, undone, subject }: Props): JSX.Element {
@@ -72,7 +82,9 @@ export function EventRow({ event, live, undone, subject }: Props): JSX.Element {
         {...row}
         icon={<Icon name="undo" />}
         tone={conflicts.length > 0 ? "warn" : "accent"}
-        title={subject === undefined ? title : ["Undid ", <code key="command">{printable(subject)}</code>]}
+        title={
+          subject === undefined ? title : [`${undoVerb(revert)} `, <code key="command">{printable(subject)}</code>]
+        }
         facts={[conflicts.length > 0 && plural(conflicts.length, "conflict"), ...row.facts]}
         actions={
           undone ? <span class="tag">undone</span> : <UndoButton work={{ exec: id }} summary={title} live={live} />
@@ -81,7 +93,7 @@ export function EventRow({ event, live, undone, subject }: Props): JSX.Element {
         onToggle={onToggle}
       >
         {(conflicts.length > 0 || revert.partial) && <LeftAlone {...revert} />}
-        <Diff heading="Changes" query={{ exec: id }} />
+        <Diff heading="Changes" query={{ exec: id, own: "true" }} />
       </Row>
     );
   }

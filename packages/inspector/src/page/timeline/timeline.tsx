@@ -9,7 +9,7 @@ import { Empty, Failure, Pending } from "../ui/notices.tsx";
 import type { Commit } from "../ui/paths.tsx";
 import { AnchoredList } from "./anchored-list.tsx";
 import { CommandRow, type RowState } from "./command-row.tsx";
-import { EventRow, type Revert } from "./event-row.tsx";
+import { EventRow, isWhole, type Revert } from "./event-row.tsx";
 import { RunBox } from "./run-box.tsx";
 
 const PAGE_EVENTS = 200;
@@ -42,7 +42,7 @@ function takenBack(newestFirst: LiveEvent[]): Set<LiveEvent> {
     const id = kind === "undo" || kind === "restore" ? (data as Revert).id : exec;
     const names = kind === "snapshot" ? [`snapshot ${key}`] : [id && `exec ${id}`, label && `label ${label}`];
     if (names.some((name) => name && gone.has(name))) found.add(event);
-    else if (kind === "undo") {
+    else if (kind === "undo" && isWhole(data as Revert)) {
       const { request } = data as Revert;
       gone.add(request?.label === undefined ? `exec ${request?.exec}` : `label ${request.label}`);
     }
