@@ -110,6 +110,7 @@ export class ExecJournal implements CommandBook {
       }
       more = page.length === EVENTS_PER_PAGE;
     }
+    net.addOtherNames(this.store);
     return { ...net.result(), conflicts };
   }
 }

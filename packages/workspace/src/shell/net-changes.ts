@@ -4,12 +4,14 @@ import {
   decodeName,
   InodeChangeKind,
   type InodeId,
+  isDirectory,
   MAX_DEPTH,
   type Name,
   NO_INODE,
   placesOf,
   ROOT,
   S_IFDIR,
+  type Store,
 } from "../../../dofs/src/index.ts";
 import type { ExecChange } from "./types.ts";
 
@@ -25,8 +27,8 @@ interface Place {
   name: Name;
 }
 
-/** What a name held before the command, and holds after it. */
-type Slot = [before: InodeId, after: InodeId];
+/** What a name held before the command, and holds after it. If its directory was remade, also the old one. */
+type Slot = [before: InodeId, after: InodeId, formerParent?: InodeId];
 
 /** Where directories stand at one moment. */
 class Directories {
@@ -57,6 +59,8 @@ class Directories {
 export class NetChanges {
   private readonly slots = new Map<InodeId, Map<Name, Slot>>();
   private readonly edited = new Set<InodeId>();
+  /** Files that lost a name and live on. */
+  private readonly unlinked = new Set<InodeId>();
   private readonly before = new Directories();
   private readonly after = new Directories();
   private names = 0;
@@ -78,14 +82,30 @@ export class NetChanges {
       const slot = this.slot(parent, name, before);
       if (!slot) continue;
       slot[1] = after;
+      if (files.has(before) && this.unlinked.size < MAX_NAMES) this.unlinked.add(before);
       // A temporary file leaves no trace.
       if (slot[0] === NO_INODE && after === NO_INODE && this.slots.get(parent)?.delete(name)) this.names--;
     }
     for (const [id, kind] of record.inodes) {
-      if (kind === InodeChangeKind.deleted) this.edited.delete(id);
+      if (kind === InodeChangeKind.deleted) for (const set of [this.edited, this.unlinked]) set.delete(id);
       if (kind !== InodeChangeKind.content && kind !== InodeChangeKind.attributes) continue;
       const place = places.get(id);
       if (place && this.slot(place.parent, place.name, id)) this.edited.add(id);
+    }
+  }
+
+  /** A commit tells one name of a file that it edits. The edit shows under the file's hard links too. */
+  addOtherNames(store: Store): void {
+    for (const id of this.edited) {
+      const inode = store.inodes.get(id);
+      if (!inode || isDirectory(inode)) continue;
+      // Its one name may be another writer's doing. It is a survivor only if the command took a name away.
+      if (inode.nlink === 1 && !this.unlinked.has(id)) continue;
+      const others = inode.nlink > 1 ? store.dirents.extraNames(id, Math.min(inode.nlink, MAX_NAMES)) : [];
+      for (const { parent, name } of [inode, ...others]) {
+        this.placeDirectory(store, parent);
+        this.slot(parent, name, id);
+      }
     }
   }
 
@@ -127,6 +147,16 @@ export class NetChanges {
     return slot;
   }
 
+  private placeDirectory(store: Store, start: InodeId): void {
+    for (let id = start; id !== ROOT && !this.after.places.has(id); ) {
+      const dir = store.inodes.get(id);
+      if (!dir) return;
+      const { parent, name } = dir;
+      for (const directories of [this.before, this.after]) directories.places.set(id, { parent, name });
+      id = parent;
+    }
+  }
+
   /** After `rm -r dist` and a new build, a path that is there again was modified, not deleted and added. */
   private mergeRemadeDirectories(): void {
     const byFinalPath = new Map<Name, Map<Name, Slot>>();
@@ -136,33 +166,36 @@ export class NetChanges {
     for (const [dir, slots] of this.slots) {
       const successors = byFinalPath.get(this.before.path(dir));
       if (!successors || successors === slots) continue;
-      for (const [name, [before, after]] of slots) {
+      for (const [name, [before, after, formerParent = dir]] of slots) {
         const successor = successors.get(name);
         if (after !== NO_INODE || successor?.[0] !== NO_INODE) continue;
         successor[0] = before;
+        successor[2] = formerParent;
         slots.delete(name);
       }
     }
   }
 
   private *classified(): Generator<[parent: InodeId, name: Name, type: ExecChange["type"], from?: Place]> {
-    const isDirectory = (id: InodeId): boolean => this.after.places.has(id);
-    const left = new Map<InodeId, Place>();
-    for (const [parent, slots] of this.slots) {
-      for (const [name, [before, after]] of slots)
-        if (before !== NO_INODE && before !== after) left.set(before, { parent, name });
+    const holdsEntries = (id: InodeId): boolean => this.after.places.has(id);
+    const left = new Map<InodeId, Place & { slot: Slot }>();
+    for (const [dir, slots] of this.slots) {
+      for (const [name, slot] of slots) {
+        const [before, after, parent = dir] = slot;
+        if (before !== NO_INODE && before !== after) left.set(before, { parent, name, slot });
+      }
     }
-    const moved = new Set<Slot | undefined>();
+    const moved = new Set<Slot>();
     for (const [parent, slots] of this.slots) {
       for (const [name, [before, after]] of slots) {
         if (after === NO_INODE) continue;
         const from = before === after ? undefined : left.get(after);
         if (from) {
           left.delete(after);
-          moved.add(this.slots.get(from.parent)?.get(from.name));
+          moved.add(from.slot);
           yield [parent, name, "renamed", from];
         } else if (before === NO_INODE) yield [parent, name, "added"];
-        else if (before === after ? this.edited.has(after) : !isDirectory(before) || !isDirectory(after)) {
+        else if (before === after ? this.edited.has(after) : !holdsEntries(before) || !holdsEntries(after)) {
           yield [parent, name, "modified"];
         }
       }
