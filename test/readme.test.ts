@@ -56,6 +56,7 @@ test("the tour of `npm start` runs to its end", async () => {
   const source = 'await (await import("./script/tour/tour.mjs")).tour()';
   const { code, stdout, stderr } = await run(process.execPath, ["--input-type=module", "-e", source], { cwd: root });
   expect(code, stdout + stderr).toBe(0);
+  expect(stdout).toMatch(/npm install.*node_modules\/shout\/index\.js.*\$ dws undo install/s);
   expect(stdout).toContain("HELLO FROM A DURABLE OBJECT");
 });
 

@@ -13,7 +13,9 @@ const PROJECT = {
 };
 
 const GIT = "git -c user.name=Tour -c user.email=tour@example.com -c commit.gpgsign=false";
+const INSTALL = "npm install --offline --install-links --no-audit --no-fund --no-update-notifier";
 const FINGERPRINT = "find . -type f | sort | xargs sha256sum | sha256sum";
+const LISTING = `find . | sort; ${FINGERPRINT}`;
 
 const colour = process.stdout.isTTY && !process.env.NO_COLOR;
 
@@ -58,9 +60,21 @@ async function withoutMount(stage) {
 async function onMount(stage) {
   const sandbox = (/** @type {string} */ script) => show(stage, "exec", "-b", "sandbox", script);
 
-  step("Mount it with the daemon, and run real npm and git there");
+  step("Mount it with the daemon, and run real npm there");
   console.log(`  The daemon picked the ${await stage.startDaemon()} driver.`);
-  await sandbox("npm install --offline --install-links --no-audit --no-fund --no-update-notifier");
+  const bare = await stage.dws(["exec", "-b", "sandbox", LISTING]);
+  await show(stage, "exec", "-b", "sandbox", "--id", "install", INSTALL);
+
+  step("See what npm changed, and take it back");
+  const changes = await show(stage, "diff", "--exec", "install");
+  if (!changes.includes("node_modules/shout/index.js")) throw new Error("the install's changes are missing");
+  await show(stage, "undo", "install");
+  await sandbox("ls");
+  const undone = await stage.dws(["exec", "-b", "sandbox", LISTING]);
+  if (undone.code !== 0 || undone.stdout !== bare.stdout) throw new Error("the undo did not give the files back");
+
+  step("Install again, and commit with real git");
+  await sandbox(INSTALL);
   await sandbox(`git init -q -b main && git add -A && ${GIT} commit -qm "First commit"`);
   const before = await sandbox(FINGERPRINT);
 
