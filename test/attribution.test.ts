@@ -1,5 +1,6 @@
 /** Whose a write is, for each kind of process and on each driver. */
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
@@ -7,7 +8,9 @@ import { DRIVER_NAMES, obstacleTo } from "../packages/wsd/src/driver-choice.ts";
 import { bash } from "./harness/child.ts";
 import { startDaemon } from "./harness/daemon.ts";
 import { needs } from "./harness/needs.ts";
+import { startProxy } from "./harness/proxy.ts";
 import { startServer } from "./harness/server.ts";
+import { goOffline } from "./mount/rig.ts";
 
 const outside = mkdtempSync(join(tmpdir(), "dws-attribution-"));
 const until = (check) => vi.waitFor(check, { timeout: 20_000, interval: 20 });
@@ -52,12 +55,18 @@ afterAll(async () => {
 for (const driver of DRIVER_NAMES) {
   describe.runIf(needs(process.platform === "linux" && !obstacleTo(driver), `the ${driver} driver`))(driver, () => {
     let ws;
+    let proxy;
     let daemon;
     beforeAll(async () => {
       ws = server.workspace();
-      daemon = await startDaemon(ws, { backend: "box", args: ["--driver", driver] });
+      proxy = await startProxy(server);
+      daemon = await startDaemon(ws, { backend: "box", via: proxy.url, args: ["--driver", driver] });
     });
-    afterAll(() => daemon?.stop());
+    afterAll(async () => {
+      proxy?.restore();
+      await daemon?.stop();
+      await proxy?.stop();
+    });
 
     const run = async (script, options = {}) => {
       const result = await ws.exec(script, { backend: "box", ...options });
@@ -137,6 +146,15 @@ for (const driver of DRIVER_NAMES) {
       expect(await textOf("late")).toBe(null);
     });
 
+    test("a job that writes during a later command never writes in that one's name", async () => {
+      const late = await gate();
+      const first = await run(`setsid -f bash -c '${late.wait}; echo 1 > overlap'`);
+      const second = await run(`echo > ${late.path}; until [ -e overlap ]; do :; done`);
+      if (driver !== "mirror") return expectExact(second, []);
+      await expectUncertain(second);
+      await expectUncertain(await ws.json(`/exec/${first.id}`));
+    });
+
     test("what a person wrote before a command is not the command's", async () => {
       await daemon.bash("echo 1 > earlier");
       expectExact(await run("echo 1 > own"), ["own"]);
@@ -185,6 +203,29 @@ for (const driver of DRIVER_NAMES) {
       await hold.open();
       expectExact(result, ["fresh-gone", "fresh-mode", "fresh-more", "fresh-new"]);
       expectExact(await maker, ["fresh-gone", "fresh-mode", "fresh-more", "fresh-moved"]);
+    });
+
+    test("what a killed daemon had journalled, and what its jobs write later, is still their command's", async () => {
+      const [first, second] = [await gate(), await gate()];
+      const write = (name) => `echo 1 > ${daemon.mount}/${name}`;
+      const job = `${first.wait}; ${write("journalled")}; ${second.wait}; ${write("outlived")}`;
+      const result = await run(`setsid -f bash -c '${job}' &> /dev/null`);
+      await goOffline({ proxy, daemon });
+      await first.open();
+      await until(async () => {
+        expect(await readFile(join(daemon.cache, "journal.sqlite-wal"), "latin1")).toContain('"name":"journalled"');
+      });
+      // The name shows before its transaction ends. The thread that writes it logs its counts only afterwards.
+      daemon.child.process.kill("SIGUSR2");
+      await until(() => expect(daemon.child.stderr).toContain(" counts "));
+      await daemon.kill();
+      proxy.restore();
+      await daemon.start();
+      await run("true");
+      await second.open();
+      await until(async () => expect(await textOf("outlived")).toBe("1\n"));
+      await undo(result);
+      expect([await textOf("journalled"), await textOf("outlived")]).toEqual([null, null]);
     });
 
     // The mirror sees each write as it happens, and so can tell them apart.

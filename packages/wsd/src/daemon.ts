@@ -7,6 +7,7 @@ import { type DaemonApi, type ExecFailure, PROTOCOL_VERSIONS } from "../../rpc/s
 import type { Driver } from "./driver.ts";
 import { chooseDriver } from "./drivers.ts";
 import { Commands } from "./exec/commands.ts";
+import { MarkFile } from "./exec/mark-file.ts";
 import { mountAt } from "./fuse/mount-table.ts";
 import type { Log } from "./log.ts";
 import { prepareMountPoint } from "./mount-point.ts";
@@ -37,6 +38,7 @@ export async function runDaemon(options: Options, log: Log): Promise<void> {
 class Daemon {
   private readonly key = randomUUID();
   private readonly journal: Journal;
+  private readonly marks: MarkFile;
   private readonly connection: Connection;
   private readonly link: Link;
   private readonly commands: Commands;
@@ -56,6 +58,7 @@ class Daemon {
   ) {
     this.backend = options.backend;
     this.journal = new Journal(options.cache);
+    this.marks = new MarkFile(options.cache, log);
     this.commands = this.createCommands();
     this.connection = this.createConnection();
     this.link = new Link(this.connection, this.journal, {
@@ -120,6 +123,7 @@ class Daemon {
       maxPendingBytes,
       local,
     });
+    for (const survivor of this.marks.prune()) driver.hear({ step: "expected", ...survivor });
     const fuse = process.platform === "linux" ? mountAt(options.mount) : undefined;
     this.watchdog = new Watchdog(options.mount, fuse?.type.startsWith("fuse") ? fuse.minor : undefined, log);
     process.on("SIGUSR2", () => void this.logCounts(driver));
@@ -183,6 +187,7 @@ class Daemon {
         this.running.set(exec, { pid, mark });
         this.driver?.hear({ step: "started", exec, shell: pid });
         this.watchdog?.watch(pid, mark);
+        this.marks.add(exec, mark);
       },
       after: async (exec) => {
         const run = this.running.get(exec);

@@ -96,10 +96,10 @@ describe.skipIf(process.platform !== "linux")("commands (Linux only)", () => {
     await until(() => expect(readFileSync(`${mount}/survived`, "utf8")).toBe("ok\n"));
   });
 
-  test("a kill ends orphans in other sessions, and processes that ignore SIGTERM", async () => {
+  test("a kill ends orphans in other sessions, even with no environment, and processes that ignore SIGTERM", async () => {
     const { commands, start, output, result } = daemon();
     const child = "sh -c 'echo $$; exec sleep 60'";
-    await start(`(setsid ${child} &); setsid env -i ${child} & (trap '' TERM; ${child}) & wait`);
+    await start(`(setsid ${child} &); setsid -f env -i ${child}; (trap '' TERM; ${child}) & wait`);
     await until(() => expect(output("x").split("\n")).toHaveLength(4));
     await commands.kill("x", "SIGTERM");
     const { value, stdout } = await result();

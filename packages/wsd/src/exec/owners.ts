@@ -49,7 +49,8 @@ export class Owners {
   of(pid: number): string | undefined {
     if (pid === 0 || !this.any) return undefined;
     const session = this.session(pid);
-    if (session <= 0) return this.find(pid);
+    // Every command leads a session of its own. Some sandboxes do not show sessions.
+    if (session <= 0) return session === 0 ? undefined : this.find(pid);
     const now = performance.now();
     if (now > this.freshUntil) {
       this.bySession.clear();

@@ -69,11 +69,12 @@ export class Callers {
     for (let look = 0; look < LOOKS && this.memory !== undefined; look++) {
       // Each is the call's number, its six arguments, the stack pointer and the program counter; or "running".
       const calls = listThreads(process.pid).map((thread) => readProc(thread, "syscall").split(" "));
-      if (calls.every(([number]) => number === "")) break;
       for (const [, futex, , , , , , stack] of calls) {
         if (futex === undefined || stack === undefined) continue;
         if (this.wordAt(BigInt(futex) - BigInt(Locals.semaphore - Locals.self)) === self) return BigInt(stack);
       }
+      // -1 is a page fault. With every other thread asleep elsewhere, looking again is no use.
+      if (!calls.some(([number = ""]) => /^(running|-1)/.test(number))) break;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT)), 0, 0, 1);
     }
     return undefined;

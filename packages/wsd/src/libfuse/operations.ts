@@ -1,5 +1,6 @@
 /** libfuse's operations, by path. Each answers at once or throws, and is run again after a `Wait`. */
 import { isUtf8 } from "node:buffer";
+import { constants } from "node:fs";
 import {
   type Content,
   FsError,
@@ -87,7 +88,8 @@ export function operationsOn(replica: Replica, files: Files, owner: Owner): Oper
     },
 
     open: (path: string, flags: number) => files.open(files.node(path), flags),
-    create: (path: string, mode: number) => files.open(create(path, mode), 0),
+    // fuse-native does not pass the flags on, so the file may be open for mapping.
+    create: (path: string, mode: number) => files.open(create(path, mode), constants.O_RDWR),
     release: (_: string, descriptor: number) => files.release(descriptor),
     read: (_: string, descriptor: number, target: Buffer, length: number, offset: number) =>
       replica.data.read(files.node(descriptor), offset, target.subarray(0, length)),
