@@ -7,7 +7,7 @@ import { Fs } from "./fs/fs.ts";
 import { checkSurplus } from "./options.ts";
 import type { WorkspaceView } from "./workspace.ts";
 
-type PartName = "fs" | "shell" | "archive" | "events" | "memory" | "projections" | "watchers" | "ports";
+type PartName = "fs" | "shell" | "history" | "archive" | "events" | "memory" | "projections" | "watchers" | "ports";
 type Method = (this: unknown, ...given: unknown[]) => unknown;
 
 /** The type makes the table complete. */
@@ -40,6 +40,19 @@ const ARITIES: { [Part in PartName]: Record<keyof WorkspaceView[Part], number> }
     batch: 1,
   },
   shell: { exec: 2, get: 2, info: 1, list: 1, backends: 0 },
+  history: {
+    snapshot: 2,
+    list: 1,
+    delete: 2,
+    checkpoints: 1,
+    log: 1,
+    diff: 1,
+    restore: 2,
+    undo: 2,
+    fork: 2,
+    gc: 1,
+    fsck: 1,
+  },
   archive: { import: 2, export: 1 },
   events: { append: 1, appendBatch: 1, query: 1, latest: 1, archive: 1 },
   memory: {

@@ -151,7 +151,7 @@ export class WorkspaceView {
   }
 
   get history(): HistoryApi {
-    return this.lifetime.parts.features.history.api(this.marks);
+    return withArity("history", this.lifetime.parts.features.history.api(this.marks));
   }
 
   get archive(): ArchiveApi {

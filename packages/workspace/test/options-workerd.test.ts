@@ -124,7 +124,7 @@ describe("nested JSON", () => {
 
 test("doubling a tree on the worker backend ends in ENOSPC, and deleting makes room again", async () => {
   const sh = (command) => call("small", "POST /exec", { command });
-  const doubled = await sh("mkdir t; seq 100 > t/f; for i in $(seq 16); do cp -r t u && mv u t/$i || exit 9; done");
+  const doubled = await sh("mkdir t; echo x > t/f; for i in $(seq 16); do cp -r t u && mv u t/$i || exit 9; done");
   expect(doubled).toMatchObject({ exitCode: 9, stderr: expect.stringMatching(/ENOSPC|No space/) });
   const { databaseBytes, maxBytes } = await call("small", "GET /status");
   expect(databaseBytes).toBeLessThan(1.2 * maxBytes);

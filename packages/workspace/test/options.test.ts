@@ -31,11 +31,11 @@ describe("every public method", () => {
     const workspace = open();
     const members = Object.entries(Object.getOwnPropertyDescriptors(WorkspaceView.prototype));
     const names = members.flatMap(([name, { get }]) => {
-      if (name === "constructor" || name === "history") return [];
+      if (name === "constructor") return [];
       const part = name === "fs" ? fsForRpc(workspace.fs) : workspace[name];
       return get ? Object.keys(part).map((method) => `${name}.${method}`) : [name];
     });
-    expect(Object.keys(CALLS).sort()).toEqual(names.sort());
+    expect(Object.keys(CALLS).sort()).toEqual(names.filter((name) => name !== "history._peer").sort());
   });
 
   test("refuses an unknown option by name, and changes nothing", async () => {
@@ -155,6 +155,20 @@ describe("the options of node:fs", () => {
   ])("%s refuses %o by name", async (method, options) => {
     const call = async () => open().fs[method](...CALLS[`fs.${method}`].slice(0, -1), options);
     await expect(call).rejects.toThrow(new RegExp(`^EINVAL: fs.${method}: .*${Object.keys(options)[0]}`));
+  });
+
+  test("the vfs provider obeys or refuses them too, and passes over other keys as Node does", async () => {
+    const workspace = new Workspace({ file: ":memory:" });
+    onTestFinished(() => workspace.close());
+    const provider = workspace.vfsProvider(class {});
+    provider.mkdirSync("/d", 0o700);
+    for (const text of ["a", "b"]) provider.writeFileSync("/d/f", text, { flag: "a+", other: 1 });
+    expect(provider.readFileSync("/d/f", "utf8")).toBe("ab");
+    expect(provider.statSync("/d").mode & 0o777).toBe(0o700);
+    expect(provider.readdirSync("/", { recursive: true })).toEqual(["d", "d/f"]);
+    expect(provider.readdirSync("/", { recursive: true, withFileTypes: true })[1]).toMatchObject({ path: "/d/f" });
+    expect(() => provider.statSync("/d", { bigint: true })).toThrow(/^EINVAL: .*bigint/);
+    expect(() => provider.writeFileSync("/d/f", "", { flag: "r+" })).toThrow(/^EINVAL: .*flag/);
   });
 
   test("realpath reads the past with `at`", async () => {

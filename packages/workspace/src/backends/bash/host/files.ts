@@ -227,9 +227,7 @@ class Files implements FileOperations {
     const merging = directory && target.node && isDirectory(target.node.inode) ? target.node : undefined;
     const { volume, inode } = merging ? this.#namespace.writable(merging) : this.#namespace.parent(target);
     const copy = new Copy(source.volume, volume, options, this.#pause);
-    await (merging
-      ? copy.directory(source.inode, inode)
-      : copy.entries([{ name: target.name, inode: source.inode }], inode));
+    await (merging ? copy.merge(source.inode, inode) : copy.entry({ name: target.name, inode: source.inode }, inode));
   }
 
   setAttributes(path: string, { mode, atimeMs, mtimeMs }: Arguments<"setAttributes">[1]): void {

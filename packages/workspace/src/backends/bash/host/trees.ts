@@ -1,4 +1,7 @@
-/** Copying and removing whole trees, a page of a directory to a commit. */
+/**
+ * Copying and removing whole trees. A commit spans directories, because each one stays in the log: with one for each
+ * directory, a tree of small ones would leave the workspace full even after it was deleted.
+ */
 import {
   type Content,
   EMPTY_CONTENT,
@@ -18,6 +21,7 @@ import type { Node } from "./namespace.ts";
 import { current, type Editor, type Volume } from "./volume.ts";
 
 const PAGE_ENTRIES = 500;
+const STEPS_PER_COMMIT = 500;
 const UMASK = 0o022;
 
 /** Called between commits with how much was done. It lets other work run, and throws once the command is over. */
@@ -33,18 +37,42 @@ async function* pages({ volume, inode }: Node, pause: Pause): AsyncGenerator<Lis
   }
 }
 
-export async function emptyDirectory(dir: Node, pause: Pause): Promise<void> {
-  const { volume } = dir;
-  for await (const entries of pages(dir, pause)) {
-    for (const { inode } of entries) if (isDirectory(inode)) await emptyDirectory({ volume, inode }, pause);
-    volume.edit((editor) => {
-      const parent = editor.inode(dir.inode.id);
-      for (const { name, inode } of entries) {
-        if (parent && editor.child(parent, name)?.id === inode.id) editor.unlink(parent, name);
-      }
+/** Changes that wait for their commit. */
+class Steps {
+  private readonly waiting: ((editor: Editor) => void)[] = [];
+
+  constructor(private readonly volume: Volume) {}
+
+  add(step: (editor: Editor) => void): void {
+    if (this.waiting.push(step) >= STEPS_PER_COMMIT) this.commit();
+  }
+
+  commit(): void {
+    this.volume.edit((editor) => {
+      for (const step of this.waiting.splice(0)) step(editor);
     });
   }
 }
+
+export async function emptyDirectory({ volume, inode: top }: Node, pause: Pause): Promise<void> {
+  const steps = new Steps(volume);
+  async function empty(dir: Inode): Promise<void> {
+    for await (const entries of pages({ volume, inode: dir }, pause)) {
+      for (const { name, inode } of entries) {
+        if (isDirectory(inode)) await empty(inode);
+        steps.add((editor) => {
+          const parent = editor.inode(dir.id);
+          if (parent && editor.child(parent, name)?.id === inode.id) editor.unlink(parent, name);
+        });
+      }
+    }
+  }
+  await empty(top);
+  steps.commit();
+}
+
+/** A directory that is copied into. A new one exists only once its step has run, which is before those of its entries. */
+type Destination = (editor: Editor) => Inode;
 
 /** One `cp`. Within a volume a copy names the same chunks, so no bytes move. */
 export class Copy {
@@ -52,32 +80,44 @@ export class Copy {
   private readonly linked = new Map<InodeId, InodeId>();
   /** Directories that this copy made. It never descends into them, wherever they are moved meanwhile. */
   private readonly made = new Set<InodeId>();
+  private readonly steps: Steps;
 
   constructor(
     private readonly from: Volume,
     private readonly to: Volume,
     private readonly options: CopyOptions,
     private readonly pause: Pause,
-  ) {}
-
-  async entries(entries: ListedEntry[], into: Inode): Promise<void> {
-    const contents: Content[] = [];
-    for (const { inode } of entries) contents.push(await this.contentOf(inode));
-    const copies = this.to.edit((editor) => {
-      const dir = current(editor, into);
-      return entries.map(({ name, inode }, i) => this.place(editor, dir, name, inode, contents[i] ?? EMPTY_CONTENT));
-    });
-    for (const [i, { inode }] of entries.entries()) {
-      const copy = copies[i];
-      if (copy && isDirectory(inode)) await this.directory(inode, copy);
-    }
+  ) {
+    this.steps = new Steps(to);
   }
 
-  async directory(source: Inode, copy: Inode): Promise<void> {
+  /** Copies `source` to a name in the directory `into`. */
+  async entry(source: ListedEntry, into: Inode): Promise<void> {
+    await this.add(source, (editor) => current(editor, into));
+    this.steps.commit();
+  }
+
+  /** Copies what `source` holds into a directory that exists. */
+  async merge(source: Inode, into: Inode): Promise<void> {
+    await this.addEntries(source, (editor) => current(editor, into));
+    this.steps.commit();
+  }
+
+  private async add({ name, inode }: ListedEntry, into: Destination): Promise<void> {
+    const content = await this.contentOf(inode);
+    let copy: Inode;
+    this.steps.add((editor) => {
+      copy = this.place(editor, into(editor), name, inode, content);
+    });
+    if (isDirectory(inode)) await this.addEntries(inode, (editor) => current(editor, copy));
+  }
+
+  private async addEntries(source: Inode, into: Destination): Promise<void> {
     if (this.from === this.to && this.made.has(source.id)) return;
-    for await (const entries of pages({ volume: this.from, inode: source }, this.pause))
-      await this.entries(entries, copy);
-    if (this.options.preserve) this.to.edit((editor) => keepAttributes(editor, current(editor, copy), source));
+    for await (const entries of pages({ volume: this.from, inode: source }, this.pause)) {
+      for (const entry of entries) await this.add(entry, into);
+    }
+    if (this.options.preserve) this.steps.add((editor) => keepAttributes(editor, into(editor), source));
   }
 
   private async contentOf(inode: Inode): Promise<Content> {
