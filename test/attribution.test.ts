@@ -1,5 +1,5 @@
 /** Whose a write is, for each kind of process and on each driver. */
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -15,6 +15,15 @@ import { goOffline } from "./mount/rig.ts";
 const outside = mkdtempSync(join(tmpdir(), "dws-attribution-"));
 const until = (check) => vi.waitFor(check, { timeout: 20_000, interval: 20 });
 const pathsOf = ({ changes }) => changes.map(({ path }) => path.replace("/workspace/", ""));
+
+function isAlive(pid) {
+  try {
+    return !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+  } catch (error) {
+    expect(["ENOENT", "ESRCH"]).toContain(error.code);
+    return false;
+  }
+}
 
 /** Changes a file's first byte through a mapping, with no descriptor left open, and then does as it is told. */
 const MAPPER = `
@@ -34,10 +43,13 @@ let gates = 0;
 async function gate() {
   const path = join(outside, `gate-${++gates}`);
   await bash(`mkfifo ${path}`, outside);
+  const pid = () => Number(readFileSync(`${path}.reached`, "utf8"));
   return {
     path,
-    wait: `: > ${path}.reached; read < ${path}`,
-    reached: () => until(() => expect(existsSync(`${path}.reached`)).toBe(true)),
+    wait: `echo $$ > ${path}.reached; read < ${path}`,
+    waitInPython: `os.write(os.open("${path}.reached", os.O_CREAT | os.O_WRONLY), b"%d" % os.getpid()); open("${path}").read()`,
+    pid,
+    reached: () => until(() => expect(readFileSync(`/proc/${pid()}/stat`, "utf8")).toContain(") S ")),
     open: () => bash(`echo > ${path}`, outside),
   };
 }
@@ -124,7 +136,7 @@ for (const driver of DRIVER_NAMES) {
     test("a page that a live job has dirtied is not given to the command whose end flushes it", async () => {
       await ws.write("held", "old");
       const hold = await gate();
-      const holder = run(mapper("held", `open("${hold.path}.reached", "w"); open("${hold.path}").read()`));
+      const holder = run(mapper("held", hold.waitInPython));
       await hold.reached();
       expectExact(await run("true"), []);
       await hold.open();
@@ -210,6 +222,12 @@ for (const driver of DRIVER_NAMES) {
       const write = (name) => `echo 1 > ${daemon.mount}/${name}`;
       const job = `${first.wait}; ${write("journalled")}; ${second.wait}; ${write("outlived")}`;
       const result = await run(`setsid -f bash -c '${job}' &> /dev/null`);
+      // A command that still runs is ended with the daemon, wherever its processes have gone.
+      const idle = await gate();
+      const stray = `setsid -f env -i bash -c '${idle.wait}'; sleep 600`;
+      const lost = run(stray).catch(String);
+      await idle.reached();
+      await run("true");
       await goOffline({ proxy, daemon });
       await first.open();
       await until(async () => {
@@ -219,8 +237,10 @@ for (const driver of DRIVER_NAMES) {
       daemon.child.process.kill("SIGUSR2");
       await until(() => expect(daemon.child.stderr).toContain(" counts "));
       await daemon.kill();
+      await until(() => expect(isAlive(idle.pid())).toBe(false));
       proxy.restore();
       await daemon.start();
+      expect(await lost).toContain("BACKEND_LOST");
       await run("true");
       await second.open();
       await until(async () => expect(await textOf("outlived")).toBe("1\n"));
@@ -234,7 +254,7 @@ for (const driver of DRIVER_NAMES) {
     test("a page that two commands have mapped makes both uncertain", async () => {
       await ws.write("both", "old");
       const hold = await gate();
-      const holder = run(mapper("both", `open("${hold.path}.reached", "w"); open("${hold.path}").read()`));
+      const holder = run(mapper("both", hold.waitInPython));
       await hold.reached();
       const second = await ws.dws(["exec", "-b", "box", "--id", "second", mapper("both", "pass")]);
       await hold.open();

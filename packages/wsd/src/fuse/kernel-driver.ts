@@ -122,7 +122,7 @@ export class KernelDriver implements Driver {
       });
     } else if (message.type === "findMappers") {
       const answer = (mappers: Mapper[]): void => this.post({ type: "mappers", mappers });
-      attached?.mappings.mappers().then(answer, (error: Error) => {
+      attached?.mappings.mappers(message.thorough).then(answer, (error: Error) => {
         host.log.warn(`cannot tell who wrote through a mapping: ${error.message}`);
         answer([]);
       });

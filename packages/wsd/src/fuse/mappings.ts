@@ -1,6 +1,7 @@
 import { constants, readdirSync } from "node:fs";
 import { open, readFile } from "node:fs/promises";
 import type { InodeId } from "../../../dofs/src/index.ts";
+import { markOf } from "../exec/mark.ts";
 import * as proc from "../exec/proc.ts";
 import type { Mapper } from "./messages.ts";
 import type { MountRecord } from "./mount-table.ts";
@@ -13,6 +14,7 @@ const DESCRIPTOR = /^flags:\s*([0-7]+)\nmnt_id:\s*(\d+)\nino:\s*(\d+)/m;
 const WAITS_UNINTERRUPTIBLY = /^State:\s*D/m;
 /** A thread loses this line as it exits, before its mappings are flushed. The kernel's own threads never have it. */
 const HAS_MEMORY = /^VmSize:/m;
+const MEMORY_SIZES = /^Vm(?:Size|Data):\s*(\d+)/gm;
 const KERNEL_THREAD = /^Kthread:\s*1|^NSsid:\s*0$/m;
 /** munmap, mremap, mmap, execve and execveat, which can each take a mapping away. */
 const UNMAPPING_CALLS = process.arch === "x64" ? [11, 25, 9, 59, 322] : [215, 216, 222, 221, 281];
@@ -31,6 +33,8 @@ const readInPool = async (pid: number, file: string): Promise<string> =>
 export class Mappings {
   /** No command is among the processes that were there before the mount, and reading their maps is slow. */
   private readonly older = new Set(proc.listProcesses());
+  /** Processes of no command's with no mapping on the mount, and how much they had mapped outside their heaps. */
+  private readonly bystanders = new Map<number, number>();
   private lastFlush: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly mount: MountRecord) {}
@@ -56,8 +60,12 @@ export class Mappings {
     }
   }
 
-  /** Every process that a page now on its way from a mapping may come from. */
-  async mappers(): Promise<Mapper[]> {
+  /**
+   * Every process that a page now on its way from a mapping may come from. Reading every process's maps and threads
+   * is slow, so unless it is `thorough` it passes over the bystanders that have mapped nothing since.
+   */
+  async mappers(thorough: boolean): Promise<Mapper[]> {
+    if (thorough) this.bystanders.clear();
     const found: Mapper[] = [];
     let timer: NodeJS.Timeout | undefined;
     const late = new Promise<undefined>((resolve) => {
@@ -69,20 +77,25 @@ export class Mappings {
       if (!mapper) found.push({ pid, inodes: this.openForMapping(pid), unmapping: true });
       else if (mapper.unmapping || mapper.inodes.length > 0) found.push(mapper);
     };
-    const others = proc.listProcesses().filter((pid) => pid !== process.pid);
-    await Promise.all(others.map(inspect)).finally(() => clearTimeout(timer));
+    const others = new Set(proc.listProcesses().filter((pid) => pid !== process.pid));
+    for (const pid of this.bystanders.keys()) if (!others.has(pid)) this.bystanders.delete(pid);
+    await Promise.all([...others].map(inspect)).finally(() => clearTimeout(timer));
     return found;
   }
 
   private async inspect(pid: number): Promise<Mapper> {
     const status = proc.threadStatus(pid);
-    if (!HAS_MEMORY.test(status) && KERNEL_THREAD.test(status)) return { pid, inodes: [], unmapping: false };
+    const [all = 0, heap = 0] = [...status.matchAll(MEMORY_SIZES)].map(([, size]) => Number(size));
+    const unchanged = this.bystanders.get(pid) === all - heap && !WAITS_UNINTERRUPTIBLY.test(status);
+    if (unchanged || (all === 0 && KERNEL_THREAD.test(status))) return { pid, inodes: [], unmapping: false };
+    this.bystanders.delete(pid);
     // In this order: a mapping that goes between the two looks is then seen by the second.
     const maps = [...this.within(await readInPool(pid, "maps"))];
     const inodes = maps.filter(({ writable }) => writable).map(({ inode }) => inode);
     for (const thread of proc.listThreads(pid)) {
       if (await isUnmapping(thread)) return { pid, inodes: [...inodes, ...this.openForMapping(pid)], unmapping: true };
     }
+    if (maps.length === 0 && Number.isNaN(markOf(pid))) this.bystanders.set(pid, all - heap);
     return { pid, inodes, unmapping: false };
   }
 

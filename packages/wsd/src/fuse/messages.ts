@@ -47,7 +47,7 @@ export type FromDriver =
   | { type: "counts"; requests: Record<string, number> }
   | { type: "notices"; notices: Notices }
   | { type: "isMapped"; question: number; inode: InodeId }
-  | { type: "findMappers" }
+  | { type: "findMappers"; thorough: boolean }
   /** A page from a shared mapping could not be written, and no system call will say so. */
   | { type: "mappedWriteFailed"; error: Errno }
   | { type: "fault"; message: string };

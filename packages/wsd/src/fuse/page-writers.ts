@@ -52,7 +52,7 @@ export class PageWriters {
     if (this.current || this.next.misses.size === 0) return;
     this.current = this.next;
     this.next = { misses: new Map() };
-    this.send({ type: "findMappers" });
+    this.send({ type: "findMappers", thorough: [...this.current.misses.values()].some((misses) => misses > 0) });
   }
 
   found(mappers: Mapper[]): void {
