@@ -54,6 +54,8 @@ for (const [name, handler] of Object.entries(HANDLERS)) BY_OPCODE[Opcode[name as
 const PARKED_CHECK_MS = 100;
 /** The kernel repeats a failed read-ahead as a plain read, which should not wait all over again. */
 const REPEAT_MS = 500;
+/** A write that fails in another way is not to a file, or lies far past its end. */
+const LEAVES_PAGES: readonly Errno[] = ["ENOSPC", "EIO", "ESTALE"];
 const PENDING_SIGNALS = /^SigPnd:\s*([0-9a-f]+)/m;
 const SIGKILL_BIT = 1n << 8n;
 
@@ -159,19 +161,32 @@ export class Dispatcher {
 
   private fail(request: Message, error: Errno): void {
     const isWrite = request.u32(InHeader.opcode) === Opcode.write && request.u32(InHeader.len) >= WriteIn.end;
-    if (isWrite && request.u32(WriteIn.writeFlags) & WriteFlag.fromCache) {
-      this.session.send({ type: "mappedWriteFailed", error });
+    const isMapped = isWrite && (request.u32(WriteIn.writeFlags) & WriteFlag.fromCache) !== 0;
+    if (isMapped) this.session.send({ type: "mappedWriteFailed", error });
+    const node = isWrite ? this.session.handles.find(request.u64(InHeader.nodeid)) : undefined;
+    if (!node || !LEAVES_PAGES.includes(error)) {
+      this.answer(request, failure(error));
+      return;
     }
-    this.answer(request, failure(error));
+    const [offset, length] = [request.u64(WriteIn.offset), request.u32(WriteIn.size)];
+    const reply = Uint8Array.from(this.session.reply.bytes.subarray(0, this.complete(request, failure(error))));
+    // A mapped page cannot be dropped before its write is over.
+    const overwrites = offset < node.size && !isMapped;
+    this.session.send({ type: "failedWrite", write: { handle: node.handle, offset, length, overwrites, reply } });
   }
 
   private answer(request: Message, result: number): void {
+    this.sendReply(this.complete(request, result));
+  }
+
+  /** Fills in the reply's header, and returns the reply's length. */
+  private complete(request: Message, result: number): number {
     const { reply } = this.session;
     const length = result < 0 ? OutHeader.end : result;
     reply.set32(OutHeader.len, length);
     reply.set32(OutHeader.error, Math.min(0, result));
     reply.copy64(OutHeader.unique, request, InHeader.unique);
-    this.sendReply(length);
+    return length;
   }
 }
 

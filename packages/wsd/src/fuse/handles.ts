@@ -16,10 +16,14 @@ export class Handles {
     this.held.set(ROOT_HANDLE, { node: view.root, lookups: Infinity });
   }
 
+  find(handle: number): Node | undefined {
+    return this.held.get(handle)?.node;
+  }
+
   node(handle: number): Node {
-    const held = this.held.get(handle);
-    if (!held) throw new FsError("ESTALE", `the kernel named the unknown node ${handle}`);
-    return held.node;
+    const node = this.find(handle);
+    if (!node) throw new FsError("ESTALE", `the kernel named the unknown node ${handle}`);
+    return node;
   }
 
   /** Counts one more lookup by the kernel, and returns the handle to give it. */

@@ -7,6 +7,7 @@ import type { Driver, DriverHost } from "../driver.ts";
 import type { CommandNews } from "../exec/owners.ts";
 import type { ReplicaSetup } from "../replica/replica.ts";
 import { StartError } from "../start-error.ts";
+import { answerFailedWrite } from "./failed-write.ts";
 import * as libc from "./libc.ts";
 import { Mappings } from "./mappings.ts";
 import type { DriverSetup, FromDriver, Mapper, ToDriver } from "./messages.ts";
@@ -111,6 +112,8 @@ export class KernelDriver implements Driver {
       host.ended();
     } else if (message.type === "mappedWriteFailed") {
       host.writeFailed({ code: message.error, message: "a page of a memory-mapped file could not be written" });
+    } else if (message.type === "failedWrite") {
+      if (attached) void answerFailedWrite(attached.fuseFd, attached.notifier, message.write, host.log);
     } else if (message.type === "notices") {
       const { id } = message.notices;
       if (this.mounted) void attached?.notifier.add(message.notices).then(() => this.post({ type: "noticed", id }));

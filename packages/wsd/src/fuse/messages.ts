@@ -31,6 +31,15 @@ export interface Mapper {
   unmapping: boolean;
 }
 
+/** A write that the driver has refused, and the reply that is still to be sent for it. */
+export interface FailedWrite {
+  handle: number;
+  offset: number;
+  length: number;
+  overwrites: boolean;
+  reply: Uint8Array;
+}
+
 export interface DriverSetup {
   replica: ReplicaSetup;
   fuseFd: number;
@@ -50,6 +59,7 @@ export type FromDriver =
   | { type: "findMappers"; thorough: boolean }
   /** A page from a shared mapping could not be written, and no system call will say so. */
   | { type: "mappedWriteFailed"; error: Errno }
+  | { type: "failedWrite"; write: FailedWrite }
   | { type: "fault"; message: string };
 
 export type ToDriver =

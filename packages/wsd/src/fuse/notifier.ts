@@ -43,10 +43,17 @@ export class Notifier {
     return this.last;
   }
 
+  /** Not in turn with the notices, which may be waiting for the very write that this is for. */
+  dropPages(handle: number, offset: number, length: number): Promise<void> {
+    return this.notify(invalidateInode(handle, offset, length));
+  }
+
   private async deliver({ removals, entries, inodes, arrivals }: Notices): Promise<void> {
     await inLanes(removals, (announcement) => this.announce(announcement));
     await inLanes(entries, (entry) => this.notify(invalidateEntry(...entry)));
-    await inLanes(inodes, (inode) => this.notify(invalidateInode(...inode)));
+    await inLanes(inodes, ([handle, withPages]) =>
+      this.notify(invalidateInode(handle, withPages ? 0 : ATTRIBUTES_ONLY)),
+    );
     await inLanes(arrivals, (announcement) => this.announce(announcement));
   }
 
@@ -117,9 +124,11 @@ function invalidateEntry(parent: number, name: Name, expireOnly: boolean): Buffe
   return message.bytes;
 }
 
-function invalidateInode(handle: number, withPages: boolean): Buffer {
+/** A length of 0 reaches to the end of the file. */
+function invalidateInode(handle: number, offset: number, length = 0): Buffer {
   const message = notification(NotifyCode.invalInode, InvalInodeOut.end);
   message.set64(InvalInodeOut.nodeid, handle);
-  message.set64(InvalInodeOut.offset, withPages ? 0 : ATTRIBUTES_ONLY);
+  message.set64(InvalInodeOut.offset, offset);
+  message.set64(InvalInodeOut.length, length);
   return message.bytes;
 }

@@ -10,6 +10,7 @@ import { type Author, authorAmong } from "../replica/author.ts";
 import { Owner } from "../replica/owner.ts";
 import { type Callbacks, mountLibfuse, type Reply } from "./binding.ts";
 import type { Caller } from "./callers.ts";
+import { dropPages } from "./drop-pages.ts";
 import { Files } from "./files.ts";
 import type { FromProcess, ToProcess } from "./messages.ts";
 import { operationsOn } from "./operations.ts";
@@ -28,7 +29,7 @@ let frozen = false;
 const end = (): void => void process.kill(process.pid, "SIGKILL");
 const send = (message: FromProcess): void => void process.send?.(message, (error: Error | null) => error && end());
 
-function callbacksFor(host: HostedReplica, owner: Owner): Callbacks {
+function callbacksFor(host: HostedReplica, owner: Owner, mount: string): Callbacks {
   const files = new Files(host.replica);
   const authorOf = (name: string, caller: Caller, args: unknown[]): Author => {
     if (!owners.any || READING.includes(name)) return undefined;
@@ -36,7 +37,10 @@ function callbacksFor(host: HostedReplica, owner: Owner): Callbacks {
     const thread = caller.thread();
     return thread === undefined ? authorAmong([undefined, ...owners.running]) : owners.of(thread);
   };
-  const serve = async (name: string, attempt: () => unknown, reply: Reply): Promise<void> => {
+  const overwrites = ([, descriptor, , , offset]: unknown[]): boolean =>
+    Number(offset) < files.node(Number(descriptor)).size;
+  const serve = async (name: string, attempt: () => unknown, args: unknown[]): Promise<void> => {
+    const reply = args.at(-1) as Reply;
     requests[name] = (requests[name] ?? 0) + 1;
     try {
       let value = await host.call(() => {
@@ -51,6 +55,7 @@ function callbacksFor(host: HostedReplica, owner: Owner): Callbacks {
       if (code === "EIO") send({ type: "fault", message: `${name} failed: ${(error as Error).message}` });
       // It may be a page of a mapping, whose failure no system call reports.
       if (name === "write") send({ type: "writeFailed", code });
+      if (name === "write" && !frozen && overwrites(args)) await dropPages(`${mount}${args[0]}`);
       reply(-constants.errno[code]);
     }
   };
@@ -64,7 +69,7 @@ function callbacksFor(host: HostedReplica, owner: Owner): Callbacks {
           host.replica.queue.author = author.value;
           return operation(...args.slice(0, -1));
         };
-        void serve(name, attempt, args.at(-1) as unknown as Reply);
+        void serve(name, attempt, args);
       },
     ]),
   );
@@ -74,7 +79,7 @@ async function mount({ path, replica, timeoutMs }: Extract<ToProcess, { type: "m
   hosted = replica && new HostedReplica(replica, send, timeoutMs);
   const owner = new Owner(process.getuid?.() ?? 0, process.getgid?.() ?? 0);
   try {
-    await mountLibfuse(path, hosted ? callbacksFor(hosted, owner) : {});
+    await mountLibfuse(path, hosted ? callbacksFor(hosted, owner, path) : {});
     send({ type: "ready" });
   } catch (error) {
     send({ type: "refused", reason: (error as Error).message });
