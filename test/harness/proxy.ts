@@ -6,11 +6,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 export class TestProxy {
   /** Added in each direction, so a round trip takes twice this. */
   delayMs = 0;
+  /** The most that it carries towards the server. */
+  upBytesPerSecond = Infinity;
   /** Bytes carried towards the server, and back. */
   readonly bytes = { up: 0, down: 0 };
   connections = 0;
   url = "";
   #refusing = false;
+  #moving = Promise.resolve();
+  #resume = () => {};
   readonly #sockets = new Set<Socket>();
   readonly #server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => this.#accept(client));
 
@@ -32,8 +36,16 @@ export class TestProxy {
     this.cut();
   }
 
+  /** Keeps every connection open, and carries nothing until `restore`. */
+  stall(): void {
+    this.#moving = new Promise((resolve) => {
+      this.#resume = resolve;
+    });
+  }
+
   restore(): void {
     this.#refusing = false;
+    this.#resume();
   }
 
   async stop(): Promise<void> {
@@ -54,14 +66,21 @@ export class TestProxy {
 
   #carry(from: Socket, to: Socket, direction: "up" | "down"): void {
     let queue = Promise.resolve();
-    const inOrder = (step: () => void) => {
-      const due = this.delayMs > 0 ? sleep(this.delayMs) : undefined;
-      queue = queue.then(() => due).then(step);
+    let clearAt = 0;
+    const inOrder = (step: () => void, bytes = 0) => {
+      const rate = direction === "up" ? this.upBytesPerSecond : Infinity;
+      clearAt = Math.max(clearAt, Date.now()) + (1000 * bytes) / rate;
+      const delayMs = this.delayMs + (rate === Infinity ? 0 : clearAt - Date.now());
+      const due = delayMs > 0 ? sleep(delayMs) : undefined;
+      queue = queue
+        .then(() => due)
+        .then(() => this.#moving)
+        .then(step);
     };
     this.#sockets.add(from);
     from.on("data", (data) => {
       this.bytes[direction] += data.length;
-      inOrder(() => to.destroyed || to.write(data) || from.pause());
+      inOrder(() => to.destroyed || to.write(data) || from.pause(), data.length);
     });
     to.on("drain", () => from.resume());
     from.on("end", () => inOrder(() => to.end()));

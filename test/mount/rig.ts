@@ -21,7 +21,7 @@ export const LISTING = `
 export const eventually = (check: () => unknown, interval = 20) => vi.waitFor(check, { timeout: 20_000, interval });
 
 /** One server for a test file. Daemons from `mount` end with the test, and those from `mountForAll` with the file. */
-export function useServer() {
+export function useServer(args: string[] = []) {
   const afterTest: (() => Promise<unknown>)[] = [];
   const afterFile: (() => Promise<unknown>)[] = [];
   const runAll = async (steps) => {
@@ -54,7 +54,7 @@ export function useServer() {
     };
   const rig = { server: undefined as TestServer, mount: mounting(afterTest), mountForAll: mounting(afterFile) };
   beforeAll(async () => {
-    rig.server = await startServer();
+    rig.server = await startServer({ args });
     afterFile.push(() => rig.server.stop());
   });
   afterEach(() => runAll(afterTest));

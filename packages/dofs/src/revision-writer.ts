@@ -1,7 +1,7 @@
 /** Turns a finished transaction into rows and its one event. */
 import { encodeName } from "./bytes.ts";
 import { type CommitRecord, InodeChangeKind } from "./commit-record.ts";
-import { sameContent } from "./content.ts";
+import { chunkAt, sameContent } from "./content.ts";
 import { recordPast } from "./history/recorder.ts";
 import { MAX_ANCESTORS, MAX_DEPTH, MAX_PATH_BYTES } from "./limits.ts";
 import {
@@ -44,6 +44,11 @@ export function writeRevision(tables: Tables, tx: Transaction, origin: Origin, h
     const kind = changeKind(original, inode);
     if (kind === undefined) continue;
     inode.rev = tx.rev;
+    if (kind === InodeChangeKind.content || kind === InodeChangeKind.deleted) {
+      for (const [window, hash] of original?.content.chunks ?? []) {
+        if (inode.nlink === 0 || chunkAt(inode.content, window) !== hash) tables.drops.add(hash, tx.rev, tx.author);
+      }
+    }
     if (inode.nlink > 0) written.push(inode);
     else tables.inodes.delete(inode.id);
     const size = inode.nlink > 0 ? inode.content.size : 0;

@@ -35,6 +35,7 @@ import { Replicas } from "./tables/replicas.ts";
 import type { Tables } from "./tables/tables.ts";
 import { Transaction, type TreeReader } from "./transaction.ts";
 import { GarbageSignal } from "./upkeep/garbage-signal.ts";
+import { RecentDrops } from "./upkeep/recent-drops.ts";
 
 export interface StoreOptions {
   sql: Sql;
@@ -64,6 +65,7 @@ export class Store implements Tables, TreeReader {
   readonly checkpoints: Checkpoints;
   readonly jobs: Jobs;
   readonly garbage: GarbageSignal;
+  readonly drops: RecentDrops;
   readonly history: History;
   /** Tells this workspace from every other, so that a daemon's cache is never applied to the wrong one. */
   readonly identity: string;
@@ -96,6 +98,7 @@ export class Store implements Tables, TreeReader {
       migrate(sql, "store", STORE_MIGRATIONS);
       return this.meta.get<string>("identity") ?? this.initialize();
     });
+    this.drops = new RecentDrops(this.rev);
     this.importing = this.meta.get(IMPORTING) !== undefined;
   }
 

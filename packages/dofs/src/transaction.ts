@@ -54,6 +54,8 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
   readonly entries = new Map<InodeId, Map<Name, EntryEdit>>();
   /** The replica that holds the result already, and can skip this commit in its feed. */
   knownBy: number | null = null;
+  /** The replica that made the changes, if one did. */
+  author: number | null = null;
   /** Chunks that the caller has just found stored, which saves a query for each. */
   storedSizes?: ReadonlyMap<Hash, number>;
   /** History sets it, since moves can have left a tree deeper than one can be made. */

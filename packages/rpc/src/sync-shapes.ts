@@ -80,7 +80,15 @@ const operation = tagged<dofs.Operation>("op", {
       xattr: optional(tuple(xattrName, nullable(xattrValue))),
     }),
   }),
-  write: object<dofs.WriteOperation>({ op: oneOf("write"), time, id, base: tag, content, mtime: time }),
+  write: object<dofs.WriteOperation>({
+    op: oneOf("write"),
+    time,
+    id,
+    base: tag,
+    content,
+    mtime: time,
+    late: optional(boolean),
+  }),
 });
 
 const part = object<dofs.Commit["parts"][number]>({
@@ -99,6 +107,7 @@ const commit = object<dofs.Commit>({
   whereabouts: list(tuple(id, count, name, mode, owner, owner), MAX_ROWS),
   echo: optional(boolean),
   giveUp: optional(errno),
+  heard: optional(count),
 });
 
 const keys = (max: number) => object<dofs.Keys>({ inodes: list(id, max), entries: list(tuple(id, name), max) });

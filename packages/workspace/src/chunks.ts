@@ -13,21 +13,23 @@ export interface PutOptions {
   pin?: Pin;
 }
 
+export interface Reclaimer {
+  /** Frees `bytes` if it can. If `patient`, it first gives mounts a moment to let go of what others have deleted. */
+  reclaim(bytes: number, patient: boolean): Promise<void>;
+  /** Garbage that will go as soon as mounts that are answering have caught up. */
+  readonly soonFreeBytes: number;
+}
+
 /** Room for a mount's largest write, with some to spare. */
 const LOW_WATER_BYTES = 2 * 1024 * 1024;
-const LOOSE_MS = 30_000;
-const MAX_LOOSE = 65_536;
 
 /** A chunk's bytes, wherever they are. It is asynchronous so that they need not be in SQLite. */
 export class ChunkStore {
   /** Each is asked right before a chunk that no file names is deleted, and spares it by returning true. */
   readonly keepers = new Set<(hash: Hash) => boolean>();
-  /** Frees `bytes` if it can. Collection sets it. */
-  reclaim?: (bytes: number) => Promise<void>;
+  /** Collection sets it. */
+  reclaimer?: Reclaimer;
   private readonly pins = new Set<Pin>();
-
-  /** What daemons have uploaded since the last commit. Nothing pins it, and its own commit is on the way. */
-  private loose = { rev: -1, time: 0, hashes: new Set<Hash>() };
 
   constructor(
     private readonly store: Store,
@@ -37,8 +39,7 @@ export class ChunkStore {
   /** Stores all of the chunks or none. The caller made their hashes, or has run `verifyChunk`. */
   async put(chunks: readonly PackedChunk[], { overdraft = 0, pin }: PutOptions = {}): Promise<void> {
     const { store, tier } = this;
-    const keep = pin?.hashes ?? this.looseHashes();
-    for (const { hash } of chunks) keep.add(hash);
+    for (const { hash } of chunks) pin?.hashes.add(hash);
     const local = chunks.filter((chunk) => !tier.takes(chunk));
     const bytesOf = (some: readonly PackedChunk[]): number => some.reduce((sum, { data }) => sum + data.length, 0);
     const lacking = (some: readonly PackedChunk[]): PackedChunk[] => {
@@ -49,7 +50,7 @@ export class ChunkStore {
       const room = Math.max(0, store.maxBytes + overdraft - store.sql.size());
       return bytesOf(local) <= room || bytesOf(lacking(local)) <= room;
     };
-    if (!fits()) await this.makeRoom(bytesOf(lacking(local)));
+    if (!fits()) await this.makeRoom(bytesOf(lacking(local)), { patient: overdraft === 0 });
     if (!fits()) {
       throw new FsError("ENOSPC", `no space left in the workspace, which holds at most ${store.maxBytes} bytes`);
     }
@@ -71,8 +72,14 @@ export class ChunkStore {
   }
 
   /** If the workspace is nearly full, collects and drops old checkpoints. Otherwise it costs nothing. */
-  async makeRoom(bytes = Math.min(LOW_WATER_BYTES, this.store.maxBytes / 4)): Promise<void> {
-    if (this.store.freeBytes < bytes) await this.reclaim?.(bytes);
+  async makeRoom(bytes = Math.min(LOW_WATER_BYTES, this.store.maxBytes / 4), { patient = true } = {}): Promise<void> {
+    if (this.store.freeBytes < bytes) await this.reclaimer?.reclaim(bytes, patient);
+  }
+
+  /** What a mount may still write. It is told of room that its own next answer will make, or it would refuse too soon. */
+  get roomForMounts(): number {
+    const { maxBytes, sql } = this.store;
+    return Math.max(0, maxBytes - sql.size() + (this.reclaimer?.soonFreeBytes ?? 0));
   }
 
   has(hash: Hash): boolean {
@@ -108,26 +115,8 @@ export class ChunkStore {
     return false;
   }
 
-  /** Whether the chunk was just uploaded for a commit that has yet to come. */
-  isLoose(hash: Hash): boolean {
-    return this.loose.hashes.has(hash) && this.hasLoose();
-  }
-
   /** Changes when work under way takes or lets go of chunks. */
   get inUseCount(): number {
-    return [...this.pins].reduce((sum, { hashes }) => sum + hashes.size, this.hasLoose() ? this.loose.hashes.size : 0);
-  }
-
-  private hasLoose(): boolean {
-    return this.loose.rev === this.store.rev && this.store.now() < this.loose.time + LOOSE_MS;
-  }
-
-  private looseHashes(): Set<Hash> {
-    const { store } = this;
-    const hashes = this.hasLoose() && this.loose.hashes.size < MAX_LOOSE ? this.loose.hashes : new Set<Hash>();
-    this.loose = { rev: store.rev, time: store.now(), hashes };
-    // The daemon may die before it commits.
-    store.garbage.raise();
-    return hashes;
+    return [...this.pins].reduce((sum, { hashes }) => sum + hashes.size, 0);
   }
 }

@@ -1,4 +1,4 @@
-import type { Conflict } from "../../dofs/src/index.ts";
+import type { Conflict, WithdrawnConflict } from "../../dofs/src/index.ts";
 import type { Core } from "./core.ts";
 import { queryEvents } from "./events/query.ts";
 import type { ReplicaHub } from "./replicas/hub.ts";
@@ -19,6 +19,11 @@ export interface WorkspaceStatus {
 
 export function statusOf({ store, sql }: Core, hub: ReplicaHub): WorkspaceStatus {
   const recent = queryEvents(sql, { kind: "conflict", before: Number.MAX_SAFE_INTEGER, limit: RECENT_CONFLICTS });
+  const [oldest] = recent;
+  const withdrawn = oldest
+    ? queryEvents(sql, { kind: "conflict-withdrawn", after: oldest.seq, limit: RECENT_CONFLICTS })
+    : [];
+  const gone = new Set(withdrawn.map(({ data }) => (data as WithdrawnConflict).kept));
   return {
     rev: store.rev,
     databaseBytes: sql.size(),
@@ -26,6 +31,8 @@ export function statusOf({ store, sql }: Core, hub: ReplicaHub): WorkspaceStatus
     rowsWritten: sql.rowsWritten,
     rowsRead: sql.rowsRead,
     replicas: hub.status(),
-    conflicts: recent.map(({ seq, time, data }) => ({ seq, time, ...(data as Conflict) })),
+    conflicts: recent
+      .map(({ seq, time, data }) => ({ seq, time, ...(data as Conflict) }))
+      .filter(({ kept }) => !gone.has(kept)),
   };
 }

@@ -259,8 +259,10 @@ export class BaseWorkspace extends WorkspaceView {
     );
   }
 
-  async webSocketClose(socket: WebSocket, _code?: number, _reason?: string, _wasClean?: boolean): Promise<boolean> {
-    return this.toSocketOwner(this.lifetime.latest.hub.webSocketClose(socket), (part) => part.socketClosed?.(socket));
+  async webSocketClose(socket: WebSocket, code?: number, _reason?: string, _wasClean?: boolean): Promise<boolean> {
+    return this.toSocketOwner(this.lifetime.latest.hub.webSocketClose(socket, code), (part) =>
+      part.socketClosed?.(socket),
+    );
   }
 
   async webSocketError(socket: WebSocket, _error?: unknown): Promise<boolean> {

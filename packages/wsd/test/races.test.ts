@@ -141,8 +141,8 @@ test("a file that is deleted at any step of a collection can be edited by a repl
     const { store, there } = storeWith({ f: "a chunk's worth ".repeat(100) });
     const box = new Driven(store);
     const [[, hash]] = box.node("f").content.chunks;
-    const isPinned = (_, unnamedAt) => box.replica.sync.cursor < unnamedAt;
-    const collection = collect(store, { graceMs: 0, keepCheckpoints: 0, archiveCommits: false, isPinned });
+    const isAwaited = (chunk) => store.drops.isUnknownTo(store.replicas.lastLease, box.replica.sync.cursor, chunk);
+    const collection = collect(store, { graceMs: 0, keepCheckpoints: 0, archiveCommits: false, isAwaited });
     for (let step = 0; step < steps; step++) over = collection.next().done;
     there(({ rm }) => rm("/workspace/f"));
     drain(collection);

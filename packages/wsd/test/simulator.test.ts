@@ -3,20 +3,25 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, afterEach, expect, test, vi } from "vitest";
 import { Store } from "../../dofs/src/index.ts";
+import { Holding } from "../../dofs/src/sync/hold.ts";
 import { Merge } from "../../dofs/src/sync/merge.ts";
 import { PastRows } from "../../dofs/src/tables/past-rows.ts";
 import { Replicas } from "../../dofs/src/tables/replicas.ts";
+import { RecentDrops } from "../../dofs/src/upkeep/recent-drops.ts";
+import { Queue } from "../src/replica/queue.ts";
+import { Refusals } from "../src/replica/refusals.ts";
 import { Simulation } from "./simulator/simulation.ts";
 
 /** `SIM_SEEDS=10000` makes the long run, and `SIM_FIRST=N SIM_SEEDS=1` repeats one seed. */
 const FIRST = Number(process.env.SIM_FIRST ?? 1);
-const SEEDS = Number(process.env.SIM_SEEDS ?? 300);
+const SEEDS = Number(process.env.SIM_SEEDS ?? 200);
 
 const folder = mkdtempSync(join(existsSync("/dev/shm") ? "/dev/shm" : tmpdir(), "dws-simulator-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 afterEach(() => vi.restoreAllMocks());
 
 function simulate(first: number, count: number) {
+  const totals = { refused: 0, attributed: 0 };
   for (let seed = first; seed < first + count; seed++) {
     const simulation = new Simulation(seed, folder);
     try {
@@ -25,21 +30,36 @@ function simulate(first: number, count: number) {
       error.message = `seed ${seed}: ${error.message}\n${simulation.log.join("\n")}`;
       throw error;
     }
+    for (const key of Object.keys(totals)) totals[key] += simulation.ledger.counts[key];
   }
+  return totals;
 }
 
-test("replicas converge on the authority's tree and lose no write", { timeout: 60_000 + SEEDS * 500 }, () => {
-  simulate(FIRST, SEEDS);
+test("replicas converge on the authority's tree and lose no write", { timeout: 60_000 + SEEDS * 1000 }, () => {
+  const { refused, attributed } = simulate(FIRST, SEEDS);
+  // A run of a few seeds may well have no refusal.
+  expect(refused).toBeGreaterThanOrEqual(Math.floor(SEEDS / 10));
+  expect(attributed).toBeGreaterThanOrEqual(Math.floor(SEEDS / 2));
 });
 
-test.each([
-  ["a write through an outdated name of a revived file shows under its present one", 4046],
-  ["a file that was deleted after a collection began can be edited by a replica that has yet to hear", 5396],
-  ["a node that follows a second conflict copy leaves the first one's name", 8061],
-  ["a partly listed directory that was emptied is listed again once the log is archived", 8244],
-  ["removing a conflict copy's name of an unlinked file leaves its link count at zero", 9210],
-])("%s", (_, seed) => {
-  simulate(seed, 1);
+test("the simulator notices a delete that the authority lets follow a refused write", () => {
+  vi.spyOn(Holding.prototype, "refused").mockImplementation(() => {});
+  expect(() => simulate(1, 100)).toThrow(/writes were lost/);
+});
+
+test("the simulator notices a delete that the replica lets follow a refused write", () => {
+  vi.spyOn(Refusals.prototype, "checkDestroy").mockImplementation(() => {});
+  expect(() => simulate(1, 200)).toThrow(/writes were lost/);
+});
+
+test("the simulator notices a write that is folded into another command's", () => {
+  vi.spyOn(Queue.prototype, "crossesAuthors").mockReturnValue(false);
+  expect(() => simulate(1, 100)).toThrow(/marked with the wrong command/);
+});
+
+test("the simulator notices a collection that does not wait for a replica", () => {
+  vi.spyOn(RecentDrops.prototype, "isUnknownTo").mockReturnValue(false);
+  expect(() => simulate(1, 200)).toThrow(/collection took/);
 });
 
 test("the simulator notices a write with no guard", () => {

@@ -4,6 +4,7 @@ import https from "node:https";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { CliError, codeOf, messageOf, usageError } from "../errors.ts";
+import { warnIfBehind } from "./behind.ts";
 
 const CONNECT_MS = 10_000;
 /** An idle connection is dropped here before workerd drops it, at five seconds, under a new request. */
@@ -79,6 +80,7 @@ export class Client {
     const value = parseJson(await text(this.bytes(response)));
     if (value === undefined)
       throw new CliError("EPROTO", `${this.serverUrl} did not answer as a workspace server does`);
+    warnIfBehind(Object(value));
     return value as T;
   }
 

@@ -4,6 +4,7 @@ import type { Hash, Origin } from "../model.ts";
 import type { Store } from "../store.ts";
 import type { ReplicaRecord } from "../tables/replicas.ts";
 import { MissingChunksError } from "../transaction.ts";
+import { Holding } from "./hold.ts";
 import { InodeFinder } from "./inode-finder.ts";
 import { Merge } from "./merge.ts";
 import type { Applied, Commit, Outcome } from "./messages.ts";
@@ -43,14 +44,17 @@ function applyNew(
       const outcome: Applied = { status: "applied", rev: store.rev, exact: !commit.echo, aliases: [], refused: [] };
       const whereabouts = new Map(commit.whereabouts.map((place) => [place[0], place]));
       const lacking = new Set<Hash>();
+      const holding = new Holding(store, commit, replica.hold);
       for (const part of commit.parts) {
         const origin = originOf(part.exec);
         const created = part.operations.flatMap((each) => (each.op === "create" ? each.content.chunks : []));
         const storedSizes = store.chunks.sizesOf(created.map(([, hash]) => hash));
         for (let done = 0; done < part.operations.length; ) {
-          const { rev, value: conflicts } = store.commit(origin, (tx) => {
+          const { rev, value: events } = store.commit(origin, (tx) => {
             tx.storedSizes = storedSizes;
-            const merge = new Merge(store, tx, new InodeFinder(store, tx, replica, whereabouts, outcome), outcome);
+            tx.author = replica.number;
+            const finder = new InodeFinder(store, tx, replica, whereabouts, outcome);
+            const merge = new Merge(store, tx, finder, holding, outcome);
             let ancestors: number | undefined;
             for (const operation of part.operations.slice(done, done + operationsPerRevision)) {
               for (const hash of merge.apply(operation, commit.giveUp)) lacking.add(hash);
@@ -60,14 +64,14 @@ function applyNew(
               if (tx.loadedWeight - ancestors >= MAX_LOADED_WEIGHT) break;
             }
             if (outcome.exact) tx.knownBy = replica.number;
-            return merge.conflicts;
+            return merge.events;
           });
           outcome.rev = rev;
-          for (const data of conflicts) store.events.append({ ...origin, kind: "conflict", data });
+          for (const event of events) store.events.append({ ...origin, ...event });
         }
       }
       if (lacking.size > 0) throw new MissingChunksError([...lacking]);
-      store.replicas.recordCommit({ ...replica, sequence: commit.sequence }, outcome);
+      store.replicas.recordCommit({ ...replica, sequence: commit.sequence, hold: holding.hold }, outcome);
       return outcome;
     });
   } catch (error) {

@@ -29,6 +29,9 @@ const copyStem = (name: Name): Name => `${name.slice(0, COPY_STEM_BYTES)}${COPY_
 /** Whether `name` is that of a conflict copy of `original`. */
 export const isCopyName = (name: Name, original: Name): boolean => name.startsWith(copyStem(original));
 
+/** The name that a conflict copy stands beside, if this is the name of one. */
+export const originalName = (name: Name): Name | undefined => /^(.+)\.conflict-\d+(?:-\d+)?$/s.exec(name)?.[1];
+
 /** Turns the ids that a replica uses into inodes, following aliases and bringing back what others deleted. */
 export class InodeFinder {
   private readonly scope: WorkspaceScope;
@@ -106,6 +109,10 @@ export class InodeFinder {
     const [, parent, name, mode, uid, gid] = place;
     const dir = this.directory(parent, time);
     return { inode: this.revive(id, dir, name, { ...newAttributes(mode, time), uid, gid }, content), dir, name };
+  }
+
+  nameOnReplica(id: InodeId): Name | undefined {
+    return this.whereabouts.get(id)?.[2];
   }
 
   /** The path that the replica has for an inode that is gone here. */

@@ -1,9 +1,19 @@
 import { checkContent, sameContent } from "../content.ts";
 import { type Errno, FsError } from "../errors.ts";
-import { type ContentTag, fileType, type Hash, type Inode, isDirectory, isFile, type Name } from "../model.ts";
+import {
+  type ContentTag,
+  fileType,
+  type Hash,
+  type Inode,
+  isDirectory,
+  isFile,
+  type Name,
+  type Time,
+} from "../model.ts";
 import type { Store } from "../store.ts";
 import { MissingChunksError, type Transaction } from "../transaction.ts";
-import { type InodeFinder, isCopyName } from "./inode-finder.ts";
+import { type Holding, onlyAppends } from "./hold.ts";
+import { type InodeFinder, isCopyName, originalName } from "./inode-finder.ts";
 import type {
   Applied,
   AttributesOperation,
@@ -13,6 +23,7 @@ import type {
   Operation,
   RenameOperation,
   UnlinkOperation,
+  WithdrawnConflict,
   WriteOperation,
 } from "./messages.ts";
 
@@ -25,17 +36,26 @@ const shortened = (path: string): string =>
 const equalFiles = (a: Pick<Inode, "mode" | "rdev" | "content">, b: Inode): boolean =>
   !isDirectory(a) && fileType(a) === fileType(b) && a.rdev === b.rdev && sameContent(a.content, b.content);
 
+/** Refuses an operation for the sake of an earlier write that was refused. */
+class HeldError extends FsError {
+  constructor(code: Errno, verb: string) {
+    super(code, `not ${verb}, since an earlier write on its mount was refused`);
+  }
+}
+
 /**
  * Applies a replica's operations to a tree that others may have changed meanwhile. Every operation is applied,
  * kept beside the winner, or refused, and the last two are reported. docs/durability.md has the rules.
  */
 export class Merge {
-  readonly conflicts: Conflict[] = [];
+  readonly events: ({ kind: "conflict"; data: Conflict } | { kind: "conflict-withdrawn"; data: WithdrawnConflict })[] =
+    [];
 
   constructor(
     private readonly store: Store,
     private readonly tx: Transaction,
     private readonly finder: InodeFinder,
+    private readonly holding: Holding,
     private readonly outcome: Applied,
   ) {}
 
@@ -43,6 +63,9 @@ export class Merge {
   apply(operation: Operation, giveUp?: Errno): Hash[] {
     this.finder.revived.length = 0;
     try {
+      const late = operation.op === "write" && operation.late;
+      const error = this.holding.error ?? (late ? giveUp : undefined);
+      if (error) this.checkHarmless(operation, error);
       this.dispatch(operation);
     } catch (error) {
       if (!(error instanceof FsError)) throw error;
@@ -51,6 +74,16 @@ export class Merge {
       else return error.hashes;
     }
     return [];
+  }
+
+  /** Under a hold. A rename can destroy nothing and still move the good copy to where the next step deletes it. */
+  private checkHarmless(operation: Operation, error: Errno): void {
+    const inode = this.finder.find(operation.id);
+    if (operation.op === "rename") throw new HeldError(error, "moved");
+    if (operation.op === "unlink" && inode && inode.content.size > 0) throw new HeldError(error, "deleted");
+    if (operation.op !== "write") return;
+    const overwrites = inode && !onlyAppends(this.store, inode.content, operation.content);
+    if (overwrites || this.holding.lacksContentOf(operation.id)) throw new HeldError(error, "written");
   }
 
   private dispatch(operation: Operation): void {
@@ -151,7 +184,9 @@ export class Merge {
     }
 
     if (target && (startsFrom(target) || sameContent(target.content, content))) {
+      const wasEmpty = target.content.size === 0;
       this.tx.setContent(target, content, time);
+      if (this.withdrawCopy(target, this.finder.nameOnReplica(id), wasEmpty, time)) return;
     } else if (target) {
       const [dir, name] = this.finder.placeOf(target, time);
       target = this.tx.create(dir, this.finder.freeName(dir, name), target, content, { time });
@@ -165,9 +200,29 @@ export class Merge {
     this.tx.setAttributes(target, { mtime }, time);
   }
 
+  /**
+   * A file that is written in several commits can lose with its first, and end with the bytes of the winner. Then
+   * the two never disagreed, and the copy goes. One that somebody edits under its own name stays.
+   */
+  private withdrawCopy(copy: Inode, nameOnReplica: Name | undefined, wasEmpty: boolean, time: Time): boolean {
+    const name = originalName(copy.name);
+    if (name === undefined || copy.nlink > 1 || !(wasEmpty || nameOnReplica === name)) return false;
+    const dir = this.tx.parentOf(copy);
+    const winner = dir && this.tx.child(dir, name);
+    if (!dir || !winner || !equalFiles(copy, winner)) return false;
+    const data = { path: shortened(this.tx.pathOf(dir, name)), kept: shortened(this.tx.pathOf(copy)) };
+    this.tx.unlink(dir, copy.name, time);
+    if (nameOnReplica === name) this.finder.setAlias(copy.id, winner);
+    this.outcome.exact = false;
+    this.events.push({ kind: "conflict-withdrawn", data });
+    return true;
+  }
+
   private setAttributes({ id, change, time }: AttributesOperation): void {
     const inode = this.finder.find(id);
-    if (inode) this.tx.setAttributes(inode, change, time);
+    // The time of the refused bytes would make the old ones pass for them.
+    const misleads = change.mtime !== undefined && this.holding.lacksContentOf(id);
+    if (inode && !misleads) this.tx.setAttributes(inode, change, time);
     else this.outcome.exact = false;
   }
 
@@ -202,8 +257,13 @@ export class Merge {
     const inode = this.finder.find(operation.id);
     const path = this.pathNamedBy(operation);
     const losesContent = operation.op === "create" || operation.op === "write";
-    if (losesContent) this.outcome.refused.push([operation.id, error.code]);
-    this.report(path, inode && this.tx.pathOf(inode), error.detail, losesContent ? error.code : undefined);
+    const fails = losesContent || error instanceof HeldError;
+    if (fails) {
+      this.outcome.refused.push([operation.id, error.code]);
+      // No program was told that a malformed operation had worked.
+      if (error.code !== "EINVAL") this.holding.refused(error.code, losesContent ? operation.id : undefined);
+    }
+    this.report(path, inode && this.tx.pathOf(inode), error.detail, fails ? error.code : undefined);
   }
 
   private pathNamedBy(operation: Operation): string {
@@ -213,6 +273,7 @@ export class Merge {
 
   private report(path: string, kept: string | undefined, reason: string, error?: Errno): void {
     this.outcome.exact = false;
-    this.conflicts.push({ path: shortened(path), kept: shortened(kept ?? path), reason, error });
+    const data = { path: shortened(path), kept: shortened(kept ?? path), reason, error };
+    this.events.push({ kind: "conflict", data });
   }
 }

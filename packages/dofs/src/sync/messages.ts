@@ -70,6 +70,8 @@ export interface WriteOperation {
   base: ContentTag;
   content: Content;
   mtime: Time;
+  /** It overwrote bytes after writes that stand behind it in its batch, so it is refused if one of them may be. */
+  late?: boolean;
 }
 
 export type Operation =
@@ -92,6 +94,8 @@ export interface Commit {
   echo?: boolean;
   /** Refuse the operations whose chunks are lacking with this error, in place of answering `Lacking`. */
   giveUp?: Errno;
+  /** The last commit with a refusal that the replica had heard of when it began this one, or 0. */
+  heard?: number;
 }
 
 export interface Conflict {
@@ -103,6 +107,9 @@ export interface Conflict {
   error?: Errno;
 }
 
+/** The data of a `conflict-withdrawn` event: the copy came to hold the same bytes as the file, and was removed. */
+export type WithdrawnConflict = Pick<Conflict, "path" | "kept">;
+
 export interface Applied {
   status: "applied";
   rev: Revision;
@@ -110,7 +117,7 @@ export interface Applied {
   exact: boolean;
   /** The replica's inode is now this one: a conflict copy, or a directory that it merged with. */
   aliases: [id: InodeId, target: InodeId][];
-  /** Inodes whose new content was not stored. */
+  /** Inodes whose new content was not stored, and those that were not deleted or moved for that reason. */
   refused: [id: InodeId, error: Errno][];
 }
 

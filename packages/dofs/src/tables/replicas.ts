@@ -2,6 +2,7 @@ import { FsError } from "../errors.ts";
 import { IDS_PER_LEASE } from "../limits.ts";
 import type { InodeId } from "../model.ts";
 import type { Sql } from "../sql.ts";
+import type { Hold } from "../sync/hold.ts";
 import type { Applied } from "../sync/messages.ts";
 
 export const REPLICAS_SCHEMA = [
@@ -24,6 +25,7 @@ export interface ReplicaRecord {
   nextId: InodeId;
   /** Its last commit that was applied. */
   sequence: number;
+  hold?: Hold;
 }
 
 export const leaseOf = (id: InodeId): number => Math.floor(id / IDS_PER_LEASE);
@@ -38,10 +40,11 @@ export class Replicas {
 
   /** `key` is a secret that the daemon chose, so one replica cannot commit as another. */
   find(key: string): ReplicaRecord | undefined {
-    return this.sql.query<ReplicaRecord>(
-      "SELECT number, next_id AS nextId, sequence FROM dws_replicas WHERE key = ?",
+    const [row] = this.sql.query<Omit<ReplicaRecord, "hold"> & { hold: string | null }>(
+      "SELECT number, next_id AS nextId, sequence, outcome -> 'hold' AS hold FROM dws_replicas WHERE key = ?",
       key,
-    )[0];
+    );
+    return row && { ...row, hold: row.hold === null ? undefined : JSON.parse(row.hold) };
   }
 
   /** The replica with this key, given a lease if it is new. */
@@ -68,18 +71,18 @@ export class Replicas {
 
   lastOutcome(number: number): Applied | undefined {
     const [row] = this.sql.query<{ outcome: string | null }>(
-      "SELECT outcome FROM dws_replicas WHERE number = ?",
+      "SELECT json_remove(outcome, '$.hold') AS outcome FROM dws_replicas WHERE number = ?",
       number,
     );
     return row?.outcome ? JSON.parse(row.outcome) : undefined;
   }
 
-  recordCommit({ number, nextId, sequence }: ReplicaRecord, outcome: Applied): void {
+  recordCommit({ number, nextId, sequence, hold }: ReplicaRecord, outcome: Applied): void {
     this.sql.query(
       "UPDATE dws_replicas SET next_id = ?, sequence = ?, outcome = ? WHERE number = ?",
       nextId,
       sequence,
-      JSON.stringify(outcome),
+      JSON.stringify({ ...outcome, hold }),
       number,
     );
   }

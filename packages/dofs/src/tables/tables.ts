@@ -1,4 +1,5 @@
 import type { GarbageSignal } from "../upkeep/garbage-signal.ts";
+import type { RecentDrops } from "../upkeep/recent-drops.ts";
 import type { Changes } from "./changes.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import type { Chunks } from "./chunks.ts";
@@ -24,4 +25,5 @@ export interface Tables {
   readonly checkpoints: Checkpoints;
   readonly jobs: Jobs;
   readonly garbage: GarbageSignal;
+  readonly drops: RecentDrops;
 }

@@ -15,11 +15,10 @@ export interface CollectOptions {
   graceMs?: number;
   /** For this collection only; by default the store's retention. */
   keepCheckpoints?: number;
-  /**
-   * Spares a chunk that no inode names: one being uploaded or read, or an event's data. Asked right before deleting.
-   * A replica that has not reached `unnamedAt` may still have a file that names it.
-   */
-  isPinned?: (hash: Hash, unnamedAt: Revision) => boolean;
+  /** Spares a chunk that no inode names: one being uploaded or read, or an event's data. Asked right before deleting. */
+  isPinned?: (hash: Hash) => boolean;
+  /** Like `isPinned`, for a chunk that a replica may still build on, and will let go of once it has caught up. */
+  isAwaited?: (hash: Hash) => boolean;
   /** Drops the log's commit events too, so projections must have folded them. By default, if both options are 0. */
   archiveCommits?: boolean;
   /** The last commit to drop; by default, the head. */
@@ -31,6 +30,8 @@ export interface CollectOptions {
 export interface Collected {
   /** Of the database, and the unpacked size of the chunks that `chunks.released` now lists. */
   freedBytes: number;
+  /** What the database would also have lost, but for `isAwaited`. */
+  awaitedBytes: number;
 }
 
 const CHUNKS_PER_ROUND = 2 ** 20;
@@ -54,14 +55,14 @@ export function collectionDue(store: Store): number | undefined {
  * freed, and after a restart `collectionDue` still says that one is due.
  */
 export function* collect(store: Store, options: CollectOptions = {}): Steps<Collected> {
-  const collected = { freedBytes: 0 };
+  const collected = { freedBytes: 0, awaitedBytes: 0 };
   if (isImporting(store)) return collected;
   const steps = collectionSteps(store, options, collected);
   for (;;) {
     const size = store.sql.size();
     const { done } = store.sql.transaction(() => steps.next());
     collected.freedBytes += size - store.sql.size();
-    if (done) return { freedBytes: Math.max(0, collected.freedBytes) };
+    if (done) return { ...collected, freedBytes: Math.max(0, collected.freedBytes) };
     yield;
   }
 }
@@ -69,18 +70,21 @@ export function* collect(store: Store, options: CollectOptions = {}): Steps<Coll
 /**
  * For a full workspace: collects, then gives up checkpoints, oldest first, until `bytes` are free or none is left.
  * There is no grace period by default, or checkpoints would go for nothing; `isPinned` must cover uploads under way.
+ * Nor does a checkpoint go for room that will come once replicas have caught up.
  */
 export function* makeRoom(store: Store, bytes: number, options: CollectOptions = {}): Steps<Collected> {
-  let freedBytes = 0;
-  if (bytes > store.maxBytes) return { freedBytes };
-  for (let count = 0; store.freeBytes < bytes; count = 2 * count || 1) {
+  let [freedBytes, awaitedBytes] = [0, 0];
+  const isShort = (): boolean => store.sql.size() - awaitedBytes + bytes > store.maxBytes;
+  for (let count = 0; bytes <= store.maxBytes && isShort(); count = 2 * count || 1) {
     const oldest = store.checkpoints.oldest(Math.min(count, ROWS_PER_STEP));
     // History is not pruned while a job runs, so dropping checkpoints then would free nothing.
     if (count > 0 && (oldest.length === 0 || store.history.busy)) break;
     store.sql.transaction(() => store.checkpoints.expire(oldest));
-    freedBytes += (yield* collect(store, { graceMs: 0, ...options })).freedBytes;
+    const collected = yield* collect(store, { graceMs: 0, ...options });
+    freedBytes += collected.freedBytes;
+    awaitedBytes = collected.awaitedBytes;
   }
-  return { freedBytes };
+  return { freedBytes, awaitedBytes };
 }
 
 function* collectionSteps(store: Store, options: CollectOptions, collected: Collected): Steps {
@@ -174,9 +178,7 @@ class Sweep {
   /** Returns false if the round must be marked again. */
   private *sweep(marks: Marks, start: number): Steps<boolean> {
     const { store } = this;
-    const { graceMs, isPinned } = this.options;
-    // What was deleted after the collection began, but before marking ended, is unmarked too.
-    const unnamedAt = store.rev;
+    const { graceMs, isPinned, isAwaited } = this.options;
     for (let after = start; after < marks.lastSlot; yield) {
       if (!(yield* this.catchUp(marks))) return false;
       const chunks = store.chunks.list(after, ROWS_PER_STEP);
@@ -188,7 +190,11 @@ class Sweep {
         if (!marks.isUnmarked(chunk.hash)) continue;
         if (graceMs > 0 && chunk.created + graceMs > store.now()) {
           this.sparedUntil = Math.min(this.sparedUntil ?? Number.POSITIVE_INFINITY, store.now() + graceMs);
-        } else if (!isPinned?.(chunk.hash, unnamedAt)) {
+          continue;
+        }
+        if (isPinned?.(chunk.hash)) continue;
+        if (isAwaited?.(chunk.hash)) this.collected.awaitedBytes += chunk.stored ?? 0;
+        else {
           store.chunks.delete(chunk);
           bytes += chunk.stored ?? 0;
           if (chunk.stored === null) this.collected.freedBytes += chunk.size;

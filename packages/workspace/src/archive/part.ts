@@ -4,7 +4,7 @@ import { piecesOf } from "../fs/bytes-in.ts";
 import { resolvable } from "../history/point.ts";
 import { whenSettled, withMounts } from "../history/present.ts";
 import { json, type Route, readQuery } from "../http/route.ts";
-import { checkOptions } from "../options.ts";
+import { callback, checkOptions } from "../options.ts";
 import type { Marks } from "../origin.ts";
 import type { Part, PartHost } from "../part.ts";
 import { exportTar } from "./export.ts";
@@ -14,7 +14,7 @@ import type { ArchiveApi, ArchiveSource } from "./types.ts";
 const path = z.string();
 const [flag, flagText] = [z.boolean(), z.stringbool()];
 const IMPORT = z.strictObject({ path, strip: z.int().min(0), owners: flag, state: flag }).partial();
-const EXPORT = z.strictObject({ path, at: z.unknown(), gzip: flag, state: flag }).partial();
+const EXPORT = z.strictObject({ path, at: z.unknown(), gzip: flag, state: flag, onBehind: callback }).partial();
 const IMPORT_QUERY = z.object({ path, strip: z.coerce.number().int().min(0), owners: flagText, state: flagText });
 const EXPORT_QUERY = z.object({ path, at: z.string(), gzip: flagText, state: flagText });
 
@@ -22,6 +22,10 @@ async function* bytesOf(source: ArchiveSource): AsyncGenerator<Uint8Array> {
   if (typeof source === "string") throw new WorkspaceError("EINVAL", "import takes an archive's bytes, not its name");
   yield* piecesOf(source, {});
 }
+
+/** A header holds only ASCII, and a host's or a backend's name may not. */
+const asciiJson = (value: unknown): string =>
+  JSON.stringify(value).replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 function archiveRoutes(api: (marks: Marks) => ArchiveApi): Route[] {
   return [
@@ -42,13 +46,15 @@ function archiveRoutes(api: (marks: Marks) => ArchiveApi): Route[] {
       readsQuery: true,
       async handle({ url, origin }) {
         const options = readQuery(url, EXPORT_QUERY.partial());
+        const stream = await api(origin).export(options);
         const headers = {
+          ...(stream.behind && { "X-Behind": asciiJson(stream.behind) }),
           "Content-Type": options.gzip ? "application/gzip" : "application/x-tar",
           "Content-Disposition": `attachment; filename="workspace.tar${options.gzip ? ".gz" : ""}"`,
           "Cache-Control": "no-store, no-transform",
           "X-Content-Type-Options": "nosniff",
         };
-        return new Response(await api(origin).export(options), { headers });
+        return new Response(stream, { headers });
       },
     },
   ];
@@ -70,10 +76,20 @@ export function openArchive(host: PartHost): Part<ArchiveApi> {
     async export(given) {
       const options = checkOptions("archive.export", EXPORT, given);
       const { path, gzip = false, state = path === undefined } = options;
-      return whenSettled(host, () => {
+      const { stream, behind } = await whenSettled(host, async () => {
         const at = resolvable(core.store, options.at ?? "now");
-        return exportTar(core, { path: path ?? "/workspace", at, gzip, carried: state ? carried() : [] });
+        return {
+          stream: await exportTar(core, { path: path ?? "/workspace", at, gzip, carried: state ? carried() : [] }),
+        };
       });
+      if (!behind) return stream;
+      try {
+        await given?.onBehind?.(behind);
+      } catch (error) {
+        await stream.cancel();
+        throw error;
+      }
+      return Object.assign(stream, { behind });
     },
   });
   return { api, routes: archiveRoutes(api) };

@@ -1,5 +1,5 @@
 /** The public types of `workspace.archive`. docs/archives.md explains them. */
-import type { Point } from "../history/types.ts";
+import type { Behind, MountBehind, Point } from "../history/types.ts";
 
 export type ArchiveSource = Uint8Array | ArrayBuffer | Blob | ReadableStream<Uint8Array> | AsyncIterable<Uint8Array>;
 
@@ -14,7 +14,7 @@ export interface ImportOptions {
   state?: boolean;
 }
 
-export interface ImportResult {
+export interface ImportResult extends Behind {
   /** `history.undo({ exec: id })` takes the import's files back. */
   id: string;
   rev: number;
@@ -31,11 +31,13 @@ export interface ExportOptions {
   gzip?: boolean;
   /** Carry the state beside the files, such as memory, as it is now. By default, unless `path` is given. */
   state?: boolean;
+  /** Hears of the mounts that did not answer. Across Workers RPC a stream loses its `behind`, and this still works. */
+  onBehind?(behind: MountBehind[]): void | Promise<void>;
 }
 
 export interface ArchiveApi {
   /** Unpacks a tar archive, plain or gzip. If it is refused, the tree is as it was. */
   import(source: ArchiveSource, options?: ImportOptions): Promise<ImportResult>;
   /** A tar archive of one revision, whatever is written while it is read. */
-  export(options?: ExportOptions): Promise<ReadableStream<Uint8Array>>;
+  export(options?: ExportOptions): Promise<ReadableStream<Uint8Array> & Behind>;
 }

@@ -10,6 +10,7 @@ const OWN_KINDS = new Set([
   "archive",
   "commit",
   "conflict",
+  "conflict-withdrawn",
   "exec",
   "fork",
   "import",

@@ -1,22 +1,24 @@
 /** Collection: from the alarm, on request, and when the workspace is full. */
-import { type CollectOptions, collect, collectionDue, type Hash, makeRoom } from "../../../dofs/src/index.ts";
+import { type CollectOptions, collect, collectionDue, makeRoom } from "../../../dofs/src/index.ts";
+import type { Reclaimer } from "../chunks.ts";
 import type { Core } from "../core.ts";
 import { toCount } from "../fs/arguments.ts";
 import type { ReplicaHub } from "../replicas/hub.ts";
 import { ExecTable } from "../shell/exec-table.ts";
-import { pause, runSteps, Turns, waitAtMost } from "./pacing.ts";
+import { pause, runSteps, Turns } from "./pacing.ts";
 import type { GcOptions } from "./types.ts";
 
 const ALARM = "gc";
 /** The least time from one collection to the next that the alarm starts. */
 const REST_MS = 60_000;
-const CATCH_UP_MS = 2000;
 const EXECS_PER_STEP = 16;
 
-export class Collector {
+export class Collector implements Reclaimer {
   private readonly turns = new Turns();
   /** The state in which making room last fell short. Until it changes, another try would only read every row. */
   private futile: string | undefined;
+  /** What the last collection left for mounts that had not caught up. */
+  private awaitedBytes = 0;
 
   constructor(
     private readonly core: Core,
@@ -24,7 +26,10 @@ export class Collector {
   ) {
     const { store, chunks, alarms } = core;
     alarms.on(ALARM, async () => void (await this.collect({})));
-    chunks.reclaim = (bytes) => this.turns.take(() => this.reclaim(bytes));
+    chunks.reclaimer = this;
+    hub.mounts.onSettled = () => {
+      if (this.awaitedBytes > 0 && !core.closed.aborted) this.inBackground(chunks.makeRoom());
+    };
     store.garbage.onRaise = () => queueMicrotask(() => this.schedule());
     store.events.subscribe(() => {
       if (core.closed.aborted) return;
@@ -32,6 +37,17 @@ export class Collector {
       // For writers that cannot wait for room, such as the worker backend's batches.
       if (store.freeBytes === 0) this.inBackground(chunks.makeRoom());
     });
+  }
+
+  get soonFreeBytes(): number {
+    return this.awaitedBytes > 0 && this.hub.mounts.settlingWell ? this.awaitedBytes : 0;
+  }
+
+  async reclaim(bytes: number, patient: boolean): Promise<void> {
+    // Outside the turn, since a daemon's sync may be waiting for one.
+    const settled = this.hub.mounts.settle();
+    if (patient) await settled;
+    await this.turns.take(() => this.makeRoom(bytes));
   }
 
   /** Brings the alarm forward if something may become garbage before it. */
@@ -49,22 +65,16 @@ export class Collector {
     const { store, closed } = this.core;
     const everything = graceMs === 0 && keepCheckpoints === 0;
     const { rev } = store;
-    // Outside the turn, since a daemon's sync may be waiting for one to make room.
-    await waitAtMost(CATCH_UP_MS, this.hub.catchUpAll());
+    await this.hub.mounts.settle();
     return this.turns.take(async () => {
       closed.throwIfAborted();
       const size = store.sql.size();
       const archiveThrough = everything ? await this.shedCommands(rev) : undefined;
       const shed = Math.max(0, size - store.sql.size());
-      const isNeeded = (_hash: Hash, unnamedAt: number): boolean => !everything && this.hasReplicaBefore(unnamedAt);
       const options = { graceMs, keepCheckpoints, archiveThrough };
-      return { freedBytes: shed + (await this.run((pins) => collect(store, { ...options, ...pins }), isNeeded)) };
+      const freed = await this.run((pins) => collect(store, { ...options, ...pins }), { attachedOnly: everything });
+      return { freedBytes: shed + freed };
     });
-  }
-
-  /** An idle replica has nothing to confirm its cursor with, so one that was sent `rev` counts as having it. */
-  private hasReplicaBefore(rev: number): boolean {
-    return (this.hub.pinnedRev() ?? rev) < rev && this.hub.status().some(({ cursor }) => (cursor ?? rev) < rev);
   }
 
   /** Drops stored output, lets the log's readers fold, and returns the last commit whose event can go. */
@@ -77,34 +87,33 @@ export class Collector {
     return through;
   }
 
-  private async reclaim(bytes: number): Promise<void> {
+  private async makeRoom(bytes: number): Promise<void> {
     const { store, chunks, closed } = this.core;
     closed.throwIfAborted();
     if (store.freeBytes >= bytes || store.importing) return;
-    const state = `${store.events.head().seq}/${chunks.inUseCount}`;
+    const state = `${store.events.head().seq}/${chunks.inUseCount}/${this.hub.mounts.state}`;
     const hasNothing = store.garbage.due === undefined && store.checkpoints.oldest(1).length === 0;
     if (hasNothing || `${state}/${store.garbage.due}` === this.futile) return;
-    await this.run(
-      (pins) => makeRoom(store, bytes, pins),
-      (hash) => chunks.isLoose(hash),
-    );
+    await this.run((pins) => makeRoom(store, bytes, pins));
     this.futile = store.freeBytes < bytes ? `${state}/${store.garbage.due}` : undefined;
   }
 
   private async run(
     start: (pins: CollectOptions) => ReturnType<typeof collect>,
-    isNeeded: (hash: Hash, unnamedAt: number) => boolean,
+    mounts: { attachedOnly?: boolean } = {},
   ): Promise<number> {
     const { store, chunks, alarms, closed } = this.core;
     let spared = false;
+    const forNow = (spares: boolean): boolean => {
+      spared ||= spares;
+      return spares;
+    };
     const steps = start({
-      isPinned(hash, unnamedAt) {
-        const forNow = chunks.isInUse(hash) || isNeeded(hash, unnamedAt);
-        spared ||= forNow;
-        return forNow || chunks.isPinned(hash);
-      },
+      isPinned: (hash) => forNow(chunks.isInUse(hash)) || chunks.isPinned(hash),
+      isAwaited: (hash) => forNow(this.hub.mounts.buildsOn(hash, mounts)),
     });
-    const { freedBytes } = await runSteps(steps, closed);
+    const { freedBytes, awaitedBytes } = await runSteps(steps, closed);
+    this.awaitedBytes = awaitedBytes;
     if (spared) store.garbage.raise();
     await chunks.tier.flush().catch((error: unknown) => {
       if (!closed.aborted) store.garbage.raise();

@@ -16,15 +16,6 @@ export async function runSteps<T>(steps: Steps<T>, closed: AbortSignal, between?
   }
 }
 
-/** Waits for `work`, but no longer than `ms`. */
-export async function waitAtMost(ms: number, work: Promise<unknown>): Promise<void> {
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  const late = new Promise((resolve) => {
-    timer = setTimeout(resolve, ms);
-  });
-  await Promise.race([work, late]).finally(() => timer !== undefined && clearTimeout(timer));
-}
-
 /** Runs work one piece at a time, in order. A failure is its own caller's alone. */
 export class Turns {
   private last: Promise<unknown> = Promise.resolve();

@@ -28,7 +28,7 @@ import { afterMounts, whenSettled, withMounts } from "./present.ts";
 import { registryCalls } from "./registry.ts";
 import { Reverts } from "./reverts.ts";
 import { historyRoutes } from "./routes.ts";
-import type { HistoryApi } from "./types.ts";
+import type { DiffResult, HistoryApi } from "./types.ts";
 
 const MAX_PAGE = 1000;
 const MAX_LOG_PAGE = 100;
@@ -68,9 +68,9 @@ export function openHistory(host: PartHost): Part<HistoryApi> {
     }
   }
 
-  const current = <T>(work: () => T | Promise<T>): Promise<T> => afterMounts(host, () => call(work));
-  const settled = <T>(work: () => T | Promise<T>): Promise<T> => whenSettled(host, () => call(work));
-  const followed = <T>(work: () => Promise<T>): Promise<T> => withMounts(host, () => call(work));
+  const current = <T extends object>(work: () => T | Promise<T>): Promise<T> => afterMounts(host, () => call(work));
+  const settled = <T extends object>(work: () => T | Promise<T>): Promise<T> => whenSettled(host, () => call(work));
+  const followed = <T extends object>(work: () => Promise<T>): Promise<T> => withMounts(host, () => call(work));
 
   const api = (marks: Marks): HistoryApi & PeerEntry => ({
     async snapshot(name, options) {
@@ -102,7 +102,8 @@ export function openHistory(host: PartHost): Part<HistoryApi> {
       }),
     async diff(given) {
       const options = checkOptions("diff", DIFF, given);
-      const page = await (options.cursor ? call : current)(() => diffPage(core, options));
+      const read = (): Promise<DiffResult> => diffPage(core, options);
+      const page = await (options.cursor ? call(read) : current(read));
       if (page.cursor) collector.schedule();
       return page;
     },

@@ -1,27 +1,32 @@
 /** What "now" means for history and archives, while mounts write and restores run. */
 import type { PartHost } from "../part.ts";
-import { pause, waitAtMost } from "./pacing.ts";
+import type { MountBehind } from "../replicas/mounts.ts";
+import { pause } from "./pacing.ts";
+import type { Behind } from "./types.ts";
 
 type Host = Pick<PartHost, "core" | "hub">;
 
-/** A daemon that is stuck delays the work by this much, and no more. */
-const MOUNT_WAIT_MS = 5000;
+const naming = <T extends object>(result: T, behind: MountBehind[]): T & Behind =>
+  behind.length > 0 ? { ...result, behind } : result;
 
-/** Runs `work` once attached mounts have sent what they wrote. With none attached, it starts at once. */
-export async function afterMounts<T>({ core, hub }: Host, work: () => T | Promise<T>): Promise<T> {
-  if (!core.closed.aborted && hub.status().length > 0) await waitAtMost(MOUNT_WAIT_MS, hub.flushAll());
-  return work();
+/** Runs `work` once mounts have sent what they wrote, and names those that did not. With no mount, it starts at once. */
+export async function afterMounts<T extends object>(
+  { core, hub }: Host,
+  work: () => T | Promise<T>,
+): Promise<T & Behind> {
+  const behind = !core.closed.aborted && hub.mounts.any ? await hub.mounts.flush() : [];
+  return naming(await work(), behind);
 }
 
-/** For work that changes the tree: attached mounts also show its result by the time that it resolves. */
-export async function withMounts<T>(host: Host, work: () => Promise<T>): Promise<T> {
+/** For work that changes the tree: mounts also show its result by the time that it resolves, or are named. */
+export async function withMounts<T extends object>(host: Host, work: () => Promise<T>): Promise<T & Behind> {
   const result = await afterMounts(host, work);
-  await waitAtMost(MOUNT_WAIT_MS, host.hub.catchUpAll());
-  return result;
+  const { behind = [] } = result;
+  return naming(result, [...behind, ...(await host.hub.mounts.catchUp(behind))]);
 }
 
 /** For work that keeps a copy of the tree. Halfway through a restore or undo, files are missing or under hidden names. */
-export function whenSettled<T>(host: Host, work: () => T | Promise<T>): Promise<T> {
+export function whenSettled<T extends object>(host: Host, work: () => T | Promise<T>): Promise<T & Behind> {
   const { store, closed } = host.core;
   return afterMounts(host, async () => {
     while (!closed.aborted && store.history.step()) await pause();

@@ -79,7 +79,8 @@ export function historyRoutes(apiFor: (marks: Marks) => HistoryApi): Route[] {
     query("/snapshots", PAGE, async (history, page) => ({ snapshots: await history.list(page) })),
     route("POST", "/snapshots", async (history, { request }) => {
       const { name, at } = await readJson(request, NAMED);
-      return { name, rev: (await history.snapshot(name, { at: toPoint(at) })).rev };
+      const { rev, behind } = await history.snapshot(name, { at: toPoint(at) });
+      return { name, rev, behind };
     }),
     route("DELETE", "/snapshots/:name", async (history, { params: { name = "" } }) => {
       await history.delete(name);

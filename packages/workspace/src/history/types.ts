@@ -1,5 +1,14 @@
 /** The public types of `workspace.history`. docs/history.md explains them. */
 import type { FileType } from "../fs/types.ts";
+import type { MountBehind } from "../replicas/mounts.ts";
+
+export type { MountBehind };
+
+/** Part of the result of each call that waits for mounts. */
+export interface Behind {
+  /** The mounts that did not answer. Absent if all did. */
+  behind?: MountBehind[];
+}
 
 /** One command, or all the writes and commands under one label. */
 export type Work = { exec: string } | { label: string };
@@ -82,7 +91,7 @@ export interface DiffChange {
   fileType: FileType;
 }
 
-export interface DiffResult {
+export interface DiffResult extends Behind {
   changes: DiffChange[];
   /** This page's part of a patch for `git apply`, with paths relative to `/workspace`. */
   patch?: string;
@@ -113,7 +122,7 @@ export interface UndoOptions {
   dryRun?: boolean;
 }
 
-export interface RevertResult {
+export interface RevertResult extends Behind {
   /** `undo({ exec: id })` takes this restore or undo back. Empty for a dry run. */
   id: string;
   rev: number;
@@ -140,7 +149,7 @@ export interface ForkProgress {
   bytes: number;
 }
 
-export interface ForkResult extends ForkProgress {
+export interface ForkResult extends ForkProgress, Behind {
   name: string;
   /** The parent's revision that the fork starts from. */
   rev: number;
@@ -183,7 +192,7 @@ export interface FsckProblem {
 }
 
 export interface HistoryApi {
-  snapshot(name: string, options?: { at?: Point }): Promise<Snapshot>;
+  snapshot(name: string, options?: { at?: Point }): Promise<Snapshot & Behind>;
   /** Snapshots in order of name. A page shorter than `limit`, which is 1,000 by default, is the last. */
   list(options?: { after?: string; limit?: number }): Promise<Snapshot[]>;
   delete(name: string): Promise<void>;

@@ -6,6 +6,7 @@ import { streamOf } from "../shell/handle.ts";
 import { commandSchema, execFields } from "../shell/options.ts";
 import type { Shell } from "../shell/shell.ts";
 import type { ExecHandle } from "../shell/types.ts";
+import { within } from "../within.ts";
 import { json, type Route, type RouteCall, readJson, readQuery } from "./route.ts";
 
 const KEEP_ALIVE_MS = 15_000;
@@ -135,7 +136,7 @@ async function* serverEvents(handle: ExecHandle): AsyncGenerator<Uint8Array> {
   try {
     let pending = reader.read();
     // The first bytes send the headers, which a quiet command's caller needs for the id.
-    for (let read = await within(pending, 0); !read?.done; read = await within(pending, KEEP_ALIVE_MS)) {
+    for (let read = await within(0, pending); !read?.done; read = await within(KEEP_ALIVE_MS, pending)) {
       yield read
         ? message(read.value.name, { ...read.value, value: asJson(read.value.value) }, read.value.seq)
         : comment();
@@ -150,11 +151,4 @@ async function* serverEvents(handle: ExecHandle): AsyncGenerator<Uint8Array> {
     // A stream that failed also fails to cancel, and its failure was sent above.
     reader.cancel().catch(() => {});
   }
-}
-
-function within<T>(promise: Promise<T>, ms: number): Promise<T | undefined> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => resolve(undefined), ms);
-    promise.finally(() => clearTimeout(timer)).then(resolve, reject);
-  });
 }

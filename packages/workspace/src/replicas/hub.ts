@@ -6,16 +6,12 @@ import { WorkspaceError } from "../errors.ts";
 import { Attribution } from "./attribution.ts";
 import { SharedBudget } from "./budget.ts";
 import { DaemonChannel } from "./channel.ts";
+import { type MountBehind, Mounts } from "./mounts.ts";
 import { registerReplica } from "./registrations.ts";
 import { closeSocket, type Peer, ReplicaSession } from "./session.ts";
 import { backendOfSyncToken, issueSyncToken } from "./sync-token.ts";
 
-export interface ReplicaStatus {
-  /** Names one run of a daemon. */
-  replica: number;
-  backend?: string;
-  driver: string;
-  host: string;
+export interface ReplicaStatus extends MountBehind {
   /** When its socket connected, in milliseconds since 1970. */
   since: number;
   /** The last revision that it was sent, or null before its first sync. */
@@ -31,6 +27,7 @@ const MAX_SOCKETS = 64;
 const MAX_SOCKETS_PER_SYNC_TOKEN = 8;
 const NORMAL_CLOSURE = 1000;
 const GOING_AWAY = 1001;
+const ABNORMAL_CLOSURE = 1006;
 
 /** The meta key for the number of the newest replica that took a backend id. */
 const holderKey = (backend: string): string => `backend:${backend}`;
@@ -42,8 +39,13 @@ function makeRoom(sessions: ReplicaSession[], limit: number, whose: string): voi
   silent.hangUp("no hello");
 }
 
+/** What a socket carries through hibernation. One that an older release accepted has no `mount`. */
+const attachmentOf = (socket: WebSocket): { backend?: string; mount?: MountBehind } =>
+  socket.deserializeAttachment() ?? {};
+
 export class ReplicaHub {
   readonly attribution: Attribution;
+  readonly mounts: Mounts;
   private readonly sessions = new Map<WebSocket, ReplicaSession>();
   private readonly channels = new Map<string, DaemonChannel>();
   private readonly budget = new SharedBudget(() => [...this.sessions.values()]);
@@ -54,9 +56,11 @@ export class ReplicaHub {
     private readonly ctx: SocketHost | undefined = core.options.ctx,
   ) {
     this.attribution = new Attribution(core.store);
+    this.mounts = new Mounts(core.store);
     // A socket outlasts hibernation, and its session does not.
     for (const socket of ctx?.getWebSockets(SOCKET_TAG) ?? []) {
-      const { backend } = (socket.deserializeAttachment() ?? {}) as { backend?: string };
+      const { backend, mount } = attachmentOf(socket);
+      if (mount) this.mounts.arrive(mount);
       if (backend !== undefined) this.channel(backend).askedToRedial();
       closeSocket(socket, CloseCode.restart, "the workspace woke up");
     }
@@ -81,10 +85,12 @@ export class ReplicaHub {
     const session = new ReplicaSession(this.core, socket, {
       budget: this.budget,
       attribution: this.attribution,
+      mounts: this.mounts,
       tokenBackend: onlyBackend,
       admit: (greeting, hello) => this.admit(greeting, hello, onlyBackend),
       ended: (ended) => {
         this.sessions.delete(ended.socket);
+        if (ended.peer) this.mounts.leave(ended.peer.number, ended);
         ended.peer?.channel?.detach(ended);
       },
     });
@@ -110,15 +116,18 @@ export class ReplicaHub {
     return true;
   }
 
-  webSocketClose(socket: WebSocket): boolean {
+  /** A daemon that stops in good order has sent all that it had, and says so with a normal closure. */
+  webSocketClose(socket: WebSocket, code: number = NORMAL_CLOSURE): boolean {
     const session = this.sessions.get(socket);
-    if (!session) return this.closeStray(socket);
-    session.close(NORMAL_CLOSURE, "the daemon hung up");
+    if (!session && !this.closeStray(socket)) return false;
+    const replica = session ? session.peer?.number : attachmentOf(socket).mount?.replica;
+    session?.close(NORMAL_CLOSURE, "the daemon hung up");
+    if (code === NORMAL_CLOSURE && replica !== undefined) this.mounts.forget(replica);
     return true;
   }
 
   webSocketError(socket: WebSocket): boolean {
-    return this.webSocketClose(socket);
+    return this.webSocketClose(socket, ABNORMAL_CLOSURE);
   }
 
   channel(backend: string): DaemonChannel {
@@ -149,22 +158,6 @@ export class ReplicaHub {
     });
   }
 
-  /** The oldest revision that an attached replica may still read. The chunks that one holds open are pinned. */
-  pinnedRev(): Revision | undefined {
-    const revisions = [...this.sessions.values()].flatMap(({ confirmed }) => confirmed ?? []);
-    return revisions.length > 0 ? Math.min(...revisions) : undefined;
-  }
-
-  /** Asks every attached daemon, with a backend or without, to send what is pending. */
-  flushAll(): Promise<unknown> {
-    return Promise.allSettled([...this.sessions.values()].map(({ peer, daemon }) => peer && daemon.flush()));
-  }
-
-  catchUpAll(): Promise<unknown> {
-    const { rev } = this.core.store;
-    return Promise.allSettled([...this.sessions.values()].map(({ peer, daemon }) => peer && daemon.catchUp(rev)));
-  }
-
   /** Daemons dial again, unless they are dismissed. */
   close({ dismiss = false }: { dismiss?: boolean } = {}): void {
     this.unsubscribe();
@@ -177,8 +170,8 @@ export class ReplicaHub {
     Object.assign(socket, { binaryType: "arraybuffer" });
     socket.accept();
     socket.addEventListener("message", ({ data }) => session.deliver(data));
-    socket.addEventListener("close", () => this.webSocketClose(socket));
-    socket.addEventListener("error", () => this.webSocketClose(socket));
+    socket.addEventListener("close", ({ code }) => this.webSocketClose(socket, code));
+    socket.addEventListener("error", () => this.webSocketError(socket));
   }
 
   private closeStray(socket: WebSocket): boolean {
@@ -218,7 +211,9 @@ export class ReplicaHub {
         other.close(CloseCode.dismissed, "a newer daemon took this backend id");
       }
     }
-    if (this.ctx) session.socket.serializeAttachment({ backend });
+    const mount = { replica: number, backend, driver: hello.driver, host: hello.host };
+    this.mounts.arrive(mount, session);
+    if (this.ctx) session.socket.serializeAttachment({ backend, mount });
     return { number, hello, since: store.now(), channel: backend === undefined ? undefined : this.channel(backend) };
   }
 

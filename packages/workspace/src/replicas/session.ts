@@ -1,5 +1,12 @@
 /** The authority's end of one daemon's socket. */
-import { exchange, type Hash, type PackedChunk, type Revision, verifyChunk } from "../../../dofs/src/index.ts";
+import {
+  type Commit,
+  exchange,
+  type Hash,
+  type PackedChunk,
+  type Revision,
+  verifyChunk,
+} from "../../../dofs/src/index.ts";
 import {
   type AuthorityApi,
   type DaemonApi,
@@ -17,6 +24,7 @@ import type { Core } from "../core.ts";
 import type { Attribution } from "./attribution.ts";
 import type { SharedBudget } from "./budget.ts";
 import type { DaemonChannel } from "./channel.ts";
+import type { Mounts } from "./mounts.ts";
 
 /** A full workspace still takes this much, so that a delete is not stuck behind an upload. */
 const OVERDRAFT_BYTES = 64 * 1024 * 1024;
@@ -36,6 +44,7 @@ export interface Peer {
 export interface SessionOwner {
   budget: SharedBudget;
   attribution: Attribution;
+  mounts: Mounts;
   /** The backend that its sync token is for. The workspace's own token has none. */
   tokenBackend?: string;
   /** Refuses a daemon by throwing. */
@@ -51,10 +60,12 @@ export class ReplicaSession {
   closed = false;
   /** The last revision that the replica was sent. */
   cursor?: Revision;
-  /** The last revision that the replica said it has. */
-  confirmed?: Revision;
   /** When the daemon last moved files, in either direction. */
   lastWork = 0;
+  /** Like `lastWork`, but a call that failed or only asked for news does not count. */
+  progressAt = 0;
+  /** The chunks that the replica has sent, or has been told that it need not send, for commits that have yet to come. */
+  private readonly arriving: Pin;
   private poked = false;
   private roomMade: Promise<unknown> = Promise.resolve();
   private readonly transport: FrameTransport;
@@ -65,6 +76,7 @@ export class ReplicaSession {
     readonly owner: SessionOwner,
   ) {
     this.held = core.chunks.pin();
+    this.arriving = core.chunks.pin();
     this.transport = new FrameTransport({
       send: (frame) => this.send(frame),
       close: (code, reason) => this.close(code, reason),
@@ -73,7 +85,11 @@ export class ReplicaSession {
   }
 
   get heldBytes(): number {
-    return this.transport.heldBytes + this.held.hashes.size * PINNED_HASH_BYTES;
+    return this.transport.heldBytes + (this.held.hashes.size + this.arriving.hashes.size) * PINNED_HASH_BYTES;
+  }
+
+  get isUploading(): boolean {
+    return this.arriving.hashes.size > 0;
   }
 
   shed(): void {
@@ -104,6 +120,7 @@ export class ReplicaSession {
     if (this.closed) return;
     this.closed = true;
     this.held.release();
+    this.arriving.release();
     this.transport.fail(new WireError("ECONNRESET", `the daemon's socket closed (${reason})`));
     closeSocket(this.socket, code, reason);
     this.owner.ended(this);
@@ -142,26 +159,42 @@ export class ReplicaSession {
         const { originOf, applied } = this.owner.attribution.of(request.commit, peer, this.owner.tokenBackend);
         const reply = exchange(store, { replica: peer.number, originOf }, request);
         if (reply.outcome?.status === "applied") applied();
-        this.confirmed = Math.min(request.cursor ?? reply.cursor, reply.cursor);
+        if (request.commit && reply.outcome?.status === "applied") this.committed(request.commit);
+        // A daemon's first request for rows. It holds nothing from before.
+        if (!request.commit && request.cursor === undefined) this.owner.mounts.markSettled(peer.number, reply.head);
         this.cursor = reply.cursor;
         // Answers leave in the order of the calls, also when one has to wait for room.
-        const roomMade = this.roomMade.then(() => chunks.makeRoom());
+        const roomMade = this.roomMade.then(() => chunks.makeRoom(undefined, { patient: false }));
         this.roomMade = Promise.allSettled([roomMade]);
         await roomMade;
-        return { ...reply, freeBytes: store.freeBytes };
+        return { ...reply, freeBytes: chunks.roomForMounts };
       },
       lacking: async (hashes) => {
         this.working();
+        for (const hash of hashes) this.arriving.hashes.add(hash);
+        this.progressAt = Date.now();
         return store.chunks.lacking(hashes);
       },
       putChunks: async (arrived) => {
         this.working();
         for (const chunk of arrived) verifyChunk(store.codec, chunk);
-        await chunks.put(arrived, { overdraft: OVERDRAFT_BYTES });
+        // The daemon may die before it commits.
+        store.garbage.raise();
+        await chunks.put(arrived, { overdraft: OVERDRAFT_BYTES, pin: this.arriving });
+        this.progressAt = Date.now();
       },
       getChunks: (hashes) => this.owner.budget.read(() => this.getChunks(hashes)),
       report: async (exec, reports) => this.greeted().channel?.report(exec, reports),
     };
+  }
+
+  private committed({ parts }: Commit): void {
+    this.progressAt = Date.now();
+    for (const { operations } of parts) {
+      for (const operation of operations) {
+        if ("content" in operation) for (const [, hash] of operation.content.chunks) this.arriving.hashes.delete(hash);
+      }
+    }
   }
 
   private hello(hello: Hello): Welcome {
@@ -190,6 +223,7 @@ export class ReplicaSession {
       if (bytes > MAX_CHUNK_BATCH_BYTES) break;
       batch.push(chunk ?? null);
     }
+    this.progressAt = Date.now();
     return batch;
   }
 }

@@ -1,5 +1,5 @@
 /** Writes a command's start and end to the event log and to its row, each in one transaction. */
-import type { CommitRecord, Conflict, Origin, Store } from "../../../dofs/src/index.ts";
+import type { CommitRecord, Conflict, Origin, Store, WithdrawnConflict } from "../../../dofs/src/index.ts";
 import type { Command, CommandExit } from "../backends/backend.ts";
 import { errorCode } from "../errors.ts";
 import type { CommandBook } from "../replicas/attribution.ts";
@@ -92,6 +92,7 @@ export class ExecJournal implements CommandBook {
   private effectsOf({ id, start }: ExecRecord): ExecEffects & { changeCount: number } {
     const net = new NetChanges();
     const conflicts: ExecConflict[] = [];
+    const withdrawn = new Set<string>();
     let characters = 0;
     for (let after = start.event, more = true; more; ) {
       const page = this.store.sql.query<{ seq: number; kind: string; data: string }>(
@@ -103,6 +104,7 @@ export class ExecJournal implements CommandBook {
       for (const { seq, kind, data } of page) {
         after = seq;
         if (kind === "commit") net.add(JSON.parse(data) as CommitRecord);
+        if (kind === "conflict-withdrawn") withdrawn.add((JSON.parse(data) as WithdrawnConflict).kept);
         if (kind !== "conflict" || characters > MAX_CONFLICT_CHARACTERS) continue;
         const { path, kept } = JSON.parse(data) as Conflict;
         characters += path.length + kept.length;
@@ -111,7 +113,7 @@ export class ExecJournal implements CommandBook {
       more = page.length === EVENTS_PER_PAGE;
     }
     net.addOtherNames(this.store);
-    return { ...net.result(), conflicts };
+    return { ...net.result(), conflicts: conflicts.filter(({ kept }) => !withdrawn.has(kept)) };
   }
 }
 

@@ -15,6 +15,7 @@ import { Shadow } from "./shadow.ts";
 import { type Found, Survey } from "./survey.ts";
 import { Suspects } from "./suspects.ts";
 import { Watcher } from "./watcher.ts";
+import { Withholding } from "./withholding.ts";
 import { Writer } from "./writer.ts";
 
 /** How often a step starts over because programs changed the folder under it. */
@@ -50,7 +51,14 @@ export class Mirror {
     const disk = new Disk(host.mount);
     const shadow = new Shadow(view, disk.expect(""));
     this.suspects = new Suspects(host.mount);
-    this.folder = { disk, shadow, suspects: this.suspects, hosted, isLocal: (path) => host.isLocal(path) };
+    this.folder = {
+      disk,
+      shadow,
+      suspects: this.suspects,
+      withholding: new Withholding(),
+      hosted,
+      isLocal: (path) => host.isLocal(path),
+    };
     this.rewind = new Rewind(hosted.replica);
     this.writer = new Writer(this.folder, cache);
     this.watcher = new Watcher(disk, host.log, stirred);
@@ -137,7 +145,7 @@ export class Mirror {
   /** Writes the ledger, unless it would vouch for content that the workspace does not have. */
   record(): void {
     const { replica } = this.hosted;
-    if (!this.started || !this.ledgerIsOld || replica.pendingBytes > 0 || replica.sync.refusals.size > 0) return;
+    if (!this.started || !this.ledgerIsOld || replica.pendingBytes > 0 || replica.sync.refusals.any) return;
     try {
       writeLedger(this.cache, this.folder.shadow);
       this.ledgerIsOld = false;
@@ -169,15 +177,13 @@ export class Mirror {
   }
 
   private retryRefused(): void {
-    const { refusals } = this.hosted.replica.sync;
-    for (const node of refusals.keys()) {
+    for (const node of this.hosted.replica.sync.refusals.takeContent()) {
       const item = this.folder.shadow.byNode.get(node);
       if (!item) continue;
       item.written = true;
       // The node has the workspace's content again, and that is what the file must be compared with.
       item.superseded = undefined;
     }
-    refusals.clear();
   }
 
   /** Each trouble fails the commands that are running when it first shows, and not every later one. */

@@ -1,6 +1,5 @@
 import { closeSync } from "node:fs";
 import {
-  CHUNK_SIZE,
   compareTimes,
   fileType,
   isDirectory,
@@ -9,17 +8,20 @@ import {
   newAttributes,
   type rules,
   symlinkContent,
-  windowOf,
 } from "../../../dofs/src/index.ts";
 import { Stalled } from "../hosted-replica.ts";
+import type { Author } from "../replica/author.ts";
+import { Node } from "../replica/node.ts";
+import { HeldError } from "../replica/refusals.ts";
 import type { Replica } from "../replica/replica.ts";
-import { below, Disturbed, isRacy, type Seen, sameStamp, timeOf } from "./disk.ts";
+import { below, codeOf, Disturbed, isRacy, type Seen, sameStamp, timeOf } from "./disk.ts";
+import { Aside, type Edit, editsBetween } from "./edits.ts";
 import type { Folder, Trouble } from "./folder.ts";
 import { mappedInodes } from "./mapped.ts";
 import type { Rewind } from "./rewind.ts";
 import { type Item, type Place, spareName } from "./shadow.ts";
 import type { Found, Survey } from "./survey.ts";
-import { holdsWindow, windowsOf } from "./windows.ts";
+import { Withheld } from "./withholding.ts";
 
 /** Gives the replica every difference between a survey of the folder and the shadow. */
 export class Push {
@@ -32,6 +34,8 @@ export class Push {
   private readonly directories: [Item, Found][] = [];
   /** Directories whose entries changed, which gave their nodes the clock's time in place of the disk's. */
   private readonly restamped = new Set<Item>();
+  /** Files whose new state may take the place of content that the workspace has. */
+  private readonly edits: { place: Place; path: string; seen: Seen }[] = [];
   private mapped: Set<bigint> | undefined;
   /** The file that is being read, if its stamp says that nobody has written it since an earlier scan. */
   private unmoved: Item | undefined;
@@ -47,8 +51,15 @@ export class Push {
   }
 
   async run(root: Found): Promise<void> {
+    this.folder.withholding.begin();
     try {
       await this.visit(this.folder.shadow.root, root, "");
+      // What only adds has gone first. Edits follow in the order that they were made, since one may copy what the next cuts.
+      this.edits.sort((a, b) => Number(a.seen.ctimeNs - b.seen.ctimeNs));
+      for (const { place, path, seen } of this.edits) {
+        await this.folder.disk.breathe();
+        await this.trying(path, () => this.takeFile(place, path, seen), seen);
+      }
       // Removals come last, since what is gone from one place may have turned up in another.
       for (const [dir, { children }] of this.directories) {
         for (const name of dir.children.keys()) {
@@ -63,6 +74,7 @@ export class Push {
         await this.trying(dir.path, () => this.takeAttributes(dir, seen, this.restamped.has(dir)));
       }
     } finally {
+      this.folder.withholding.end();
       this.replica.startSync();
       this.folder.hosted.advance();
     }
@@ -80,7 +92,12 @@ export class Push {
   }
 
   private async take(place: Place, found: Found, path: string): Promise<void> {
-    if (isFile(found.seen)) return this.takeFile(place, path, found.seen);
+    if (isFile(found.seen)) {
+      const isNew = !place.dir.children.has(place.name) && !this.folder.shadow.byKey.has(found.seen.key);
+      if (isNew) await this.takeFile(place, path, found.seen);
+      else this.edits.push({ place, path, seen: found.seen });
+      return;
+    }
     const item = await this.place(place, found.seen);
     if (isDirectory(found.seen)) await this.visit(item, found, path);
     else await this.takeAttributes(item, found.seen, false);
@@ -96,14 +113,31 @@ export class Push {
     } catch (error) {
       if (error instanceof Stalled) throw error;
       if (error instanceof Disturbed) this.unfinished = true;
-      else this.troubles.push({ path, error: error as Error, seen });
+      else if (!(error instanceof Withheld)) this.troubles.push({ path, error: error as Error, seen });
+      if (seen && codeOf(error) === "ENOSPC") {
+        this.folder.withholding.noRoomFor(`${seen.key} ${seen.ctimeNs}`, this.folder.suspects.current);
+      }
     }
   }
 
-  private change<T>(change: () => T): Promise<T> {
+  private get author(): Author {
+    return this.unmoved ? this.unmoved.author : this.folder.suspects.current;
+  }
+
+  /** A change that gives up the content that the workspace has for the item. */
+  private async destroy(item: Item, change: () => void): Promise<void> {
+    const { withholding } = this.folder;
+    const author = withholding.check(item, this.author);
+    await this.change(change, { author }).catch((error: unknown) => {
+      if (error instanceof HeldError) withholding.withhold(item, author);
+      throw error;
+    });
+  }
+
+  private change<T>(change: () => T, { author } = { author: this.author }): Promise<T> {
     this.changed = true;
     return this.folder.hosted.call(() => {
-      this.replica.queue.author = this.unmoved ? this.unmoved.author : this.folder.suspects.current;
+      this.replica.queue.author = author;
       return this.rewind.during(change);
     });
   }
@@ -180,7 +214,7 @@ export class Push {
     if (!allows(item)) return false;
     for (const child of item.children.keys()) await this.remove({ dir: item, name: child }, allows);
     if (item.children.size > 0) return false;
-    await this.change(() => {
+    await this.destroy(item, () => {
       // What others have put there meanwhile stays, and the next pull brings it.
       if (this.replica.lookup(dir.node, name) !== item.node) return;
       if (item.node.entries && this.replica.list(item.node).count > 0) return;
@@ -203,14 +237,18 @@ export class Push {
     // Opened first, so that a file that is gone or cannot be read leaves no empty one in the workspace.
     const { fd, seen } = this.folder.disk.open(path, surveyed);
     try {
-      const item = await this.place(place, seen);
-      this.read.add(item);
+      // A file that has moved gets its content first, so that it replaces nothing unless it is whole.
+      const item = known ?? (await this.place(place, seen));
       if (!sameStamp(item.seen, seen)) {
         item.written = true;
         item.author = this.folder.suspects.current;
       } else if (!item.racy) this.unmoved = item;
       item.racy = true;
-      await this.takeAttributes(item, seen, await this.takeContent(item, fd, seen));
+      const differed = await (item.base.size > 0 ? this.takeEdit(item, fd, seen) : this.takeContent(item, fd, seen));
+      this.read.add(item);
+      await this.takeAttributes(item, seen, differed);
+      this.unmoved = undefined;
+      if (known) await this.place(place, seen);
       item.racy = racy || seen.mtimeNs !== surveyed.mtimeNs || (seen.mode & 0o400 ? !sameStamp(seen, surveyed) : false);
       this.unfinished ||= item.racy;
       if (this.barrier && item.written) {
@@ -223,32 +261,38 @@ export class Push {
     }
   }
 
-  /** Writes whole windows only, so it never needs an old chunk. Returns whether anything differed. */
+  /** For a file that has no bytes in the workspace. They go as they are read. Returns whether there were any. */
   private async takeContent(item: Item, fd: number, seen: Seen): Promise<boolean> {
-    const { replica } = this;
-    const { node } = item;
     let differed = false;
-    const edit = (change: () => void): Promise<void> => {
+    for await (const edit of this.editsTo(item, fd, seen)) {
       differed = true;
-      return this.change(() => {
+      await this.change(() => {
         this.rewind.content(item);
-        change();
+        edit(this.replica, item.node);
       });
-    };
-    const cut = seen.size < item.base.size ? windowOf(seen.size) : Infinity;
-    for (const window of windowsOf(fd, seen)) {
-      const start = window.index * CHUNK_SIZE;
-      if (window.index === cut) await edit(() => replica.truncate(node, start));
-      if (window.index === cut || !holdsWindow(item.base, window)) {
-        const { bytes, stored } = window;
-        await edit(() =>
-          stored.length > 0 ? replica.write(node, start, bytes) : replica.punch(node, start, bytes.length),
-        );
-      }
-      if (start + CHUNK_SIZE < seen.size) await this.folder.disk.breathe();
     }
-    if ((item.superseded ?? node).size !== seen.size) await edit(() => replica.truncate(node, seen.size));
     return differed;
+  }
+
+  /** An edit is gathered aside and sent whole, so the workspace never holds half of each version. */
+  private async takeEdit(item: Item, fd: number, seen: Seen): Promise<boolean> {
+    const aside = new Aside(this.replica.data);
+    const standIn = new Node(item.node.id, item.node, item.base);
+    try {
+      for await (const edit of this.editsTo(item, fd, seen)) edit(aside, standIn);
+      if (!standIn.draft) return false;
+      await this.destroy(item, () => {
+        this.rewind.content(item);
+        this.replica.adopt(item.node, standIn, aside.bytes);
+      });
+      return true;
+    } finally {
+      this.replica.data.discard(standIn);
+    }
+  }
+
+  private editsTo(item: Item, fd: number, seen: Seen): AsyncGenerator<Edit> {
+    return editsBetween(item.base, fd, seen, () => this.folder.disk.breathe());
   }
 
   private async takeAttributes(item: Item, seen: Seen, restamped: boolean): Promise<void> {

@@ -10,6 +10,9 @@ export function authorAmong(suspects: Iterable<string | undefined>): Author {
   return all.length <= 1 ? all[0] : all.filter((suspect) => suspect !== undefined);
 }
 
-/** The other way round. */
+/** The one command that it names, if it does. */
+export const commandOf = (author: Author): string | undefined => (typeof author === "string" ? author : undefined);
+
+/** The other way round from `authorAmong`. */
 export const suspectsOf = (author: Author): (string | undefined)[] =>
   typeof author === "object" ? [...author, undefined] : [author];

@@ -12,23 +12,34 @@ import {
   wireBytes,
 } from "../../../dofs/src/index.ts";
 import { MAX_DOUBTS } from "../../../rpc/src/protocol.ts";
+import { commandOf } from "./author.ts";
 import { type Cache, type Extent, locationOf } from "./cache.ts";
 import type { CommitTicket, ToLink } from "./messages.ts";
 import type { Node } from "./node.ts";
 import type { Batch, SealedOperation } from "./queue.ts";
+import type { Writer } from "./refusals.ts";
 
 const COMMIT_MESSAGE_BYTES = 1024 * 1024;
 /** An operation's share of the commit's event, beside its names. */
 const EVENT_BYTES_PER_OPERATION = 80;
+
+/** What is kept of an operation, to make sense of its outcome. */
+export interface Change {
+  node: Node;
+  /** The id that the node had then. */
+  id: InodeId;
+  op: Operation["op"];
+  writer: Writer;
+}
 
 /** A commit that the link holds and the authority has not yet applied. */
 export interface Outgoing {
   ticket: CommitTicket;
   /** Its chunks are with the authority, or have been given up on. */
   uploaded: boolean;
-  /** The node that each operation changed, with the id that it used. */
-  nodes: Node[];
-  ids: InodeId[];
+  changes: Change[];
+  /** One of its operations is `late`. */
+  late: boolean;
   pinned: Extent[];
   /** Set on the last commit of a batch. */
   closes?: Omit<Batch, "operations">;
@@ -47,11 +58,24 @@ export class Outbox {
     private readonly send: (message: ToLink) => void,
   ) {}
 
-  add({ operations, ...batch }: Batch, echo: boolean): void {
+  /** The commit to send next, once it can go. */
+  get ready(): Outgoing | undefined {
+    const [first] = this.commits;
+    if (!first?.late) return first?.uploaded ? first : undefined;
+    // A late overwrite stands or falls with the rest of its batch.
+    for (const { uploaded, ticket, closes } of this.commits) {
+      if (!uploaded) return undefined;
+      first.ticket.giveUp ??= ticket.giveUp;
+      if (closes) break;
+    }
+    return first;
+  }
+
+  add({ operations, ...batch }: Batch, echo: boolean, heard: number): void {
     this.bytes += batch.bytes;
     let next = 0;
     do {
-      const builder = new CommitBuilder(this.key, ++this.sequence);
+      const builder = new CommitBuilder(this.key, ++this.sequence, heard);
       const first = next;
       for (let sealed = operations[next]; sealed && builder.hasRoomFor(sealed.operation); sealed = operations[++next]) {
         builder.add(sealed);
@@ -62,8 +86,13 @@ export class Outbox {
       this.commits.push({
         ticket: { sequence: this.sequence, echo },
         uploaded: false,
-        nodes: taken.map((sealed) => sealed.node),
-        ids: taken.map((sealed) => sealed.operation.id),
+        changes: taken.map(({ node, operation: { id, op }, author }) => ({
+          node,
+          id,
+          op,
+          writer: commandOf(author),
+        })),
+        late: taken.some(({ operation }) => operation.op === "write" && operation.late),
         pinned: chunks.map(([, extent]) => extent),
         closes: next === operations.length ? batch : undefined,
       });
@@ -99,7 +128,7 @@ export class Outbox {
     const commit = this.commits.shift();
     if (!commit) return;
     for (const extent of commit.pinned) this.cache.unpin(extent);
-    this.operations -= commit.ids.length;
+    this.operations -= commit.changes.length;
     this.bytes -= commit.closes?.bytes ?? 0;
   }
 }
@@ -112,8 +141,8 @@ class CommitBuilder {
   private eventBytes = 0;
   private messageBytes = 0;
 
-  constructor(replica: string, sequence: number) {
-    this.commit = { replica, sequence, parts: [], whereabouts: [] };
+  constructor(replica: string, sequence: number, heard: number) {
+    this.commit = { replica, sequence, heard, parts: [], whereabouts: [] };
   }
 
   hasRoomFor(operation: Operation): boolean {
@@ -123,7 +152,7 @@ class CommitBuilder {
   }
 
   add({ operation, node, dirs, author }: SealedOperation): void {
-    const exec = typeof author === "string" ? author : undefined;
+    const exec = commandOf(author);
     if (typeof author === "object") this.doubt(author);
     const part = this.commit.parts.at(-1);
     if (part && part.exec === exec) part.operations.push(operation);

@@ -63,6 +63,8 @@ export class Queue {
   removedEntries: [Node, Entry][] = [];
   private removedNodes: Node[] = [];
   private queued: Queued[] = [];
+  /** The last create or write in the queue. */
+  private lastOpened: Queued | undefined;
 
   constructor(
     private readonly data: FileData,
@@ -92,7 +94,9 @@ export class Queue {
     node.attributesBatch = this.batch;
     node.contentBatch = this.batch;
     // A directory's times follow its entries, so its later changes must keep their place in the queue.
-    if (!isDirectory(node)) node.open = queued;
+    if (isDirectory(node)) return;
+    node.open = queued;
+    this.lastOpened = queued;
   }
 
   link(dir: Node, name: Name, node: Node, time: Time): void {
@@ -149,9 +153,14 @@ export class Queue {
   }
 
   /** Call before the node's content changes. */
-  write(node: Node, time: Time): void {
+  write(node: Node, time: Time, overwrites: boolean): void {
     node.contentBatch = this.batch;
-    node.open ??= this.push(node, [], {
+    const operation = node.open?.operation;
+    // What was written since the operation took its place may be the only copy of the bytes that go now.
+    const isLate = overwrites && node.open !== this.lastOpened && node.draft?.cutAt !== 0;
+    if (operation?.op === "write" && isLate) operation.late = true;
+    if (node.open) return;
+    node.open = this.push(node, [], {
       op: "write",
       time,
       id: node.id,
@@ -159,6 +168,7 @@ export class Queue {
       content: EMPTY_CONTENT,
       mtime: time,
     });
+    this.lastOpened = node.open;
   }
 
   /** Closes the open batch: hashes what was written, and completes each operation. */

@@ -20,6 +20,7 @@ import {
   WORKSPACE,
   windowOf,
 } from "../../../dofs/src/index.ts";
+import { commandOf } from "./author.ts";
 import { Cache } from "./cache.ts";
 import { ChunkFetcher } from "./chunk-fetcher.ts";
 import type { Directory } from "./directory.ts";
@@ -29,6 +30,7 @@ import type { ToLink, ToReplica } from "./messages.ts";
 import { Node } from "./node.ts";
 import { Outbox } from "./outbox.ts";
 import { OPERATION_BYTES, Queue } from "./queue.ts";
+import type { Writer } from "./refusals.ts";
 import { Room } from "./room.ts";
 import { SyncState } from "./sync-state.ts";
 import { View } from "./view.ts";
@@ -223,6 +225,7 @@ export class Replica {
     const node = this.lookup(dir, name);
     this.sealIfCrossed(node);
     if (!node?.local) this.room.checkCap();
+    if (node && !node.local && node.size > 0) this.sync.refusals.checkDestroy(this.writer, node);
     if (node?.local) rules.unlink(this.unsyncedTree, dir, name, time);
     else this.queue.unlink(dir, name, rules.unlink(this.tree, dir, name, time), time);
   }
@@ -252,6 +255,7 @@ export class Replica {
     this.sealIfCrossed(node);
     this.sealIfCrossed(other);
     this.room.checkCap();
+    this.sync.refusals.checkDestroy(this.writer, other, node);
     move(this.tree, dir, name, toDir, toName, time);
     this.queue.rename([dir, name], [toDir, toName], node, other, how === "exchange", time);
   }
@@ -278,8 +282,8 @@ export class Replica {
   }
 
   truncate(node: Node, size: number): void {
-    const end = Math.max(size, node.size);
-    this.changeContent(node, size < node.size ? size : 0, end, () => this.data.truncate(node, size));
+    const cut = (): void => this.data.truncate(node, size);
+    this.changeContent(node, Math.min(size, node.size), Math.max(size, node.size), cut, { resizes: true });
   }
 
   /** Turns a range into zeros, leaving the size alone. */
@@ -315,19 +319,26 @@ export class Replica {
     return bytes.length;
   }
 
+  /** Gives a file, in one step, the draft that was written into a stand-in with the file's content. */
+  adopt(node: Node, standIn: Node, bytes: number): void {
+    if (node.draft) this.sync.seal();
+    // Whether all of it fits is for the authority to say, which takes or refuses it whole.
+    if (bytes > 0) this.room.reserve(Math.min(bytes, CHUNK_SIZE));
+    this.changeContent(node, 0, 0, () => {
+      [node.draft, standIn.draft] = [standIn.draft, undefined];
+      if (node.open) this.queue.bytes += bytes;
+    });
+  }
+
   /** Starts all changes on their way, and returns what to pass to `checkDurable`. */
   startSync(): number {
     return this.sync.seal();
   }
 
-  /** Returns once the authority has the batch. Fails if it refused the node's content, or for the root, any. */
+  /** Returns once the authority has the batch. Fails if it refused a change to the node, or for the root, any. */
   checkDurable(batch: number, node: Node): void {
     if (this.view.acknowledged < batch) throw WAIT_FOR_DATA;
-    for (const [refused, error] of this.sync.refusals) {
-      if (refused !== node && node !== this.root) continue;
-      this.sync.refusals.delete(refused);
-      throw new FsError(error, `the workspace refused the content of ${refused.path}`);
-    }
+    if (this.sync.refusals.any) this.sync.refusals.tell(node === this.root ? undefined : node);
   }
 
   space(maxAgeMs: number): ReturnType<Room["space"]> {
@@ -338,18 +349,26 @@ export class Replica {
     this.cache.close();
   }
 
-  private changeContent(node: Node, start: number, end: number, change: () => void): void {
+  private get writer(): Writer {
+    return commandOf(this.queue.author);
+  }
+
+  private changeContent(node: Node, start: number, end: number, change: () => void, { resizes = false } = {}): void {
     if (!isFile(node)) throw new FsError(isDirectory(node) ? "EISDIR" : "EINVAL");
     this.sealIfCrossed(node);
     if (!node.local && !node.open) this.room.checkCap();
-    this.data.prepare(node, start, end);
+    const synced = !node.local && (node.nlink > 0 || node.lost);
+    const overwrites = start < node.size;
+    this.sync.refusals.checkWrite(node, this.writer, resizes && end === node.size && start === 0);
+    if (synced && overwrites) this.sync.refusals.checkDestroy(this.writer, node);
+    // Growing a file leaves its last window as it is.
+    this.data.prepare(node, resizes && !overwrites ? 0 : start, end);
     this.room.onDisk(() => {
       const time = this.time();
       const { size } = node;
-      const synced = !node.local && (node.nlink > 0 || node.lost);
       rules.stamp(synced ? this.tree : this.unsyncedTree, node, time);
       node.mtime = time;
-      if (synced) this.queue.write(node, time);
+      if (synced) this.queue.write(node, time, overwrites);
       try {
         change();
       } catch (error) {

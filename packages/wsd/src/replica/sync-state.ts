@@ -1,9 +1,10 @@
-import type { Applied, Errno, Hash, Name, Revision, SyncReply } from "../../../dofs/src/index.ts";
+import type { Applied, Errno, Hash, InodeId, Name, Revision, SyncReply } from "../../../dofs/src/index.ts";
 import { MAX_HASHES_PER_CALL } from "../../../rpc/src/protocol.ts";
 import type { ToLink } from "./messages.ts";
 import type { Node } from "./node.ts";
 import type { Outbox, Outgoing } from "./outbox.ts";
 import type { Queue } from "./queue.ts";
+import { Refusals } from "./refusals.ts";
 import type { View } from "./view.ts";
 import type { Wants } from "./wants.ts";
 
@@ -25,8 +26,7 @@ export class SyncState {
   totalBytes: number;
   /** When the last reply came. */
   repliedAt: number;
-  /** Content that the authority refused, until an fsync has reported it. */
-  readonly refusals = new Map<Node, Errno>();
+  readonly refusals: Refusals;
   private head: Revision;
   private poked = false;
   /** The highest revision that a catch-up has asked for since the request in flight was sent. */
@@ -47,6 +47,7 @@ export class SyncState {
     private readonly send: (message: ToLink) => void,
     private readonly now: () => number,
   ) {
+    this.refusals = new Refusals(() => view.acknowledged, now);
     this.cursor = first.cursor;
     this.head = first.head;
     this.freeBytes = first.freeBytes;
@@ -59,7 +60,7 @@ export class SyncState {
   seal(): number {
     if (this.queue.length > 0) {
       const batch = this.queue.seal();
-      this.outbox.add(batch, batch.number <= this.echoThrough);
+      this.outbox.add(batch, batch.number <= this.echoThrough, this.refusals.heard);
     }
     return this.queue.batch - 1;
   }
@@ -104,12 +105,13 @@ export class SyncState {
   advance(): void {
     if (!this.stirred) return;
     this.stirred = false;
-    const doubts = this.wants.doubtsUnmasked((item) => this.view.isMasked(item));
+    // A barrier may be the authority's way to make room, so it also tells which deleted files are open.
+    const heldChanged = (this.view.hasFreedOrphan || this.view.hasNewOrphan) && this.barriers.length > 0;
+    const doubts = heldChanged || this.wants.doubtsUnmasked((item) => this.view.isMasked(item));
     const checking = this.inFlight?.checking ?? false;
     if (this.barriers.length > 0) this.barriers = this.barriers.filter((b) => !this.ends(b, doubts || checking));
     if (this.inFlight) return;
-    const [first] = this.outbox.commits;
-    const commit = first?.uploaded ? first : undefined;
+    const commit = this.outbox.ready;
     const lists = this.wants.needsListings(this.view.nodes.size < MAX_FILL_NODES);
     if (!(commit || this.poked || this.cursor < this.head || doubts || lists || this.view.hasNewOrphan)) return;
 
@@ -132,17 +134,14 @@ export class SyncState {
   private applied(commit: Outgoing, { exact, aliases, refused }: Applied): void {
     this.outbox.shift();
     if (commit.closes) this.view.acknowledge(commit.closes);
-    for (const node of commit.nodes) {
+    for (const { node } of commit.changes) {
       // An inode that was deleted and came back has a new node, which the feed tells nothing of an exact commit.
       const current = this.view.nodes.get(node.id);
       if (current && current !== node) this.wants.node(current);
     }
     if (exact) return;
-    const nodes = new Map(commit.ids.map((id, i) => [id, commit.nodes[i]]));
-    for (const [id, error] of refused) {
-      const node = nodes.get(id);
-      if (node) this.refusals.set(node, error);
-    }
+    if (refused.length > 0) this.hearOfRefusals(commit, new Map(refused));
+    const nodes = new Map(commit.changes.map(({ id, node }) => [id, node]));
     for (const [id, target] of aliases) {
       const node = nodes.get(id) ?? this.view.nodes.get(id);
       if (node) this.view.reidentify(node, target);
@@ -153,9 +152,18 @@ export class SyncState {
     for (const later of this.outbox.commits) later.ticket.echo = true;
   }
 
+  private hearOfRefusals({ ticket, changes }: Outgoing, errors: Map<InodeId, Errno>): void {
+    this.refusals.hear(ticket.sequence, this.seal());
+    for (const { id, node, op, writer } of changes) {
+      const error = op === "attributes" || op === "link" ? undefined : errors.get(id);
+      if (error) this.refusals.add(node, { error, writer, content: op === "create" || op === "write" });
+    }
+  }
+
   private held(): Hash[] {
     const hashes: Hash[] = [];
     this.view.hasNewOrphan = false;
+    this.view.hasFreedOrphan = false;
     for (const { content } of this.view.orphans) {
       for (const [, hash] of content.chunks.slice(0, MAX_HASHES_PER_CALL - hashes.length)) hashes.push(hash);
     }

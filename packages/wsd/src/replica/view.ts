@@ -37,6 +37,8 @@ export class View {
   readonly orphans = new Set<Node>();
   /** The authority has not been told of one of them. */
   hasNewOrphan = false;
+  /** The authority spares the chunks of one that is closed by now. */
+  hasFreedOrphan = false;
   readonly root: Node;
   /** The last batch that the authority has applied. */
   acknowledged = 0;
@@ -105,7 +107,7 @@ export class View {
       this.hasNewOrphan = true;
       return;
     }
-    this.orphans.delete(node);
+    if (this.orphans.delete(node)) this.hasFreedOrphan = true;
     if (!node.open) this.data.discard(node);
     if (!this.isMasked(node) && !this.wants.nodes.has(node) && this.nodes.get(node.id) === node)
       this.nodes.delete(node.id);

@@ -4,9 +4,13 @@ import { nativeCodec } from "../../src/codec.ts";
 import { segmentPath } from "../../src/replica/cache.ts";
 import { Replica } from "../../src/replica/replica.ts";
 import { Wait } from "../../src/replica/wait.ts";
+import { Space } from "./space.ts";
 
 const NOTHING = { want: { inodes: [], entries: [] }, list: [], rows: 0, held: [] };
 const overTheWire = (value) => JSON.parse(JSON.stringify(value));
+
+/** A call had to wait while the link was stalled, so its program gave up. */
+export class Stalled extends Error {}
 
 /** A real replica, whose link moves one message at a time when it is told to. */
 export class Machine {
@@ -18,10 +22,15 @@ export class Machine {
   /** The sync call in flight. It has a `reply` once the authority has run it. */
   call;
   commitsSent = 0;
-  /** What the authority knows of this replica: the last revision that it sent, and the chunks to spare. */
-  cursor = 0;
+  /** What the authority knows of this replica: the last revision that it has settled, and the chunks to spare. */
+  settled = 0;
   pinned = [];
-  private lease = 0;
+  arriving = new Set();
+  /** No message moves. */
+  stalled = false;
+  /** Hears each outcome, with the nodes that it refuses. */
+  onOutcome = (_outcome, _refused) => {};
+  lease = 0;
   private runs = 0;
   private done = new Set();
   private tokens = 0;
@@ -32,7 +41,9 @@ export class Machine {
     private readonly folder: string,
     private readonly now: () => number,
     private readonly firstRows = 2,
+    private readonly space = new Space(store),
   ) {
+    space.machines.push(this);
     this.start();
   }
 
@@ -40,8 +51,9 @@ export class Machine {
   restart(keepCache: boolean) {
     for (const { json, chunks } of keepCache ? this.journal.values() : []) {
       if (json === undefined) continue;
-      this.put(chunks);
-      this.exchange({ ...NOTHING, commit: { ...JSON.parse(json), giveUp: "ESTALE" } });
+      const noRoom = this.put(chunks);
+      const send = (giveUp) => this.exchange({ ...NOTHING, commit: { ...JSON.parse(json), giveUp } }).outcome;
+      if (send(noRoom).status === "lacking") send("ESTALE");
     }
     this.stop();
     this.start();
@@ -58,15 +70,14 @@ export class Machine {
   }
 
   upload() {
-    const message = this.uploads.shift();
+    const message = !this.stalled && this.uploads.shift();
     if (!message) return false;
-    this.put(message.chunks);
-    this.post({ type: "uploaded", sequence: message.sequence });
+    this.post({ type: "uploaded", sequence: message.sequence, giveUp: this.put(message.chunks) });
     return true;
   }
 
   fetch() {
-    const hashes = this.fetches.shift();
+    const hashes = !this.stalled && this.fetches.shift();
     if (!hashes) return false;
     const chunks = hashes.map((hash) => this.store.chunks.get(hash)).map((it) => it && unpackChunk(nativeCodec, it));
     const lengths = chunks.map((bytes) => bytes?.length ?? "ESTALE");
@@ -76,7 +87,7 @@ export class Machine {
 
   /** The authority runs the call in flight. Doing so again stands for a lost reply and a resend. */
   serve() {
-    if (!this.call) return false;
+    if (!this.call || this.stalled) return false;
     const { request, ticket } = this.call;
     const commit = ticket && { ...JSON.parse(this.journal.get(ticket.sequence).json), ...ticket };
     const applied = this.call.reply?.outcome?.status === "applied";
@@ -88,7 +99,7 @@ export class Machine {
 
   deliver() {
     const { reply, ticket } = this.call ?? {};
-    if (!reply) return false;
+    if (!reply || this.stalled) return false;
     this.call = undefined;
     if (reply.outcome?.status === "applied") this.journal.delete(ticket.sequence);
     this.post({ type: "reply", reply });
@@ -110,6 +121,7 @@ export class Machine {
       } finally {
         this.replica.advance();
       }
+      if (this.stalled) throw new Stalled();
       if (!this.step()) throw new Error(`${this.name} waits, and has asked for nothing`);
     }
     throw new Error(`${this.name} never stops waiting`);
@@ -121,6 +133,14 @@ export class Machine {
 
   catchUp() {
     this.barrier({ type: "catchUp", rev: this.store.rev });
+  }
+
+  /** What the authority asks of a mount before it collects. */
+  settle() {
+    const { rev } = this.store;
+    this.catchUp();
+    this.flush();
+    this.settled = rev;
   }
 
   /** The node at a path under /workspace, or undefined. */
@@ -143,15 +163,16 @@ export class Machine {
   }
 
   /** Like `blocking`, where a refusal is as good an outcome as any. */
-  attempt(call: () => void) {
+  attempt<T>(call: () => T): T | undefined {
     try {
-      this.blocking(call);
+      return this.blocking(call);
     } catch (error) {
-      if (!(error instanceof FsError)) throw error;
+      if (!(error instanceof FsError || error instanceof Stalled)) throw error;
     }
   }
 
   private barrier(message) {
+    if (this.stalled) throw new Stalled();
     const token = ++this.tokens;
     this.post({ ...message, token });
     for (let steps = 0; !this.done.delete(token); steps++) {
@@ -163,9 +184,17 @@ export class Machine {
     mkdirSync(this.folder, { recursive: true });
     const key = `${this.name}-${++this.runs}`;
     this.lease = this.store.replicas.register(key).number;
-    Object.assign(this, { journal: new Map(), uploads: [], fetches: [], call: undefined });
+    Object.assign(this, {
+      journal: new Map(),
+      uploads: [],
+      fetches: [],
+      call: undefined,
+      arriving: new Set(),
+      stalled: false,
+    });
     const want = { inodes: [WORKSPACE], entries: [] };
     const first = this.exchange({ ...NOTHING, want, list: [[WORKSPACE, ""]], rows: this.firstRows });
+    this.settled = first.head;
     const setup = {
       key,
       lease: this.lease,
@@ -192,22 +221,40 @@ export class Machine {
     }
   }
 
+  /** Returns the reason why some chunk was not stored. */
   private put(chunks) {
+    let giveUp: string | undefined;
     for (const [hash, segment, offset, length] of chunks) {
       const bytes = Buffer.alloc(length);
       const file = openSync(segmentPath(this.folder, segment), "r");
       readSync(file, bytes, 0, length, offset);
       closeSync(file);
       if (nativeCodec.hash(bytes) !== hash) throw new Error("a sealed chunk changed in the cache");
-      this.store.chunks.put(packChunk(nativeCodec, bytes));
+      const chunk = packChunk(nativeCodec, bytes);
+      this.arriving.add(hash);
+      if (this.store.chunks.sizeOf(hash) || this.space.hasRoomFor(chunk.data.length)) this.store.chunks.put(chunk);
+      else giveUp = "ENOSPC";
     }
+    return giveUp;
   }
 
   private exchange(request) {
     const peer = { replica: this.lease, originOf: (exec) => ({ actor: this.name, exec }) };
+    const { commit } = request;
     const reply = overTheWire(exchange(this.store, peer, request));
-    this.cursor = reply.cursor;
     this.pinned = request.held;
-    return reply;
+    const refused = new Set(reply.outcome?.refused?.map(([id]) => id));
+    const { changes = [] } =
+      this.replica?.outbox.commits.find(({ ticket }) => ticket.sequence === commit?.sequence) ?? {};
+    this.onOutcome(
+      reply.outcome,
+      changes.filter(({ id }) => refused.has(id)).map(({ node }) => node),
+    );
+    for (const { content } of reply.outcome?.status === "applied"
+      ? commit.parts.flatMap((part) => part.operations)
+      : []) {
+      for (const [, hash] of content?.chunks ?? []) this.arriving.delete(hash);
+    }
+    return { ...reply, freeBytes: this.space.freeBytes };
   }
 }

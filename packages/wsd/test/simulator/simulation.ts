@@ -2,57 +2,64 @@ import { deepStrictEqual, equal } from "node:assert/strict";
 import { join } from "node:path";
 import {
   ARCHIVED_REV,
-  CHUNK_SIZE,
   FsError,
   isDirectory,
   isFile,
   newAttributes,
   ROOT,
-  S_IFDIR,
   S_IFREG,
   Store,
   WORKSPACE,
 } from "../../../dofs/src/index.ts";
 import { strictSql } from "../../../dofs/test/strict-sql.ts";
 import { nativeCodec } from "../../src/codec.ts";
-import { Machine } from "./machine.ts";
+import { Ledger } from "./ledger.ts";
+import { Machine, Stalled } from "./machine.ts";
+import { Programs, randomPath } from "./programs.ts";
 import { type Random, seeded } from "./random.ts";
+import { Space } from "./space.ts";
 import { Timeline } from "./timeline.ts";
-import { asText, checkRows, marksIn, marksOf, replicaTree, storedBytes, storedTree } from "./trees.ts";
+import { asText, checkRows, marksIn, replicaTree, storedBytes, storedTree } from "./trees.ts";
 
-const NAMES = ["a", "b", "c"];
 const STEPS = 120;
+/** A chunk here takes some tens of bytes, since most of it is padding. */
+const QUOTAS = [Infinity, Infinity, 0, 100, 300, 1500];
 
 /**
- * An authority and a few replicas that edit a small tree at once, over a network that delays and loses messages.
- * Each write holds a mark of its own. A mark may vanish only if someone who had seen it overwrote or deleted it,
- * or if its daemon was killed before the write was safe.
+ * An authority and a few replicas that edit a small tree at once, over a network that delays, loses and stalls
+ * messages, in a workspace that may be nearly full. The `Ledger` says what must hold.
  */
 export class Simulation {
   readonly log: string[] = [];
   readonly store: Store;
+  readonly ledger: Ledger;
   private readonly sql = strictSql();
   private readonly random: Random;
+  private readonly space: Space;
   private readonly machines: Machine[];
   /** In some runs only one replica writes, and then nothing may conflict. */
   private readonly writers: Machine[];
-  private readonly owed = new Set<string>();
-  /** Each machine's marks that are not yet acknowledged, with their batch. */
-  private readonly unsafe = new Map<Machine, Map<string, number>>();
-  /** Nodes that some process on each machine holds open. */
-  private readonly held = new Map<Machine, unknown[]>();
+  private readonly programs = new Map<Machine, Programs>();
   private readonly timeline: Timeline;
   private clock = 1_000_000;
   private marks = 0;
 
   constructor(seed: number, folder: string) {
-    this.random = seeded(seed);
+    const random = seeded(seed);
     const now = () => this.clock;
+    this.random = random;
     this.store = new Store({ sql: this.sql, codec: nativeCodec, now });
-    this.machines = ["x", "y", "z"].map((name) => new Machine(name, this.store, join(folder, name), now));
-    this.writers = this.machines.slice(0, this.random.pick([1, 2, 2, 3]));
-    for (const machine of this.machines) this.forget(machine);
-    this.timeline = new Timeline(this.store, this.machines, this.random, this.log, this.owed);
+    this.ledger = new Ledger(this.store);
+    this.space = new Space(this.store, random.pick(QUOTAS));
+    this.machines = ["x", "y", "z"].map(
+      (name) => new Machine(name, this.store, join(folder, name), now, 2, this.space),
+    );
+    this.writers = this.machines.slice(0, random.pick([1, 2, 2, 3]));
+    for (const machine of this.machines) {
+      machine.onOutcome = (outcome, refused) => this.ledger.served(machine, outcome, refused);
+      this.programs.set(machine, new Programs(machine, random, this.ledger, this.log, () => this.nextMark()));
+    }
+    this.timeline = new Timeline(this.store, this.space, random, this.log, this.ledger.owed);
   }
 
   run() {
@@ -75,8 +82,10 @@ export class Simulation {
   private step() {
     const { random } = this;
     const machine = random.pick(this.machines);
-    const roll = random.below(108);
-    if (roll >= 100) this.timeline.step(this.writers.length > 1);
+    const roll = random.below(113);
+    if (roll >= 112) this.resize();
+    else if (roll >= 108) this.stallOrResume(machine);
+    else if (roll >= 100) this.timeline.step(this.writers.length > 1);
     else if (roll < 55) this.edit(random.pick(this.writers));
     else if (roll < 60 && this.writers.length > 1) this.editAtAuthority();
     else if (roll < 64) this.act(machine, "reads", () => this.readSomething(machine));
@@ -94,100 +103,41 @@ export class Simulation {
 
   private act(machine: Machine, what: string, work: () => void) {
     this.log.push(`${machine.name} ${what}`);
-    work();
+    try {
+      work();
+    } catch (error) {
+      if (!(error instanceof Stalled)) throw error;
+    }
     machine.replica.advance();
   }
 
-  private path(deepest = 3) {
-    return Array.from({ length: 1 + this.random.below(deepest) }, () => this.random.pick(NAMES)).join("/");
-  }
-
-  /** A directory and a name in it, as a program would reach them. Names of conflict copies are among them. */
-  private place(machine: Machine) {
-    const names = this.path().split("/");
-    let dir = machine.replica.root;
-    for (; names.length > 1; names.shift()) {
-      const next = machine.find(`${dir.path}/${names[0]}`);
-      if (!next?.entries) break;
-      dir = next;
-    }
-    const listed = this.random.chance(0.15) ? machine.blocking(() => machine.replica.list(dir)).inOrder : [];
-    const name = this.random.pick(listed)?.name ?? names[0];
-    return { dir, name, node: machine.blocking(() => machine.replica.lookup(dir, name)), path: `${dir.path}/${name}` };
+  private nextMark() {
+    return `[${++this.marks}]`;
   }
 
   private edit(machine: Machine) {
-    const { random } = this;
-    const { replica } = machine;
-    const { dir, name, node, path } = this.place(machine);
-    const make = (mode) => newAttributes(mode, replica.time());
-    const roll = random.below(100);
-    const does = (what, work) => this.act(machine, what, () => machine.attempt(work));
-    if (!node && roll < 35) does(`mkdir ${path}`, () => replica.create(dir, name, make(S_IFDIR | 0o755)));
-    else if (!node) {
-      does(`creates ${path}`, () => {
-        const file = replica.create(dir, name, make(S_IFREG | 0o644));
-        if (roll < 90) this.append(machine, file);
-      });
-    } else if (roll < 35 && isFile(node)) {
-      does(`writes ${path}`, () => {
-        if (roll < 15) this.destroying(machine, node, () => replica.truncate(node, 0));
-        this.append(machine, node);
-      });
-    } else if (roll < 42) {
-      const open = random.pick(this.held.get(machine));
-      if (open) does(`appends through a descriptor on ${open.path}`, () => this.append(machine, open));
-      else if (isFile(node)) this.hold(machine, node);
-    } else if (roll < 50) does(`chmod ${path}`, () => replica.setAttributes(node, { mode: 0o700 + random.below(64) }));
-    else if (roll < 54) does(`touch ${path}`, () => replica.setAttributes(node, { mtime: [random.below(99), 7] }));
-    else if (roll < 70) {
-      does(`removes ${path}`, () =>
-        this.destroying(machine, replica.lookup(dir, name), () => replica.unlink(dir, name)),
-      );
-    } else {
-      const to = this.place(machine);
-      const how = roll < 76 ? "link" : roll < 81 ? "exchange" : "replace";
-      does(`${how} ${path} to ${to.path}`, () => {
-        const displaced = how === "replace" ? replica.lookup(to.dir, to.name) : undefined;
-        if (how === "link") replica.link(to.dir, to.name, node);
-        else this.destroying(machine, displaced, () => replica.rename(dir, name, to.dir, to.name, how));
-      });
-    }
+    this.act(machine, "runs a program", () => this.programs.get(machine).step());
   }
 
-  private hold(machine: Machine, node) {
-    node.handle = 1;
-    this.held.get(machine).push(node);
+  private stallOrResume(machine: Machine) {
+    machine.stalled = !machine.stalled && this.random.chance(0.6);
+    this.log.push(`${machine.name} ${machine.stalled ? "is stalled" : "is not stalled"}`);
   }
 
-  private append(machine: Machine, node) {
-    const mark = `[${++this.marks}]`;
-    const bytes = Buffer.from(mark.padEnd(this.random.chance(0.3) ? 600 : 0, "."));
-    const gap = node.size < CHUNK_SIZE && this.random.chance(0.02) ? CHUNK_SIZE : 0;
-    machine.replica.write(node, node.size + gap, bytes);
-    this.log.push(`  ${mark} in ${node.id}`);
-    // What is written to a file that this machine has unlinked goes nowhere, as on a disk.
-    if (node.nlink === 0 && !node.lost) return;
-    this.owed.add(mark);
-    this.unsafe.get(machine).set(mark, machine.replica.queue.batch);
-  }
-
-  /** Whoever destroys a file has seen what it held, so none of that is owed any more. */
-  private destroying(machine: Machine, node, work: () => void) {
-    const bytes = Buffer.alloc(node?.size ?? 0);
-    if (node) machine.replica.data.read(node, 0, bytes);
-    work();
-    for (const mark of marksIn(asText(bytes))) this.owed.delete(mark);
+  /** Stands for another writer that fills the workspace, or frees it. */
+  private resize() {
+    if (this.space.quota !== Infinity) this.space.quota = this.random.pick(QUOTAS.filter(Number.isFinite));
+    this.log.push(`the quota is ${this.space.quota}`);
   }
 
   private editAtAuthority() {
-    const mark = `[${++this.marks}]`;
+    const mark = this.nextMark();
     this.timeline.command(mark, (origin) => this.commitAtAuthority(origin, mark));
   }
 
   private commitAtAuthority(origin, mark: string) {
     const { random, store } = this;
-    const names = this.path().split("/");
+    const names = randomPath(this.random).split("/");
     const roll = random.below(100);
     this.log.push(`the authority does ${roll} at ${names.join("/")} with ${mark}`);
     try {
@@ -208,8 +158,8 @@ export class Simulation {
         if (roll < 50) tx.unlink(dir, name);
         else if (node) tx.setContent(node, content);
         else tx.create(dir, name, newAttributes(S_IFREG | 0o644, tx.time), content);
-        for (const gone of destroyed) this.owed.delete(gone);
-        if (roll >= 50) this.owed.add(mark);
+        for (const gone of destroyed) this.ledger.owed.delete(gone);
+        if (roll >= 50) this.ledger.owed.add(mark);
       });
     } catch (error) {
       if (!(error instanceof FsError)) throw error;
@@ -217,7 +167,7 @@ export class Simulation {
   }
 
   private readSomething(machine: Machine) {
-    const node = machine.find(this.path());
+    const node = machine.find(randomPath(this.random));
     if (node && isFile(node)) machine.attempt(() => machine.replica.data.read(node, 0, Buffer.alloc(node.size)));
   }
 
@@ -230,21 +180,17 @@ export class Simulation {
 
   private restart(machine: Machine, keepCache: boolean) {
     const { replica } = machine;
-    const safe = keepCache ? replica.queue.batch - 1 : replica.view.acknowledged;
-    for (const [mark, batch] of this.unsafe.get(machine)) if (batch > safe) this.owed.delete(mark);
-    this.forget(machine);
+    this.ledger.killed(machine, keepCache ? replica.queue.batch - 1 : replica.view.acknowledged);
+    this.programs.get(machine).killed();
     this.act(machine, keepCache ? "restarts on its cache" : "restarts blank", () => machine.restart(keepCache));
   }
 
-  private forget(machine: Machine) {
-    this.unsafe.set(machine, new Map());
-    this.held.set(machine, []);
-  }
-
   private settleAndCheck() {
+    for (const machine of this.machines) machine.stalled = false;
     const [only, second] = this.writers;
-    if (!second) only.catchUp();
-    const intended = second ? undefined : replicaTree(only);
+    const isPlain = !second && this.space.quota === Infinity;
+    if (isPlain) only.catchUp();
+    const intended = isPlain ? replicaTree(only) : undefined;
     this.log.push("all settle");
     for (const machine of this.machines) machine.flush();
     checkRows(this.store);
@@ -257,12 +203,7 @@ export class Simulation {
       equal(machine.replica.pendingBytes, 0);
       if (!this.writers.includes(machine)) equal(machine.commitsSent, 0, "a remote change went back up");
     }
-    const kept = marksOf(storedTree(this.store, ROOT));
-    deepStrictEqual(
-      [...this.owed].filter((mark) => !kept.has(mark)),
-      [],
-      "writes were lost",
-    );
+    this.ledger.check();
     if (!intended) return;
     deepStrictEqual(tree, intended);
     deepStrictEqual(this.store.sql.query("SELECT data FROM dws_events WHERE kind = 'conflict'"), []);

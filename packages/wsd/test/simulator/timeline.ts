@@ -10,31 +10,23 @@ import {
   Store,
 } from "../../../dofs/src/index.ts";
 import { strictSql } from "../../../dofs/test/strict-sql.ts";
-import type { Machine } from "./machine.ts";
 import type { Random } from "./random.ts";
-import { checkRows, marksOf, pastTree, storedTree } from "./trees.ts";
+import { finish, type Space } from "./space.ts";
+import { checkRows, marksIn, marksOf, pastTree, storedTree } from "./trees.ts";
 
 /** What a restore or an undo must bring back: all but inode ids and times. */
 const shape = (tree) => Object.entries(tree).map(([path, { mode, nlink, text }]) => [path, mode, nlink, text]);
-
-function finish(steps) {
-  for (;;) {
-    const { done, value } = steps.next();
-    if (done) return value;
-  }
-}
 
 /** Snapshots, restores, undoes, forks and collects under the replicas. Its model is a copy of the tree at each point. */
 export class Timeline {
   private readonly snapshots = new Map();
   private readonly commands = [];
   private names = 0;
-  private collection;
   private fork;
 
   constructor(
     private readonly store: Store,
-    private readonly machines: Machine[],
+    private readonly space: Space,
     private readonly random: Random,
     private readonly log: string[],
     /** The marks that the tree must still hold at the end. */
@@ -62,7 +54,7 @@ export class Timeline {
 
   check() {
     this.log.push("the past is compared");
-    if (this.collection) finish(this.collection);
+    if (this.space.collection) finish(this.space.collection);
     finish(collect(this.store, { graceMs: 0, keepCheckpoints: 0 }));
     for (const [name, tree] of this.snapshots) deepStrictEqual(pastTree(this.store, name), tree);
     deepStrictEqual(finish(fsck(this.store)), []);
@@ -97,12 +89,14 @@ export class Timeline {
 
   /** Runs the job, in one revision or in many, and returns the marks that it took out of the tree. */
   private runJob() {
-    const before = marksOf(this.tree());
+    const copies = (mark, tree) => Object.values(tree).filter(({ text }) => marksIn(text).includes(mark)).length;
+    const before = this.tree();
     const work = this.random.pick([undefined, 12]);
     while (this.store.history.step(work)) checkRows(this.store);
-    const after = marksOf(this.tree());
-    const removed = [...before].filter((mark) => !after.has(mark));
-    for (const mark of removed) this.owed.delete(mark);
+    const after = this.tree();
+    // A program that made the copy which is gone may yet delete the original.
+    for (const mark of marksOf(before)) if (copies(mark, after) < copies(mark, before)) this.owed.delete(mark);
+    const removed = [...marksOf(before)].filter((mark) => copies(mark, after) === 0);
     return removed;
   }
 
@@ -147,18 +141,14 @@ export class Timeline {
     checkRows(fork);
   }
 
-  /** A few steps at a time, so that commits and uploads land in the middle. It spares what a workspace spares. */
+  /** A few steps at a time, so that commits and uploads land in the middle. */
   private collectSome() {
-    const { store, machines, random } = this;
+    const { space, random } = this;
     this.log.push("the authority collects");
-    this.collection ??= collect(store, {
-      graceMs: 0,
-      keepCheckpoints: random.pick([1, 100]),
-      isPinned: (hash, rev) => machines.some(({ cursor, pinned }) => cursor < rev || pinned.includes(hash)),
-    });
-    if (random.chance(0.5)) for (const machine of machines) machine.catchUp();
-    for (let steps = 1 + random.below(16); steps > 0 && this.collection; steps--) {
-      if (this.collection.next().done) this.collection = undefined;
+    space.collection ??= space.start(random.pick([0, 1, 100]));
+    if (random.chance(0.5)) for (const machine of space.machines) if (!machine.stalled) machine.settle();
+    for (let steps = 1 + random.below(32); steps > 0 && space.collection; steps--) {
+      if (space.collection.next().done) space.collection = undefined;
     }
   }
 }

@@ -3,6 +3,8 @@ import { access, constants, lstat, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
+import type { Behind } from "../../../../workspace/src/history/types.ts";
+import { warnIfBehind } from "../../client/behind.ts";
 import { withClient } from "../../client/connect.ts";
 import { remotePath } from "../../client/files.ts";
 import { defineCommand, optionsOf } from "../../command.ts";
@@ -74,12 +76,16 @@ async function run(file: string, path: string | undefined): Promise<void> {
   if (/\.(zip|xz|zst|bz2)$/.test(file)) throw usageError("an export is tar, so name it .tar or .tar.gz");
   const progress = new Progress();
   progress.files = 1;
+  const mounts: Behind = {};
   await withClient(common, async (client) => {
     const query = { path: path && remotePath(path), at, gzip, state: state ? undefined : false };
     const response = await client.send("GET", "/export", { query });
+    const behind = response.headers["x-behind"];
+    if (typeof behind === "string") mounts.behind = JSON.parse(behind);
+    warnIfBehind(mounts);
     await progress.show(save(progress.count(whole(client.bytes(response), gzip)), file));
   });
   if (file === "-") return;
-  if (common.json) await printJson({ file, bytes: progress.bytes });
+  if (common.json) await printJson({ file, bytes: progress.bytes, ...mounts });
   else await print(`exported ${formatBytes(progress.bytes)} to ${printable(file)}`);
 }

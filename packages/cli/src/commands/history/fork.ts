@@ -1,4 +1,5 @@
 import type { ForkProgress, ForkResult } from "../../../../workspace/src/history/types.ts";
+import { warnIfBehind } from "../../client/behind.ts";
 import type { Client } from "../../client/client.ts";
 import { withClient } from "../../client/connect.ts";
 import { serverEvents } from "../../client/server-events.ts";
@@ -38,6 +39,7 @@ async function run(name: string): Promise<void> {
     const progress = new Progress();
     const copying = copy(client, json, progress);
     await progress.show(copying.then(() => undefined));
+    warnIfBehind(await copying);
     await (options.json ? printJson(await copying) : print(`forked ${client.workspace} into ${name}`));
   });
 }

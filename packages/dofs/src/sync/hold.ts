@@ -1,0 +1,83 @@
+/**
+ * What follows a refused write. A program that believed the write had worked may have gone on to remove the only
+ * other copy, as `gzip` and every save by rename do. So until its mount has heard of the refusal, each of that
+ * mount's operations that would destroy something is refused too.
+ */
+import { toByteString } from "../bytes.ts";
+import { unpackChunk } from "../codec.ts";
+import { chunkAt, windowOf } from "../content.ts";
+import type { Errno } from "../errors.ts";
+import { CHUNK_SIZE } from "../limits.ts";
+import { type ByteString, type Content, type InodeId, timeToMs } from "../model.ts";
+import type { Store } from "../store.ts";
+import { type Commit, MAX_COMMIT_OPERATIONS } from "./messages.ts";
+
+/** It is stored with the outcome of the replica's last commit. */
+export interface Hold {
+  /** The last commit that had something refused, and when, in milliseconds since 1970. */
+  sequence: number;
+  time: number;
+  error: Errno;
+  /** The latest files whose content was refused. The replica's later edits of these build on bytes that never came. */
+  files: InodeId[];
+}
+
+/** Whether the commit was made before its replica had heard of the refusal. One that does not say is judged by its clock. */
+const isUnaware = ({ heard, parts }: Commit, hold: Hold): boolean =>
+  heard === undefined
+    ? parts.some(({ operations }) => operations.some(({ time }) => timeToMs(time) <= hold.time))
+    : heard < hold.sequence;
+
+/** The hold as it stands while one commit is applied. */
+export class Holding {
+  private latest: Omit<Hold, "files"> | undefined;
+  private readonly files: Set<InodeId>;
+
+  constructor(
+    private readonly store: Store,
+    private readonly commit: Commit,
+    stored: Hold | undefined,
+  ) {
+    const hold = stored && isUnaware(commit, stored) ? stored : undefined;
+    this.latest = hold;
+    this.files = new Set(hold?.files);
+  }
+
+  /** Set while destroying operations are refused. */
+  get error(): Errno | undefined {
+    return this.latest?.error;
+  }
+
+  get hold(): Hold | undefined {
+    return this.latest && { ...this.latest, files: [...this.files].slice(-MAX_COMMIT_OPERATIONS) };
+  }
+
+  refused(error: Errno, file: InodeId | undefined): void {
+    this.latest = { sequence: this.commit.sequence, time: this.store.now(), error: this.error ?? error };
+    if (file !== undefined) this.files.add(file);
+  }
+
+  lacksContentOf(id: InodeId): boolean {
+    return this.files.has(id);
+  }
+}
+
+/** Whether `after` is `before` with bytes added at its end. It says no where it would have to ask the bucket. */
+export function onlyAppends(store: Store, before: Content, after: Content): boolean {
+  if (before.size === 0) return true;
+  if (after.size < before.size) return false;
+  const last = windowOf(before.size - 1);
+  const whole = ({ inline, chunks }: Content): string =>
+    last === 0 ? "" : `${inline};${chunks.filter(([window]) => window < last).join()}`;
+  if (whole(before) !== whole(after)) return false;
+  const [old, fresh] = [windowBytes(store, before, last), windowBytes(store, after, last)];
+  const length = before.size - last * CHUNK_SIZE;
+  return old !== undefined && fresh?.slice(0, length).padEnd(length, "\0") === old.padEnd(length, "\0");
+}
+
+function windowBytes(store: Store, content: Content, window: number): ByteString | undefined {
+  const hash = chunkAt(content, window);
+  if (!hash) return window === 0 ? content.inline : "";
+  const chunk = store.chunks.atHand([hash]).get(hash);
+  return chunk && toByteString(unpackChunk(store.codec, chunk));
+}
