@@ -6,7 +6,7 @@ import { readFile } from "node:fs/promises";
 import { fileURLToPath, URL } from "node:url";
 
 const FILES = /[\\/]just-bash[\\/]dist[\\/]bundle[\\/].*\.js$/;
-const SHELL = new URL("../../packages/workspace/src/backends/bash/shell/", import.meta.url);
+const SHELL = new URL("../../packages/bash/src/shell/", import.meta.url);
 /** Our modules, by the names that patches call them. */
 const MODULES = { __text: "text.ts", __sed: "sed-replacement.ts", __pattern: "pattern-error.ts" };
 /** The files of sed, of awk, and of the evaluator that jq and yq share. */

@@ -6,7 +6,7 @@ import { justBashPatches } from "./just-bash-patches.mjs";
 
 const MODULE = /^virtual:shell-source$/;
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const ENTRY = "packages/workspace/src/backends/worker/isolate.ts";
+const ENTRY = "packages/bash/src/worker/isolate.ts";
 
 /** just-bash reaches these only from commands that the shell leaves out, and some of them weigh megabytes. */
 const UNUSED = /^(@mongodb-js\/zstd|node-liblzma|sql\.js|run|typescript|guarded-fetch)$/;

@@ -14,8 +14,8 @@ export const nodeEntries = {
 /** Output name under dist/workerd/, to source. */
 export const workerdEntries = {
   index: "packages/workspace/src/index.ts",
-  "backends/worker": "packages/workspace/src/backends/worker/index.ts",
-  "backends/container": "packages/workspace/src/backends/container/index.ts",
+  "backends/worker": "packages/bash/src/worker/index.ts",
+  "backends/container": "packages/container/src/index.ts",
   agent: "packages/agent/src/index.ts",
   "agent/mcp": "packages/agent/src/mcp.ts",
   client: "packages/inspector/src/client/index.ts",

@@ -1,6 +1,6 @@
 /** A workspace with the worker backend, as the README sets it up. PUT stores files, and POST runs a command. */
 import { DurableObject } from "cloudflare:workers";
-import { WorkerBackend } from "../../packages/workspace/src/backends/worker/index.ts";
+import { WorkerBackend } from "../../packages/bash/src/worker/index.ts";
 import { getWorkspace, withWorkspace } from "../../packages/workspace/src/index.ts";
 
 interface Env {

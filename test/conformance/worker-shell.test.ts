@@ -1,7 +1,7 @@
-import { fileHost } from "../../packages/workspace/src/backends/bash/host/files.ts";
-import { Namespace, newScratchVolume } from "../../packages/workspace/src/backends/bash/host/namespace.ts";
-import { StoreVolume } from "../../packages/workspace/src/backends/bash/host/store-volume.ts";
-import { ShellFileSystem } from "../../packages/workspace/src/backends/bash/shell/file-system.ts";
+import { fileHost } from "../../packages/bash/src/host/files.ts";
+import { Namespace, newScratchVolume } from "../../packages/bash/src/host/namespace.ts";
+import { StoreVolume } from "../../packages/bash/src/host/store-volume.ts";
+import { ShellFileSystem } from "../../packages/bash/src/shell/file-system.ts";
 import { localFs } from "../../packages/workspace/test/local-workspace.ts";
 import { workspaceOperations } from "./adapters.ts";
 import { conformance } from "./suite.ts";

@@ -2,8 +2,8 @@
 import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
 import { CancelledNotificationSchema, isJSONRPCRequest } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
-import { type RouteCall, readQuery } from "../../workspace/src/http/route.ts";
-import type { Extension } from "../../workspace/src/part.ts";
+import { type RouteCall, readQuery } from "../../core/src/route.ts";
+import type { Extension } from "../../exec/src/part.ts";
 import { createMcpServer } from "./mcp-server.ts";
 import { checkToolOptions, type ToolOptions } from "./toolset.ts";
 

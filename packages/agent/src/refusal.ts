@@ -1,6 +1,6 @@
 /** Turns any failure into a bounded message that tells a model what to try next. */
 import type { z } from "zod";
-import { type ErrorCode, errorCode } from "../../workspace/src/errors.ts";
+import { type ErrorCode, errorCode } from "../../core/src/errors.ts";
 import { shorten } from "./bounds.ts";
 import { ToolError } from "./tool.ts";
 

@@ -1,6 +1,6 @@
 /** Binds the tools to a workspace: checks each call's input, runs it, and logs it. */
 import { z } from "zod";
-import { checkOptions } from "../../workspace/src/options.ts";
+import { checkOptions } from "../../core/src/options.ts";
 import { shorten } from "./bounds.ts";
 import { inputRefusal, refusal } from "./refusal.ts";
 import type { ToolAccess, ToolContext, ToolDefinition, ToolError, ToolWorkspace } from "./tool.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Fs } from "../../workspace/src/fs/fs.ts";
+import { Fs } from "../../vfs/src/fs.ts";
 import { BaseWorkspace } from "../../workspace/src/workspace.ts";
 import { localStorage } from "../../workspace/test/local-workspace.ts";
 import { nativeCodec } from "../../wsd/src/codec.ts";

@@ -1,6 +1,6 @@
 /** Measures the store with a Durable Object's own row counters. */
 import { DurableObject } from "cloudflare:workers";
-import { CountingSql } from "../../workspace/src/storage.ts";
+import { CountingSql } from "../../core/src/storage.ts";
 import { workerdCodec } from "../../workspace/src/workerd/codec.ts";
 import { archiveEvents, collect, collectionDue, exportPage, fsck, queryEvents, Store } from "../src/index.ts";
 import { allChanges, drain, editsOf, finish } from "./tree-edits.ts";

@@ -2,9 +2,9 @@
  * How many arguments each public method reads. JavaScript drops the rest in silence, so without this
  * `fs.rename(a, b, { overwrite: false })` would overwrite, and `memory.purge(filter, { dryRun: true })` would purge.
  */
-import { WorkspaceError } from "./errors.ts";
-import { Fs } from "./fs/fs.ts";
-import { checkSurplus } from "./options.ts";
+import { WorkspaceError } from "../../core/src/errors.ts";
+import { checkSurplus } from "../../core/src/options.ts";
+import { Fs } from "../../vfs/src/fs.ts";
 import type { WorkspaceView } from "./workspace.ts";
 
 type PartName = "fs" | "shell" | "history" | "archive" | "events" | "memory" | "projections" | "watchers" | "ports";

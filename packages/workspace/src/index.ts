@@ -1,21 +1,21 @@
 /** The entry point for Workers. */
 
-export type * from "./archive/types.ts";
-export type { Backend } from "./backends/backend.ts";
-export { DaemonBackend, type DaemonBackendOptions, type DaemonLaunch } from "./backends/daemon.ts";
-export { type ErrorCode, errorCode, WorkspaceError } from "./errors.ts";
-export type * from "./events/types.ts";
-export type { RemoteFs, RemoteWatcher } from "./fs/remote.ts";
-export type * from "./fs/types.ts";
-export type * from "./history/types.ts";
+export type * from "../../archive/src/types.ts";
+export { type ErrorCode, errorCode, WorkspaceError } from "../../core/src/errors.ts";
+export type { Marks } from "../../core/src/origin.ts";
+export type { Route, RouteCall } from "../../core/src/route.ts";
+export type * from "../../events/src/types.ts";
+export type { Backend } from "../../exec/src/backend.ts";
+export { DaemonBackend, type DaemonBackendOptions, type DaemonLaunch } from "../../exec/src/daemon-backend.ts";
+export type { Extension } from "../../exec/src/part.ts";
+export type * from "../../exec/src/shell/types.ts";
+export type * from "../../history/src/types.ts";
+export * from "../../live/src/public.ts";
+export type * from "../../memory/src/types.ts";
+export type * from "../../ports/src/types.ts";
+export type * from "../../vfs/src/types.ts";
 export { hasToken } from "./http/access.ts";
-export type { Route, RouteCall } from "./http/route.ts";
-export * from "./live/public.ts";
-export type * from "./memory/types.ts";
-export type { Marks } from "./origin.ts";
-export type { Extension } from "./part.ts";
-export type * from "./ports/types.ts";
-export type * from "./shell/types.ts";
+export type { RemoteFs, RemoteWatcher } from "./remote-fs.ts";
 export type { WorkspaceStatus } from "./status.ts";
 export { getWorkspace, type RemoteExecHandle, type RemoteShell, type WorkspaceStub } from "./stub.ts";
 export { type WithWorkspace, withWorkspace } from "./workerd/with-workspace.ts";

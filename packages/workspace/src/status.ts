@@ -1,7 +1,7 @@
+import type { Core } from "../../core/src/core.ts";
 import type { Conflict, WithdrawnConflict } from "../../dofs/src/index.ts";
-import type { Core } from "./core.ts";
-import { queryEvents } from "./events/query.ts";
-import type { ReplicaHub } from "./replicas/hub.ts";
+import { queryEvents } from "../../events/src/query.ts";
+import type { ReplicaHub } from "../../exec/src/replicas/hub.ts";
 
 const RECENT_CONFLICTS = 20;
 

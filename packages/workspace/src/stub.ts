@@ -1,7 +1,8 @@
 /** The API as it crosses Workers RPC. */
-import { fsForRpc, type RemoteFs } from "./fs/remote.ts";
-import type { Marks } from "./origin.ts";
-import type * as shell from "./shell/types.ts";
+
+import type { Marks } from "../../core/src/origin.ts";
+import type * as shell from "../../exec/src/shell/types.ts";
+import { fsForRpc, type RemoteFs } from "./remote-fs.ts";
 import type { WorkspaceView } from "./workspace.ts";
 
 /** A stream of objects cannot cross, so the caller asks for each event. */

@@ -1,13 +1,13 @@
 /** What a workspace is made with. */
 import * as z from "zod";
-import type { Backend } from "./backends/backend.ts";
-import type { CoreOptions } from "./core.ts";
-import { RETENTION } from "./events/arguments.ts";
-import type { EventsOptions } from "./events/types.ts";
-import type { HistoryOptions } from "./history/types.ts";
-import type { LiveOptions } from "./live/types.ts";
-import { callback } from "./options.ts";
-import type { Extension } from "./part.ts";
+import type { CoreOptions } from "../../core/src/core.ts";
+import { callback } from "../../core/src/options.ts";
+import { RETENTION } from "../../events/src/arguments.ts";
+import type { EventsOptions } from "../../events/src/types.ts";
+import type { Backend } from "../../exec/src/backend.ts";
+import type { Extension } from "../../exec/src/part.ts";
+import type { HistoryOptions } from "../../history/src/types.ts";
+import type { LiveOptions } from "../../live/src/types.ts";
 
 export interface WorkspaceOptions extends CoreOptions, HistoryOptions, EventsOptions, LiveOptions {
   /** Where commands run. The first is the default. */

@@ -1,41 +1,45 @@
 /** The facade: it wires the parts together and has no logic of its own. It runs on any runtime. */
 
-import { openArchive } from "./archive/part.ts";
-import type { ArchiveApi } from "./archive/types.ts";
+import { openArchive } from "../../archive/src/part.ts";
+import type { ArchiveApi } from "../../archive/src/types.ts";
+import { Core, type Runtime } from "../../core/src/core.ts";
+import { WorkspaceError } from "../../core/src/errors.ts";
+import { checkOptions, checkSurplus } from "../../core/src/options.ts";
+import { checkOrigin, type Marks } from "../../core/src/origin.ts";
+import { type Route, strictRoute } from "../../core/src/route.ts";
+import { type AlarmClock, CountingSql, eraseWorkspace } from "../../core/src/storage.ts";
+import { openEvents } from "../../events/src/part.ts";
+import type { EventsApi } from "../../events/src/types.ts";
+import type { Carried, Part, PartHost } from "../../exec/src/part.ts";
+import { ReplicaHub } from "../../exec/src/replicas/hub.ts";
+import { Shell } from "../../exec/src/shell/shell.ts";
+import type { ShellApi } from "../../exec/src/shell/types.ts";
+import { openHistory } from "../../history/src/part.ts";
+import type { HistoryApi } from "../../history/src/types.ts";
+import { withSocketToken } from "../../live/src/channel.ts";
+import { openLive } from "../../live/src/part.ts";
+import type { LiveApi, ProjectionsApi, WatchersApi } from "../../live/src/types.ts";
+import type { Projected } from "../../live/src/values.ts";
+import { openMemory } from "../../memory/src/part.ts";
+import type { MemoryApi } from "../../memory/src/types.ts";
+import { openPorts } from "../../ports/src/part.ts";
+import type { PortsApi } from "../../ports/src/types.ts";
+import type { WorkspaceFs } from "../../vfs/src/types.ts";
 import { checkBackendId, PublicFs, withArity } from "./arity.ts";
-import { Core, type Runtime } from "./core.ts";
-import { WorkspaceError } from "./errors.ts";
-import { openEvents } from "./events/part.ts";
-import type { EventsApi } from "./events/types.ts";
-import type { WorkspaceFs } from "./fs/types.ts";
-import { openHistory } from "./history/part.ts";
-import type { HistoryApi } from "./history/types.ts";
 import { execRoutes } from "./http/exec-routes.ts";
 import { fileRoutes } from "./http/file-routes.ts";
-import { type Route, strictRoute } from "./http/route.ts";
 import { serve } from "./http/router.ts";
 import { workspaceRoutes } from "./http/workspace-routes.ts";
 import { openInspector } from "./inspector/part.ts";
-import { withSocketToken } from "./live/channel.ts";
-import { openLive } from "./live/part.ts";
-import type { LiveApi, ProjectionsApi, WatchersApi } from "./live/types.ts";
-import type { Projected } from "./live/values.ts";
-import { openMemory } from "./memory/part.ts";
-import type { MemoryApi } from "./memory/types.ts";
-import { checkOptions, checkSurplus } from "./options.ts";
-import { checkOrigin, type Marks } from "./origin.ts";
-import type { Carried, Part, PartHost } from "./part.ts";
-import { openPorts } from "./ports/part.ts";
-import type { PortsApi } from "./ports/types.ts";
-import { ReplicaHub } from "./replicas/hub.ts";
-import { Shell } from "./shell/shell.ts";
-import type { ShellApi } from "./shell/types.ts";
 import { statusOf, type WorkspaceStatus } from "./status.ts";
-import { type AlarmClock, CountingSql, eraseWorkspace } from "./storage.ts";
 import { stubOf, type WorkspaceStub } from "./stub.ts";
 import { WORKSPACE_OPTIONS, type WorkspaceOptions } from "./workspace-options.ts";
 
 export type { WorkspaceOptions };
+
+declare module "../../exec/src/part.ts" {
+  interface WholeWorkspace extends WorkspaceView {}
+}
 
 /** All that lives from the opening of a workspace to its `destroy()`. */
 interface Parts {
@@ -110,7 +114,7 @@ class Lifetime {
     const shell = new Shell(core, hub, this.options.backends ?? []);
     const view = (marks: Marks = {}): WorkspaceView => new WorkspaceView(this, marks);
     const carried = (): Carried[] => Object.values(features).flatMap((part) => part.carried ?? []);
-    const host: PartHost = { core, hub, shell, options: this.options, view, carried };
+    const host: PartHost<WorkspaceOptions> = { core, hub, shell, options: this.options, view, carried };
     const features: Features = {
       history: openHistory(host),
       archive: openArchive(host),

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import * as z from "zod";
-import { checkOptions } from "../src/options.ts";
+import { checkOptions } from "../../core/src/options.ts";
 
 const schema = z.strictObject({ label: z.string(), rules: z.array(z.strictObject({ keep: z.int() })) }).partial();
 const check = (options: unknown) => checkOptions("undo", schema, options);

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, test } from "vitest";
 import WebSocket from "ws";
 import { hasFuse, needs } from "../../../test/harness/needs.ts";
 import { unusedPort } from "../../../test/harness/ports.ts";
-import { settingsOf } from "../src/backends/container/options.ts";
+import { settingsOf } from "../../container/src/options.ts";
 import { startPlatform } from "./container/platform.ts";
 
 const DEV_SERVER = `

@@ -2,14 +2,18 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { packChunk } from "../../dofs/src/index.ts";
+import { DaemonBackend } from "../../exec/src/daemon-backend.ts";
+import { GRACE_MS } from "../../exec/src/replicas/channel.ts";
+import { ReplicaHub } from "../../exec/src/replicas/hub.ts";
+import { PATIENCE_MS } from "../../exec/src/replicas/patience.ts";
+import {
+  REGISTRATION_BURST,
+  REGISTRATION_INTERVAL_MS,
+  registerReplica,
+} from "../../exec/src/replicas/registrations.ts";
+import { Shell } from "../../exec/src/shell/shell.ts";
 import { FrameTransport, MAX_HASHES_PER_CALL, openDaemonSession } from "../../rpc/src/index.ts";
 import { nativeCodec } from "../../wsd/src/codec.ts";
-import { DaemonBackend } from "../src/backends/daemon.ts";
-import { GRACE_MS } from "../src/replicas/channel.ts";
-import { ReplicaHub } from "../src/replicas/hub.ts";
-import { PATIENCE_MS } from "../src/replicas/patience.ts";
-import { REGISTRATION_BURST, REGISTRATION_INTERVAL_MS, registerReplica } from "../src/replicas/registrations.ts";
-import { Shell } from "../src/shell/shell.ts";
 import { localCore } from "./local-workspace.ts";
 
 beforeEach(() => void vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"] }));

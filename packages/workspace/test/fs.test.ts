@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { CHUNK_SIZE, COMMIT_EVENT_BYTES } from "../../dofs/src/index.ts";
-import { Fs } from "../src/fs/fs.ts";
+import { Fs } from "../../vfs/src/fs.ts";
 import { localFs } from "./local-workspace.ts";
 
 const codeOf = (promise) => promise.then(() => "ok").catch((error) => error.code);

@@ -1,7 +1,7 @@
+import { Core } from "../../core/src/core.ts";
 import { strictSql } from "../../dofs/test/strict-sql.ts";
+import { Fs } from "../../vfs/src/fs.ts";
 import { nativeCodec } from "../../wsd/src/codec.ts";
-import { Core } from "../src/core.ts";
-import { Fs } from "../src/fs/fs.ts";
 
 /** The shape of `ctx.storage` on better-sqlite3. The alarm is only a value: a test fires it. */
 export function localStorage(sql = strictSql()) {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { openMemory } from "../src/memory/part.ts";
+import { openMemory } from "../../memory/src/part.ts";
 import { localCore } from "./local-workspace.ts";
 
 function open(options = {}) {

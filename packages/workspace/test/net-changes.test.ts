@@ -1,9 +1,9 @@
 /** A command's `changes`, judged by listings of the tree from before and after it. */
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Fs } from "../src/fs/fs.ts";
-import { ReplicaHub } from "../src/replicas/hub.ts";
-import { Shell } from "../src/shell/shell.ts";
+import { ReplicaHub } from "../../exec/src/replicas/hub.ts";
+import { Shell } from "../../exec/src/shell/shell.ts";
+import { Fs } from "../../vfs/src/fs.ts";
 import { localCore } from "./local-workspace.ts";
 
 const path = fc.array(fc.constantFrom("a", "b", "c"), { minLength: 1, maxLength: 2 }).map((names) => names.join("/"));

@@ -1,11 +1,11 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { InodeChangeKind, S_IFDIR, S_IFREG } from "../../dofs/src/index.ts";
-import { DaemonBackend } from "../src/backends/daemon.ts";
-import { Fs } from "../src/fs/fs.ts";
-import { GRACE_MS } from "../src/replicas/channel.ts";
-import { ReplicaHub } from "../src/replicas/hub.ts";
-import { NetChanges } from "../src/shell/net-changes.ts";
-import { Shell } from "../src/shell/shell.ts";
+import { DaemonBackend } from "../../exec/src/daemon-backend.ts";
+import { GRACE_MS } from "../../exec/src/replicas/channel.ts";
+import { ReplicaHub } from "../../exec/src/replicas/hub.ts";
+import { NetChanges } from "../../exec/src/shell/net-changes.ts";
+import { Shell } from "../../exec/src/shell/shell.ts";
+import { Fs } from "../../vfs/src/fs.ts";
 import { localCore } from "./local-workspace.ts";
 
 afterEach(() => vi.useRealTimers());

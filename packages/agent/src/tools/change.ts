@@ -1,6 +1,6 @@
 /** `write` and `edit`. Each commits under an id of its own, so it is undone alone and keeps the view's label. */
 import { z } from "zod";
-import { errorCode } from "../../../workspace/src/errors.ts";
+import { errorCode } from "../../../core/src/errors.ts";
 import { detectFormat } from "../text/encoding.ts";
 import { replaceOnce } from "../text/replace.ts";
 import { defineTool, pathField, ToolError } from "../tool.ts";

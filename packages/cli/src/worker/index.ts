@@ -1,7 +1,7 @@
 /** The Worker that `dws serve` runs: one Durable Object for each name under /c/. */
 import { DurableObject } from "cloudflare:workers";
 import { mcpRoutes } from "../../../agent/src/mcp.ts";
-import { WorkerBackend } from "../../../workspace/src/backends/worker/index.ts";
+import { WorkerBackend } from "../../../bash/src/worker/index.ts";
 import { DaemonBackend, hasToken, WorkspaceError, withWorkspace } from "../../../workspace/src/index.ts";
 import { isWorkspaceName, NAME_RULE } from "../workspace-name.ts";
 import { type Env, orderSandbox } from "./env.ts";

@@ -1,4 +1,4 @@
-import type { BuiltInProjections, Frame, LiveEvent, Projected, Pull } from "../../../workspace/src/live/values.ts";
+import type { BuiltInProjections, Frame, LiveEvent, Projected, Pull } from "../../../live/src/values.ts";
 import { Connection, type SocketClass } from "./connection.ts";
 import { type EventWindow, LogWindow } from "./event-window.ts";
 import { Http, type HttpOptions } from "./http.ts";

@@ -1,5 +1,5 @@
 /** Keeps one pull waiting at the workspace: on a WebSocket where one opens, and otherwise as a long poll. */
-import type { Frame, Pull } from "../../../workspace/src/live/values.ts";
+import type { Frame, Pull } from "../../../live/src/values.ts";
 import { ClientError, type Http } from "./http.ts";
 
 const PROTOCOL = "dws.live.1";

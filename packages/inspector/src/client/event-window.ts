@@ -1,5 +1,5 @@
 /** A bounded run of the log with no holes, which follows the head or pages away from it. */
-import type { Frame, LiveEvent } from "../../../workspace/src/live/values.ts";
+import type { Frame, LiveEvent } from "../../../live/src/values.ts";
 import { ClientError } from "./http.ts";
 import { Cell, type Store } from "./store.ts";
 

@@ -10,7 +10,7 @@ export type {
   StorageSeries,
   TaskSummary,
   Usage,
-} from "../../../workspace/src/live/values.ts";
+} from "../../../live/src/values.ts";
 export { type ClientOptions, type ClientStatus, createClient, type EventsListener, type LiveClient } from "./client.ts";
 export type { EventWindow, WindowSnapshot } from "./event-window.ts";
 export { ClientError } from "./http.ts";

@@ -1,4 +1,4 @@
-import type { Projected } from "../../../workspace/src/live/values.ts";
+import type { Projected } from "../../../live/src/values.ts";
 import { Cell } from "./store.ts";
 
 /** One projection's value, under the one rule: the higher sequence wins, wherever it came from. */

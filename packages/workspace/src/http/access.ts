@@ -1,7 +1,7 @@
 /** Who may call a route: the bearer of a token, or a signed-in browser on the workspace's own origin. */
-import { WorkspaceError } from "../errors.ts";
-import { withSocketToken } from "../live/channel.ts";
-import type { Route, SignIn } from "./route.ts";
+import { WorkspaceError } from "../../../core/src/errors.ts";
+import type { Route, SignIn } from "../../../core/src/route.ts";
+import { withSocketToken } from "../../../live/src/channel.ts";
 
 const LOOPBACK = /^(?:(?:.+\.)?localhost|127(?:\.\d+){3}|\[::1\])$/;
 

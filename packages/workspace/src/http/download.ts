@@ -1,9 +1,10 @@
 /** A file's bytes as a response, with ranges and conditions as in RFC 9110. */
+
+import type { Core } from "../../../core/src/core.ts";
+import { WorkspaceError } from "../../../core/src/errors.ts";
 import { type Inode, PERMISSION_BITS, timeToMs } from "../../../dofs/src/index.ts";
-import type { Core } from "../core.ts";
-import { WorkspaceError } from "../errors.ts";
-import { contentOf, readStream, type Span } from "../fs/bytes-out.ts";
-import { checkEtag } from "../fs/edit.ts";
+import { contentOf, readStream, type Span } from "../../../vfs/src/bytes-out.ts";
+import { checkEtag } from "../../../vfs/src/edit.ts";
 import { errorResponse } from "./router.ts";
 
 /** The tags of an `If-Match` or `If-None-Match`. A proxy that compresses marks ours as weak, so that is ignored. */

@@ -1,13 +1,13 @@
 /** The routes that run commands. docs/commands.md describes them. */
 import * as z from "zod";
+import { errorCode, WorkspaceError } from "../../../core/src/errors.ts";
+import { json, type Route, type RouteCall, readJson, readQuery } from "../../../core/src/route.ts";
+import { within } from "../../../core/src/within.ts";
 import { fromByteString, toByteString } from "../../../dofs/src/index.ts";
-import { errorCode, WorkspaceError } from "../errors.ts";
-import { streamOf } from "../shell/handle.ts";
-import { commandSchema, execFields } from "../shell/options.ts";
-import type { Shell } from "../shell/shell.ts";
-import type { ExecHandle } from "../shell/types.ts";
-import { within } from "../within.ts";
-import { json, type Route, type RouteCall, readJson, readQuery } from "./route.ts";
+import { streamOf } from "../../../exec/src/shell/handle.ts";
+import { commandSchema, execFields } from "../../../exec/src/shell/options.ts";
+import type { Shell } from "../../../exec/src/shell/shell.ts";
+import type { ExecHandle } from "../../../exec/src/shell/types.ts";
 
 const KEEP_ALIVE_MS = 15_000;
 

@@ -1,15 +1,15 @@
 import * as z from "zod";
+import type { Core } from "../../../core/src/core.ts";
+import { errorCode, WorkspaceError, withPath } from "../../../core/src/errors.ts";
+import { json, type Route, type RouteCall, readJson, readQuery } from "../../../core/src/route.ts";
 import { decodeName, isDirectory, isSymlink, PERMISSION_BITS } from "../../../dofs/src/index.ts";
-import type { Core } from "../core.ts";
-import { errorCode, WorkspaceError, withPath } from "../errors.ts";
-import { BATCH } from "../fs/batch.ts";
-import { Fs } from "../fs/fs.ts";
-import { lookup } from "../fs/paths.ts";
-import { find } from "../fs/search.ts";
-import type { BatchOperation } from "../fs/types.ts";
-import { statsOf, viewAt } from "../fs/view.ts";
+import { BATCH } from "../../../vfs/src/batch.ts";
+import { Fs } from "../../../vfs/src/fs.ts";
+import { lookup } from "../../../vfs/src/paths.ts";
+import { find } from "../../../vfs/src/search.ts";
+import type { BatchOperation } from "../../../vfs/src/types.ts";
+import { statsOf, viewAt } from "../../../vfs/src/view.ts";
 import { download, tagsIn } from "./download.ts";
-import { json, type Route, type RouteCall, readJson, readQuery } from "./route.ts";
 
 const UPLOAD_READ_BYTES = 256 * 1024;
 

@@ -1,9 +1,10 @@
 /** Finds the route, checks the caller, and turns errors into responses. */
+
+import { errorCode, httpStatus, WorkspaceError } from "../../../core/src/errors.ts";
+import { checkOrigin } from "../../../core/src/origin.ts";
+import { json, MAX_JSON_BYTES, type Route } from "../../../core/src/route.ts";
 import { decodeName, encodeName, type Origin } from "../../../dofs/src/index.ts";
-import { errorCode, httpStatus, WorkspaceError } from "../errors.ts";
-import { checkOrigin } from "../origin.ts";
 import { authorize, confine } from "./access.ts";
-import { json, MAX_JSON_BYTES, type Route } from "./route.ts";
 
 export const ROUTE_PREFIX = /^\/c\/[^/]+/;
 const MAX_DISCARDED_BYTES = 1024 ** 3;

@@ -1,9 +1,9 @@
 /** The routes about the workspace as a whole. */
-import type { Core } from "../core.ts";
-import { WorkspaceError } from "../errors.ts";
-import type { ReplicaHub } from "../replicas/hub.ts";
+import type { Core } from "../../../core/src/core.ts";
+import { WorkspaceError } from "../../../core/src/errors.ts";
+import { json, type Route } from "../../../core/src/route.ts";
+import type { ReplicaHub } from "../../../exec/src/replicas/hub.ts";
 import { statusOf } from "../status.ts";
-import { json, type Route } from "./route.ts";
 
 export function workspaceRoutes(core: Core, hub: ReplicaHub, destroy: () => Promise<void>): Route[] {
   return [

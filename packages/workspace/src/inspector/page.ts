@@ -1,4 +1,4 @@
-import { WorkspaceError } from "../errors.ts";
+import { WorkspaceError } from "../../../core/src/errors.ts";
 import { pageSource } from "./page-source.ts";
 
 /** The page holds no data, so the same document signs a browser in under a 401. */

@@ -1,16 +1,16 @@
 /** The inspector's routes: the page, and signing in and out. docs/inspector.md describes them. */
-import { WorkspaceError } from "../errors.ts";
+import { WorkspaceError } from "../../../core/src/errors.ts";
+import { NO_OPTIONS } from "../../../core/src/options.ts";
+import { json, type Route, type RouteCall, readJson } from "../../../core/src/route.ts";
+import type { Part, PartHost } from "../../../exec/src/part.ts";
 import { bearerOf } from "../http/access.ts";
-import { json, type Route, type RouteCall, readJson } from "../http/route.ts";
-import { NO_OPTIONS } from "../options.ts";
-import type { Part, PartHost } from "../part.ts";
 import { pageResponse } from "./page.ts";
 import { Passes } from "./passes.ts";
 
 const CODE_MS = 5 * 60_000;
 const COOKIE_MS = 7 * 24 * 3_600_000;
 
-export function openInspector({ core: { store }, options }: PartHost): Part {
+export function openInspector({ core: { store }, options }: PartHost<{ token?: string }>): Part {
   const token = options.token?.trim() ?? "";
   const codes = new Passes(store, token, "sign-in-codes", CODE_MS);
   const cookies = new Passes(store, token, "sign-in-cookies", COOKIE_MS);

@@ -1,6 +1,6 @@
 /** Opens a SQLite file with whichever driver this runtime has. All three have the same few calls. */
 import { createRequire } from "node:module";
-import { WorkspaceError } from "../errors.ts";
+import { WorkspaceError } from "../../../core/src/errors.ts";
 
 export type SqliteDriver = "better-sqlite3" | "node:sqlite" | "bun:sqlite";
 

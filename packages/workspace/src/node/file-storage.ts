@@ -1,8 +1,8 @@
 /** A local SQLite file in the shape of a Durable Object's `ctx.storage`. */
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { WorkspaceError } from "../errors.ts";
-import type { WorkspaceStorage } from "../storage.ts";
+import { WorkspaceError } from "../../../core/src/errors.ts";
+import type { WorkspaceStorage } from "../../../core/src/storage.ts";
 import { type Database, openDatabase, type SqliteDriver, type Statement } from "./drivers.ts";
 
 const MAX_STATEMENTS = 512;

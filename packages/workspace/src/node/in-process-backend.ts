@@ -1,7 +1,7 @@
-import type { Output } from "../backends/backend.ts";
-import { BASH_OPTIONS, BashBackend, type BashBackendOptions } from "../backends/bash/host/backend.ts";
-import type { ShellHost } from "../backends/bash/protocol.ts";
-import { checkOptions } from "../options.ts";
+import { BASH_OPTIONS, BashBackend, type BashBackendOptions } from "../../../bash/src/host/backend.ts";
+import type { ShellHost } from "../../../bash/src/protocol.ts";
+import { checkOptions } from "../../../core/src/options.ts";
+import type { Output } from "../../../exec/src/backend.ts";
 
 export type InProcessBackendOptions = BashBackendOptions;
 
@@ -18,6 +18,6 @@ const copying = (host: ShellHost): ShellHost => ({
 export class InProcessBackend extends BashBackend {
   constructor(options: InProcessBackendOptions = {}) {
     checkOptions("InProcessBackend", BASH_OPTIONS, options);
-    super(options, async (job, host) => (await import("../backends/bash/shell/runner.ts")).runJob(job, copying(host)));
+    super(options, async (job, host) => (await import("../../../bash/src/shell/runner.ts")).runJob(job, copying(host)));
   }
 }

@@ -1,18 +1,18 @@
 /** The entry point for Node and Bun. */
 
-export type * from "../archive/types.ts";
-export type { Backend } from "../backends/backend.ts";
-export type { NetworkOptions } from "../backends/bash/host/network.ts";
-export { type ErrorCode, errorCode, WorkspaceError } from "../errors.ts";
-export type * from "../events/types.ts";
-export type * from "../fs/types.ts";
-export type * from "../history/types.ts";
-export type { Route, RouteCall } from "../http/route.ts";
-export * from "../live/public.ts";
-export type * from "../memory/types.ts";
-export type { Marks } from "../origin.ts";
-export type { Extension } from "../part.ts";
-export type * from "../shell/types.ts";
+export type * from "../../../archive/src/types.ts";
+export type { NetworkOptions } from "../../../bash/src/host/network.ts";
+export { type ErrorCode, errorCode, WorkspaceError } from "../../../core/src/errors.ts";
+export type { Marks } from "../../../core/src/origin.ts";
+export type { Route, RouteCall } from "../../../core/src/route.ts";
+export type * from "../../../events/src/types.ts";
+export type { Backend } from "../../../exec/src/backend.ts";
+export type { Extension } from "../../../exec/src/part.ts";
+export type * from "../../../exec/src/shell/types.ts";
+export type * from "../../../history/src/types.ts";
+export * from "../../../live/src/public.ts";
+export type * from "../../../memory/src/types.ts";
+export type * from "../../../vfs/src/types.ts";
 export type { WorkspaceStatus } from "../status.ts";
 export type { WorkspaceView } from "../workspace.ts";
 export type { SqliteDriver } from "./drivers.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { WorkspaceError } from "../errors.ts";
-import { checkOptions, checkSurplus } from "../options.ts";
-import { checkOrigin, type Marks } from "../origin.ts";
+import { WorkspaceError } from "../../../core/src/errors.ts";
+import { checkOptions, checkSurplus } from "../../../core/src/options.ts";
+import { checkOrigin, type Marks } from "../../../core/src/origin.ts";
 import { BaseWorkspace, type WorkspaceOptions as SharedOptions } from "../workspace.ts";
 import { WORKSPACE_OPTIONS } from "../workspace-options.ts";
 import { nodeCodec } from "./codec.ts";

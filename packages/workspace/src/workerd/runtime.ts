@@ -1,5 +1,5 @@
 import { RpcTarget } from "cloudflare:workers";
-import type { Runtime } from "../core.ts";
+import type { Runtime } from "../../../core/src/core.ts";
 import { workerdCodec } from "./codec.ts";
 
 export const workerdRuntime: Runtime = {

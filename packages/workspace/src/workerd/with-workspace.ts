@@ -1,6 +1,6 @@
-import { WorkspaceError } from "../errors.ts";
+import { WorkspaceError } from "../../../core/src/errors.ts";
+import { checkOptions } from "../../../core/src/options.ts";
 import { ROUTE_PREFIX } from "../http/router.ts";
-import { checkOptions } from "../options.ts";
 import type { WorkspaceStub } from "../stub.ts";
 import type { WorkspaceOptions } from "../workspace.ts";
 import { WORKSPACE_OPTIONS } from "../workspace-options.ts";

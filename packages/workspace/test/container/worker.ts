@@ -1,9 +1,9 @@
 /** A Worker whose `ctx.container` is a stand-in. The test's process plays the platform: see platform.ts. */
 import { DurableObject } from "cloudflare:workers";
-import { ContainerBackend } from "../../src/backends/container/index.ts";
+import { ContainerBackend } from "../../../container/src/index.ts";
 import { withWorkspace } from "../../src/index.ts";
 
-export { WorkspaceGateway } from "../../src/backends/container/index.ts";
+export { WorkspaceGateway } from "../../../container/src/index.ts";
 
 /** By workspace name. Like a container, it outlasts its object. */
 const machines = new Map();

@@ -1,7 +1,7 @@
 /** Loaded before the store's tests, it puts them on the Node library's adapter and the driver in DWS_TEST_DRIVER. */
 import { vi } from "vitest";
+import { CountingSql } from "../../../core/src/storage.ts";
 import { FileStorage } from "../../src/node/file-storage.ts";
-import { CountingSql } from "../../src/storage.ts";
 
 let announced = false;
 

@@ -1,7 +1,7 @@
 /** A workspace on workerd, and scenarios that reach it over Workers RPC. */
 import { DurableObject } from "cloudflare:workers";
-import { ContainerBackend } from "../../src/backends/container/index.ts";
-import { WorkerBackend } from "../../src/backends/worker/index.ts";
+import { WorkerBackend } from "../../../bash/src/worker/index.ts";
+import { ContainerBackend } from "../../../container/src/index.ts";
 import { getWorkspace, Workspace, withWorkspace } from "../../src/index.ts";
 import { CALLS, nestedText, unrefused } from "./calls.ts";
 

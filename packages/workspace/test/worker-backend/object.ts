@@ -1,8 +1,8 @@
 /** A Durable Object with a store and the worker backend, whose methods a test calls over HTTP or a socket. */
 import { DurableObject, RpcTarget } from "cloudflare:workers";
-import { WorkerBackend } from "../../src/backends/worker/index.ts";
-import { Core } from "../../src/core.ts";
-import { Fs } from "../../src/fs/fs.ts";
+import { WorkerBackend } from "../../../bash/src/worker/index.ts";
+import { Core } from "../../../core/src/core.ts";
+import { Fs } from "../../../vfs/src/fs.ts";
 import { workerdCodec } from "../../src/workerd/codec.ts";
 import { fromWire, toWire } from "./wire.ts";
 

@@ -1,5 +1,5 @@
 /** How a changed path is shown, as in `git diff --name-status`. */
-import type { DiffChange } from "../../../../workspace/src/history/types.ts";
+import type { DiffChange } from "../../../../history/src/types.ts";
 import { paint, printable } from "../../terminal.ts";
 
 const MARKS = {

@@ -1,18 +1,18 @@
 /** The methods of a provider for `@platformatic/vfs`. Each is synchronous, and has a twin that returns a promise. */
 import { Buffer } from "node:buffer";
+import type { Core } from "../../../../core/src/core.ts";
+import { withPath } from "../../../../core/src/errors.ts";
+import type { Marks } from "../../../../core/src/origin.ts";
 import { decodeName, EMPTY_CONTENT, FsError, type Inode, isSymlink } from "../../../../dofs/src/index.ts";
-import type { Core } from "../../core.ts";
-import { withPath } from "../../errors.ts";
-import { appends } from "../../fs/arguments.ts";
-import { contentOf } from "../../fs/bytes-out.ts";
-import { Committer } from "../../fs/committer.ts";
-import { type Edit, previewWrite } from "../../fs/edit.ts";
-import { optionsOf } from "../../fs/options.ts";
-import { isWithin, joinPath, lookup } from "../../fs/paths.ts";
-import type { WriteOptions } from "../../fs/types.ts";
-import { direntOf, liveView, statsOf } from "../../fs/view.ts";
-import { walk } from "../../fs/walk.ts";
-import type { Marks } from "../../origin.ts";
+import { appends } from "../../../../vfs/src/arguments.ts";
+import { contentOf } from "../../../../vfs/src/bytes-out.ts";
+import { Committer } from "../../../../vfs/src/committer.ts";
+import { type Edit, previewWrite } from "../../../../vfs/src/edit.ts";
+import { optionsOf } from "../../../../vfs/src/options.ts";
+import { isWithin, joinPath, lookup } from "../../../../vfs/src/paths.ts";
+import type { WriteOptions } from "../../../../vfs/src/types.ts";
+import { direntOf, liveView, statsOf } from "../../../../vfs/src/view.ts";
+import { walk } from "../../../../vfs/src/walk.ts";
 import { appended, readInto } from "./content.ts";
 
 const ROOT = "/workspace";

@@ -1,0 +1,210 @@
+/** Streams one revision of a tree as a tar archive. */
+
+import type { Core } from "../../core/src/core.ts";
+import { WorkspaceError, withPath } from "../../core/src/errors.ts";
+import {
+  type ByteString,
+  CHUNK_SIZE,
+  type Content,
+  encodeName,
+  fileType,
+  type Inode,
+  type InodeId,
+  isDirectory,
+  isFile,
+  isSymlink,
+  type ListedEntry,
+  MOUNT_OWNER,
+  type Name,
+  type PastTree,
+  PERMISSION_BITS,
+  type Point,
+  S_IFSOCK,
+} from "../../dofs/src/index.ts";
+import type { Carried } from "../../exec/src/part.ts";
+import { concat } from "../../exec/src/shell/exec-table.ts";
+import { readPieces } from "../../vfs/src/bytes-out.ts";
+import { breathe } from "../../vfs/src/committer.ts";
+import { type Found, joinPath, lookup } from "../../vfs/src/paths.ts";
+import { MARK, MOUNT_OWNER_NAME, stateComment } from "./own-format.ts";
+import { paddingOf, type Region, type TarEntry } from "./tar/format.ts";
+import { gzipped } from "./tar/gzip.ts";
+import { END_BYTES, headersOf } from "./tar/write.ts";
+
+const NAMES_PER_PAGE = 256;
+const PIECE_BYTES = 256 * 1024;
+const PIECES_BETWEEN_BREATHS = 16;
+/** Not every reader knows sparse files, so a file with less in holes is written in full. */
+const MIN_HOLE_BYTES = 8 * CHUNK_SIZE;
+const CACHED_LINKS = 10_000;
+const RENEW_PIN_MS = 60_000;
+
+export interface ExportJob {
+  path: string;
+  at: Point;
+  gzip: boolean;
+  carried: Carried[];
+}
+
+function regionsOf({ size, inline, chunks }: Content): Region[] {
+  const windows = [...(inline ? [0] : []), ...chunks.map(([window]) => window)];
+  if (size - windows.length * CHUNK_SIZE < MIN_HOLE_BYTES) return [{ offset: 0, length: size }];
+  const regions: Region[] = [];
+  for (const window of windows) {
+    const offset = window * CHUNK_SIZE;
+    const length = Math.min(CHUNK_SIZE, size - offset);
+    const last = regions.at(-1);
+    if (last && last.offset + last.length === offset) last.length += length;
+    else regions.push({ offset, length });
+  }
+  return regions;
+}
+
+function entryOf(path: ByteString, node: Inode): TarEntry {
+  const { mode, uid, gid, rdev, mtime, xattrs, content } = node;
+  return {
+    path: isDirectory(node) ? `${path}/` : path,
+    mode,
+    uid: uid === MOUNT_OWNER ? 0 : uid,
+    gid: gid === MOUNT_OWNER ? 0 : gid,
+    user: uid === MOUNT_OWNER ? MOUNT_OWNER_NAME : "",
+    group: gid === MOUNT_OWNER ? MOUNT_OWNER_NAME : "",
+    rdev,
+    mtime,
+    xattrs,
+    link: isSymlink(node) ? content.inline : "",
+    size: isFile(node) ? content.size : 0,
+    regions: isFile(node) ? regionsOf(content) : [],
+  };
+}
+
+/** Depth first, in order of name. */
+function* walk(tree: () => PastTree, top: Inode): Generator<[path: ByteString, node: Inode]> {
+  const frameOf = (dir: InodeId, prefix: ByteString) => {
+    return { dir, prefix, page: [] as ListedEntry[], after: "" as Name | undefined };
+  };
+  const stack = [frameOf(top.id, "")];
+  for (let frame = stack.at(-1); frame; frame = stack.at(-1)) {
+    const child = frame.page.pop();
+    if (child) {
+      const path = frame.prefix + child.name;
+      yield [path, child.inode];
+      if (isDirectory(child.inode)) stack.push(frameOf(child.inode.id, `${path}/`));
+    } else if (frame.after === undefined) {
+      stack.pop();
+    } else {
+      const { entries, next } = tree().list(frame.dir, frame.after, NAMES_PER_PAGE);
+      Object.assign(frame, { page: entries.reverse(), after: next });
+    }
+  }
+}
+
+/** Finds the first of a file's names that the walk reaches. It can work that out again, so its memory is bounded. */
+function firstNames(tree: () => PastTree, top: string): (node: Inode) => ByteString | undefined {
+  const known = new Map<InodeId, ByteString | undefined>();
+  const prefix = encodeName(joinPath(top, ""));
+  return (node) => {
+    if (known.has(node.id)) return known.get(node.id);
+    if (known.size >= CACHED_LINKS) known.clear();
+    const past = tree();
+    const paths = past.namesOf(node).map(({ parent, name }) => encodeName(past.pathOf(parent, name)));
+    const inWalkOrder = paths.filter((path) => path.startsWith(prefix)).map((path) => path.replaceAll("/", "\0"));
+    known.set(node.id, inWalkOrder.sort()[0]?.slice(prefix.length).replaceAll("\0", "/"));
+    return known.get(node.id);
+  };
+}
+
+function* entriesOf(tree: () => PastTree, top: Found, carried: Carried[]): Generator<[TarEntry, Inode]> {
+  if (!isDirectory(top.node)) {
+    if (fileType(top.node) !== S_IFSOCK) yield [{ ...entryOf(top.name, top.node), comment: MARK }, top.node];
+    return;
+  }
+  const root = entryOf(".", top.node);
+  yield [{ ...root, comment: MARK }, top.node];
+  for (const state of carried) {
+    for (const page of state.exportPages())
+      yield [{ ...root, comment: stateComment({ name: state.name, page }) }, top.node];
+  }
+  const firstName = firstNames(tree, top.path);
+  for (const [path, node] of walk(tree, top.node)) {
+    if (fileType(node) === S_IFSOCK) continue;
+    const entry = entryOf(path, node);
+    const link = !isDirectory(node) && node.nlink > 1 ? firstName(node) : undefined;
+    if (link === undefined || link === path) yield [entry, node];
+    else yield [{ ...entry, mode: node.mode & PERMISSION_BITS, link, size: 0, regions: [], xattrs: [] }, node];
+  }
+}
+
+async function* tarOf({ chunks }: Core, entries: Iterable<[TarEntry, Inode]>): AsyncGenerator<Uint8Array> {
+  let pending: Uint8Array[] = [];
+  let pendingBytes = 0;
+  let written = 0;
+  const add = (piece: Uint8Array): void => {
+    pending.push(piece);
+    pendingBytes += piece.length;
+  };
+  const take = (): Uint8Array => {
+    const piece = concat(pending);
+    [pending, pendingBytes, written] = [[], 0, written + piece.length];
+    return piece;
+  };
+  for (const [entry, { content }] of entries) {
+    headersOf(entry).forEach(add);
+    for (const { offset, length } of entry.regions) {
+      for await (const piece of readPieces(chunks, content, { start: offset, stop: offset + length })) {
+        add(piece);
+        if (pendingBytes >= PIECE_BYTES) yield take();
+      }
+    }
+    add(new Uint8Array(paddingOf(written + pendingBytes)));
+    if (pendingBytes >= PIECE_BYTES) yield take();
+  }
+  add(new Uint8Array(END_BYTES));
+  yield take();
+}
+
+export function exportTar(core: Core, { path, at, gzip, carried }: ExportJob): ReadableStream<Uint8Array> {
+  const { store, closed } = core;
+  closed.throwIfAborted();
+  let top: Found;
+  try {
+    top = lookup(store.history.at(at), path);
+    if (carried.length > 0 && !isDirectory(top.node)) {
+      throw new WorkspaceError("EINVAL", "only a directory's archive can carry `state`");
+    }
+  } catch (error) {
+    throw withPath(error, "export", path);
+  }
+  const pin = store.history.pin(at);
+  const release = (): void => void (closed.aborted || store.history.unpin(pin));
+  const tar = tarOf(
+    core,
+    entriesOf(() => store.history.pinned(pin), top, carried),
+  );
+  const pieces = gzip ? gzipped(tar) : tar;
+  let [count, renewed] = [0, store.now()];
+  return new ReadableStream<Uint8Array>({
+    async pull(controller) {
+      try {
+        if (++count % PIECES_BETWEEN_BREATHS === 0) await breathe();
+        closed.throwIfAborted();
+        // One large file can take longer than a pin lasts.
+        if (store.now() - renewed > RENEW_PIN_MS) {
+          store.history.pinned(pin);
+          renewed = store.now();
+        }
+        const { done, value } = await pieces.next();
+        if (!done) return controller.enqueue(value);
+        release();
+        controller.close();
+      } catch (error) {
+        release();
+        throw error;
+      }
+    },
+    async cancel() {
+      await pieces.return(undefined);
+      release();
+    },
+  });
+}

@@ -1,0 +1,96 @@
+import * as z from "zod";
+import { WorkspaceError } from "../../core/src/errors.ts";
+import { callback, checkOptions } from "../../core/src/options.ts";
+import type { Marks } from "../../core/src/origin.ts";
+import { json, type Route, readQuery } from "../../core/src/route.ts";
+import type { Part, PartHost } from "../../exec/src/part.ts";
+import { whenSettled, withMounts } from "../../exec/src/present.ts";
+import { piecesOf } from "../../vfs/src/bytes-in.ts";
+import { resolvable } from "../../vfs/src/point.ts";
+import { exportTar } from "./export.ts";
+import { Imports } from "./imports.ts";
+import type { ArchiveApi, ArchiveSource } from "./types.ts";
+
+const path = z.string();
+const [flag, flagText] = [z.boolean(), z.stringbool()];
+const IMPORT = z.strictObject({ path, strip: z.int().min(0), owners: flag, state: flag }).partial();
+const EXPORT = z.strictObject({ path, at: z.unknown(), gzip: flag, state: flag, onBehind: callback }).partial();
+const IMPORT_QUERY = z.object({ path, strip: z.coerce.number().int().min(0), owners: flagText, state: flagText });
+const EXPORT_QUERY = z.object({ path, at: z.string(), gzip: flagText, state: flagText });
+
+async function* bytesOf(source: ArchiveSource): AsyncGenerator<Uint8Array> {
+  if (typeof source === "string") throw new WorkspaceError("EINVAL", "import takes an archive's bytes, not its name");
+  yield* piecesOf(source, {});
+}
+
+/** A header holds only ASCII, and a host's or a backend's name may not. */
+const asciiJson = (value: unknown): string =>
+  JSON.stringify(value).replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+function archiveRoutes(api: (marks: Marks) => ArchiveApi): Route[] {
+  return [
+    {
+      method: "POST",
+      path: "/import",
+      readsQuery: true,
+      async handle({ request, url, origin }) {
+        const options = readQuery(url, IMPORT_QUERY.partial());
+        // The router reads the rest of a refused upload, so that the client gets to see the refusal.
+        const body = request.body?.values({ preventCancel: true }) ?? new Uint8Array();
+        return json(await api(origin).import(body, options));
+      },
+    },
+    {
+      method: "GET",
+      path: "/export",
+      readsQuery: true,
+      async handle({ url, origin }) {
+        const options = readQuery(url, EXPORT_QUERY.partial());
+        const stream = await api(origin).export(options);
+        const headers = {
+          ...(stream.behind && { "X-Behind": asciiJson(stream.behind) }),
+          "Content-Type": options.gzip ? "application/gzip" : "application/x-tar",
+          "Content-Disposition": `attachment; filename="workspace.tar${options.gzip ? ".gz" : ""}"`,
+          "Cache-Control": "no-store, no-transform",
+          "X-Content-Type-Options": "nosniff",
+        };
+        return new Response(stream, { headers });
+      },
+    },
+  ];
+}
+
+export function openArchive(host: PartHost): Part<ArchiveApi> {
+  const { core, carried } = host;
+  const imports = new Imports(core, carried);
+  const api = (marks: Marks): ArchiveApi => ({
+    async import(source, options = {}) {
+      const pieces = bytesOf(source);
+      try {
+        const checked = checkOptions("archive.import", IMPORT, options);
+        return await withMounts(host, () => imports.run(pieces, checked, marks));
+      } finally {
+        await pieces.return(undefined);
+      }
+    },
+    async export(given) {
+      const options = checkOptions("archive.export", EXPORT, given);
+      const { path, gzip = false, state = path === undefined } = options;
+      const { stream, behind } = await whenSettled(host, async () => {
+        const at = resolvable(core.store, options.at ?? "now");
+        return {
+          stream: await exportTar(core, { path: path ?? "/workspace", at, gzip, carried: state ? carried() : [] }),
+        };
+      });
+      if (!behind) return stream;
+      try {
+        await given?.onBehind?.(behind);
+      } catch (error) {
+        await stream.cancel();
+        throw error;
+      }
+      return Object.assign(stream, { behind });
+    },
+  });
+  return { api, routes: archiveRoutes(api) };
+}

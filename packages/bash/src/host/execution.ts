@@ -1,0 +1,87 @@
+import type { Core } from "../../../core/src/core.ts";
+import type { Command, CommandExit, Output, OutputSink } from "../../../exec/src/backend.ts";
+import {
+  type FileHost,
+  type HttpRequest,
+  type HttpResponse,
+  type Operation,
+  PIECE_BYTES,
+  type ShellHost,
+} from "../protocol.ts";
+import { fileHost } from "./files.ts";
+import { Namespace } from "./namespace.ts";
+import type { Network } from "./network.ts";
+import { StoreVolume } from "./store-volume.ts";
+import type { Volume } from "./volume.ts";
+
+const GROWING = new Set<Operation>(["write", "append", "create", "makeDirectories", "symlink", "link", "copy"]);
+
+/** The host's side of one command. Once it has ended, the shell can neither change a file nor print. */
+export class Execution implements ShellHost {
+  readonly files: FileHost["files"];
+  /** Settles with the first call of `end`. */
+  readonly ended: Promise<CommandExit | Error>;
+  private readonly over = new AbortController();
+  private readonly volume: StoreVolume;
+  private readonly stdin: ReadableStreamDefaultReader<Uint8Array> | undefined;
+  private unread: Uint8Array = new Uint8Array();
+
+  constructor(
+    core: Core,
+    scratch: Volume,
+    private readonly network: Network | undefined,
+    command: Command,
+    private readonly sink: OutputSink,
+  ) {
+    const { signal } = this.over;
+    this.volume = new StoreVolume(core.store, core.chunks, command.origin);
+    const { files } = fileHost(new Namespace(this.volume, scratch), signal);
+    // A commit cannot wait for collection, so after `rm` in a full workspace the next write would still be refused.
+    this.files = (operation, args) =>
+      GROWING.has(operation) && core.store.freeBytes === 0
+        ? core.chunks.makeRoom().then(() => files(operation, args))
+        : files(operation, args);
+    this.stdin = command.stdin?.getReader();
+    this.ended = new Promise((resolve) => signal.addEventListener("abort", () => resolve(signal.reason)));
+  }
+
+  get isOver(): boolean {
+    return this.over.signal.aborted;
+  }
+
+  end(outcome: CommandExit | Error): void {
+    if (this.isOver) return;
+    this.over.abort(outcome);
+    this.volume.close();
+    // Cancelling rejects only if the stream has failed, which no longer matters to a command that is over.
+    this.stdin?.cancel().catch(() => undefined);
+  }
+
+  async input(): Promise<Uint8Array | null> {
+    if (this.unread.length === 0) {
+      const next = await this.stdin?.read();
+      if (!next || next.done) return null;
+      this.unread = next.value;
+    }
+    const piece = this.unread.slice(0, PIECE_BYTES);
+    this.unread = this.unread.subarray(piece.length);
+    return piece;
+  }
+
+  async output(output: Output[]): Promise<void> {
+    if (!this.isOver) await this.sink(output);
+  }
+
+  async request(request: HttpRequest): Promise<HttpResponse | { error: string }> {
+    if (!this.network || this.isOver) return { error: "Network access denied" };
+    try {
+      return await this.network.request(request, this.over.signal);
+    } catch (error) {
+      return { error: error instanceof Error ? error.message : String(error) };
+    }
+  }
+
+  async stopped(): Promise<void> {
+    await this.ended;
+  }
+}

@@ -1,0 +1,164 @@
+import {
+  type Attributes,
+  type Content,
+  checkContent,
+  EMPTY_CONTENT,
+  FsError,
+  type Inode,
+  type InodeId,
+  isDirectory,
+  isFile,
+  type ListedEntry,
+  type Name,
+  NO_INODE,
+  newAttributes,
+  ROOT,
+  rules,
+  S_IFDIR,
+  type Time,
+  timeFromMs,
+} from "../../../dofs/src/index.ts";
+import { MIB } from "../protocol.ts";
+import type { Editor, Placement, Volume } from "./volume.ts";
+
+/** What an inode counts for, which bounds how many empty files there can be. */
+const INODE_BYTES = 512;
+
+/** A small tree that is never stored, under the same rules as the store. */
+export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
+  version = 0;
+  private readonly top: Inode;
+  private readonly inodes = new Map<InodeId, Inode>();
+  private readonly entries = new WeakMap<Inode, Map<Name, Inode>>();
+  private readonly bytes = new WeakMap<Content, Uint8Array>();
+  private nextId: number = ROOT;
+  private used = 0;
+
+  constructor(
+    readonly device: number,
+    mode: number,
+    private readonly maxBytes: number,
+  ) {
+    this.top = this.newInode(newAttributes(S_IFDIR | mode, this.time), EMPTY_CONTENT);
+    this.top.nlink = 2;
+    this.inodes.set(this.top.id, this.top);
+  }
+
+  get time(): Time {
+    return timeFromMs(Date.now());
+  }
+
+  root(): Inode {
+    return this.top;
+  }
+
+  inode(id: InodeId): Inode | undefined {
+    return this.inodes.get(id);
+  }
+
+  child(dir: Inode, name: Name): Inode | undefined {
+    return this.entries.get(dir)?.get(name);
+  }
+
+  list(dir: Inode, after: Name, limit: number): { entries: ListedEntry[]; done: boolean } {
+    const rest = [...(this.entries.get(dir) ?? [])]
+      .filter(([name]) => name > after)
+      .sort(([a], [b]) => (a < b ? -1 : 1));
+    return { entries: rest.slice(0, limit).map(([name, inode]) => ({ name, inode })), done: rest.length <= limit };
+  }
+
+  glance(dir: Inode, after: Name, limit: number): { entries: ListedEntry[]; done: boolean } {
+    return this.list(dir, after, limit);
+  }
+
+  async read(content: Content, start: number, end: number): Promise<Uint8Array> {
+    return this.bytes.get(content)?.slice(start, end) ?? new Uint8Array();
+  }
+
+  async readInto(target: Uint8Array, files: Placement[]): Promise<void> {
+    for (const { content, at } of files) target.set(this.bytes.get(content) ?? [], at);
+  }
+
+  async extend(base: Content, bytes: Uint8Array): Promise<Content> {
+    const content = { ...EMPTY_CONTENT, size: base.size + bytes.length };
+    this.checkRoom(content.size - this.used);
+    const joined = new Uint8Array(content.size);
+    joined.set(this.bytes.get(base) ?? []);
+    joined.set(bytes, base.size);
+    this.bytes.set(content, joined);
+    return content;
+  }
+
+  edit<T>(work: (editor: Editor) => T): T {
+    return work(this);
+  }
+
+  create(dir: Inode, name: Name, attributes: Attributes, content: Content = EMPTY_CONTENT): Inode {
+    checkContent(attributes, content);
+    this.checkRoom(INODE_BYTES + content.size);
+    const inode = this.newInode(attributes, content);
+    this.link(dir, name, inode);
+    this.inodes.set(inode.id, inode);
+    this.used += INODE_BYTES + content.size;
+    return inode;
+  }
+
+  link(dir: Inode, name: Name, inode: Inode): void {
+    rules.link(this, dir, name, inode, this.time);
+  }
+
+  unlink(dir: Inode, name: Name): void {
+    this.freeIfUnlinked(rules.unlink(this, dir, name, this.time));
+  }
+
+  rename(dir: Inode, name: Name, toDir: Inode, toName: Name): void {
+    const displaced = this.child(toDir, toName);
+    rules.rename(this, dir, name, toDir, toName, this.time);
+    if (displaced) this.freeIfUnlinked(displaced);
+  }
+
+  setAttributes(inode: Inode, change: rules.AttributeChange): void {
+    rules.setAttributes(this, inode, change, this.time);
+  }
+
+  setContent(inode: Inode, content: Content): void {
+    if (!isFile(inode)) throw new FsError(isDirectory(inode) ? "EISDIR" : "EINVAL");
+    this.checkRoom(content.size - inode.content.size);
+    this.used += content.size - inode.content.size;
+    this.setAttributes(inode, { mtime: this.time });
+    inode.content = content;
+  }
+
+  isEmpty(dir: Inode): boolean {
+    return !this.entries.get(dir)?.size;
+  }
+
+  parentOf(dir: Inode): Inode | undefined {
+    return this.inodes.get(dir.parent);
+  }
+
+  setEntry(dir: Inode, name: Name, child: Inode | undefined): void {
+    const entries = this.entries.get(dir) ?? new Map<Name, Inode>();
+    this.entries.set(dir, entries);
+    if (child) entries.set(name, Object.assign(child, { parent: dir.id, name }));
+    else entries.delete(name);
+  }
+
+  willChange(): void {
+    this.version++;
+  }
+
+  private newInode(attributes: Attributes, content: Content): Inode {
+    return { ...attributes, id: this.nextId++, rev: 0, nlink: 0, content, parent: NO_INODE, name: "" };
+  }
+
+  private freeIfUnlinked(inode: Inode): void {
+    if (inode.nlink === 0 && this.inodes.delete(inode.id)) this.used -= INODE_BYTES + inode.content.size;
+  }
+
+  private checkRoom(more: number): void {
+    if (this.used + more > this.maxBytes) {
+      throw new FsError("ENOSPC", `/tmp holds at most ${this.maxBytes / MIB} MiB; write under /workspace instead`);
+    }
+  }
+}

@@ -1,0 +1,154 @@
+/**
+ * What the shell (shell/) and the workspace that hosts it (host/) say to each other. Only plain data crosses,
+ * so the two may be in different isolates. Paths are absolute, in the shell's view.
+ */
+import type { Errno } from "../../dofs/src/errors.ts";
+import type { Output } from "../../exec/src/backend.ts";
+
+export const MIB = 1024 * 1024;
+/** just-bash holds a file, a pipe or an input whole, in several copies, and an isolate has 128 MB. */
+export const MAX_DATA_BYTES = 32 * MIB;
+/** The most file content or output in one message. */
+export const PIECE_BYTES = 4 * MIB;
+/** Larger files are read only when asked for. */
+export const MAX_PREFETCHED_FILE_BYTES = 256 * 1024;
+
+export interface FileInfo {
+  /** File type and permission bits. */
+  mode: number;
+  size: number;
+  nlink: number;
+  dev: number;
+  ino: number;
+  atimeMs: number;
+  mtimeMs: number;
+  ctimeMs: number;
+  /** Where a symlink points. */
+  target?: string;
+}
+
+export interface Entry extends FileInfo {
+  name: string;
+}
+
+/** See packed-entries.ts. */
+export interface PackedEntries {
+  names: string;
+  numbers: Float64Array;
+  targets: string[];
+}
+
+export interface Listing {
+  path: string;
+  entries: PackedEntries;
+  /** False if there are entries after these. */
+  done: boolean;
+}
+
+/** The small files of a directory, from the name `from` on. */
+export interface FileRun {
+  directory: string;
+  from: string;
+}
+
+export interface FileBatch {
+  paths: string[];
+  sizes: number[];
+  /** All the contents, end to end: one buffer crosses much faster than many. */
+  bytes: Uint8Array;
+  /** How many of the runs were read to their end. */
+  finished: number;
+}
+
+export interface CopyOptions {
+  recursive?: boolean;
+  /** Keep exact modes, times, and hard links within the tree. */
+  preserve?: boolean;
+  /** Copy what the source points to, if it is a symlink. Links below it are copied as links. */
+  follow?: boolean;
+  /** Leave existing files alone. */
+  keep?: boolean;
+}
+
+export type Removable = "file" | "directory" | "either" | "tree";
+
+export interface FileOperations {
+  /** Does nothing: its reply's `version` is the answer. */
+  check(): void;
+  stat(path: string, follow: boolean): FileInfo;
+  realpath(path: string): string;
+  /** A page of `path`. Then, until `budget` entries are used, whole listings of `others` and of all below. */
+  list(path: string, after: string, others: string[], budget: number): Listing[];
+  /** The first piece of a file. If there is more, `handle` holds the content still for `readOn`. */
+  read(path: string): Promise<{ bytes: Uint8Array; size: number; handle?: number }>;
+  readOn(handle: number, offset: number): Promise<Uint8Array>;
+  readMany(runs: FileRun[], maxFiles: number): Promise<FileBatch>;
+  /** Adds a piece to content that `write` will finish, so that a large file too appears all at once. */
+  stage(path: string, bytes: Uint8Array, handle?: number): Promise<number>;
+  write(path: string, bytes: Uint8Array, handle?: number): Promise<void>;
+  append(path: string, bytes: Uint8Array): Promise<void>;
+  /** Makes an empty file or directory, by the type in `mode`. The name must be free. */
+  create(path: string, mode: number): void;
+  makeDirectories(path: string): void;
+  symlink(target: string, path: string, replace: boolean): void;
+  link(from: string, path: string, replace: boolean): void;
+  remove(path: string, what: Removable): Promise<void>;
+  rename(from: string, to: string): Promise<void>;
+  copy(from: string, to: string, options: CopyOptions): Promise<void>;
+  setAttributes(path: string, change: { mode?: number; atimeMs?: number; mtimeMs?: number }): void;
+}
+
+export type Operation = keyof FileOperations;
+export type Arguments<Op extends Operation> = Parameters<FileOperations[Op]>;
+export type Outcome<Op extends Operation> = Awaited<ReturnType<FileOperations[Op]>>;
+
+/** A refusal is a value, since workerd logs whatever is thrown across RPC and may drop its code. */
+export type Reply<Value> = { version: number } & ({ value: Value } | { code: Errno; detail: string });
+
+export interface FileHost {
+  /** `version` grows with every change to the files, whoever made it. */
+  files<Op extends Operation>(operation: Op, args: Arguments<Op>): Promise<Reply<Outcome<Op>>>;
+}
+
+export interface HttpRequest {
+  url: string;
+  method: string;
+  headers: [string, string][];
+  body?: Uint8Array;
+  followRedirects: boolean;
+  timeoutMs?: number;
+}
+
+export interface HttpResponse {
+  url: string;
+  status: number;
+  statusText: string;
+  headers: Record<string, string>;
+  body: Uint8Array;
+}
+
+/** All that one command can reach. */
+export interface ShellHost extends FileHost {
+  /** The next piece of standard input, or null at its end. */
+  input(): Promise<Uint8Array | null>;
+  output(output: Output[]): Promise<void>;
+  request(request: HttpRequest): Promise<HttpResponse | { error: string }>;
+  /** Resolves when the command is killed, times out or is over. */
+  stopped(): Promise<void>;
+}
+
+export interface Ending {
+  exitCode: number;
+  /** What was not yet sent. Stored together with the exit, it saves a wait for the disk. */
+  output: Output[];
+}
+
+export interface Job {
+  command: string | string[];
+  cwd: string;
+  env: Record<string, string>;
+  hasInput: boolean;
+  network: boolean;
+  /** What to say after "command not found". */
+  advice: string;
+}

@@ -1,0 +1,83 @@
+import { RpcTarget } from "cloudflare:workers";
+import shell from "virtual:shell-source";
+import * as z from "zod";
+import { WorkspaceError } from "../../../core/src/errors.ts";
+import { checkOptions } from "../../../core/src/options.ts";
+import type { Output } from "../../../exec/src/backend.ts";
+import { BASH_OPTIONS, BashBackend, type BashBackendOptions } from "../host/backend.ts";
+import type { Arguments, Ending, HttpRequest, Job, Operation, ShellHost } from "../protocol.ts";
+
+export type { NetworkOptions } from "../host/network.ts";
+
+export interface WorkerBackendOptions extends BashBackendOptions {
+  /** A `worker_loaders` binding. */
+  loader: WorkerLoader;
+}
+
+const OPTIONS = BASH_OPTIONS.extend({ loader: z.unknown().optional() });
+
+/** No option changes these, so one isolate serves every workspace. Even allowed requests go through the host. */
+const SETTINGS = { compatibilityDate: "2026-07-01", compatibilityFlags: ["nodejs_compat"], globalOutbound: null };
+/** An id must always mean the same code and settings, and each new one is billed. */
+const LOADER_ID = [
+  "durable-workspace-shell",
+  shell.digest,
+  SETTINGS.compatibilityDate,
+  ...SETTINGS.compatibilityFlags,
+].join(":");
+
+interface ShellEntrypoint {
+  run(job: Job, host: ShellHost): Promise<Ending>;
+}
+
+/** Runs commands with just-bash in a Dynamic Worker, on the Durable Object's own files. */
+export class WorkerBackend extends BashBackend {
+  constructor(options: WorkerBackendOptions) {
+    checkOptions("WorkerBackend", OPTIONS, options);
+    const loader = options?.loader;
+    if (typeof loader?.get !== "function") {
+      throw new WorkspaceError(
+        "EINVAL",
+        'WorkerBackend needs `loader`: add "worker_loaders": [{ "binding": "LOADER" }] to your wrangler file and pass env.LOADER',
+      );
+    }
+    super(options, async (job, host) => {
+      const worker = loader.get(LOADER_ID, () => ({
+        ...SETTINGS,
+        mainModule: "shell.js",
+        modules: { "shell.js": shell.source },
+      }));
+      return (worker.getEntrypoint() as unknown as ShellEntrypoint).run(job, new HostTarget(host));
+    });
+  }
+}
+
+/** Exposes exactly the `ShellHost` of one command over Workers RPC. */
+class HostTarget extends RpcTarget implements ShellHost {
+  readonly #host: ShellHost;
+
+  constructor(host: ShellHost) {
+    super();
+    this.#host = host;
+  }
+
+  files<Op extends Operation>(operation: Op, args: Arguments<Op>) {
+    return this.#host.files(operation, args);
+  }
+
+  input() {
+    return this.#host.input();
+  }
+
+  output(output: Output[]) {
+    return this.#host.output(output);
+  }
+
+  request(request: HttpRequest) {
+    return this.#host.request(request);
+  }
+
+  stopped() {
+    return this.#host.stopped();
+  }
+}

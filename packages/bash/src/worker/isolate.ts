@@ -1,0 +1,10 @@
+/** The Dynamic Worker. script/build/shell-source.mjs bundles it into the string that the loader takes. */
+import { WorkerEntrypoint } from "cloudflare:workers";
+import type { Ending, Job, ShellHost } from "../protocol.ts";
+import { runJob } from "../shell/runner.ts";
+
+export default class Shell extends WorkerEntrypoint {
+  run(job: Job, host: ShellHost): Promise<Ending> {
+    return runJob(job, host);
+  }
+}

@@ -1,0 +1,122 @@
+import { FsError, type Hash, type PackedChunk, packChunk, type Store, unpackChunk } from "../../dofs/src/index.ts";
+import type { BucketTier } from "./bucket-tier.ts";
+
+/** Keeps chunks from collection until it is released. It lives in memory, as the work that holds it does. */
+export interface Pin {
+  readonly hashes: Set<Hash>;
+  release(): void;
+}
+
+export interface PutOptions {
+  /** How far past `maxBytes` this may go, so that a daemon's delete is not stuck behind its refused upload. */
+  overdraft?: number;
+  pin?: Pin;
+}
+
+export interface Reclaimer {
+  /** Frees `bytes` if it can. If `patient`, it first gives mounts a moment to let go of what others have deleted. */
+  reclaim(bytes: number, patient: boolean): Promise<void>;
+  /** Garbage that will go as soon as mounts that are answering have caught up. */
+  readonly soonFreeBytes: number;
+}
+
+/** Room for a mount's largest write, with some to spare. */
+const LOW_WATER_BYTES = 2 * 1024 * 1024;
+
+/** A chunk's bytes, wherever they are. It is asynchronous so that they need not be in SQLite. */
+export class ChunkStore {
+  /** Each is asked right before a chunk that no file names is deleted, and spares it by returning true. */
+  readonly keepers = new Set<(hash: Hash) => boolean>();
+  /** Collection sets it. */
+  reclaimer?: Reclaimer;
+  private readonly pins = new Set<Pin>();
+
+  constructor(
+    private readonly store: Store,
+    readonly tier: BucketTier,
+  ) {}
+
+  /** Stores all of the chunks or none. The caller made their hashes, or has run `verifyChunk`. */
+  async put(chunks: readonly PackedChunk[], { overdraft = 0, pin }: PutOptions = {}): Promise<void> {
+    const { store, tier } = this;
+    for (const { hash } of chunks) pin?.hashes.add(hash);
+    const local = chunks.filter((chunk) => !tier.takes(chunk));
+    const bytesOf = (some: readonly PackedChunk[]): number => some.reduce((sum, { data }) => sum + data.length, 0);
+    const lacking = (some: readonly PackedChunk[]): PackedChunk[] => {
+      const hashes = new Set(store.chunks.lacking(some.map(({ hash }) => hash)));
+      return some.filter(({ hash }) => hashes.has(hash));
+    };
+    const fits = (): boolean => {
+      const room = Math.max(0, store.maxBytes + overdraft - store.sql.size());
+      return bytesOf(local) <= room || bytesOf(lacking(local)) <= room;
+    };
+    if (!fits()) await this.makeRoom(bytesOf(lacking(local)), { patient: overdraft === 0 });
+    if (!fits()) {
+      throw new FsError("ENOSPC", `no space left in the workspace, which holds at most ${store.maxBytes} bytes`);
+    }
+    const record = (uploaded: readonly PackedChunk[]): void =>
+      store.sql.transaction(() =>
+        store.chunks.putAll([...local, ...uploaded.map((chunk) => ({ ...chunk, data: null }))]),
+      );
+    const remote = lacking(chunks.filter((chunk) => tier.takes(chunk)));
+    if (remote.length === 0) record([]);
+    else await tier.upload(remote, () => record(remote));
+  }
+
+  /** Hashes and stores one trimmed window. */
+  async putBytes(bytes: Uint8Array, options: PutOptions = {}): Promise<Hash> {
+    const hash = this.store.codec.hash(bytes);
+    options.pin?.hashes.add(hash);
+    if (!this.has(hash)) await this.put([packChunk(this.store.codec, bytes, hash)], options);
+    return hash;
+  }
+
+  /** If the workspace is nearly full, collects and drops old checkpoints. Otherwise it costs nothing. */
+  async makeRoom(bytes = Math.min(LOW_WATER_BYTES, this.store.maxBytes / 4), { patient = true } = {}): Promise<void> {
+    if (this.store.freeBytes < bytes) await this.reclaimer?.reclaim(bytes, patient);
+  }
+
+  /** What a mount may still write. It is told of room that its own next answer will make, or it would refuse too soon. */
+  get roomForMounts(): number {
+    const { maxBytes, sql } = this.store;
+    return Math.max(0, maxBytes - sql.size() + (this.reclaimer?.soonFreeBytes ?? 0));
+  }
+
+  has(hash: Hash): boolean {
+    return this.store.chunks.sizeOf(hash) !== undefined;
+  }
+
+  async getPacked(hash: Hash): Promise<PackedChunk | undefined> {
+    const chunk = this.store.chunks.find(hash);
+    const data = chunk && (chunk.data ?? (await this.tier.read(hash)));
+    return chunk && data && { ...chunk, data };
+  }
+
+  /** A chunk that is gone gives ESTALE, never zeros. */
+  async getBytes(hash: Hash): Promise<Uint8Array> {
+    const chunk = await this.getPacked(hash);
+    if (!chunk) throw new FsError("ESTALE", `chunk ${hash} is not stored; it may have been collected`);
+    return unpackChunk(this.store.codec, chunk);
+  }
+
+  pin(hashes: Iterable<Hash> = []): Pin {
+    const pin: Pin = { hashes: new Set(hashes), release: () => void this.pins.delete(pin) };
+    this.pins.add(pin);
+    return pin;
+  }
+
+  isPinned(hash: Hash): boolean {
+    return this.isInUse(hash) || [...this.keepers].some((keeps) => keeps(hash));
+  }
+
+  /** Whether work under way holds the chunk. */
+  isInUse(hash: Hash): boolean {
+    for (const { hashes } of this.pins) if (hashes.has(hash)) return true;
+    return false;
+  }
+
+  /** Changes when work under way takes or lets go of chunks. */
+  get inUseCount(): number {
+    return [...this.pins].reduce((sum, { hashes }) => sum + hashes.size, 0);
+  }
+}

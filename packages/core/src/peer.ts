@@ -1,0 +1,62 @@
+/** What one workspace's object asks of another in its namespace. The two may run different releases. */
+import type { ForkPage, Hash, Origin, StoredChunk } from "../../dofs/src/index.ts";
+import { WorkspaceError } from "./errors.ts";
+import type { WorkspaceNamespace } from "./storage-options.ts";
+
+/** A workspace and its forks. Their chunks lie under one prefix in the bucket. */
+export interface Family {
+  id: string;
+  prefix: string;
+}
+
+export interface ForkOffer {
+  /** Names this try, so that a page from an earlier one is refused. */
+  attempt: string;
+  parent: string;
+  origin: Origin;
+  family?: Family;
+}
+
+export interface ForkTargetCalls {
+  begin(offer: ForkOffer): Promise<void>;
+  lacking(attempt: string, hashes: Hash[]): Promise<Hash[]>;
+  putChunks(attempt: string, chunks: StoredChunk[]): Promise<void>;
+  putCarried(attempt: string, name: string, page: unknown): Promise<void>;
+  putPage(attempt: string, page: ForkPage): Promise<void>;
+  abort(attempt: string): Promise<void>;
+}
+
+export interface RegistryCalls {
+  /** Also makes `member` one of the family. */
+  hold(member: string, hashes: Hash[]): Promise<void>;
+  release(family: Family, member: string, hashes: Hash[]): Promise<void>;
+  /** Releases some of the member's chunks, and returns where to go on if there may be more. */
+  leave(family: Family, member: string, after: Hash): Promise<Hash | undefined>;
+}
+
+export type PeerCalls = ForkTargetCalls & RegistryCalls;
+
+/** It sits on `history`, outside the public type, since `stub()` is the one way into another object. */
+export interface PeerEntry {
+  _peer(method: keyof PeerCalls, values: unknown[]): Promise<unknown>;
+}
+
+/** Starts the name of each registry object. */
+export const REGISTRY_PREFIX = "dws-family/";
+
+export async function callPeer<M extends keyof PeerCalls>(
+  namespace: WorkspaceNamespace | undefined,
+  name: string,
+  method: M,
+  ...values: Parameters<PeerCalls[M]>
+): Promise<Awaited<ReturnType<PeerCalls[M]>>> {
+  if (!namespace) throw new WorkspaceError("ENOTSUP", "forks need the `namespace` option: this object's own namespace");
+  // A new stub each time, since one that has thrown may stay broken.
+  const object = namespace.getByName(name) as { stub(): Promise<{ history: PeerEntry } & Partial<Disposable>> };
+  const stub = await object.stub();
+  try {
+    return (await stub.history._peer(method, values)) as Awaited<ReturnType<PeerCalls[M]>>;
+  } finally {
+    stub[Symbol.dispose]?.();
+  }
+}

@@ -1,0 +1,25 @@
+/** Where a workspace keeps what is not in its own database, and how much of its past. */
+
+/** What a workspace uses of a Durable Object namespace. Its objects must have `stub()`, as `withWorkspace` gives. */
+export interface WorkspaceNamespace {
+  getByName(name: string): object;
+}
+
+/** What a workspace uses of an R2 bucket. */
+export interface ChunkBucket {
+  get(key: string): Promise<{ arrayBuffer(): Promise<ArrayBuffer> } | null>;
+  put(key: string, value: Uint8Array): Promise<unknown>;
+  delete(keys: string[]): Promise<void>;
+  list(options: { prefix: string }): Promise<{ objects: { key: string }[]; truncated: boolean }>;
+}
+
+export interface StorageOptions {
+  /** The namespace that this object is in. Forks are made there. */
+  namespace?: WorkspaceNamespace;
+  /** Large chunks live here, and do not count towards `maxBytes`. */
+  bucket?: ChunkBucket;
+  /** Starts each key in the bucket. A workspace and its forks keep the one that they first used. */
+  prefix?: string;
+  /** By default the latest 100 commands and the latest 100 labels keep their checkpoints, each for seven days. */
+  checkpoints?: { keep?: number; maxAgeMs?: number };
+}

@@ -1,0 +1,115 @@
+/** Checks users' events and appends them. */
+
+import type { Core } from "../../core/src/core.ts";
+import { WorkspaceError } from "../../core/src/errors.ts";
+import { isLarge, type LargeData } from "../../core/src/large-data.ts";
+import { checkNesting } from "../../core/src/options.ts";
+import type { Marks } from "../../core/src/origin.ts";
+import { invalid } from "./arguments.ts";
+import type { EventInput, EventReceipt, EventSchema } from "./types.ts";
+
+/** The JSON of one call's events. It is all in memory at once. */
+export const MAX_APPEND_BYTES = 8 * 1024 * 1024;
+/** About the most that the log holds of large data. */
+const REFERENCE_BYTES = 2048;
+
+type Versioned = EventInput & { version: number };
+
+const dataOf = (kind: string): string => `the data of a ${JSON.stringify(kind)} event`;
+
+export class Appender {
+  private readonly schemas: Map<string, Record<number, EventSchema>>;
+  /** Calls take turns, so that events keep the order of the calls even if nobody awaits them. */
+  private turn: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly core: Core,
+    private readonly large: LargeData,
+    schemas: Record<string, Record<number, EventSchema>> = {},
+  ) {
+    this.schemas = new Map(Object.entries(schemas));
+    for (const [kind, versions] of this.schemas) {
+      if (Object.values(versions).every((schema) => typeof schema?.["~standard"]?.validate === "function")) continue;
+      throw new WorkspaceError("EINVAL", `events.schemas.${kind} must map versions to schemas, as in { 1: schema }`);
+    }
+  }
+
+  append(events: Versioned[], marks: Marks): Promise<EventReceipt[]> {
+    const work = () => this.write(events, marks);
+    const result = this.turn.then(work, work);
+    this.turn = result;
+    return result;
+  }
+
+  private async write(events: Versioned[], marks: Marks): Promise<EventReceipt[]> {
+    const { store, chunks, closed } = this.core;
+    closed.throwIfAborted();
+    // What a half-copied fork stored would be lost when it is made again.
+    store.checkWhole();
+    const encoded: [Versioned, Uint8Array][] = [];
+    let bytes = 0;
+    for (const event of events) {
+      const json = jsonOf(event.kind, await this.validated(event));
+      encoded.push([event, json]);
+      bytes += json.length;
+      if (bytes > MAX_APPEND_BYTES) {
+        throw new WorkspaceError("E2BIG", `one call appends at most ${MAX_APPEND_BYTES} bytes; put more in a file`);
+      }
+    }
+    // Large data finds its own room, which may be in a bucket.
+    const logged = encoded.reduce((sum, [, json]) => sum + (isLarge(json) ? REFERENCE_BYTES : json.length), 0);
+    await chunks.makeRoom(logged);
+    closed.throwIfAborted();
+    if (logged > store.freeBytes) throw new WorkspaceError("ENOSPC", "no space left in the workspace for events");
+    const pin = chunks.pin();
+    try {
+      const packed: Required<Pick<Versioned, "kind" | "data">>[] = [];
+      for (const [event, json] of encoded) packed.push({ ...event, data: await this.large.pack(json, pin) });
+      closed.throwIfAborted();
+      return store.sql.transaction(() => {
+        const first = store.events.head().seq + 1;
+        for (const event of packed) this.large.hold(store.events.append({ ...marks, ...event }), event.data);
+        return store.sql
+          .query<EventReceipt>("SELECT seq, time FROM dws_events WHERE seq >= ? ORDER BY seq", first)
+          .map(({ seq, time }) => ({ seq, time }));
+      });
+    } catch (error) {
+      if (pin.hashes.size > 0 && !closed.aborted) store.garbage.raise();
+      throw error;
+    } finally {
+      pin.release();
+    }
+  }
+
+  private async validated({ kind, version, data }: Versioned): Promise<unknown> {
+    checkNesting(data, dataOf(kind));
+    const versions = this.schemas.get(kind);
+    if (!versions) return data;
+    const schema = versions[version];
+    const what = `version ${version} of ${JSON.stringify(kind)}`;
+    if (!schema) {
+      throw new WorkspaceError("EINVAL", `${what} has no schema; its versions are ${Object.keys(versions).join(", ")}`);
+    }
+    const result = await schema["~standard"].validate(data);
+    if (!result.issues) {
+      checkNesting(result.value, dataOf(kind));
+      return result.value;
+    }
+    const issues = result.issues.map(({ message, path = [] }) => {
+      return { message, path: path.map((step) => (typeof step === "object" ? step.key : step)) };
+    });
+    throw invalid(`the data for ${what}`, issues);
+  }
+}
+
+function jsonOf(kind: string, data: unknown): Uint8Array {
+  let json: string | undefined;
+  let cause: unknown = `it is a ${typeof data}`;
+  try {
+    json = JSON.stringify(data ?? null);
+  } catch (error) {
+    cause = error;
+  }
+  if (json !== undefined) return new TextEncoder().encode(json);
+  throw new WorkspaceError("EINVAL", `${dataOf(kind)} is not JSON (${String(cause)})`);
+}

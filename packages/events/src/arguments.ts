@@ -1,0 +1,85 @@
+/** The shapes of what callers pass to `ws.events`, over RPC and HTTP too. */
+import * as z from "zod";
+import { WorkspaceError } from "../../core/src/errors.ts";
+
+const MAX_BATCH = 1000;
+const MAX_KEEP_LAST = 100_000;
+
+/** The kinds that only the workspace appends. Any that it adds later start with `OWN_PREFIX`. */
+const OWN_KINDS = new Set([
+  "archive",
+  "commit",
+  "conflict",
+  "conflict-withdrawn",
+  "exec",
+  "fork",
+  "import",
+  "memory",
+  "restore",
+  "snapshot",
+  "snapshot-deleted",
+  "task",
+  "title",
+  "undo",
+]);
+const OWN_PREFIX = "dws.";
+
+// SQLite would store a lone surrogate as another character, and a query would then miss the event.
+const text = (max: number) =>
+  z
+    .string()
+    .min(1)
+    .max(max)
+    .regex(/^[^\p{Cc}\p{Cs}]*$/u, "must be printable text");
+const kind = text(128);
+const key = text(1024);
+const count = z.int().min(0);
+
+export const EVENT = z.strictObject({
+  kind: kind.refine((name) => !OWN_KINDS.has(name) && !name.startsWith(OWN_PREFIX), {
+    error: ({ input }) => `only the workspace appends ${JSON.stringify(input)} events; choose another kind`,
+  }),
+  key: key.optional(),
+  version: count.default(1),
+  data: z.unknown().optional(),
+});
+export const BATCH = z.strictObject({ events: z.array(EVENT).max(MAX_BATCH) });
+
+export const FILTER = z
+  .strictObject({
+    kind,
+    key,
+    version: count,
+    exec: z.string(),
+    label: z.string(),
+    after: count,
+    before: count,
+    since: z.number(),
+    until: z.number(),
+  })
+  .partial();
+export const QUERY = FILTER.extend({ reverse: z.boolean().optional(), limit: z.int().min(1).max(1000).optional() });
+
+const thinning = { kind, keepLast: count.max(MAX_KEEP_LAST), everyMs: z.int().min(1) };
+
+export const ARCHIVE = z
+  .strictObject({ ...thinning, key, before: count, until: z.number() })
+  .partial()
+  .refine(
+    ({ before, until, keepLast }) => (before ?? until ?? keepLast) !== undefined,
+    "say which events are old, with before, until or keepLast",
+  );
+
+export const RETENTION = z.array(
+  z
+    .strictObject({ ...thinning, maxAgeMs: count })
+    .partial()
+    .refine(({ maxAgeMs, keepLast }) => (maxAgeMs ?? keepLast) !== undefined, "a rule needs maxAgeMs or keepLast"),
+);
+
+export function invalid(what: string, issues: readonly { message: string; path: readonly PropertyKey[] }[]): Error {
+  const problems = issues
+    .slice(0, 3)
+    .map(({ path, message }) => (path.length > 0 ? `${path.map(String).join(".")}: ${message}` : message));
+  return new WorkspaceError("EINVAL", `${what} is not valid (${problems.join("; ")})`);
+}

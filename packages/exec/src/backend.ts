@@ -1,0 +1,67 @@
+/** What the shell asks of a place where commands run. */
+
+import type { Core } from "../../core/src/core.ts";
+import type { Origin } from "../../dofs/src/index.ts";
+import type { ReplicaHub } from "./replicas/hub.ts";
+
+export interface BackendHost {
+  core: Core;
+  /** The daemons' side of the workspace, for a backend that runs its commands on a mount. */
+  replicas: ReplicaHub;
+  /** Every backend that the workspace has now, attached daemons included. */
+  backendIds(): string[];
+}
+
+export interface Command {
+  id: string;
+  /** A bash script, or an argument vector. */
+  command: string | string[];
+  /** An absolute path, with no `.` or `..` in it. */
+  cwd: string;
+  env: Record<string, string>;
+  /** The backend reads it to its end, or cancels it. Without one, the command reads an empty input. */
+  stdin?: ReadableStream<Uint8Array>;
+  /** The backend ends the command after this long, and reports `timedOut`. */
+  timeoutMs?: number;
+  /** Marks every commit that the command makes. Its `exec` is `id`. */
+  origin: Origin;
+}
+
+export interface Output {
+  name: "stdout" | "stderr";
+  value: Uint8Array;
+}
+
+/** Takes output of any size, in order. Wait for it before sending more: that is how a slow reader slows a command. */
+export type OutputSink = (output: Output[]) => Promise<void>;
+
+export interface CommandExit {
+  /** 128 + n after signal n, and 124 after a timeout. */
+  exitCode: number;
+  timedOut?: boolean;
+}
+
+export interface Backend {
+  readonly id: string;
+  /** Tells a model what runs here and what it costs, in a sentence or two. */
+  readonly description: string;
+  /** Called as the workspace opens, which may be for an alarm. It must start nothing. */
+  open?(host: BackendHost): void;
+  /** Called before each `run`, `push` and `pull`, also concurrently, so it is quick once the backend is up. */
+  connect(host: BackendHost): Promise<void>;
+  /**
+   * Resolves once the command is over and all that it wrote is committed, and otherwise rejects with an error
+   * that has a `code`. Takes at least 32 commands at once, queued if need be.
+   */
+  run(command: Command, output: OutputSink): Promise<CommandExit>;
+  /** `signal` is a name such as "SIGTERM". Works as soon as `run` was called, and ignores a command that is over. */
+  kill(exec: string, signal: string): Promise<void>;
+  /** Resolves once the backend sees every revision so far. */
+  push(): Promise<void>;
+  /** Resolves once everything written on the backend so far is committed. */
+  pull(): Promise<void>;
+  /** Sends a request to a server that a command started, and rejects if none listens. */
+  fetchPort?(port: number, request: Request): Promise<Response>;
+  /** Stops what `connect` started. Called also on a backend that never connected. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,226 @@
+/** Every daemon's socket, and who holds which backend id. It keeps no timer and writes no row while idle. */
+
+import type { Core, SocketHost } from "../../../core/src/core.ts";
+import { WorkspaceError } from "../../../core/src/errors.ts";
+import type { Revision } from "../../../dofs/src/index.ts";
+import { CloseCode, type Hello, WireError } from "../../../rpc/src/index.ts";
+import { Attribution } from "./attribution.ts";
+import { SharedBudget } from "./budget.ts";
+import { DaemonChannel } from "./channel.ts";
+import { type MountBehind, Mounts } from "./mounts.ts";
+import { registerReplica } from "./registrations.ts";
+import { closeSocket, type Peer, ReplicaSession } from "./session.ts";
+import { backendOfSyncToken, issueSyncToken } from "./sync-token.ts";
+
+export interface ReplicaStatus extends MountBehind {
+  /** When its socket connected, in milliseconds since 1970. */
+  since: number;
+  /** The last revision that it was sent, or null before its first sync. */
+  cursor: Revision | null;
+  /** How far the log has moved past `cursor`. */
+  lag: number;
+}
+
+/** Tells our sockets from those of the user's own code. */
+const SOCKET_TAG = "durable-workspace:replica";
+const MAX_SOCKETS = 64;
+/** A daemon, its predecessor and their dead sockets fit, and one container cannot crowd out the others. */
+const MAX_SOCKETS_PER_SYNC_TOKEN = 8;
+const NORMAL_CLOSURE = 1000;
+const GOING_AWAY = 1001;
+const ABNORMAL_CLOSURE = 1006;
+
+/** The meta key for the number of the newest replica that took a backend id. */
+const holderKey = (backend: string): string => `backend:${backend}`;
+
+function makeRoom(sessions: ReplicaSession[], limit: number, whose: string): void {
+  if (sessions.length < limit) return;
+  const silent = sessions.find((session) => !session.peer);
+  if (!silent) throw new WorkspaceError("EBUSY", `${whose} takes at most ${limit} daemons at once`);
+  silent.hangUp("no hello");
+}
+
+/** What a socket carries through hibernation. One that an older release accepted has no `mount`. */
+const attachmentOf = (socket: WebSocket): { backend?: string; mount?: MountBehind } =>
+  socket.deserializeAttachment() ?? {};
+
+export class ReplicaHub {
+  readonly attribution: Attribution;
+  readonly mounts: Mounts;
+  private readonly sessions = new Map<WebSocket, ReplicaSession>();
+  private readonly channels = new Map<string, DaemonChannel>();
+  private readonly budget = new SharedBudget(() => [...this.sessions.values()]);
+  private readonly unsubscribe: () => void;
+
+  constructor(
+    private readonly core: Core,
+    private readonly ctx: SocketHost | undefined = core.options.ctx,
+  ) {
+    this.attribution = new Attribution(core.store);
+    this.mounts = new Mounts(core.store);
+    // A socket outlasts hibernation, and its session does not.
+    for (const socket of ctx?.getWebSockets(SOCKET_TAG) ?? []) {
+      const { backend, mount } = attachmentOf(socket);
+      if (mount) this.mounts.arrive(mount);
+      if (backend !== undefined) this.channel(backend).askedToRedial();
+      closeSocket(socket, CloseCode.restart, "the workspace woke up");
+    }
+    this.unsubscribe = core.store.events.subscribe(() => this.poke());
+  }
+
+  /** Answers `GET /sync`. The caller has checked the request's token. */
+  accept(request: Request): Response {
+    if (request.headers.get("upgrade")?.toLowerCase() !== "websocket") {
+      throw new WorkspaceError("UPGRADE_REQUIRED", "this route is the WebSocket that wsd dials");
+    }
+    const token = request.headers.get("authorization")?.trim().split(/\s+/).at(-1) ?? "";
+    const onlyBackend = backendOfSyncToken(this.core.store, token);
+    if (onlyBackend !== undefined) {
+      const siblings = [...this.sessions.values()].filter(({ owner }) => owner.tokenBackend === onlyBackend);
+      makeRoom(siblings, MAX_SOCKETS_PER_SYNC_TOKEN, "a sync token");
+    }
+    makeRoom([...this.sessions.values()], MAX_SOCKETS, "a workspace");
+    const upgrade = this.core.runtime.upgrade?.();
+    if (!upgrade) throw new WorkspaceError("ENOTSUP", "daemons cannot attach to a workspace on this runtime");
+    const { socket, response } = upgrade;
+    const session = new ReplicaSession(this.core, socket, {
+      budget: this.budget,
+      attribution: this.attribution,
+      mounts: this.mounts,
+      tokenBackend: onlyBackend,
+      admit: (greeting, hello) => this.admit(greeting, hello, onlyBackend),
+      ended: (ended) => {
+        this.sessions.delete(ended.socket);
+        if (ended.peer) this.mounts.leave(ended.peer.number, ended);
+        ended.peer?.channel?.detach(ended);
+      },
+    });
+    this.sessions.set(socket, session);
+    if (this.ctx) this.ctx.acceptWebSocket(socket, [SOCKET_TAG]);
+    else this.listen(socket, session);
+    return response;
+  }
+
+  syncToken(backend: string): string {
+    return issueSyncToken(this.core.store, backend);
+  }
+
+  isSyncToken(token: string): boolean {
+    return backendOfSyncToken(this.core.store, token) !== undefined;
+  }
+
+  /** Like the next two, returns false for a socket of the user's own. */
+  webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): boolean {
+    const session = this.sessions.get(socket);
+    if (!session) return this.closeStray(socket);
+    session.deliver(message);
+    return true;
+  }
+
+  /** A daemon that stops in good order has sent all that it had, and says so with a normal closure. */
+  webSocketClose(socket: WebSocket, code: number = NORMAL_CLOSURE): boolean {
+    const session = this.sessions.get(socket);
+    if (!session && !this.closeStray(socket)) return false;
+    const replica = session ? session.peer?.number : attachmentOf(socket).mount?.replica;
+    session?.close(NORMAL_CLOSURE, "the daemon hung up");
+    if (code === NORMAL_CLOSURE && replica !== undefined) this.mounts.forget(replica);
+    return true;
+  }
+
+  webSocketError(socket: WebSocket): boolean {
+    return this.webSocketClose(socket, ABNORMAL_CLOSURE);
+  }
+
+  channel(backend: string): DaemonChannel {
+    const channel = this.channels.get(backend) ?? new DaemonChannel(backend, this.core.store);
+    this.channels.set(backend, channel);
+    return channel;
+  }
+
+  /** Whether a daemon ever attached with this backend id. */
+  knows(backend: string): boolean {
+    return this.core.store.meta.get(holderKey(backend)) !== undefined;
+  }
+
+  /** The backend ids whose daemon is attached, or was a moment ago. */
+  backends(): string[] {
+    return [...this.channels.values()]
+      .filter((channel) => channel.session || (channel.lastSeen !== undefined && channel.graceLeft > 0))
+      .map((channel) => channel.backend);
+  }
+
+  status(): ReplicaStatus[] {
+    const head = this.core.store.rev;
+    return [...this.sessions.values()].flatMap(({ peer, cursor }) => {
+      if (!peer) return [];
+      const { backend, driver, host } = peer.hello;
+      const lag = Math.max(0, head - (cursor ?? head));
+      return [{ replica: peer.number, backend, driver, host, since: peer.since, cursor: cursor ?? null, lag }];
+    });
+  }
+
+  /** Daemons dial again, unless they are dismissed. */
+  close({ dismiss = false }: { dismiss?: boolean } = {}): void {
+    this.unsubscribe();
+    const reason = `the workspace was ${dismiss ? "destroyed" : "closed"}`;
+    for (const channel of this.channels.values()) channel.close(new WorkspaceError("CLOSED", reason));
+    for (const session of this.sessions.values()) session.close(dismiss ? CloseCode.dismissed : GOING_AWAY, reason);
+  }
+
+  private listen(socket: WebSocket, session: ReplicaSession): void {
+    Object.assign(socket, { binaryType: "arraybuffer" });
+    socket.accept();
+    socket.addEventListener("message", ({ data }) => session.deliver(data));
+    socket.addEventListener("close", ({ code }) => this.webSocketClose(socket, code));
+    socket.addEventListener("error", () => this.webSocketError(socket));
+  }
+
+  private closeStray(socket: WebSocket): boolean {
+    let ours: boolean;
+    try {
+      ours = this.ctx?.getTags(socket).includes(SOCKET_TAG) ?? false;
+    } catch {
+      // Only a socket that went through `acceptWebSocket` has tags to ask for, and all of ours did.
+      return false;
+    }
+    if (ours) closeSocket(socket, CloseCode.restart, "the session is over");
+    return ours;
+  }
+
+  private admit(session: ReplicaSession, hello: Hello, onlyBackend: string | undefined): Peer {
+    const { store } = this.core;
+    const { backend } = hello;
+    if (onlyBackend !== undefined && backend !== undefined && backend !== onlyBackend) {
+      throw new WireError("EACCES", `the token is for backend "${onlyBackend}", not "${backend}"`);
+    }
+    const number = registerReplica(store, hello.replica, onlyBackend);
+    if (backend !== undefined) {
+      const holder = store.meta.get<number>(holderKey(backend)) ?? 0;
+      if (holder > number) {
+        // The timer lets the refusal go out first.
+        setTimeout(() => session.close(CloseCode.dismissed, "a newer daemon has this backend id"), 0);
+        throw new WireError("EREPLACED", `a newer daemon has taken backend "${backend}"`);
+      }
+      if (holder < number) {
+        store.meta.set(holderKey(backend), number);
+        this.attribution.remember(number, backend);
+      }
+    }
+    for (const other of this.sessions.values()) {
+      if (other.peer?.number === number) other.close(GOING_AWAY, "the daemon dialled again");
+      else if (backend !== undefined && other.peer?.hello.backend === backend) {
+        other.close(CloseCode.dismissed, "a newer daemon took this backend id");
+      }
+    }
+    const mount = { replica: number, backend, driver: hello.driver, host: hello.host };
+    this.mounts.arrive(mount, session);
+    if (this.ctx) session.socket.serializeAttachment({ backend, mount });
+    return { number, hello, since: store.now(), channel: backend === undefined ? undefined : this.channel(backend) };
+  }
+
+  private poke(): void {
+    if (this.sessions.size === 0) return;
+    const head = this.core.store.rev;
+    for (const session of this.sessions.values()) session.pokeIfBehind(head);
+  }
+}

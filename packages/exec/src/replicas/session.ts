@@ -1,0 +1,238 @@
+/** The authority's end of one daemon's socket. */
+
+import type { Pin } from "../../../core/src/chunks.ts";
+import type { Core } from "../../../core/src/core.ts";
+import {
+  type Commit,
+  exchange,
+  type Hash,
+  type PackedChunk,
+  type Revision,
+  verifyChunk,
+} from "../../../dofs/src/index.ts";
+import {
+  type AuthorityApi,
+  type DaemonApi,
+  FrameTransport,
+  type Hello,
+  MAX_CHUNK_BATCH,
+  MAX_CHUNK_BATCH_BYTES,
+  openAuthoritySession,
+  PROTOCOL_VERSIONS,
+  type Welcome,
+  WireError,
+} from "../../../rpc/src/index.ts";
+import type { Attribution } from "./attribution.ts";
+import type { SharedBudget } from "./budget.ts";
+import type { DaemonChannel } from "./channel.ts";
+import type { Mounts } from "./mounts.ts";
+
+/** A full workspace still takes this much, so that a delete is not stuck behind an upload. */
+const OVERDRAFT_BYTES = 64 * 1024 * 1024;
+/** About what a hash takes in a set. */
+const PINNED_HASH_BYTES = 128;
+const GOING_AWAY = 1001;
+const INTERNAL_ERROR = 1011;
+
+export interface Peer {
+  /** The replica's number. */
+  number: number;
+  hello: Hello;
+  since: number;
+  channel?: DaemonChannel;
+}
+
+export interface SessionOwner {
+  budget: SharedBudget;
+  attribution: Attribution;
+  mounts: Mounts;
+  /** The backend that its sync token is for. The workspace's own token has none. */
+  tokenBackend?: string;
+  /** Refuses a daemon by throwing. */
+  admit(session: ReplicaSession, hello: Hello): Peer;
+  ended(session: ReplicaSession): void;
+}
+
+export class ReplicaSession {
+  readonly daemon: DaemonApi;
+  /** The chunks of deleted files that the replica has open. */
+  readonly held: Pin;
+  peer?: Peer;
+  closed = false;
+  /** The last revision that the replica was sent. */
+  cursor?: Revision;
+  /** When the daemon last moved files, in either direction. */
+  lastWork = 0;
+  /** Like `lastWork`, but a call that failed or only asked for news does not count. */
+  progressAt = 0;
+  /** The chunks that the replica has sent, or has been told that it need not send, for commits that have yet to come. */
+  private readonly arriving: Pin;
+  private poked = false;
+  private roomMade: Promise<unknown> = Promise.resolve();
+  private readonly transport: FrameTransport;
+
+  constructor(
+    private readonly core: Core,
+    readonly socket: WebSocket,
+    readonly owner: SessionOwner,
+  ) {
+    this.held = core.chunks.pin();
+    this.arriving = core.chunks.pin();
+    this.transport = new FrameTransport({
+      send: (frame) => this.send(frame),
+      close: (code, reason) => this.close(code, reason),
+    });
+    this.daemon = openAuthoritySession(this.transport, this.authority());
+  }
+
+  get heldBytes(): number {
+    return this.transport.heldBytes + (this.held.hashes.size + this.arriving.hashes.size) * PINNED_HASH_BYTES;
+  }
+
+  get isUploading(): boolean {
+    return this.arriving.hashes.size > 0;
+  }
+
+  shed(): void {
+    this.hangUp("the daemons together hold too much memory");
+  }
+
+  /** A daemon that is alive dials again. */
+  hangUp(reason: string): void {
+    this.close(GOING_AWAY, reason);
+  }
+
+  deliver(message: unknown): void {
+    if (message instanceof ArrayBuffer) this.transport.deliver(new Uint8Array(message));
+    else if (message instanceof Uint8Array) this.transport.deliver(message);
+    else this.transport.abort(new Error("frames must be binary"));
+    this.owner.budget.enforce();
+  }
+
+  pokeIfBehind(head: Revision): void {
+    if (!this.peer || this.poked || (this.cursor ?? -1) >= head) return;
+    this.poked = true;
+    this.daemon.poke().catch(() => {
+      this.poked = false;
+    });
+  }
+
+  close(code: number, reason: string): void {
+    if (this.closed) return;
+    this.closed = true;
+    this.held.release();
+    this.arriving.release();
+    this.transport.fail(new WireError("ECONNRESET", `the daemon's socket closed (${reason})`));
+    closeSocket(this.socket, code, reason);
+    this.owner.ended(this);
+  }
+
+  private send(frame: Uint8Array): void {
+    this.owner.budget.enforce();
+    if (this.closed) return;
+    try {
+      this.socket.send(frame);
+    } catch {
+      this.close(INTERNAL_ERROR, "a send failed");
+    }
+  }
+
+  private greeted(): Peer {
+    if (!this.peer) throw new WireError("EPROTO", "hello must come first");
+    if (this.closed) throw new WireError("ECONNRESET", "the session is over");
+    return this.peer;
+  }
+
+  private working(): Peer {
+    this.lastWork = Date.now();
+    return this.greeted();
+  }
+
+  private authority(): AuthorityApi {
+    const { store, chunks } = this.core;
+    return {
+      hello: async (hello) => this.hello(hello),
+      sync: async (request) => {
+        const peer = this.working();
+        this.poked = false;
+        this.held.hashes.clear();
+        for (const hash of request.held) this.held.hashes.add(hash);
+        const { originOf, applied } = this.owner.attribution.of(request.commit, peer, this.owner.tokenBackend);
+        const reply = exchange(store, { replica: peer.number, originOf }, request);
+        if (reply.outcome?.status === "applied") applied();
+        if (request.commit && reply.outcome?.status === "applied") this.committed(request.commit);
+        // A daemon's first request for rows. It holds nothing from before.
+        if (!request.commit && request.cursor === undefined) this.owner.mounts.markSettled(peer.number, reply.head);
+        this.cursor = reply.cursor;
+        // Answers leave in the order of the calls, also when one has to wait for room.
+        const roomMade = this.roomMade.then(() => chunks.makeRoom(undefined, { patient: false }));
+        this.roomMade = Promise.allSettled([roomMade]);
+        await roomMade;
+        return { ...reply, freeBytes: chunks.roomForMounts };
+      },
+      lacking: async (hashes) => {
+        this.working();
+        for (const hash of hashes) this.arriving.hashes.add(hash);
+        this.progressAt = Date.now();
+        return store.chunks.lacking(hashes);
+      },
+      putChunks: async (arrived) => {
+        this.working();
+        for (const chunk of arrived) verifyChunk(store.codec, chunk);
+        // The daemon may die before it commits.
+        store.garbage.raise();
+        await chunks.put(arrived, { overdraft: OVERDRAFT_BYTES, pin: this.arriving });
+        this.progressAt = Date.now();
+      },
+      getChunks: (hashes) => this.owner.budget.read(() => this.getChunks(hashes)),
+      report: async (exec, reports) => this.greeted().channel?.report(exec, reports),
+    };
+  }
+
+  private committed({ parts }: Commit): void {
+    this.progressAt = Date.now();
+    for (const { operations } of parts) {
+      for (const operation of operations) {
+        if ("content" in operation) for (const [, hash] of operation.content.chunks) this.arriving.hashes.delete(hash);
+      }
+    }
+  }
+
+  private hello(hello: Hello): Welcome {
+    if (this.peer || this.closed) throw new WireError("EPROTO", "hello comes once on each socket");
+    const { identity } = this.core.store;
+    const protocol = Math.max(0, ...hello.protocols.filter((version) => PROTOCOL_VERSIONS.includes(version)));
+    if (protocol === 0) {
+      const versions = `wsd speaks protocol ${hello.protocols.join(", ")} and the workspace ${PROTOCOL_VERSIONS.join(", ")}`;
+      throw new WireError("EPROTO", `${versions}; upgrade the older of the two`);
+    }
+    if (hello.workspace !== undefined && hello.workspace !== identity) {
+      throw new WireError("EFOREIGN", "the cache belongs to another workspace; give wsd an empty --cache folder");
+    }
+    this.peer = this.owner.admit(this, hello);
+    this.peer.channel?.attach(this, this.peer);
+    return { protocol, workspace: identity, replica: this.peer.number };
+  }
+
+  private async getChunks(hashes: Hash[]): Promise<(PackedChunk | null)[]> {
+    this.working();
+    const batch: (PackedChunk | null)[] = [];
+    let bytes = 0;
+    for (const hash of hashes.slice(0, MAX_CHUNK_BATCH)) {
+      const chunk = await this.core.chunks.getPacked(hash);
+      bytes += chunk?.size ?? 0;
+      if (bytes > MAX_CHUNK_BATCH_BYTES) break;
+      batch.push(chunk ?? null);
+    }
+    this.progressAt = Date.now();
+    return batch;
+  }
+}
+
+export function closeSocket(socket: WebSocket, code: number, reason: string): void {
+  try {
+    socket.close(code, reason);
+  } catch {
+    // workerd throws for a socket that is closed already, which is the state that was wanted.
+  }
+}

@@ -1,0 +1,135 @@
+/** One command as its callers see it, running or long over: its events and its result. */
+import { WorkspaceError } from "../../../core/src/errors.ts";
+import { concat, type ExecOutcome, type ExecRecord, type ExecTable, type Piece } from "./exec-table.ts";
+import type { OutputLog, Reader } from "./output-log.ts";
+import type { ExecEvent, ExecInfo, ExecResult, OutputCut } from "./types.ts";
+
+export interface LiveCommand {
+  output: OutputLog;
+  /** Rejects only if the outcome could not be stored. */
+  outcome: Promise<ExecOutcome>;
+  kill(signal: string): Promise<void>;
+}
+
+const STREAMS = ["stdout", "stderr"] as const;
+/** A resumed stream is decoded from this many pieces earlier, in case a character began there. */
+const LOOK_BACK = 8;
+
+const textDecoder = () => new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
+
+export class Execution {
+  constructor(
+    private readonly table: ExecTable,
+    readonly record: ExecRecord,
+    readonly live?: LiveCommand,
+  ) {}
+
+  info(): ExecInfo {
+    const { id, number, start, outcome } = this.record;
+    const { command, backend, cwd, actor, label, time } = start;
+    const common = { id, command, backend, cwd, actor, label, startedAt: time };
+    if (!outcome) return { ...common, status: "running", seq: this.live?.output.position.seq ?? 0 };
+    const { seq, exitCode, changeCount, error } = outcome;
+    const ended = { ...common, seq, changeCount, endedAt: outcome.time, ...this.table.uncertainty(number) };
+    if (!error) return { ...ended, status: "exited", exitCode };
+    return { ...ended, status: "failed", error: { code: error.code, message: `${error.code}: ${error.detail}` } };
+  }
+
+  async *events(after: number, asText: boolean): AsyncGenerator<ExecEvent> {
+    const { id } = this.record;
+    const from = Math.max(0, after - LOOK_BACK);
+    const decoders = { stdout: textDecoder(), stderr: textDecoder() };
+    const offsets: { stdout?: number; stderr?: number } = from === 0 ? { stdout: 0, stderr: 0 } : {};
+    for await (const { seq, name, value: bytes, offset } of this.pieces(from)) {
+      const skipped = offset - (offsets[name] ?? offset);
+      offsets[name] = offset + bytes.length;
+      if (skipped > 0) decoders[name] = textDecoder();
+      const value = asText ? decoders[name].decode(bytes, { stream: true }) : bytes;
+      if (seq > after && (value.length > 0 || skipped > 0))
+        yield { id, seq, name, value, ...(skipped > 0 && { skipped }) };
+    }
+    const outcome = await this.outcome();
+    const { seq, exitCode } = outcome;
+    if (after > seq) return;
+    for (const name of STREAMS) {
+      // Half a character at the very end, or an end that is no longer stored.
+      const value = asText ? decoders[name].decode() : new Uint8Array();
+      const skipped = outcome[name] - (offsets[name] ?? outcome[name]);
+      if (after < seq && (value.length > 0 || skipped > 0))
+        yield { id, seq, name, value, ...(skipped > 0 && { skipped }) };
+    }
+    yield { id, seq: seq + 1, name: "exit", value: exitCode };
+  }
+
+  async result(asText: boolean): Promise<ExecResult> {
+    const { id, number } = this.record;
+    const outcome = await this.outcome();
+    const pieces: Piece[] = [];
+    for (let batch = this.table.outputAfter(number, 0); batch.length > 0; ) {
+      pieces.push(...batch);
+      batch = this.table.outputAfter(number, batch.at(-1)?.seq ?? outcome.seq);
+    }
+    const [stdout, stderr] = [join(pieces, "stdout", outcome, asText), join(pieces, "stderr", outcome, asText)];
+    const truncated = { ...(stdout.cut && { stdout: stdout.cut }), ...(stderr.cut && { stderr: stderr.cut }) };
+    const { exitCode, rev, changeCount, timedOut } = outcome;
+    const { changes, conflicts } = this.table.effects(number);
+    return {
+      ...{ id, exitCode, stdout: stdout.value, stderr: stderr.value, rev, changes, changeCount, conflicts },
+      ...this.table.uncertainty(number),
+      ...(timedOut && { timedOut }),
+      ...((stdout.cut || stderr.cut) && { truncated }),
+    };
+  }
+
+  private async outcome(): Promise<ExecOutcome & { exitCode: number }> {
+    const outcome = this.record.outcome ?? (await this.live?.outcome);
+    if (outcome?.error) throw new WorkspaceError(outcome.error.code, outcome.error.detail);
+    if (outcome?.exitCode === undefined) {
+      throw new WorkspaceError("BACKEND_LOST", `the end of command ${this.record.id} was not recorded`);
+    }
+    return { ...outcome, exitCode: outcome.exitCode };
+  }
+
+  private async *pieces(after: number): AsyncGenerator<Piece> {
+    const log = this.live?.output;
+    const reader: Reader = { seq: after };
+    log?.advance(reader, after);
+    try {
+      for (;;) {
+        const batch = this.table.outputAfter(this.record.number, reader.seq);
+        const last = batch.at(-1);
+        if (last) {
+          reader.seq = last.seq;
+          log?.advance(reader, last.seq);
+          yield* batch;
+        } else if (log && !log.ended) await log.more();
+        else return;
+      }
+    } finally {
+      log?.leave(reader);
+    }
+  }
+}
+
+/** One stream's stored bytes: a run from its start, and a run to its end. */
+function join(
+  pieces: Piece[],
+  name: "stdout" | "stderr",
+  outcome: ExecOutcome,
+  asText: boolean,
+): { value: string | Uint8Array; cut?: OutputCut } {
+  const head: Uint8Array[] = [];
+  const tail: Uint8Array[] = [];
+  let stored = 0;
+  for (const piece of pieces) {
+    if (piece.name !== name) continue;
+    (piece.offset === stored ? head : tail).push(piece.value);
+    stored += piece.value.length;
+  }
+  const missing = outcome[name] - stored;
+  const cutAt = (at: number): OutputCut | undefined => (missing > 0 ? { at, bytes: missing } : undefined);
+  if (!asText)
+    return { value: concat([...head, ...tail]), cut: cutAt(head.reduce((sum, part) => sum + part.length, 0)) };
+  const start = textDecoder().decode(concat(head));
+  return { value: start + textDecoder().decode(concat(tail)), cut: cutAt(start.length) };
+}

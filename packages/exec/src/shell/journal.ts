@@ -1,0 +1,125 @@
+/** Writes a command's start and end to the event log and to its row, each in one transaction. */
+
+import { errorCode } from "../../../core/src/errors.ts";
+import type { CommitRecord, Conflict, Origin, Store, WithdrawnConflict } from "../../../dofs/src/index.ts";
+import type { Command, CommandExit } from "../backend.ts";
+import type { CommandBook } from "../replicas/attribution.ts";
+import type { ExecEffects, ExecOutcome, ExecRecord, ExecTable } from "./exec-table.ts";
+import { NetChanges } from "./net-changes.ts";
+import type { OutputLog } from "./output-log.ts";
+import type { ExecConflict } from "./types.ts";
+
+const MAX_LOGGED_COMMAND = 4096;
+const MAX_CONFLICT_CHARACTERS = 128 * 1024;
+const EVENTS_PER_PAGE = 8;
+/** Retention reads every command's row, so it runs only after this many commands, or bytes. */
+const TRIM_EVERY_EXECS = 64;
+const TRIM_EVERY_BYTES = 1024 * 1024;
+
+const originOf = ({ id, start }: ExecRecord): Origin => ({ actor: start.actor, label: start.label, exec: id });
+
+function shortened(command: string | string[]): string | string[] {
+  const text = typeof command === "string" ? command : command.join(" ");
+  return text.length <= MAX_LOGGED_COMMAND ? command : `${text.slice(0, MAX_LOGGED_COMMAND)}…`;
+}
+
+export class ExecJournal implements CommandBook {
+  private untrimmedBytes = 0;
+
+  constructor(
+    private readonly store: Store,
+    private readonly table: ExecTable,
+  ) {}
+
+  digest(command: string | string[], cwd: string): string {
+    const hashOf = (text: string): string => this.store.codec.hash(new TextEncoder().encode(text));
+    return hashOf(JSON.stringify([command, cwd])).slice(0, 32);
+  }
+
+  /** The log is asked too, since a server in the background can outlast its command's row. */
+  find(exec: string): ReturnType<CommandBook["find"]> {
+    const record = this.table.find(exec);
+    if (record) return { origin: originOf(record), backend: record.start.backend };
+    const [event] = this.store.sql.query<{ actor: string | null; label: string | null; backend: string }>(
+      "SELECT actor, label, data ->> 'backend' AS backend FROM dws_events WHERE exec = ? AND +kind = 'exec' LIMIT 1",
+      exec,
+    );
+    if (!event) return undefined;
+    const { actor, label, backend } = event;
+    return { origin: { actor: actor ?? undefined, label: label ?? undefined, exec }, backend };
+  }
+
+  doubt(origin: Origin): void {
+    const { store } = this;
+    store.sql.transaction(() => {
+      store.checkpoints.doubt(origin, store.rev);
+      if (origin.exec !== undefined) this.table.markUncertain(origin.exec);
+    });
+  }
+
+  begin({ id, command: whole, cwd, origin, timeoutMs }: Command, backend: string): ExecRecord {
+    const { store } = this;
+    const command = shortened(whole);
+    return store.sql.transaction(() => {
+      const event = store.events.append({ ...origin, kind: "exec", data: { phase: "start", command, backend, cwd } });
+      const { actor, label } = origin;
+      const digest = this.digest(whole, cwd);
+      return this.table.add(id, { command, digest, backend, cwd, actor, label, timeoutMs, time: store.now(), event });
+    });
+  }
+
+  end(record: ExecRecord, output: OutputLog, ending: CommandExit | { error: unknown }): ExecOutcome {
+    const { store } = this;
+    const { changeCount, ...effects } = this.effectsOf(record);
+    const how: Pick<ExecOutcome, "error" | "exitCode" | "timedOut"> =
+      "error" in ending
+        ? { error: describe(ending.error) }
+        : { exitCode: ending.exitCode, timedOut: ending.timedOut || undefined };
+    const outcome: ExecOutcome = { ...output.position, ...how, time: store.now(), rev: store.rev, changeCount };
+    const { command, backend, time } = record.start;
+    const error = how.error && { code: how.error.code, message: how.error.detail };
+    const changed = { changeCount, ...this.table.uncertainty(record.number) };
+    const data = { phase: "exit", command, backend, ...how, error, ...changed, durationMs: outcome.time - time };
+    store.sql.transaction(() => {
+      store.events.append({ ...originOf(record), kind: "exec", data });
+      this.untrimmedBytes += this.table.finish(record.number, outcome, effects, output.storedBytes);
+      if (record.number % TRIM_EVERY_EXECS !== 0 && this.untrimmedBytes < TRIM_EVERY_BYTES) return;
+      this.table.trim(record.number);
+      this.untrimmedBytes = 0;
+    });
+    return outcome;
+  }
+
+  private effectsOf({ id, start }: ExecRecord): ExecEffects & { changeCount: number } {
+    const net = new NetChanges();
+    const conflicts: ExecConflict[] = [];
+    const withdrawn = new Set<string>();
+    let characters = 0;
+    for (let after = start.event, more = true; more; ) {
+      const page = this.store.sql.query<{ seq: number; kind: string; data: string }>(
+        "SELECT seq, kind, data FROM dws_events WHERE exec = ? AND seq > ? ORDER BY seq LIMIT ?",
+        id,
+        after,
+        EVENTS_PER_PAGE,
+      );
+      for (const { seq, kind, data } of page) {
+        after = seq;
+        if (kind === "commit") net.add(JSON.parse(data) as CommitRecord);
+        if (kind === "conflict-withdrawn") withdrawn.add((JSON.parse(data) as WithdrawnConflict).kept);
+        if (kind !== "conflict" || characters > MAX_CONFLICT_CHARACTERS) continue;
+        const { path, kept } = JSON.parse(data) as Conflict;
+        characters += path.length + kept.length;
+        conflicts.push({ path, kept });
+      }
+      more = page.length === EVENTS_PER_PAGE;
+    }
+    net.addOtherNames(this.store);
+    return { ...net.result(), conflicts: conflicts.filter(({ kept }) => !withdrawn.has(kept)) };
+  }
+}
+
+function describe(error: unknown): NonNullable<ExecOutcome["error"]> {
+  const code = errorCode(error) ?? "EIO";
+  const message = error instanceof Error ? error.message : String(error);
+  return { code, detail: message.replace(`${code}: `, "").slice(0, 4096) };
+}

@@ -1,0 +1,99 @@
+/** Checks what a caller passes to the shell, and turns it into what a backend takes. */
+import * as z from "zod";
+import { WorkspaceError } from "../../../core/src/errors.ts";
+import { abortSignal, checkOptions, checkSurplus, parseStrictly } from "../../../core/src/options.ts";
+
+export const MAX_COMMAND_BYTES = 512 * 1024;
+export const MAX_ENV_BYTES = 256 * 1024;
+
+const SIGNALS = ["TERM", "KILL", "INT", "HUP", "QUIT", "USR1", "USR2", "STOP", "CONT", "ALRM", "WINCH"];
+
+const encoder = new TextEncoder();
+
+const text = z.string().refine((value) => !value.includes("\0"), "cannot hold a NUL character");
+const encoding = z.enum(["utf8", "utf-8"]).nullish();
+
+export const commandSchema = z.union(
+  [text, z.array(text).min(1).max(65_536)],
+  "expected a script or a list of strings",
+);
+
+export const execFields = {
+  backend: z.string().optional(),
+  id: z
+    .string()
+    .regex(/^(?!\.\.?$)[^\p{Cc}\p{Cs}]{1,128}$/u, "expected 1 to 128 printable characters")
+    .optional(),
+  cwd: text.max(4096).optional(),
+  env: z.record(z.string().regex(/^[^=\0]+$/), text).optional(),
+  timeoutMs: z
+    .number()
+    .positive()
+    .max(2 ** 31 - 1)
+    .optional(),
+};
+
+const input = z.union([z.string(), z.instanceof(Uint8Array), z.instanceof(ReadableStream)]);
+/** A schema of options has its call's name as its description. */
+export const execSchema = z
+  .strictObject({ ...execFields, encoding, stdin: input.optional(), signal: abortSignal })
+  .describe("shell.exec");
+export const attachSchema = z
+  .strictObject({ encoding, resume: z.union([z.enum(["full", "tail"]), z.int().min(0)]).optional() })
+  .describe("shell.get");
+export const listSchema = z
+  .strictObject({ all: z.boolean().optional(), limit: z.int().min(1).max(1000).optional() })
+  .describe("shell.list");
+
+export function check(schema: z.ZodType, value: unknown, what: string): void {
+  if (schema.description !== undefined && value !== null) return void checkOptions(schema.description, schema, value);
+  const result = parseStrictly(schema, value);
+  if ("problem" in result) throw new WorkspaceError("EINVAL", `${what}: ${result.problem}`);
+}
+
+export function checkSize(parts: string[], maxBytes: number, what: string): void {
+  if (encoder.encode(parts.join(" ")).length <= maxBytes) return;
+  throw new WorkspaceError("E2BIG", `${what} is at most ${maxBytes} bytes; pass the rest in a file or on stdin`);
+}
+
+export function signalName(signal: string = "SIGTERM"): string {
+  if (typeof signal === "object") checkSurplus("kill", signal);
+  const name = String(signal).toUpperCase().replace(/^SIG/, "");
+  if (SIGNALS.includes(name)) return `SIG${name}`;
+  throw new WorkspaceError("EINVAL", `unknown signal "${signal}"; use one of SIG${SIGNALS.join(", SIG")}`);
+}
+
+/** By its text alone, as `cd` does. */
+export function absoluteDirectory(cwd = ""): string {
+  const names: string[] = [];
+  for (const name of (cwd.startsWith("/") ? cwd : `/workspace/${cwd}`).split("/")) {
+    if (name === "..") names.pop();
+    else if (name !== "" && name !== ".") names.push(name);
+  }
+  return `/${names.join("/")}`;
+}
+
+export function inputStream(stdin: string | Uint8Array | ReadableStream<Uint8Array>): ReadableStream<Uint8Array> {
+  const toBytes = (piece: unknown): Uint8Array => {
+    if (typeof piece === "string") return encoder.encode(piece);
+    if (piece instanceof Uint8Array) return piece;
+    throw new WorkspaceError("EINVAL", "stdin must give bytes or text");
+  };
+  if (typeof stdin === "string" || stdin instanceof Uint8Array) {
+    return new ReadableStream({
+      start(controller) {
+        if (stdin.length > 0) controller.enqueue(toBytes(stdin));
+        controller.close();
+      },
+    });
+  }
+  const reader = stdin.getReader();
+  return new ReadableStream({
+    async pull(controller) {
+      const { done, value } = await reader.read();
+      if (done) controller.close();
+      else controller.enqueue(toBytes(value));
+    },
+    cancel: (reason) => reader.cancel(reason),
+  });
+}

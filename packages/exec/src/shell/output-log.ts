@@ -1,0 +1,156 @@
+/** A running command's output. Its start and its end are kept, and what lies between waits for the live readers. */
+import { MAX_PIECE_BYTES } from "../../../rpc/src/protocol.ts";
+import type { Output } from "../backend.ts";
+import type { ExecTable, Position } from "./exec-table.ts";
+
+export const HEAD_BYTES = 3 * 1024 * 1024;
+export const TAIL_BYTES = 1024 * 1024;
+/** What a batch counts for beyond its bytes, which bounds the rows of a command that prints little and often. */
+const ROW_BYTES = 256;
+const MAX_BATCH_PIECES = 1024;
+/** A reader that takes nothing for this long stops holding the command back, and will find a gap. */
+const STALL_MS = 30_000;
+
+export interface Reader {
+  /** It has taken everything up to this. */
+  seq: number;
+}
+
+/** Wakes whoever waits for the next occurrence of something. */
+class Occurrence {
+  private readonly waiters = new Set<() => void>();
+
+  /** Resolves to false if `timeoutMs` passes first. */
+  next(timeoutMs?: number): Promise<boolean> {
+    return new Promise((resolve) => {
+      const settle = (occurred: boolean): void => {
+        if (timer !== undefined) clearTimeout(timer);
+        this.waiters.delete(wake);
+        resolve(occurred);
+      };
+      const wake = (): void => settle(true);
+      const timer = timeoutMs === undefined ? undefined : setTimeout(() => settle(false), timeoutMs);
+      this.waiters.add(wake);
+    });
+  }
+
+  announce(): void {
+    for (const wake of this.waiters) wake();
+  }
+}
+
+export class OutputLog {
+  position: Position = { seq: 0, stdout: 0, stderr: 0 };
+  ended = false;
+  private headBytes = 0;
+  private tailBytes = 0;
+  private readonly tail: { seq: number; bytes: number }[] = [];
+  private readonly readers = new Set<Reader>();
+  private readonly grown = new Occurrence();
+  private readonly read = new Occurrence();
+  private hurried = false;
+  private writing: Promise<void> = Promise.resolve();
+
+  /** Goes on from what is stored. */
+  constructor(
+    private readonly table: ExecTable,
+    private readonly number: number,
+  ) {
+    for (const { end, bytes } of table.batches(number)) this.account(end, bytes);
+  }
+
+  get storedBytes(): number {
+    return this.headBytes + this.tailBytes;
+  }
+
+  /** Each piece gets the next seq. A daemon's pieces are never empty or too long, so its numbers are ours. */
+  write(output: Output[]): Promise<void> {
+    this.writing = this.writing.then(async () => {
+      for (const batch of batchesOf(output)) {
+        if (this.ended) return;
+        this.store(batch);
+        await this.trim();
+      }
+    });
+    return this.writing;
+  }
+
+  /** Resolves when there is more output, or no more will come. */
+  async more(): Promise<void> {
+    if (!this.ended) await this.grown.next();
+  }
+
+  advance(reader: Reader, seq: number): void {
+    reader.seq = seq;
+    this.readers.add(reader);
+    this.read.announce();
+  }
+
+  leave(reader: Reader): void {
+    this.readers.delete(reader);
+    this.read.announce();
+  }
+
+  /** From now on no reader holds the command back. */
+  hurry(): void {
+    this.hurried = true;
+    this.read.announce();
+  }
+
+  end(): void {
+    this.ended = true;
+    this.hurry();
+    this.grown.announce();
+  }
+
+  private store(batch: Output[]): void {
+    this.table.addOutput(this.number, this.position, batch);
+    const end = { ...this.position, seq: this.position.seq + batch.length };
+    for (const { name, value } of batch) end[name] += value.length;
+    this.account(end, end.stdout + end.stderr - this.position.stdout - this.position.stderr);
+    this.grown.announce();
+  }
+
+  private account(end: Position, dataBytes: number): void {
+    this.position = end;
+    const bytes = dataBytes + ROW_BYTES;
+    if (this.headBytes < HEAD_BYTES) this.headBytes += bytes;
+    else {
+      this.tailBytes += bytes;
+      this.tail.push({ seq: end.seq, bytes });
+    }
+  }
+
+  private async trim(): Promise<void> {
+    for (let oldest = this.tail[0]; oldest && !this.ended; oldest = this.tail[0]) {
+      const { seq, bytes } = oldest;
+      if (this.tailBytes - bytes < TAIL_BYTES) return;
+      const behind = this.hurried ? [] : [...this.readers].filter((reader) => reader.seq < seq);
+      if (behind.length === 0) {
+        this.table.dropBatch(this.number, seq);
+        this.tail.shift();
+        this.tailBytes -= bytes;
+      } else if (!(await this.read.next(STALL_MS))) {
+        for (const reader of behind) this.readers.delete(reader);
+      }
+    }
+  }
+}
+
+function* batchesOf(output: Output[]): Generator<Output[]> {
+  let batch: Output[] = [];
+  let bytes = 0;
+  for (const { name, value } of output) {
+    for (let at = 0; at < value.length; at += MAX_PIECE_BYTES) {
+      const piece = value.subarray(at, at + MAX_PIECE_BYTES);
+      if (bytes + piece.length > MAX_PIECE_BYTES || batch.length === MAX_BATCH_PIECES) {
+        yield batch;
+        batch = [];
+        bytes = 0;
+      }
+      batch.push({ name, value: piece });
+      bytes += piece.length;
+    }
+  }
+  if (batch.length > 0) yield batch;
+}

@@ -1,0 +1,62 @@
+/** Which paths a diff leaves out. */
+import ignore, { type Ignore } from "ignore";
+import { MIN_BUCKET_BYTES } from "../../core/src/bucket-tier.ts";
+import {
+  fromByteString,
+  type Inode,
+  inodeAt,
+  isFile,
+  type Store,
+  type DiffOptions as StoreDiffOptions,
+  unpackChunk,
+} from "../../dofs/src/index.ts";
+import { isWithin } from "../../vfs/src/paths.ts";
+import { compileGlobs } from "../../vfs/src/patterns.ts";
+import { absolutePath } from "./path.ts";
+import type { DiffOptions } from "./types.ts";
+
+/** The library's patterns backtrack, so a rule with more runs of `*` than this could hang the object. */
+const MAX_WILDCARDS = 3;
+
+/** A file this small is never in the bucket, so it can be read without an `await`. */
+function rulesIn(store: Store, file: Inode | undefined): Ignore | undefined {
+  if (!file || !isFile(file) || file.content.size >= MIN_BUCKET_BYTES) return undefined;
+  const hash = file.content.chunks[0]?.[1];
+  const chunk = hash === undefined ? undefined : store.chunks.get(hash);
+  const text = new TextDecoder().decode(chunk ? unpackChunk(store.codec, chunk) : fromByteString(file.content.inline));
+  const rules = text.split(/\r?\n/).filter((rule) => (rule.match(/\*+/g)?.length ?? 0) <= MAX_WILDCARDS);
+  return ignore({ ignorecase: false, allowRelativePaths: true }).add(rules);
+}
+
+function gitignored(store: Store): NonNullable<StoreDiffOptions["exclude"]> {
+  const known = new Map<string, Ignore | undefined>();
+  return (path, directory, trees) => {
+    if (path.endsWith("/.git")) return true;
+    // The nearest file that has a rule for the path decides.
+    for (let end = path.lastIndexOf("/"); end > 0; end = path.lastIndexOf("/", end - 1)) {
+      const file = `${path.slice(0, end)}/.gitignore`;
+      if (!known.has(file)) known.set(file, rulesIn(store, inodeAt(trees.to, file) ?? inodeAt(trees.from, file)));
+      const verdict = known.get(file)?.test(path.slice(end + 1) + (directory ? "/" : ""));
+      if (verdict?.ignored || verdict?.unignored) return verdict.ignored;
+    }
+    return false;
+  };
+}
+
+/** "dist/**" is meant to hide the directory too. */
+const anchored = (glob: string): string => glob.replace(/^\/workspace\//, "/").replace(/^\/?(.+)\/\*\*$/s, "/$1");
+
+export const scopeOf = (path: string | undefined): string => absolutePath(path ?? "/");
+
+export function exclusionsOf(store: Store, options: DiffOptions): StoreDiffOptions["exclude"] {
+  const globs = compileGlobs([options.exclude ?? []].flat().map(anchored));
+  const isIgnored = options.gitignore ? gitignored(store) : undefined;
+  const scope = scopeOf(options.path);
+  if (!globs && !isIgnored && scope === "/") return undefined;
+  return (path, directory, trees) => {
+    if (!isWithin(path, scope) && !isWithin(scope, path)) return true;
+    const entry = { name: path.slice(path.lastIndexOf("/") + 1), relative: path.replace(/^\/(workspace\/)?/, "") };
+    if (path === "/workspace") return false;
+    return Boolean(globs?.test(entry) || isIgnored?.(path, directory, trees));
+  };
+}

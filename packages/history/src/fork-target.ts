@@ -1,0 +1,77 @@
+/** The end of a fork that receives. Until the last page the store refuses to be read or changed. */
+
+import { WorkspaceError } from "../../core/src/errors.ts";
+import type { ForkTargetCalls, PeerEntry } from "../../core/src/peer.ts";
+import { beginImport, FsError, importPage, verifyChunk } from "../../dofs/src/index.ts";
+import type { PartHost } from "../../exec/src/part.ts";
+
+/** A copy that has been silent for this long is taken to have failed. */
+const SILENCE_MS = 60_000;
+
+export function forkTargetCalls({ core, view, carried }: PartHost): ForkTargetCalls {
+  const { store, chunks } = core;
+  /** In memory only: after a restart, what was copied is dropped and the fork starts again. */
+  let current: { attempt: string; parent: string; heard: number } | undefined;
+
+  function check(attempt: string): void {
+    core.closed.throwIfAborted();
+    if (current?.attempt !== attempt || !store.importing) {
+      throw new WorkspaceError("EIO", "the fork's object restarted or was taken over during the copy; fork again");
+    }
+    current.heard = store.now();
+  }
+
+  return {
+    async begin(offer) {
+      const { attempt, parent, origin, family } = offer;
+      if (store.importing) {
+        // A parent makes one fork to a name at a time, so its own earlier try is over.
+        if (current && current.parent !== parent && store.now() < current.heard + SILENCE_MS) {
+          throw new FsError("EEXIST", "another fork is being copied there");
+        }
+        await view().destroy();
+        await (view() as unknown as { history: PeerEntry }).history._peer("begin", [offer]);
+        return;
+      }
+      if (store.chunks.list(-1, 1).length > 0) throw new FsError("EEXIST");
+      beginImport(store, origin);
+      current = { attempt, parent, heard: store.now() };
+      if (family) await chunks.tier.join(family);
+    },
+
+    async lacking(attempt, hashes) {
+      check(attempt);
+      return store.chunks.lacking(hashes);
+    },
+
+    async putChunks(attempt, arrived) {
+      check(attempt);
+      const shared = arrived.filter(({ data }) => !data);
+      const copied = arrived.flatMap(({ data, ...chunk }) => (data ? [{ ...chunk, data }] : []));
+      for (const chunk of copied) verifyChunk(store.codec, chunk);
+      // Nothing is collected during an import, so the pin only says that a commit need not follow.
+      const pin = chunks.pin();
+      await chunks.put(copied, { pin }).finally(pin.release);
+      if (shared.length === 0) return;
+      await chunks.tier.upload(shared, () => {
+        for (const chunk of shared) store.chunks.put(chunk);
+      });
+    },
+
+    async putCarried(attempt, name, page) {
+      check(attempt);
+      const part = carried().find((candidate) => candidate.name === name);
+      if (!part) throw new WorkspaceError("ENOTSUP", `the fork's object does not know the state named ${name}`);
+      part.importPage(page);
+    },
+
+    async putPage(attempt, page) {
+      check(attempt);
+      importPage(store, page);
+    },
+
+    async abort(attempt) {
+      if (store.importing && current?.attempt === attempt) await view().destroy();
+    },
+  };
+}

@@ -1,0 +1,128 @@
+/** The end of a fork that sends. */
+
+import { errorCode, WorkspaceError } from "../../core/src/errors.ts";
+import type { Marks } from "../../core/src/origin.ts";
+import { callPeer, type PeerCalls, REGISTRY_PREFIX } from "../../core/src/peer.ts";
+import {
+  exportPage,
+  type ForkCursor,
+  type ForkPage,
+  FsError,
+  type Hash,
+  type Pin,
+  type StoredChunk,
+} from "../../dofs/src/index.ts";
+import type { PartHost } from "../../exec/src/part.ts";
+import { resolvable } from "../../vfs/src/point.ts";
+import type { ForkProgress, ForkResult, HistoryOptions, Point } from "./types.ts";
+
+const NAME = /^[^\p{Cc}\p{Cs}]{1,256}$/u;
+const HASHES_PER_CALL = 1000;
+const BYTES_PER_CALL = 4 * 1024 * 1024;
+
+export interface ForkRequest {
+  name: string;
+  at?: Point;
+  onProgress?(progress: ForkProgress): void | Promise<void>;
+}
+
+export class Forks {
+  private readonly underWay = new Set<string>();
+
+  constructor(private readonly host: PartHost<HistoryOptions>) {}
+
+  async make(request: ForkRequest, origin: Marks): Promise<ForkResult> {
+    const { name, at = "now" } = request;
+    const { store, closed } = this.host.core;
+    if (typeof name !== "string" || !NAME.test(name) || name.startsWith(REGISTRY_PREFIX)) {
+      throw new FsError(
+        "EINVAL",
+        `a fork's name has 1 to 256 printable characters, and no ${REGISTRY_PREFIX} in front`,
+      );
+    }
+    const inUse = new WorkspaceError("EEXIST", `the workspace ${JSON.stringify(name)} is in use; choose another name`);
+    if (this.underWay.has(name)) throw inUse;
+    const pin = store.history.pin(resolvable(store, at));
+    this.underWay.add(name);
+    try {
+      await this.host.options.beforeFork?.(name);
+      return await new Copy(this.host, request, pin).run(origin);
+    } catch (error) {
+      throw errorCode(error) === "EEXIST" ? inUse : error;
+    } finally {
+      this.underWay.delete(name);
+      if (!closed.aborted) store.history.unpin(pin);
+    }
+  }
+}
+
+class Copy {
+  private readonly attempt = crypto.randomUUID();
+  private readonly progress: ForkProgress = { inodes: 0, bytes: 0 };
+
+  constructor(
+    private readonly host: PartHost<HistoryOptions>,
+    private readonly request: ForkRequest,
+    private readonly pin: Pin,
+  ) {}
+
+  async run(origin: Marks): Promise<ForkResult> {
+    const { attempt, pin, progress } = this;
+    const { store, chunks } = this.host.core;
+    try {
+      const family = this.host.options.namespace && (await chunks.tier.share());
+      await this.call("begin", { attempt, parent: store.identity, origin, family });
+      for (const part of this.host.carried()) {
+        for (const page of part.exportPages()) await this.call("putCarried", attempt, part.name, page);
+      }
+      let cursor: ForkCursor | undefined;
+      do {
+        const page = exportPage(store, pin, cursor);
+        await this.sendChunks(page);
+        await this.call("putPage", attempt, page);
+        progress.inodes += page.inodes.length;
+        cursor = page.next;
+        if (cursor) await this.request.onProgress?.({ ...progress });
+      } while (cursor);
+    } catch (error) {
+      // If this fails too, the next fork to that name clears what is left.
+      await Promise.allSettled([callPeer(this.host.options.namespace, this.request.name, "abort", attempt)]);
+      throw error;
+    }
+    return { name: this.request.name, rev: pin.rev, ...progress };
+  }
+
+  private async sendChunks({ inodes }: ForkPage): Promise<void> {
+    const hashes = [...new Set(inodes.flatMap(({ content }) => content.chunks.map(([, hash]) => hash)))];
+    for (let at = 0; at < hashes.length; at += HASHES_PER_CALL) {
+      const lacking = await this.call("lacking", this.attempt, hashes.slice(at, at + HASHES_PER_CALL));
+      while (lacking.length > 0) {
+        await this.call("putChunks", this.attempt, this.takeBatch(lacking));
+        await this.request.onProgress?.({ ...this.progress });
+      }
+    }
+  }
+
+  /** A chunk in the bucket goes as its name alone. */
+  private takeBatch(hashes: Hash[]): StoredChunk[] {
+    const batch: StoredChunk[] = [];
+    const stop = this.progress.bytes + BYTES_PER_CALL;
+    for (let hash = hashes.pop(); hash; hash = this.progress.bytes < stop ? hashes.pop() : undefined) {
+      const chunk = this.host.core.store.chunks.find(hash);
+      if (!chunk) throw new FsError("EIO", `chunk ${hash} is missing; run fsck`);
+      this.progress.bytes += chunk.data?.length ?? 0;
+      batch.push(chunk);
+    }
+    return batch;
+  }
+
+  /** A parent that was destroyed meanwhile may have let go of chunks before the fork held them, so it stops. */
+  private async call<M extends keyof PeerCalls>(
+    method: M,
+    ...values: Parameters<PeerCalls[M]>
+  ): Promise<Awaited<ReturnType<PeerCalls[M]>>> {
+    const result = await callPeer(this.host.options.namespace, this.request.name, method, ...values);
+    this.host.core.closed.throwIfAborted();
+    return result;
+  }
+}

@@ -1,0 +1,142 @@
+import { errorDetail, WorkspaceError } from "../../core/src/errors.ts";
+import { checkOptions, NO_OPTIONS } from "../../core/src/options.ts";
+import type { Marks } from "../../core/src/origin.ts";
+import type { PeerCalls, PeerEntry } from "../../core/src/peer.ts";
+import { FsError } from "../../dofs/src/index.ts";
+import type { Part, PartHost } from "../../exec/src/part.ts";
+import { afterMounts, whenSettled, withMounts } from "../../exec/src/present.ts";
+import { ExecTable } from "../../exec/src/shell/exec-table.ts";
+import { toCount } from "../../vfs/src/arguments.ts";
+import { isStringForm, resolvable } from "../../vfs/src/point.ts";
+import {
+  CHECKPOINTS,
+  DIFF,
+  forkArguments,
+  GC,
+  LIST,
+  LOG,
+  restoreArguments,
+  SNAPSHOT,
+  undoArguments,
+} from "./arguments.ts";
+import { check } from "./check.ts";
+import { Collector } from "./collector.ts";
+import { diffPage } from "./diff.ts";
+import { Forks } from "./fork.ts";
+import { forkTargetCalls } from "./fork-target.ts";
+import { readLog } from "./log.ts";
+import { registryCalls } from "./registry.ts";
+import { Reverts } from "./reverts.ts";
+import { historyRoutes } from "./routes.ts";
+import type { DiffResult, HistoryApi, HistoryOptions } from "./types.ts";
+
+const MAX_PAGE = 1000;
+const MAX_LOG_PAGE = 100;
+
+function checkName(name: string): string {
+  if (typeof name === "string" && !isStringForm(name)) return name;
+  throw new FsError("EINVAL", `a snapshot's name is a string that does not start like "before:" or "after-label:"`);
+}
+
+const publicError = (error: unknown): unknown =>
+  error instanceof FsError ? new WorkspaceError(error.code, errorDetail(error)) : error;
+
+function checked<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw publicError(error);
+  }
+}
+
+export function openHistory(host: PartHost<HistoryOptions>): Part<HistoryApi> {
+  const { core, hub } = host;
+  const { store } = core;
+  const { history } = store;
+  const collector = new Collector(core, hub);
+  const reverts = new Reverts(core);
+  const forks = new Forks(host);
+  const peer: PeerCalls = { ...forkTargetCalls(host), ...registryCalls(host) };
+
+  async function call<T>(work: () => T | Promise<T>, { whole = true } = {}): Promise<T> {
+    try {
+      core.closed.throwIfAborted();
+      if (whole) store.checkWhole();
+      return await work();
+    } catch (error) {
+      throw publicError(error);
+    }
+  }
+
+  const current = <T extends object>(work: () => T | Promise<T>): Promise<T> => afterMounts(host, () => call(work));
+  const settled = <T extends object>(work: () => T | Promise<T>): Promise<T> => whenSettled(host, () => call(work));
+  const followed = <T extends object>(work: () => Promise<T>): Promise<T> => withMounts(host, () => call(work));
+
+  const api = (marks: Marks): HistoryApi & PeerEntry => ({
+    async snapshot(name, options) {
+      const { at } = checkOptions("snapshot", SNAPSHOT, options);
+      return settled(() => history.snapshot(checkName(name), marks, resolvable(store, at ?? "now")));
+    },
+    list: (options) =>
+      call(() => {
+        const { after = "", limit = MAX_PAGE } = checkOptions("list", LIST, options);
+        return history.snapshots(after, toCount("limit", limit, 1, MAX_PAGE));
+      }),
+    delete: (name, options?: unknown) =>
+      call(() => {
+        checkOptions("delete", NO_OPTIONS, options);
+        history.deleteSnapshot(checkName(name), marks);
+      }),
+    checkpoints: (options) =>
+      call(() => {
+        const { limit = MAX_PAGE } = checkOptions("checkpoints", CHECKPOINTS, options);
+        return history.checkpoints(toCount("limit", limit, 1, MAX_PAGE)).map(({ kind, name, ...rest }) => {
+          return { work: kind === "exec" ? { exec: name } : { label: name }, ...rest };
+        });
+      }),
+    log: (options) =>
+      call(() => {
+        const { before = Number.MAX_SAFE_INTEGER, limit = 20 } = checkOptions("log", LOG, options);
+        const execs = new ExecTable(core.sql);
+        return readLog(store, execs, toCount("before", before), toCount("limit", limit, 1, MAX_LOG_PAGE));
+      }),
+    async diff(given) {
+      const options = checkOptions("diff", DIFF, given);
+      const read = (): Promise<DiffResult> => diffPage(core, options);
+      const page = await (options.cursor ? call(read) : current(read));
+      if (page.cursor) collector.schedule();
+      return page;
+    },
+    async restore(target, given) {
+      const [to, options] = checked(() => restoreArguments(target, given));
+      return followed(() => reverts.restore(to, options, marks));
+    },
+    async undo(request, extra?: unknown) {
+      const [work, options] = checked(() => undoArguments(request, extra));
+      return followed(() => reverts.undo(work, options, marks));
+    },
+    async fork(target, given) {
+      const options = forkArguments(target, given);
+      return settled(() => forks.make(options, marks));
+    },
+    async gc(given) {
+      const options = checkOptions("gc", GC, given);
+      return current(() => collector.collect(options));
+    },
+    fsck: (options?: unknown) =>
+      call(() => {
+        checkOptions("fsck", NO_OPTIONS, options);
+        return check(core);
+      }),
+    _peer: (method, values) =>
+      call(
+        () => {
+          if (!Object.hasOwn(peer, method)) throw new WorkspaceError("ENOTSUP", `this release has no call ${method}`);
+          return Reflect.apply(peer[method], peer, values);
+        },
+        { whole: false },
+      ),
+  });
+
+  return { api, routes: historyRoutes(api), destroy: () => core.chunks.tier.destroy() };
+}

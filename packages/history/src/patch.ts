@@ -1,0 +1,137 @@
+/** Changes as a patch in git's format. */
+import { structuredPatch } from "diff";
+import type { ChunkStore } from "../../core/src/chunks.ts";
+import { encodeName, type Inode, isFile, isSymlink, type PathChange, sameContent } from "../../dofs/src/index.ts";
+import { readBytes } from "../../vfs/src/bytes-out.ts";
+
+const MAX_TEXT_BYTES = 2 * 1024 * 1024;
+/** The search for the shortest edit takes the square of its length. Past this, all between the common ends is replaced. */
+const MAX_EDITS = 1000;
+const CONTEXT = 3;
+const ROOT = "/workspace/";
+const NO_NEWLINE = "\\ No newline at end of file";
+const BYTES_PER_CHANGE = 2048;
+
+interface Version {
+  path: string;
+  inode: Inode;
+}
+
+/** What a change counts for on a page, so that 1,000 of them come to about 2 MiB of text. */
+export function patchWeight({ before, after }: PathChange): number {
+  if (before && after && sameContent(before.content, after.content)) return 1;
+  const sizes = [before, after].map((inode) => inode?.content.size ?? 0);
+  return Math.max(...sizes) > MAX_TEXT_BYTES ? 1 : 1 + sizes.reduce((sum, size) => sum + size) / BYTES_PER_CHANGE;
+}
+
+/** git holds only files and symlinks, and refuses a path in `.git`. */
+function versionOf(path: string, inode: Inode | undefined): Version | undefined {
+  if (!inode || !(isFile(inode) || isSymlink(inode))) return undefined;
+  return path.startsWith(ROOT) && !/\/\.git(\/|$)/i.test(path) ? { path: path.slice(ROOT.length), inode } : undefined;
+}
+
+const modeOf = ({ inode }: Version): string => (isSymlink(inode) ? "120000" : inode.mode & 0o100 ? "100755" : "100644");
+
+function quote(path: string): string {
+  const octal = (char: string): string =>
+    [...encodeName(char)].map((byte) => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`).join("");
+  const escaped = path.replace(/["\\]/g, "\\$&").replace(/[\p{Cc}\p{Cs}]/gu, octal);
+  return escaped === path && !path.includes(" ") ? path : `"${escaped}"`;
+}
+
+/** Undefined unless it is UTF-8 with no null byte. */
+async function textOf(chunks: ChunkStore, version: Version | undefined): Promise<string | undefined> {
+  if (!version) return "";
+  const { content } = version.inode;
+  const bytes = await readBytes(chunks, content, { start: 0, stop: content.size });
+  try {
+    return bytes.includes(0) ? undefined : new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch (error) {
+    if (error instanceof TypeError) return undefined;
+    throw error;
+  }
+}
+
+const range = (start: number, count: number): string =>
+  count === 1 ? `${start}` : `${count ? start : start - 1},${count}`;
+
+function replacement(before: string, after: string): string {
+  const [old, fresh] = [before.match(/[^\n]*\n|[^\n]+/g) ?? [], after.match(/[^\n]*\n|[^\n]+/g) ?? []];
+  const most = Math.min(old.length, fresh.length);
+  let [head, tail] = [0, 0];
+  while (head < most && old[head] === fresh[head]) head++;
+  while (head + tail < most && old.at(-1 - tail) === fresh.at(-1 - tail)) tail++;
+  const marked = (mark: string, lines: string[]): string =>
+    lines.map((line) => (line.endsWith("\n") ? mark + line : `${mark}${line}\n${NO_NEWLINE}\n`)).join("");
+  const [first, oldEnd, freshEnd] = [Math.max(0, head - CONTEXT), old.length - tail, fresh.length - tail];
+  const count = (end: number): number => end - first + Math.min(tail, CONTEXT);
+  return [
+    `@@ -${range(first + 1, count(oldEnd))} +${range(first + 1, count(freshEnd))} @@\n`,
+    marked(" ", old.slice(first, head)),
+    marked("-", old.slice(head, oldEnd)),
+    marked("+", fresh.slice(head, freshEnd)),
+    marked(" ", old.slice(oldEnd, oldEnd + CONTEXT)),
+  ].join("");
+}
+
+function hunks(before: string, after: string): string {
+  const options = { context: CONTEXT, maxEditLength: MAX_EDITS };
+  const patch = before && after ? structuredPatch("", "", before, after, "", "", options) : undefined;
+  if (!patch) return replacement(before, after);
+  return patch.hunks
+    .map(({ oldStart, oldLines, newStart, newLines, lines }) => {
+      return `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@\n${lines.join("\n")}\n`;
+    })
+    .join("");
+}
+
+function headerOf(old: Version | undefined, fresh: Version | undefined): string[] {
+  if (!old) return fresh ? [`new file mode ${modeOf(fresh)}`] : [];
+  if (!fresh) return [`deleted file mode ${modeOf(old)}`];
+  const modes = modeOf(old) === modeOf(fresh) ? [] : [`old mode ${modeOf(old)}`, `new mode ${modeOf(fresh)}`];
+  return old.path === fresh.path
+    ? modes
+    : [...modes, `rename from ${quote(old.path)}`, `rename to ${quote(fresh.path)}`];
+}
+
+async function filePatch(chunks: ChunkStore, old: Version | undefined, fresh: Version | undefined): Promise<string> {
+  const path = (fresh ?? old)?.path;
+  if (path === undefined) return "";
+  const [a, b] = [quote(`a/${old?.path ?? path}`), quote(`b/${path}`)];
+  const header = headerOf(old, fresh);
+  const start = [`diff --git ${a} ${b}`, ...header, ""].join("\n");
+  const bare = header.length > 0 ? start : "";
+  if (old && fresh && sameContent(old.inode.content, fresh.inode.content)) return bare;
+
+  const large = [old, fresh].some((version) => version && version.inode.content.size > MAX_TEXT_BYTES);
+  const [before, after] = large ? [] : [await textOf(chunks, old), await textOf(chunks, fresh)];
+  if (before === undefined || after === undefined) {
+    // git's own "Binary files differ" would make it refuse the whole patch. A line like this it passes over.
+    const verb = old ? (fresh ? "changed" : "deleted") : "added";
+    return `${old && fresh ? bare : ""}# ${large ? "large" : "binary"} file ${verb}, not shown: ${quote(path)}\n`;
+  }
+  if (before === after) return bare;
+  return `${start}--- ${old ? a : "/dev/null"}\n+++ ${fresh ? b : "/dev/null"}\n${hunks(before, after)}`;
+}
+
+export async function writePatch(chunks: ChunkStore, changes: PathChange[]): Promise<string> {
+  const files = changes.map(({ path, from = path, before, after }) => ({
+    old: versionOf(from, before),
+    fresh: versionOf(path, after),
+  }));
+  const versions = files.flatMap(({ old, fresh }) => [old ?? [], fresh ?? []].flat());
+  const small = versions.filter(({ inode }) => inode.content.size <= MAX_TEXT_BYTES);
+  const pin = chunks.pin(small.flatMap(({ inode }) => inode.content.chunks.map(([, hash]) => hash)));
+  // git applies a deletion to what the patch has put at that path so far, so it must come first.
+  const arriving = new Set(files.map(({ fresh }) => fresh?.path));
+  const isEarly = ({ old, fresh }: (typeof files)[number]): number =>
+    Number(old && !fresh && arriving.has(old.path)) || 0;
+  let patch = "";
+  try {
+    for (const { old, fresh } of files.sort((a, b) => isEarly(b) - isEarly(a)))
+      patch += await filePatch(chunks, old, fresh);
+  } finally {
+    pin.release();
+  }
+  return patch;
+}

@@ -1,0 +1,110 @@
+import * as z from "zod";
+import { errorCode } from "../../core/src/errors.ts";
+import type { Marks } from "../../core/src/origin.ts";
+import { json, type Route, type RouteCall, readJson, readQuery } from "../../core/src/route.ts";
+import { toPoint, toWork } from "../../vfs/src/point.ts";
+import { GC, RESTORE, UNDO } from "./arguments.ts";
+import type { ForkProgress, ForkResult, HistoryApi } from "./types.ts";
+
+const text = z.string().optional();
+const count = z.coerce.number().optional();
+const flag = z.stringbool().optional();
+const point = z.union([z.string(), z.record(z.string(), z.unknown())], "expected a snapshot's name or another point");
+
+const NAMED = z.strictObject({ name: z.string(), at: point.default("now") });
+const PAGE = z.object({ after: text, limit: count });
+const LIMIT = z.object({ limit: count });
+const LOG = z.object({ before: count, limit: count });
+const DIFF = z.object({
+  from: text,
+  to: text,
+  exec: text,
+  label: text,
+  own: flag,
+  path: text,
+  exclude: z.array(z.string()).optional(),
+  gitignore: flag,
+  patch: flag,
+  limit: count,
+  cursor: text,
+});
+const RESTORE_TO = RESTORE.extend({ to: point });
+
+/** A client that leaves does not stop the fork. */
+function forkEvents(fork: (onProgress: (progress: ForkProgress) => void) => Promise<ForkResult>): Response {
+  const encoder = new TextEncoder();
+  let listening = true;
+  const body = new ReadableStream<Uint8Array>({
+    start(controller) {
+      const send = (event: string, data: unknown): void => {
+        if (listening) controller.enqueue(encoder.encode(`event: ${event}\ndata: ${JSON.stringify(data)}\n\n`));
+      };
+      fork((progress) => send("progress", progress))
+        .then(
+          (result) => send("result", result),
+          (error: Error) => send("error", { code: errorCode(error) ?? "INTERNAL", message: error.message }),
+        )
+        .finally(() => listening && controller.close());
+    },
+    cancel() {
+      listening = false;
+    },
+  });
+  return new Response(body, { headers: { "Content-Type": "text/event-stream", "Cache-Control": "no-store" } });
+}
+
+export function historyRoutes(apiFor: (marks: Marks) => HistoryApi): Route[] {
+  const route = (
+    method: Route["method"],
+    path: string,
+    work: (history: HistoryApi, call: RouteCall) => Promise<unknown>,
+  ): Route => ({
+    method,
+    path,
+    async handle(call) {
+      const result = await work(apiFor(call.origin), call);
+      return result instanceof Response ? result : json(result);
+    },
+  });
+  const query = <T>(
+    path: string,
+    schema: Parameters<typeof readQuery<T>>[1],
+    work: (history: HistoryApi, options: T) => Promise<unknown>,
+  ): Route => ({
+    ...route("GET", path, (history, { url }) => work(history, readQuery(url, schema))),
+    readsQuery: true,
+  });
+
+  return [
+    query("/snapshots", PAGE, async (history, page) => ({ snapshots: await history.list(page) })),
+    route("POST", "/snapshots", async (history, { request }) => {
+      const { name, at } = await readJson(request, NAMED);
+      const { rev, behind } = await history.snapshot(name, { at: toPoint(at) });
+      return { name, rev, behind };
+    }),
+    route("DELETE", "/snapshots/:name", async (history, { params: { name = "" } }) => {
+      await history.delete(name);
+      return { deleted: name };
+    }),
+    query("/checkpoints", LIMIT, async (history, page) => ({ checkpoints: await history.checkpoints(page) })),
+    query("/log", LOG, async (history, page) => ({ entries: await history.log(page) })),
+    query("/diff", DIFF, (history, options) => history.diff(options)),
+    route("POST", "/restore", async (history, { request }) => {
+      const { to, ...options } = await readJson(request, RESTORE_TO);
+      return history.restore(toPoint(to), options);
+    }),
+    route("POST", "/undo", async (history, { request }) => {
+      const { exec, label, ...options } = await readJson(request, UNDO);
+      const work = exec === undefined && label === undefined ? {} : toWork({ exec, label });
+      return history.undo({ ...work, ...options });
+    }),
+    route("POST", "/fork", async (history, { request }) => {
+      const { name, at: given } = await readJson(request, NAMED);
+      const at = toPoint(given);
+      if (!request.headers.get("Accept")?.includes("text/event-stream")) return history.fork(name, { at });
+      return forkEvents((onProgress) => history.fork(name, { at, onProgress }));
+    }),
+    route("POST", "/gc", async (history, { request }) => history.gc(await readJson(request, GC))),
+    route("GET", "/fsck", (history) => history.fsck()),
+  ];
+}

@@ -1,0 +1,182 @@
+/** The public types of `workspace.history`. docs/history.md explains them. */
+
+import type { StorageOptions } from "../../core/src/storage-options.ts";
+import type { Behind } from "../../exec/src/present.ts";
+import type { Point, Work } from "../../vfs/src/point.ts";
+import type { FileType } from "../../vfs/src/types.ts";
+
+export type { ChunkBucket, WorkspaceNamespace } from "../../core/src/storage-options.ts";
+export type { MountBehind } from "../../exec/src/replicas/mounts.ts";
+export type { Behind, Point, Work };
+
+export interface HistoryOptions extends StorageOptions {
+  /** Runs before a fork is copied, so that you can record its name, or refuse it by throwing. */
+  beforeFork?(name: string): void | Promise<void>;
+}
+
+export interface Snapshot {
+  name: string;
+  rev: number;
+  /** Milliseconds since 1970. */
+  time: number;
+  actor?: string;
+}
+
+export interface Checkpoint {
+  work: Work;
+  /** The revisions before its first change and after its last. */
+  before: number;
+  after: number;
+  time: number;
+}
+
+export interface DiffOptions {
+  /** Give this, or `exec` or `label`. */
+  from?: Point;
+  /** Now, by default. */
+  to?: Point;
+  /** Short for `from` before this work and `to` after it. */
+  exec?: string;
+  label?: string;
+  /** With `exec` or `label`: that work's changes alone, without what others wrote meanwhile. */
+  own?: boolean;
+  /** Only this file or directory. */
+  path?: string;
+  /** Globs for what to leave out, with all below it. One with a slash is tried on the path below `/workspace`. */
+  exclude?: string | string[];
+  /** Leave out `.git` and what the `.gitignore` files name. */
+  gitignore?: boolean;
+  patch?: boolean;
+  /** About how many changes a page has: 1,000 by default, and at most. */
+  limit?: number;
+  /** From the page before, with the other options unchanged. */
+  cursor?: string;
+}
+
+export interface DiffChange {
+  path: string;
+  type: "added" | "modified" | "deleted" | "renamed";
+  from?: string;
+  fileType: FileType;
+}
+
+export interface DiffResult extends Behind {
+  changes: DiffChange[];
+  /** This page's part of a patch for `git apply`, with paths relative to `/workspace`. */
+  patch?: string;
+  /** Set while there may be more, even if this page is empty. */
+  cursor?: string;
+}
+
+export interface UndoConflict {
+  path: string;
+  /** Where what was left alone stands now. */
+  kept: string;
+  reason: string;
+}
+
+export interface RestoreOptions {
+  /** Only this file or directory. */
+  path?: string;
+  /** Change nothing, and say what would change. */
+  dryRun?: boolean;
+  /** The `rev` of a dry run. If the tree has changed since, the restore is refused with `ESTALE`. */
+  ifRev?: number;
+}
+
+export interface UndoOptions {
+  /** Only the changes at or below these. A rename counts by either of its names. */
+  paths?: string[];
+  /** Change nothing, and say what would change. */
+  dryRun?: boolean;
+}
+
+export interface RevertResult extends Behind {
+  /** `undo({ exec: id })` takes this restore or undo back. Empty for a dry run. */
+  id: string;
+  rev: number;
+  dryRun?: true;
+  /** What it did to the tree, or would do: a file that the work added is `deleted` here. The first 1,000 at most. */
+  changes: DiffChange[];
+  /** 0 if nothing was taken back. */
+  changeCount: number;
+  conflicts: UndoConflict[];
+  /** There were more conflicts than are listed. */
+  moreConflicts?: true;
+  /** @deprecated Never set: an undo of work whose first part has expired is refused. */
+  partial?: true;
+}
+
+export interface UndoResult extends RevertResult {
+  /** The work that was named, or found. `changes` says how much of it was taken back. */
+  undone: Work;
+}
+
+export interface ForkProgress {
+  inodes: number;
+  /** Of the chunks that were copied. Those in a bucket are shared. */
+  bytes: number;
+}
+
+export interface ForkResult extends ForkProgress, Behind {
+  name: string;
+  /** The parent's revision that the fork starts from. */
+  rev: number;
+}
+
+export interface LogEntry {
+  /** Its event's sequence number. */
+  seq: number;
+  time: number;
+  type: "exec" | "restore" | "undo" | "import" | "snapshot" | "fork";
+  /** What `diff` and `undo` take as `exec`, or the snapshot's name. */
+  id?: string;
+  /** The command line, or what was restored, undone or imported. */
+  summary: string;
+  actor?: string;
+  label?: string;
+  exitCode?: number;
+  /** Why a command has no exit code. */
+  error?: string;
+  /** The first few. */
+  changes: Omit<DiffChange, "fileType">[];
+  /** Of a command, a restore or an undo. */
+  changeCount?: number;
+  /** A restore, an undo or an import changed more than is listed, or a command more than is counted. */
+  moreChanges?: true;
+}
+
+export interface GcOptions {
+  /** Chunks stored less than this long ago stay. An hour by default. */
+  graceMs?: number;
+  /** How many commands, and how many labels, stay undoable. For this collection only. With both options 0, only the tree and the snapshots stay. */
+  keepCheckpoints?: number;
+}
+
+export interface FsckProblem {
+  kind: "missing-chunk" | "damaged-chunk" | "link-count" | "cycle" | "unreachable" | "bad-entry";
+  message: string;
+  inode?: number;
+  hash?: string;
+}
+
+export interface HistoryApi {
+  snapshot(name: string, options?: { at?: Point }): Promise<Snapshot & Behind>;
+  /** Snapshots in order of name. A page shorter than `limit`, which is 1,000 by default, is the last. */
+  list(options?: { after?: string; limit?: number }): Promise<Snapshot[]>;
+  delete(name: string): Promise<void>;
+  /** The most recently active first. */
+  checkpoints(options?: { limit?: number }): Promise<Checkpoint[]>;
+  /** Commands, restores, undos, imports and snapshots, the latest first. `before` is an entry's `seq`. */
+  log(options?: { before?: number; limit?: number }): Promise<LogEntry[]>;
+  diff(options: DiffOptions): Promise<DiffResult>;
+  restore(to: Point | ({ to: Point } & RestoreOptions), options?: RestoreOptions): Promise<RevertResult>;
+  /** With no work named, the last command, restore or import that changed something and is not undone yet. */
+  undo(request?: (Work | { exec?: never; label?: never }) & UndoOptions): Promise<UndoResult>;
+  fork(
+    name: string | { name: string; at?: Point },
+    options?: { at?: Point; onProgress?(progress: ForkProgress): void | Promise<void> },
+  ): Promise<ForkResult>;
+  gc(options?: GcOptions): Promise<{ freedBytes: number }>;
+  fsck(): Promise<{ problems: FsckProblem[] }>;
+}

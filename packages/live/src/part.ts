@@ -1,0 +1,70 @@
+import { WorkspaceError } from "../../core/src/errors.ts";
+import { checkOptions } from "../../core/src/options.ts";
+import type { Marks } from "../../core/src/origin.ts";
+import type { Part, PartHost } from "../../exec/src/part.ts";
+import { Channel } from "./channel.ts";
+import { RESET } from "./definitions.ts";
+import { Frames } from "./frames.ts";
+import { LogReader } from "./log-reader.ts";
+import { Projections } from "./projections.ts";
+import { liveRoutes } from "./routes.ts";
+import { createTables, Records } from "./tables.ts";
+import type { LiveApi, LiveOptions, ProjectionsApi, WatcherDefinition } from "./types.ts";
+import { watchRoute } from "./watch-route.ts";
+import { Watchers } from "./watchers.ts";
+
+const MAX_TITLE_CHARACTERS = 1024;
+
+export function openLive(host: PartHost<LiveOptions>): Part<LiveApi> {
+  const { core, hub, options, view } = host;
+  const { store, sql } = core;
+  createTables(sql);
+  const log = new LogReader(core);
+  const changed = (): void => {
+    watchers.poke();
+    channel.poke();
+  };
+  const projections = new Projections(core, log, hub, options.projections ?? [], changed);
+  const watchers = new Watchers({ core, log, projections, view, records: new Records(sql, "watcher") });
+  const channel = new Channel(core, new Frames(store, log, projections));
+  for (const definition of options.watchers ?? []) watchers.register(definition);
+  core.closed.addEventListener("abort", store.events.subscribe(changed));
+  core.beforeArchive.add(async (through = log.head, kind?: string) => {
+    await watchers.saveCursors();
+    await projections.keepBaselines(through, kind);
+  });
+
+  const get = ((which: string | { name: string }) =>
+    projections.get(typeof which === "object" ? which?.name : which)) as ProjectionsApi["get"];
+
+  const api = (marks: Marks): LiveApi => ({
+    projections: {
+      get,
+      register: (definition) => projections.register(definition),
+      list: () => projections.list(),
+      reset: async (name, given) =>
+        projections.reset(name, checkOptions("projections.reset", RESET, given).baseline ?? true),
+      remove: (name) => projections.remove(name),
+    },
+    watchers: {
+      register: (definition: WatcherDefinition) => watchers.register(definition),
+      list: () => watchers.list(),
+      remove: (name) => watchers.remove(name),
+    },
+    async setTitle(title) {
+      core.closed.throwIfAborted();
+      if (typeof title !== "string" || title.length > MAX_TITLE_CHARACTERS) {
+        throw new WorkspaceError("EINVAL", `a title is a string of at most ${MAX_TITLE_CHARACTERS} characters`);
+      }
+      return { seq: store.events.append({ ...marks, kind: "title", data: { title } }), value: title };
+    },
+  });
+
+  return {
+    api,
+    routes: [...liveRoutes(api, channel), watchRoute(host)],
+    socketMessage: (socket, message) => channel.message(socket, message),
+    socketClosed: (socket) => channel.closed(socket),
+    replicasMoved: () => channel.poke(),
+  };
+}

@@ -1,0 +1,62 @@
+/** The routes of projections, watchers and the push channel. docs/live-views.md describes them. */
+import * as z from "zod";
+import type { Marks } from "../../core/src/origin.ts";
+import { json, type Route, readJson } from "../../core/src/route.ts";
+import type { Channel } from "./channel.ts";
+import { RESET } from "./definitions.ts";
+import { PULL } from "./frames.ts";
+import type { LiveApi, ProjectionDefinition } from "./types.ts";
+
+/** `register` checks the rest. */
+const DEFINITION = z.looseObject({ fold: z.string() });
+
+export function liveRoutes(api: (marks: Marks) => LiveApi, channel: Channel): Route[] {
+  const { projections, watchers } = api({});
+  return [
+    { method: "GET", path: "/projections", handle: async () => json({ projections: await projections.list() }) },
+    {
+      method: "GET",
+      path: "/projections/:name",
+      handle: async ({ params: { name = "" } }) => json(await projections.get(name)),
+    },
+    {
+      method: "PUT",
+      path: "/projections/:name",
+      async handle({ request, params: { name = "" } }) {
+        const definition = await readJson(request, DEFINITION.extend({ name: z.literal(name).optional() }));
+        await projections.register({ ...definition, name } as ProjectionDefinition);
+        return json(await projections.get(name));
+      },
+    },
+    {
+      method: "DELETE",
+      path: "/projections/:name",
+      async handle({ params: { name = "" } }) {
+        await projections.remove(name);
+        return json({ removed: true });
+      },
+    },
+    {
+      method: "POST",
+      path: "/projections/:name/reset",
+      async handle({ request, params: { name = "" } }) {
+        return json(await projections.reset(name, await readJson(request, RESET)));
+      },
+    },
+    {
+      method: "PUT",
+      path: "/title",
+      async handle({ request, origin }) {
+        const { title } = await readJson(request, z.strictObject({ title: z.string() }));
+        return json(await api(origin).setTitle(title));
+      },
+    },
+    { method: "GET", path: "/watchers", handle: async () => json({ watchers: await watchers.list() }) },
+    { method: "GET", path: "/live", handle: ({ request }) => channel.accept(request) },
+    {
+      method: "POST",
+      path: "/live",
+      handle: async ({ request }) => json(await channel.poll(await readJson(request, PULL.strict()))),
+    },
+  ];
+}

@@ -1,0 +1,168 @@
+/** One watcher: whether it has work, and running its handler. Only work that is found, done or failed is stored. */
+import type { Core } from "../../core/src/core.ts";
+import type { WholeWorkspace } from "../../exec/src/part.ts";
+import { describeFailure, toJson } from "./definitions.ts";
+import { type LogReader, readable } from "./log-reader.ts";
+import type { Projections } from "./projections.ts";
+import type { Records } from "./tables.ts";
+import type { EventsWake, EventWatcher, ProbeWatcher, ProjectionWatcher, WatcherDefinition } from "./types.ts";
+
+const FIRST_RETRY_MS = 1000;
+const LAST_RETRY_MS = 15 * 60_000;
+/** An alarm may run for 15 minutes, and no other runs meanwhile. */
+const RUN_MS = 10 * 60_000;
+/** A cursor that passes this many events in vain is stored, so that a restart does not search them again. */
+const UNSAVED_EVENTS = 1000;
+
+export interface WatcherState {
+  cursor: number;
+  failures: number;
+  error?: string;
+  /** When it next runs. Without it, the watcher waits for an event and needs no alarm. */
+  due?: number;
+  /** What a projection's watcher saw last: its condition, or a hash of the value. */
+  seen?: string;
+  /** A value that is kept until the handler has taken it. */
+  pending?: { seq: number; value: unknown };
+}
+
+export interface WatcherHost {
+  core: Core;
+  log: LogReader;
+  projections: Projections;
+  records: Records<WatcherState>;
+  view(): WholeWorkspace;
+}
+
+function inTime<T>(work: T): Promise<Awaited<T>> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error(`it did not finish in ${RUN_MS / 60_000} minutes`)), RUN_MS);
+    Promise.resolve(work)
+      .finally(() => clearTimeout(timer))
+      .then(resolve, reject);
+  });
+}
+
+export class Watcher {
+  readonly state: WatcherState;
+  retired = false;
+  private savedCursor: number;
+
+  constructor(
+    private readonly host: WatcherHost,
+    readonly definition: WatcherDefinition,
+  ) {
+    const stored = host.records.get(definition.name);
+    const { head } = host.log;
+    const cursor = Math.min(head, "kinds" in definition ? (definition.after ?? head) : head);
+    this.state = stored ?? { cursor, failures: 0 };
+    this.savedCursor = this.state.cursor;
+    const { state } = this;
+    const next = "probe" in definition ? this.now + definition.everyMs : undefined;
+    // A shorter interval takes effect at once.
+    const sooner = next !== undefined && state.failures === 0 && next < (state.due ?? Number.POSITIVE_INFINITY);
+    if (sooner) state.due = next;
+    if (sooner || !stored) this.save();
+  }
+
+  /** Makes it due if it has work. A condition that throws does too, so that the failure is reported from the alarm. */
+  async look(): Promise<void> {
+    const { definition, state } = this;
+    if (state.due !== undefined || "probe" in definition) return;
+    const found = await ("kinds" in definition ? this.hasEvents(definition) : this.hasValue(definition)).catch(
+      () => true,
+    );
+    if (found) state.due ??= this.now;
+    if (found || state.cursor - this.savedCursor >= UNSAVED_EVENTS) this.save();
+  }
+
+  /** Stores how far it has searched, so that archiving what it has passed is no gap. */
+  saveCursor(): void {
+    if ("kinds" in this.definition && this.state.cursor !== this.savedCursor) this.save();
+  }
+
+  async run(): Promise<void> {
+    const { definition, state } = this;
+    const attempt = state.failures + 1;
+    const retryAt = (): number => this.now + Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** (attempt - 1));
+    // Stored first, so that a handler that takes the object down with it backs off too.
+    Object.assign(state, { failures: attempt, due: retryAt() });
+    this.save();
+    try {
+      if ("kinds" in definition) await this.deliverEvents(definition, attempt);
+      else await this.deliverValue(definition, attempt);
+      const due = "probe" in definition ? this.now + definition.everyMs : undefined;
+      Object.assign(state, { failures: 0, error: undefined, pending: undefined, due });
+    } catch (error) {
+      Object.assign(state, { error: describeFailure(error), due: retryAt() });
+      console.error(`durable-workspace: the watcher "${definition.name}" failed and will run again`, error);
+    }
+    this.save();
+  }
+
+  private get now(): number {
+    return this.host.core.store.now();
+  }
+
+  private async nextBatch(watcher: EventWatcher): Promise<Pick<EventsWake, "events" | "missed"> & { through: number }> {
+    const { log } = this.host;
+    const after = this.state.cursor;
+    const archived = log.archivedThrough(watcher.kinds);
+    const { rows, through } = log.page(watcher.kinds, after, log.head);
+    const whole = await Promise.all(rows.map((row) => log.whole(row)));
+    const events = whole.map((row) => readable(row)).filter((event) => !watcher.when || watcher.when(event));
+    return { events, through, ...(archived > after && { missed: { after, through: Math.min(archived, through) } }) };
+  }
+
+  private async hasEvents(watcher: EventWatcher): Promise<boolean> {
+    const { head } = this.host.log;
+    const { events, missed, through } = await this.nextBatch(watcher);
+    if (events.length > 0 || missed) return true;
+    this.state.cursor = through;
+    return through < head;
+  }
+
+  private async deliverEvents(watcher: EventWatcher, attempt: number): Promise<void> {
+    const { through, ...batch } = await this.nextBatch(watcher);
+    if (batch.events.length > 0 || batch.missed)
+      await inTime(watcher.handle({ ...batch, attempt, workspace: this.host.view() }));
+    this.state.cursor = through;
+  }
+
+  private async hasValue(watcher: ProjectionWatcher): Promise<boolean> {
+    const { state, host } = this;
+    const name = typeof watcher.projection === "string" ? watcher.projection : watcher.projection.name;
+    const { seq, value, error } = await host.projections.get(name, { save: false });
+    if (error !== undefined) throw new Error(`the projection "${name}" is stopped: ${error}`);
+    const seen = watcher.when
+      ? String(Boolean(watcher.when(value)))
+      : host.core.store.codec.hash(new TextEncoder().encode(JSON.stringify(value)));
+    state.cursor = seq;
+    if (seen === state.seen) return false;
+    if (watcher.when ? seen === "true" : state.seen !== undefined) state.pending = { seq, value };
+    state.seen = seen;
+    this.save();
+    return state.pending !== undefined;
+  }
+
+  private async deliverValue(watcher: ProjectionWatcher | ProbeWatcher, attempt: number): Promise<void> {
+    const { state, host } = this;
+    const workspace = host.view();
+    if (!state.pending && "probe" in watcher) {
+      const value = (await inTime(watcher.probe(workspace))) ?? false;
+      state.cursor = host.log.head;
+      if (value === false) return;
+      state.pending = { seq: state.cursor, value: JSON.parse(toJson(value)) };
+      this.save();
+    } else if (!state.pending && "projection" in watcher) {
+      await this.hasValue(watcher);
+    }
+    if (state.pending) await inTime(watcher.handle({ ...structuredClone(state.pending), attempt, workspace }));
+  }
+
+  private save(): void {
+    if (this.retired || this.host.core.closed.aborted) return;
+    this.host.records.put(this.definition.name, this.state);
+    this.savedCursor = this.state.cursor;
+  }
+}

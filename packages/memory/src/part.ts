@@ -1,0 +1,68 @@
+import { z } from "zod";
+import type { Core } from "../../core/src/core.ts";
+import { checkOptions } from "../../core/src/options.ts";
+import type { Marks } from "../../core/src/origin.ts";
+import { json, type Route, readJson, readQuery, validate } from "../../core/src/route.ts";
+import type { Part, PartHost } from "../../exec/src/part.ts";
+import { memoryActions } from "./actions.ts";
+import { carriedMemory } from "./carried.ts";
+import { type Action, action, MAX_RECALL, mark, PARAMS, type Params } from "./params.ts";
+import { hasMemory } from "./tables.ts";
+import type { MemoryApi } from "./types.ts";
+
+type Actions = ReturnType<typeof memoryActions>;
+type Result<A extends Action> = Awaited<ReturnType<Actions[A]>>;
+
+const Call = z.strictObject({ action, params: z.unknown().optional() });
+const GraphQuery = z.object({
+  query: z.string().max(2000).optional(),
+  label: mark.optional(),
+  depth: z.coerce.number().int().min(1).max(MAX_RECALL).default(2),
+  limit: z.coerce.number().int().min(1).max(MAX_RECALL).default(200),
+});
+
+function memoryApi(core: Core, marks: Marks): MemoryApi {
+  const actions = memoryActions(core, marks);
+  const method =
+    <A extends Action>(name: A) =>
+    async (params?: unknown): Promise<Result<A>> => {
+      const checked = checkOptions<unknown>(`the input of ${name} is not valid`, PARAMS[name], params, "BAD_REQUEST");
+      return await (actions[name] as (params: Params<A>) => Result<A>)(checked as Params<A>);
+    };
+  return {
+    commit: method("commit"),
+    recall: method("recall"),
+    purge: method("purge"),
+    introspect: method("introspect"),
+    personaUpdate: method("persona_update"),
+    personaClear: method("persona_clear"),
+    taskCreate: method("task_create"),
+    taskSetState: method("task_set_state"),
+    taskLinkInfo: method("task_link_info"),
+    taskDelete: method("task_delete"),
+    run: async (name, params) => method(validate(Call, { action: name }, "the call").action)(params),
+  };
+}
+
+export function openMemory({ core }: PartHost): Part<MemoryApi> {
+  const routes: Route[] = [
+    {
+      method: "POST",
+      path: "/memory",
+      async handle({ request, origin }) {
+        const call = await readJson(request, Call);
+        return json(await memoryApi(core, origin).run(call.action, call.params));
+      },
+    },
+    {
+      method: "GET",
+      path: "/memory/graph",
+      readsQuery: true,
+      handle({ url }) {
+        const query = readQuery(url, GraphQuery);
+        return json(hasMemory(core) ? memoryActions(core, {}).recall(query) : { facts: [] });
+      },
+    },
+  ];
+  return { api: (marks) => memoryApi(core, marks), routes, carried: carriedMemory(core) };
+}

@@ -1,0 +1,82 @@
+import * as z from "zod";
+import { WorkspaceError } from "../../core/src/errors.ts";
+import { checkOptions } from "../../core/src/options.ts";
+import type { Backend } from "../../exec/src/backend.ts";
+import type { Part, PartHost } from "../../exec/src/part.ts";
+import type { PortsApi } from "./types.ts";
+
+type Send = (request: Request) => Promise<Response>;
+
+const DEFAULT_WAIT_MS = 60_000;
+const MAX_WAIT_MS = 2 ** 31 - 1;
+const POLL_MS = 100;
+
+const FETCH = z.strictObject({ backend: z.string().optional() });
+const WAIT = FETCH.extend({ timeoutMs: z.number().nullish() });
+
+const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+function senderFor(backends: Backend[], port: number, id: string | undefined): Send {
+  if (!Number.isInteger(port) || port < 1 || port > 65_535) {
+    throw new WorkspaceError("EINVAL", `a port is a number from 1 to 65535, not ${JSON.stringify(port)}`);
+  }
+  const backend = backends.find((one) => (id === undefined ? one.fetchPort : one.id === id));
+  if (backend?.fetchPort) return backend.fetchPort.bind(backend, port);
+  if (id !== undefined && !backend) throw new WorkspaceError("UNKNOWN_BACKEND", `unknown backend "${id}"`);
+  const who = id === undefined ? "no backend of this workspace has" : `backend "${id}" has no`;
+  throw new WorkspaceError("ENOTSUP", `${who} ports to reach; a ContainerBackend has`);
+}
+
+/** The link to the container is private, and the platform refuses TLS on it. */
+function plainRequest(port: number, request: Request | string): Request {
+  const address = typeof request === "string" ? request : request?.url;
+  const base = `http://localhost:${port}`;
+  if (typeof address !== "string" || !URL.canParse(address, base)) {
+    throw new WorkspaceError("EINVAL", "give ports.fetch a Request, a URL or a path");
+  }
+  const url = new URL(address, base);
+  url.protocol = "http:";
+  return new Request(typeof request === "string" ? url.href : new Request(url.href, request), { redirect: "manual" });
+}
+
+async function wait(send: Send, port: number, timeoutMs: number, closed: AbortSignal): Promise<void> {
+  if (timeoutMs <= 0 || timeoutMs > MAX_WAIT_MS) {
+    throw new WorkspaceError("EINVAL", `timeoutMs must be from 1 to ${MAX_WAIT_MS}`);
+  }
+  // A timer of AbortSignal.timeout() cannot be cleared, and would keep the object awake.
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), timeoutMs);
+  let problem = "it did not answer";
+  try {
+    while (!late.signal.aborted) {
+      closed.throwIfAborted();
+      try {
+        const response = await send(new Request(plainRequest(port, "/"), { method: "HEAD", signal: late.signal }));
+        return await response.body?.cancel();
+      } catch (error) {
+        if (!late.signal.aborted) problem = messageOf(error);
+      }
+      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    }
+  } finally {
+    clearTimeout(timer);
+  }
+  const detail = `port ${port} did not answer within ${timeoutMs / 1000} s (${problem}); a server must listen on 0.0.0.0`;
+  throw new WorkspaceError("TIMEOUT", detail);
+}
+
+export function openPorts({ core, options: { backends = [] } }: PartHost<{ backends?: Backend[] }>): Part<PortsApi> {
+  const api: PortsApi = {
+    async wait(port, options) {
+      const { backend, timeoutMs } = checkOptions("ports.wait", WAIT, options);
+      return wait(senderFor(backends, port, backend), port, timeoutMs ?? DEFAULT_WAIT_MS, core.closed);
+    },
+    async fetch(port, request = "/", options) {
+      const send = senderFor(backends, port, checkOptions("ports.fetch", FETCH, options).backend);
+      return send(plainRequest(port, request)).catch((cause: unknown) => {
+        throw new WorkspaceError("PORT_UNREACHABLE", `cannot reach port ${port}: ${messageOf(cause)}`, { cause });
+      });
+    },
+  };
+  return { api: () => api };
+}

@@ -1,0 +1,141 @@
+import type { ChunkStore } from "../../core/src/chunks.ts";
+import { type Content, isFile } from "../../dofs/src/index.ts";
+import { textCodec, toCount } from "./arguments.ts";
+import { readPieces } from "./bytes-out.ts";
+import { type Found, joinPath } from "./paths.ts";
+import { compilePattern, type Pattern } from "./patterns.ts";
+import { encodeCursor, Search, WORK_PER_CALL } from "./search.ts";
+import type { GrepMatch, GrepOptions, GrepResult } from "./types.ts";
+import type { TreeView } from "./view.ts";
+
+const NEWLINE = 10;
+/** A longer line is searched in parts. */
+const MAX_LINE_BYTES = 4 * 1024 * 1024;
+const MAX_SHOWN_LENGTH = 1000;
+const MAX_CONTEXT = 50;
+const utf8 = textCodec("utf8");
+
+/** A block's offset and first line, how many of its lines are done, and the file's matches so far. */
+type Place = [offset: number, line: number, done: number, found: number];
+
+/** A copy, because a slice of a string keeps the whole block alive. */
+const shown = (text: string, from = 0): string => utf8.decode(utf8.encode(text.slice(from, from + MAX_SHOWN_LENGTH)));
+
+function concat(a: Uint8Array, b: Uint8Array): Uint8Array {
+  if (a.length === 0) return b;
+  const both = new Uint8Array(a.length + b.length);
+  both.set(a);
+  both.set(b, a.length);
+  return both;
+}
+
+/** Runs of whole lines, each at most `maxBytes` long. It ends at a null byte, which marks a binary file. */
+async function* blocks(pieces: AsyncIterable<Uint8Array>, maxBytes: number): AsyncGenerator<Uint8Array> {
+  let rest: Uint8Array = new Uint8Array(0);
+  for await (const piece of pieces) {
+    if (piece.includes(0)) return;
+    rest = concat(rest, piece);
+    for (;;) {
+      const end = rest.lastIndexOf(NEWLINE, maxBytes - 1) + 1 || (rest.length >= maxBytes ? maxBytes : 0);
+      if (end === 0) break;
+      yield rest.subarray(0, end);
+      rest = rest.subarray(end);
+    }
+  }
+  if (rest.length > 0) yield rest;
+}
+
+function countLines(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
+  return count;
+}
+
+class Grep {
+  readonly matches: GrepMatch[] = [];
+  readonly search: Search;
+  private readonly context: number;
+  private readonly maxPerFile: number;
+
+  constructor(
+    private readonly chunks: ChunkStore,
+    private readonly pattern: Pattern,
+    options: GrepOptions,
+  ) {
+    this.search = new Search(options);
+    this.context = toCount("context", options.context ?? 0, 0, MAX_CONTEXT);
+    this.maxPerFile = toCount("maxPerFile", options.maxPerFile ?? Number.MAX_SAFE_INTEGER, 1);
+  }
+
+  /** Returns where to go on, if it stopped before the end. */
+  async scan(path: string, content: Content, place: number[]): Promise<Place | undefined> {
+    const { pattern, search, context } = this;
+    let [offset = 0, line = 1, done = 0, found = 0] = place;
+    const pieces = readPieces(this.chunks, content, { start: offset, stop: content.size });
+    const before: string[] = [];
+    let open: string[][] = [];
+    let stop: Place | undefined;
+    const over = (): boolean => stop !== undefined || found >= this.maxPerFile;
+
+    for await (const block of blocks(pieces, Math.min(MAX_LINE_BYTES, Math.floor(WORK_PER_CALL / 4 / pattern.cost)))) {
+      const text = utf8.decode(block).replaceAll("\r\n", "\n");
+      search.work -= block.length * pattern.cost;
+      const mayMatch = !over() && (!pattern.testsBlocks || pattern.test(text));
+      const lines = mayMatch || context > 0 ? text.replace(/\n$/, "").split("\n") : [];
+      for (const [i, current] of lines.entries()) {
+        if (open.length > 0) {
+          const copy = shown(current);
+          search.take(0, copy.length * open.length);
+          open = open.filter((after) => after.push(copy) < context);
+        }
+        if (mayMatch && i >= done && !over() && pattern.test(current)) {
+          if (search.isFull) stop = [offset, line, i, found];
+          else {
+            const { after } = this.record(path, line + i, current, before);
+            if (after) open.push(after);
+            found++;
+          }
+        }
+        if (over() && open.length === 0) return stop;
+        if (context > 0 && before.push(current) > context) before.shift();
+      }
+      offset += block.length;
+      if (offset >= content.size) break;
+      line += countLines(text);
+      done = 0;
+      if (search.work <= 0 && !over()) stop = [offset, line, 0, found];
+      if (over() && open.length === 0) break;
+    }
+    return stop;
+  }
+
+  private record(path: string, line: number, text: string, before: string[]): GrepMatch {
+    const long = text.length > MAX_SHOWN_LENGTH;
+    const from = long ? Math.max(0, this.pattern.indexIn(text) - MAX_SHOWN_LENGTH / 4) : 0;
+    const match: GrepMatch = { path, line, text: shown(text, from) };
+    if (long) match.truncated = true;
+    if (this.context > 0) Object.assign(match, { before: before.map((other) => shown(other)), after: [] });
+    this.search.take(1, path.length + match.text.length + (match.before?.join("").length ?? 0));
+    this.matches.push(match);
+    return match;
+  }
+}
+
+export async function grep(
+  view: TreeView,
+  chunks: ChunkStore,
+  pattern: string | RegExp,
+  start: Found,
+  options: GrepOptions,
+): Promise<GrepResult> {
+  const run = new Grep(chunks, compilePattern(pattern, options), options);
+  const { matches, search } = run;
+  for (const visit of search.visits(view, start)) {
+    if (search.work <= 0) return { matches, cursor: encodeCursor(visit.relative) };
+    if (!search.wants(visit) || !isFile(visit.node)) continue;
+    const place = search.resume?.after === visit.relative ? search.resume.place : [];
+    const stop = await run.scan(joinPath(visit.parentPath, visit.name), visit.node.content, place);
+    if (stop) return { matches, cursor: encodeCursor(visit.relative, stop) };
+  }
+  return { matches };
+}

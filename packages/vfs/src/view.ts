@@ -1,0 +1,123 @@
+/** Reading a tree, and describing what is in it. */
+import {
+  decodeName,
+  fileType,
+  type Inode,
+  isSymlink,
+  type ListedEntry,
+  MOUNT_OWNER,
+  type Name,
+  type PastTree,
+  S_IFBLK,
+  S_IFCHR,
+  S_IFDIR,
+  S_IFIFO,
+  S_IFLNK,
+  S_IFSOCK,
+  type Store,
+  type TreeReader,
+  timeToMs,
+} from "../../dofs/src/index.ts";
+import { joinPath } from "./paths.ts";
+import type { Point } from "./point.ts";
+import { resolvable } from "./point.ts";
+import type { Dirent, DirentData, FileType, StatData, Stats, TypeTests } from "./types.ts";
+
+/** All that the reading half of `fs` asks of a tree, the live one or one from the past. */
+export interface TreeView extends TreeReader {
+  /** Entries whose names sort after `after`. The page may be short although `done` is false. */
+  list(dir: Inode, after: Name, limit: number): { entries: ListedEntry[]; done: boolean };
+}
+
+export function liveView(store: Store): TreeView {
+  return {
+    inode: (id) => store.inode(id),
+    child: (dir, name) => store.child(dir, name),
+    list: (dir, after, limit) => store.dirents.listInodes(dir.id, after, limit),
+  };
+}
+
+export function pastView(tree: PastTree): TreeView {
+  return {
+    inode: (id) => tree.inode(id),
+    child: (dir, name) => tree.child(dir, name),
+    list(dir, after, limit) {
+      let page = tree.list(dir.id, after, limit);
+      // A caller goes on from the last entry, so a page that is not the last must have one.
+      while (page.entries.length === 0 && page.next !== undefined) page = tree.list(dir.id, page.next, limit);
+      return { entries: page.entries, done: page.next === undefined };
+    },
+  };
+}
+
+/** The tree now, or at a point. One from the past is good until the next `await`. */
+export const viewAt = (store: Store, at: Point | undefined): TreeView =>
+  at === undefined ? liveView(store) : pastView(store.history.at(resolvable(store, at)));
+
+const TYPES: Record<number, FileType> = {
+  [S_IFDIR]: "directory",
+  [S_IFLNK]: "symlink",
+  [S_IFIFO]: "fifo",
+  [S_IFSOCK]: "socket",
+  [S_IFBLK]: "block-device",
+  [S_IFCHR]: "character-device",
+};
+
+export const FILE_TYPES: FileType[] = ["file", ...Object.values(TYPES)];
+export const typeOf = (node: Inode): FileType => TYPES[fileType(node)] ?? "file";
+
+const is = (type: FileType): PropertyDescriptor => ({
+  value(this: { type: FileType }) {
+    return this.type === type;
+  },
+});
+
+/** Not enumerable, because Workers RPC would turn them into calls, and a promise of false is truthy. */
+const TYPE_TESTS: Record<keyof TypeTests, PropertyDescriptor> = {
+  isFile: is("file"),
+  isDirectory: is("directory"),
+  isSymbolicLink: is("symlink"),
+  isFIFO: is("fifo"),
+  isSocket: is("socket"),
+  isBlockDevice: is("block-device"),
+  isCharacterDevice: is("character-device"),
+};
+
+const withTypeTests = <T>(data: T): T & TypeTests => Object.defineProperties(data, TYPE_TESTS) as T & TypeTests;
+const ownerOf = (id: number): number => (id === MOUNT_OWNER ? 0 : id);
+
+export function statsOf(store: Store, node: Inode): Stats {
+  const [atimeMs, mtimeMs, ctimeMs] = [timeToMs(node.atime), timeToMs(node.mtime), timeToMs(node.ctime)];
+  return withTypeTests<StatData>({
+    type: typeOf(node),
+    size: node.content.size,
+    mode: node.mode,
+    ino: node.id,
+    nlink: node.nlink,
+    uid: ownerOf(node.uid),
+    gid: ownerOf(node.gid),
+    rdev: node.rdev,
+    atimeMs,
+    mtimeMs,
+    ctimeMs,
+    atime: new Date(Math.round(atimeMs)),
+    mtime: new Date(Math.round(mtimeMs)),
+    ctime: new Date(Math.round(ctimeMs)),
+    etag: store.tagOf(node),
+    rev: node.rev,
+  });
+}
+
+export function direntOf(parentPath: string, name: string, node: Inode): Dirent {
+  const data: DirentData = {
+    name,
+    parentPath,
+    path: joinPath(parentPath, name),
+    type: typeOf(node),
+    size: node.content.size,
+    mode: node.mode,
+    mtimeMs: timeToMs(node.mtime),
+  };
+  if (isSymlink(node)) data.target = decodeName(node.content.inline);
+  return withTypeTests(data);
+}
