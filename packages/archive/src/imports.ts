@@ -1,8 +1,7 @@
 /** The life of an import: stage it, accept it, move it in. After a crash the alarm finishes it or clears it away. */
 
 import type { Core } from "../../core/src/core.ts";
-import type { Marks } from "../../core/src/origin.ts";
-import type { Hash } from "../../dofs/src/index.ts";
+import type { Hash, Origin } from "../../dofs/src/index.ts";
 import type { Carried } from "../../exec/src/part.ts";
 import { breathe } from "../../vfs/src/committer.ts";
 import { moveSomeIn } from "./move-in.ts";
@@ -49,7 +48,7 @@ export class Imports {
     );
   }
 
-  async run(source: AsyncIterator<Uint8Array>, options: ImportOptions, marks: Marks): Promise<ImportResult> {
+  async run(source: AsyncIterator<Uint8Array>, options: ImportOptions, origin: Origin): Promise<ImportResult> {
     const { store, alarms, closed } = this.core;
     closed.throwIfAborted();
     const id = `import-${crypto.randomUUID().slice(0, 13)}`;
@@ -61,7 +60,7 @@ export class Imports {
     try {
       await alarms.set(ALARM, store.now() + WATCH_MS);
       tables.begin();
-      summary = { ...(await stager.stage(source)), origin: { ...marks, exec: id } };
+      summary = { ...(await stager.stage(source)), origin: { ...origin, exec: id } };
       // A commit of nothing, which fails as the first real one would in a fork that is still being copied.
       store.commit(summary.origin, () => tables.accept(summary as ImportSummary));
       return { id, rev: await this.finish(tables, summary), entries: summary.entries, bytes: summary.bytes };

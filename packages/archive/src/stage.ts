@@ -1,6 +1,5 @@
 /** Reads a whole archive into the staging tables and the chunk store. The tree is not touched. */
 
-import type { Pin } from "../../core/src/chunks.ts";
 import type { Core } from "../../core/src/core.ts";
 import { WorkspaceError, withPath } from "../../core/src/errors.ts";
 import {
@@ -16,6 +15,7 @@ import {
   isSymlink,
   MAX_FILE_BYTES,
   MOUNT_OWNER,
+  type Pin,
   symlinkContent,
   timeFromMs,
 } from "../../dofs/src/index.ts";

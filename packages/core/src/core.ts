@@ -1,8 +1,7 @@
-import { type Codec, Store } from "../../dofs/src/index.ts";
+import { BucketTier, ChunkStore, type Codec, Store } from "../../dofs/src/index.ts";
 import { Alarms } from "./alarms.ts";
-import { BucketTier } from "./bucket-tier.ts";
-import { ChunkStore } from "./chunks.ts";
 import { WorkspaceError } from "./errors.ts";
+import { registryOf } from "./peer.ts";
 import { CountingSql, type WorkspaceStorage } from "./storage.ts";
 import type { StorageOptions } from "./storage-options.ts";
 
@@ -56,7 +55,8 @@ export class Core {
     checkAmounts({ maxBytes, "checkpoints.keep": checkpoints?.keep, "checkpoints.maxAgeMs": checkpoints?.maxAgeMs });
     const retention = { keepCheckpoints: checkpoints?.keep, checkpointMs: checkpoints?.maxAgeMs };
     this.store = new Store({ sql, codec: runtime.codec, maxBytes, retention, now: runtime.now });
-    this.chunks = new ChunkStore(this.store, new BucketTier(this.store, options, this.closed));
+    const tier = new BucketTier(this.store, options, (family) => registryOf(options.namespace, family), this.closed);
+    this.chunks = new ChunkStore(this.store, tier);
     this.alarms = new Alarms(sql, options.storage, this.store.now);
   }
 

@@ -1,7 +1,6 @@
 /** Keeps an event's large data in chunks, with only their hashes in the log. */
-import { CHUNK_SIZE, type Hash, migrate } from "../../dofs/src/index.ts";
+import { CHUNK_SIZE, type Hash, migrate, type Pin } from "../../dofs/src/index.ts";
 import { parseStored } from "../../dofs/src/nesting.ts";
-import type { Pin } from "./chunks.ts";
 import type { Core } from "./core.ts";
 
 const MIGRATIONS = [

@@ -1,13 +1,7 @@
 /** What one workspace's object asks of another in its namespace. The two may run different releases. */
-import type { ForkPage, Hash, Origin, StoredChunk } from "../../dofs/src/index.ts";
+import type { Family, ForkPage, Hash, Origin, RegistryCalls, StoredChunk } from "../../dofs/src/index.ts";
 import { WorkspaceError } from "./errors.ts";
 import type { WorkspaceNamespace } from "./storage-options.ts";
-
-/** A workspace and its forks. Their chunks lie under one prefix in the bucket. */
-export interface Family {
-  id: string;
-  prefix: string;
-}
 
 export interface ForkOffer {
   /** Names this try, so that a page from an earlier one is refused. */
@@ -24,14 +18,6 @@ export interface ForkTargetCalls {
   putCarried(attempt: string, name: string, page: unknown): Promise<void>;
   putPage(attempt: string, page: ForkPage): Promise<void>;
   abort(attempt: string): Promise<void>;
-}
-
-export interface RegistryCalls {
-  /** Also makes `member` one of the family. */
-  hold(member: string, hashes: Hash[]): Promise<void>;
-  release(family: Family, member: string, hashes: Hash[]): Promise<void>;
-  /** Releases some of the member's chunks, and returns where to go on if there may be more. */
-  leave(family: Family, member: string, after: Hash): Promise<Hash | undefined>;
 }
 
 export type PeerCalls = ForkTargetCalls & RegistryCalls;
@@ -59,4 +45,13 @@ export async function callPeer<M extends keyof PeerCalls>(
   } finally {
     stub[Symbol.dispose]?.();
   }
+}
+
+export function registryOf(namespace: WorkspaceNamespace | undefined, { id }: Family): RegistryCalls {
+  const name = REGISTRY_PREFIX + id;
+  return {
+    hold: (...values) => callPeer(namespace, name, "hold", ...values),
+    release: (...values) => callPeer(namespace, name, "release", ...values),
+    leave: (...values) => callPeer(namespace, name, "leave", ...values),
+  };
 }

@@ -1,16 +1,9 @@
 /** Where a workspace keeps what is not in its own database, and how much of its past. */
+import type { ChunkBucket } from "../../dofs/src/index.ts";
 
 /** What a workspace uses of a Durable Object namespace. Its objects must have `stub()`, as `withWorkspace` gives. */
 export interface WorkspaceNamespace {
   getByName(name: string): object;
-}
-
-/** What a workspace uses of an R2 bucket. */
-export interface ChunkBucket {
-  get(key: string): Promise<{ arrayBuffer(): Promise<ArrayBuffer> } | null>;
-  put(key: string, value: Uint8Array): Promise<unknown>;
-  delete(keys: string[]): Promise<void>;
-  list(options: { prefix: string }): Promise<{ objects: { key: string }[]; truncated: boolean }>;
 }
 
 export interface StorageOptions {

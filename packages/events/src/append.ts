@@ -4,7 +4,7 @@ import type { Core } from "../../core/src/core.ts";
 import { WorkspaceError } from "../../core/src/errors.ts";
 import { isLarge, type LargeData } from "../../core/src/large-data.ts";
 import { checkNesting } from "../../core/src/options.ts";
-import type { Marks } from "../../core/src/origin.ts";
+import type { Origin } from "../../dofs/src/index.ts";
 import { invalid } from "./arguments.ts";
 import type { EventInput, EventReceipt, EventSchema } from "./types.ts";
 
@@ -34,14 +34,14 @@ export class Appender {
     }
   }
 
-  append(events: Versioned[], marks: Marks): Promise<EventReceipt[]> {
-    const work = () => this.write(events, marks);
+  append(events: Versioned[], origin: Origin): Promise<EventReceipt[]> {
+    const work = () => this.write(events, origin);
     const result = this.turn.then(work, work);
     this.turn = result;
     return result;
   }
 
-  private async write(events: Versioned[], marks: Marks): Promise<EventReceipt[]> {
+  private async write(events: Versioned[], origin: Origin): Promise<EventReceipt[]> {
     const { store, chunks, closed } = this.core;
     closed.throwIfAborted();
     // What a half-copied fork stored would be lost when it is made again.
@@ -68,7 +68,7 @@ export class Appender {
       closed.throwIfAborted();
       return store.sql.transaction(() => {
         const first = store.events.head().seq + 1;
-        for (const event of packed) this.large.hold(store.events.append({ ...marks, ...event }), event.data);
+        for (const event of packed) this.large.hold(store.events.append({ ...origin, ...event }), event.data);
         return store.sql
           .query<EventReceipt>("SELECT seq, time FROM dws_events WHERE seq >= ? ORDER BY seq", first)
           .map(({ seq, time }) => ({ seq, time }));

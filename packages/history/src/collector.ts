@@ -1,9 +1,8 @@
 /** Collection: from the alarm, on request, and when the workspace is full. */
 
-import type { Reclaimer } from "../../core/src/chunks.ts";
 import type { Core } from "../../core/src/core.ts";
-import { pause, runSteps, Turns } from "../../core/src/pacing.ts";
-import { type CollectOptions, collect, collectionDue, makeRoom } from "../../dofs/src/index.ts";
+import { pause, runSteps } from "../../core/src/pacing.ts";
+import { type CollectOptions, collect, collectionDue, makeRoom, type Reclaimer, Turns } from "../../dofs/src/index.ts";
 import type { ReplicaHub } from "../../exec/src/replicas/hub.ts";
 import { ExecTable } from "../../exec/src/shell/exec-table.ts";
 import { toCount } from "../../vfs/src/arguments.ts";

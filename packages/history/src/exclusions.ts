@@ -1,11 +1,11 @@
 /** Which paths a diff leaves out. */
 import ignore, { type Ignore } from "ignore";
-import { MIN_BUCKET_BYTES } from "../../core/src/bucket-tier.ts";
 import {
   fromByteString,
   type Inode,
   inodeAt,
   isFile,
+  MIN_BUCKET_BYTES,
   type Store,
   type DiffOptions as StoreDiffOptions,
   unpackChunk,

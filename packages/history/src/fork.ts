@@ -1,7 +1,6 @@
 /** The end of a fork that sends. */
 
 import { errorCode, WorkspaceError } from "../../core/src/errors.ts";
-import type { Marks } from "../../core/src/origin.ts";
 import { callPeer, type PeerCalls, REGISTRY_PREFIX } from "../../core/src/peer.ts";
 import {
   exportPage,
@@ -9,7 +8,8 @@ import {
   type ForkPage,
   FsError,
   type Hash,
-  type Pin,
+  type Origin,
+  type RevisionHold,
   type StoredChunk,
 } from "../../dofs/src/index.ts";
 import type { PartHost } from "../../exec/src/part.ts";
@@ -31,7 +31,7 @@ export class Forks {
 
   constructor(private readonly host: PartHost<HistoryOptions>) {}
 
-  async make(request: ForkRequest, origin: Marks): Promise<ForkResult> {
+  async make(request: ForkRequest, origin: Origin): Promise<ForkResult> {
     const { name, at = "now" } = request;
     const { store, closed } = this.host.core;
     if (typeof name !== "string" || !NAME.test(name) || name.startsWith(REGISTRY_PREFIX)) {
@@ -63,10 +63,10 @@ class Copy {
   constructor(
     private readonly host: PartHost<HistoryOptions>,
     private readonly request: ForkRequest,
-    private readonly pin: Pin,
+    private readonly pin: RevisionHold,
   ) {}
 
-  async run(origin: Marks): Promise<ForkResult> {
+  async run(origin: Origin): Promise<ForkResult> {
     const { attempt, pin, progress } = this;
     const { store, chunks } = this.host.core;
     try {

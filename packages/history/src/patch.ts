@@ -1,7 +1,14 @@
 /** Changes as a patch in git's format. */
 import { structuredPatch } from "diff";
-import type { ChunkStore } from "../../core/src/chunks.ts";
-import { encodeName, type Inode, isFile, isSymlink, type PathChange, sameContent } from "../../dofs/src/index.ts";
+import {
+  type ChunkStore,
+  encodeName,
+  type Inode,
+  isFile,
+  isSymlink,
+  type PathChange,
+  sameContent,
+} from "../../dofs/src/index.ts";
 import { readBytes } from "../../vfs/src/bytes-out.ts";
 
 const MAX_TEXT_BYTES = 2 * 1024 * 1024;

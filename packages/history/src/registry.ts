@@ -1,9 +1,16 @@
 /** Who holds which chunk in a family of forks. It has an object of its own, so that it outlives any member. */
 
-import { deleteFamily, KEYS_PER_CALL, keyOf, needBucket } from "../../core/src/bucket-tier.ts";
-import { Turns } from "../../core/src/pacing.ts";
-import type { Family, RegistryCalls } from "../../core/src/peer.ts";
-import { type Hash, migrate } from "../../dofs/src/index.ts";
+import {
+  deleteFamily,
+  type Family,
+  type Hash,
+  KEYS_PER_CALL,
+  keyOf,
+  migrate,
+  needBucket,
+  type RegistryCalls,
+  Turns,
+} from "../../dofs/src/index.ts";
 import type { PartHost } from "../../exec/src/part.ts";
 import type { HistoryOptions } from "./types.ts";
 

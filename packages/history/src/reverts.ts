@@ -2,9 +2,8 @@
 
 import type { Core } from "../../core/src/core.ts";
 import { WorkspaceError } from "../../core/src/errors.ts";
-import type { Marks } from "../../core/src/origin.ts";
 import { pause } from "../../core/src/pacing.ts";
-import { FsError, type Inode, type JobChange, type JobResult } from "../../dofs/src/index.ts";
+import { FsError, type Inode, type JobChange, type JobResult, type Origin } from "../../dofs/src/index.ts";
 import { isIdle, resolvable } from "../../vfs/src/point.ts";
 import { typeOf } from "../../vfs/src/view.ts";
 import { lastUndoable } from "./last-undoable.ts";
@@ -44,7 +43,7 @@ export class Reverts {
     }
   }
 
-  async restore(to: Point, { path, dryRun, ifRev }: RestoreOptions, origin: Marks): Promise<RevertResult> {
+  async restore(to: Point, { path, dryRun, ifRev }: RestoreOptions, origin: Origin): Promise<RevertResult> {
     const { store } = this.core;
     // No `await` may come between the check of `ifRev` and the job's first step.
     if (dryRun || ifRev !== undefined) while (store.history.busy) await this.drive();
@@ -60,7 +59,7 @@ export class Reverts {
     return this.finish(id);
   }
 
-  async undo(given: Work | undefined, { paths, dryRun }: UndoOptions, origin: Marks): Promise<UndoResult> {
+  async undo(given: Work | undefined, { paths, dryRun }: UndoOptions, origin: Origin): Promise<UndoResult> {
     const { store } = this.core;
     // Which work is the last, and what is left of it, is known only once earlier jobs are over.
     if (!given || dryRun) while (store.history.busy) await this.drive();

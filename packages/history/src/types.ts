@@ -5,7 +5,8 @@ import type { Behind } from "../../exec/src/present.ts";
 import type { Point, Work } from "../../vfs/src/point.ts";
 import type { FileType } from "../../vfs/src/types.ts";
 
-export type { ChunkBucket, WorkspaceNamespace } from "../../core/src/storage-options.ts";
+export type { WorkspaceNamespace } from "../../core/src/storage-options.ts";
+export type { ChunkBucket } from "../../dofs/src/index.ts";
 export type { MountBehind } from "../../exec/src/replicas/mounts.ts";
 export type { Behind, Point, Work };
 

@@ -1,7 +1,7 @@
 /** The ten actions, on input that is already checked. */
 import type { Core } from "../../core/src/core.ts";
 import { WorkspaceError } from "../../core/src/errors.ts";
-import type { Marks } from "../../core/src/origin.ts";
+import type { Origin } from "../../dofs/src/index.ts";
 import { breathe } from "../../vfs/src/committer.ts";
 import type { Action, Params } from "./params.ts";
 import { OWNERS } from "./persona.ts";
@@ -13,11 +13,11 @@ import type { PurgeFilter } from "./types.ts";
 /** A large commit or purge lets other requests in between steps. Running one again finishes it. */
 const FACTS_PER_STEP = 1000;
 
-export function memoryActions(core: Core, marks: Marks) {
+export function memoryActions(core: Core, origin: Origin) {
   const { store } = core;
-  const stamp = () => ({ time: store.now(), ...marks });
+  const stamp = () => ({ time: store.now(), ...origin });
   const log = (action: Action, count: number): void => {
-    if (count > 0) store.events.append({ ...marks, kind: "memory", data: { action, count } });
+    if (count > 0) store.events.append({ ...origin, kind: "memory", data: { action, count } });
   };
 
   function growing<T>(work: (tables: MemoryTables) => T): T {
@@ -100,7 +100,7 @@ export function memoryActions(core: Core, marks: Marks) {
           throw new WorkspaceError("EEXIST", detail);
         }
         if (!known) tasks.put({ ...given, ...stamp() }, "created");
-        if (tasks.link(given.id, entities, stamp()) > 0 && known) tasks.log(known, "linked", marks);
+        if (tasks.link(given.id, entities, stamp()) > 0 && known) tasks.log(known, "linked", origin);
         return { task: tasks.withLinks(tasks.get(given.id)) };
       }),
 
@@ -114,7 +114,7 @@ export function memoryActions(core: Core, marks: Marks) {
     task_link_info: ({ id, entities }: Params<"task_link_info">) =>
       growing(({ tasks }) => {
         const task = tasks.get(id);
-        if (tasks.link(id, entities, stamp()) > 0) tasks.log(task, "linked", marks);
+        if (tasks.link(id, entities, stamp()) > 0) tasks.log(task, "linked", origin);
         return { task: tasks.withLinks(task) };
       }),
 
@@ -123,7 +123,7 @@ export function memoryActions(core: Core, marks: Marks) {
       // The task goes last, so that a delete that was cut short can be run again.
       await purge({ subject: taskEntity(id) });
       await purge({ object: taskEntity(id) });
-      withTables(core, ({ tasks }) => tasks.delete(tasks.get(id), marks));
+      withTables(core, ({ tasks }) => tasks.delete(tasks.get(id), origin));
       return { deleted: id };
     },
   };

@@ -1,7 +1,6 @@
 /** Entities, the facts between them, and the text index that finds an entity. */
 
-import type { Marks } from "../../core/src/origin.ts";
-import type { Store } from "../../dofs/src/index.ts";
+import type { Origin, Store } from "../../dofs/src/index.ts";
 import type { Fact, PurgeFilter } from "./types.ts";
 import { indexedText } from "./words.ts";
 
@@ -57,7 +56,7 @@ const FACTS = `SELECT f.id, f.subject AS subjectId, s.name AS subject, f.relatio
   FROM dws_memory_facts f
   CROSS JOIN dws_memory_entities s ON s.id = f.subject CROSS JOIN dws_memory_entities o ON o.id = f.object`;
 
-export const stampOf = ({ time, actor, label }: Stamp): Marks & { time: number } => ({
+export const stampOf = ({ time, actor, label }: Stamp): Origin & { time: number } => ({
   time,
   ...(actor !== null && { actor }),
   ...(label !== null && { label }),

@@ -1,9 +1,8 @@
 /** Tasks. Each is also the entity `task:ID`, and its links are facts about that entity. */
 
 import { WorkspaceError } from "../../core/src/errors.ts";
-import type { Marks } from "../../core/src/origin.ts";
 import { FINISHED_STATES } from "../../core/src/task-states.ts";
-import type { Store } from "../../dofs/src/index.ts";
+import type { Origin, Store } from "../../dofs/src/index.ts";
 import { type Graph, type Stamp, stampOf } from "./graph.ts";
 import type { Fact, MemoryTask } from "./types.ts";
 
@@ -85,18 +84,18 @@ export class Tasks {
   }
 
   /** Returns how many links are new. */
-  link(id: string, entities: string[], stamp: Marks & { time: number }): number {
+  link(id: string, entities: string[], stamp: Origin & { time: number }): number {
     return this.graph.add(entities.map((object) => ({ subject: taskEntity(id), relation: LINK, object, ...stamp })));
   }
 
   /** Its facts are the caller's to purge. */
-  delete(task: StoredTask, marks: Marks): void {
+  delete(task: StoredTask, origin: Origin): void {
     this.store.sql.query("DELETE FROM dws_memory_tasks WHERE id = ?", task.id);
     this.graph.unpin(taskEntity(task.id));
-    this.log(task, "deleted", marks);
+    this.log(task, "deleted", origin);
   }
 
-  log({ id, description, state }: StoredTask, change: Change, marks: Marks): void {
-    this.store.events.append({ ...marks, kind: "task", key: id, data: { change, id, description, state } });
+  log({ id, description, state }: StoredTask, change: Change, origin: Origin): void {
+    this.store.events.append({ ...origin, kind: "task", key: id, data: { change, id, description, state } });
   }
 }

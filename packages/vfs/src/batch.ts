@@ -1,9 +1,8 @@
 /** Many operations as one revision. */
 import * as z from "zod";
-import type { ChunkStore, Pin } from "../../core/src/chunks.ts";
 import { withPath } from "../../core/src/errors.ts";
 import { parseStrictly } from "../../core/src/options.ts";
-import { EMPTY_CONTENT, FsError, MAX_EVENT_BYTES } from "../../dofs/src/index.ts";
+import { type ChunkStore, EMPTY_CONTENT, FsError, MAX_EVENT_BYTES, type Pin } from "../../dofs/src/index.ts";
 import { appends, isFileData, toBytes, toCount } from "./arguments.ts";
 import { extend, resize } from "./bytes-in.ts";
 import type { Derivation, Edit } from "./edit.ts";

@@ -1,15 +1,17 @@
 /** Turns bytes into stored chunks and the `Content` that names them. Nothing here changes the tree. */
 
-import type { ChunkStore, Pin, PutOptions } from "../../core/src/chunks.ts";
 import {
   CHUNK_SIZE,
   type ChunkRef,
+  type ChunkStore,
   type Content,
   chunkIndex,
   FsError,
   isInline,
   MAX_FILE_BYTES,
   MAX_FILE_CHUNKS,
+  type Pin,
+  type PutOptions,
   toByteString,
   trimWindow,
   windowOf,

@@ -1,8 +1,8 @@
 /** Reads a file's content, one window at a time. */
 
-import type { ChunkStore, Pin } from "../../core/src/chunks.ts";
 import {
   CHUNK_SIZE,
+  type ChunkStore,
   type Content,
   chunkAt,
   chunkIndex,
@@ -11,6 +11,7 @@ import {
   type Inode,
   isDirectory,
   isFile,
+  type Pin,
   windowOf,
 } from "../../dofs/src/index.ts";
 import { checkSignal } from "./arguments.ts";

@@ -1,4 +1,3 @@
-import type { Pin } from "../../core/src/chunks.ts";
 import type { Core } from "../../core/src/core.ts";
 import { withPath } from "../../core/src/errors.ts";
 import {
@@ -9,6 +8,7 @@ import {
   type Inode,
   isSymlink,
   type Origin,
+  type Pin,
 } from "../../dofs/src/index.ts";
 import { appends, checkSignal, isFileData, textCodec, toCount } from "./arguments.ts";
 import { prepareBatch } from "./batch.ts";

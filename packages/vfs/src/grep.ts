@@ -1,5 +1,4 @@
-import type { ChunkStore } from "../../core/src/chunks.ts";
-import { type Content, isFile } from "../../dofs/src/index.ts";
+import { type ChunkStore, type Content, isFile } from "../../dofs/src/index.ts";
 import { textCodec, toCount } from "./arguments.ts";
 import { readPieces } from "./bytes-out.ts";
 import { type Found, joinPath } from "./paths.ts";

@@ -122,7 +122,7 @@ describe.skipIf(process.platform !== "linux")("commands (Linux only)", () => {
     const { commands, link, start, result, reports } = daemon();
     link.up = false;
     await start("head -c 6000000 /dev/zero");
-    await until(() => expect(commands.runs.get("x").outbox.roomListeners).toHaveLength(1));
+    await until(() => expect(commands.runs.get("x").reports.roomListeners).toHaveLength(1));
     link.up = true;
     commands.resend();
     expect((await result()).stdout).toHaveLength(6_000_000);

@@ -1,6 +1,6 @@
-import type { ChunkStore, Pin } from "../../../core/src/chunks.ts";
 import {
   CHUNK_SIZE,
+  type ChunkStore,
   type Content,
   chunkAt,
   chunkIndex,
@@ -11,6 +11,7 @@ import {
   type ListedEntry,
   type Name,
   type Origin,
+  type Pin,
   type Store,
   toByteString,
   trimWindow,

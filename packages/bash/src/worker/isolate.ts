@@ -3,7 +3,7 @@ import { WorkerEntrypoint } from "cloudflare:workers";
 import type { Ending, Job, ShellHost } from "../protocol.ts";
 import { runJob } from "../shell/runner.ts";
 
-export default class Shell extends WorkerEntrypoint {
+export default class Isolate extends WorkerEntrypoint {
   run(job: Job, host: ShellHost): Promise<Ending> {
     return runJob(job, host);
   }

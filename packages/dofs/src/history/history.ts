@@ -29,7 +29,7 @@ export interface Checkpoint {
 }
 
 /** A revision kept readable, with its chunks, for work that spans `await`s. */
-export interface Pin {
+export interface RevisionHold {
   rev: Revision;
   holder: string;
 }
@@ -101,20 +101,20 @@ export class History {
   }
 
   /** Holds a point until `unpin`, a restart or an hour after its last use, even if its snapshot is deleted. */
-  pin(point: Point = NOW): Pin {
+  pin(point: Point = NOW): RevisionHold {
     const pin = { rev: this.resolve(point), holder: this.store.points.newHolder() };
     this.store.points.pin(pin.rev, pin.holder);
     return pin;
   }
 
   /** The tree at a pin, which this renews. */
-  pinned({ rev, holder }: Pin): PastTree {
+  pinned({ rev, holder }: RevisionHold): PastTree {
     checkRetained(this.store, rev);
     this.store.points.pin(rev, holder);
     return new PastTree(this.store.past, rev);
   }
 
-  unpin({ rev, holder }: Pin): void {
+  unpin({ rev, holder }: RevisionHold): void {
     this.store.points.unpin(rev, holder);
     if (rev !== this.store.rev) this.store.garbage.raise();
   }

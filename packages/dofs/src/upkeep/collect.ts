@@ -104,7 +104,7 @@ function* collectionSteps(store: Store, options: CollectOptions, collected: Coll
 }
 
 /** The hash prefixes of a run of chunks, each with a mark. Chunks that share a prefix are spared together. */
-class Marks {
+class MarkedChunks {
   count = 0;
   lastSlot = -1;
   private prefixes = new Float64Array(ROWS_PER_STEP);
@@ -161,7 +161,7 @@ class Sweep {
   *run(): Steps {
     const { chunksPerRound = CHUNKS_PER_ROUND } = this.options;
     for (let after = -1; ; ) {
-      const marks = new Marks();
+      const marks = new MarkedChunks();
       for (let slot = after; marks.count < chunksPerRound; slot = marks.lastSlot) {
         const chunks = this.store.chunks.list(slot, Math.min(ROWS_PER_STEP, chunksPerRound - marks.count));
         if (chunks.length === 0) break;
@@ -176,7 +176,7 @@ class Sweep {
   }
 
   /** Returns false if the round must be marked again. */
-  private *sweep(marks: Marks, start: number): Steps<boolean> {
+  private *sweep(marks: MarkedChunks, start: number): Steps<boolean> {
     const { store } = this;
     const { graceMs, isPinned, isAwaited } = this.options;
     for (let after = start; after < marks.lastSlot; yield) {
@@ -205,7 +205,7 @@ class Sweep {
   }
 
   /** Marks what commits wrote since marking began. It returns in a step that has seen the head, so deleting is safe. */
-  private *catchUp(marks: Marks): Steps<boolean> {
+  private *catchUp(marks: MarkedChunks): Steps<boolean> {
     const { store } = this;
     for (let work = 0; this.markedRev < store.rev; ) {
       const commit = store.events.nextCommit<CommitRecord>(this.markedRev);

@@ -4,17 +4,17 @@ import type { Hash, Revision } from "../model.ts";
 const MAX_LISTED = 16_384;
 
 /** The replica whose own commit it was, or null. */
-type Author = number | null;
+type Dropper = number | null;
 
 /**
  * The chunks that files have lately stopped naming. A replica that has not yet heard of that may still send an edit
  * that keeps some of them. The list lives in memory, and where it no longer reaches, every chunk counts as on it.
  */
 export class RecentDrops {
-  private readonly listed = new Map<Hash, { rev: Revision; author: Author }>();
-  /** Each author's last drop, and its last one that is not listed. */
-  private readonly latest: Map<Author, Revision>;
-  private unlisted: Map<Author, Revision>;
+  private readonly listed = new Map<Hash, { rev: Revision; dropper: Dropper }>();
+  /** Each dropper's last drop, and its last one that is not listed. */
+  private readonly latest: Map<Dropper, Revision>;
+  private unlisted: Map<Dropper, Revision>;
 
   /** @param opened The head when the store was opened. */
   constructor(opened: Revision) {
@@ -22,14 +22,14 @@ export class RecentDrops {
     this.unlisted = new Map(this.latest);
   }
 
-  add(hash: Hash, rev: Revision, author: Author): void {
+  add(hash: Hash, rev: Revision, dropper: Dropper): void {
     if (this.listed.size >= MAX_LISTED) {
       this.listed.clear();
       this.unlisted = new Map(this.latest);
     }
     const earlier = this.listed.get(hash);
-    this.listed.set(hash, { rev, author: earlier && earlier.author !== author ? null : author });
-    this.latest.set(author, rev);
+    this.listed.set(hash, { rev, dropper: earlier && earlier.dropper !== dropper ? null : dropper });
+    this.latest.set(dropper, rev);
   }
 
   /** Whether others have dropped anything since the revision that the replica has taken in. */
@@ -39,11 +39,11 @@ export class RecentDrops {
 
   isUnknownTo(replica: number, settled: Revision, hash: Hash): boolean {
     const drop = this.listed.get(hash);
-    return (drop && drop.author !== replica && drop.rev > settled) || byOthersAfter(this.unlisted, replica, settled);
+    return (drop && drop.dropper !== replica && drop.rev > settled) || byOthersAfter(this.unlisted, replica, settled);
   }
 }
 
-function byOthersAfter(drops: Map<Author, Revision>, replica: number, settled: Revision): boolean {
-  for (const [author, rev] of drops) if (author !== replica && rev > settled) return true;
+function byOthersAfter(drops: Map<Dropper, Revision>, replica: number, settled: Revision): boolean {
+  for (const [dropper, rev] of drops) if (dropper !== replica && rev > settled) return true;
   return false;
 }

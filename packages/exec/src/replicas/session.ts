@@ -1,12 +1,12 @@
 /** The authority's end of one daemon's socket. */
 
-import type { Pin } from "../../../core/src/chunks.ts";
 import type { Core } from "../../../core/src/core.ts";
 import {
   type Commit,
   exchange,
   type Hash,
   type PackedChunk,
+  type Pin,
   type Revision,
   verifyChunk,
 } from "../../../dofs/src/index.ts";

@@ -5,8 +5,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ExecFailure, ExecRequest } from "../../../rpc/src/protocol.ts";
 import type { CommandHost } from "./commands.ts";
 import { newMark } from "./mark.ts";
-import { Outbox } from "./outbox.ts";
 import { ProcessTree } from "./process-tree.ts";
+import { ReportQueue } from "./report-queue.ts";
 import { type ShellProcess, spawnShell } from "./spawn.ts";
 
 const TIMEOUT_EXIT_CODE = 124;
@@ -17,7 +17,7 @@ const MAX_DRAIN_BYTES = 2 * 1024 * 1024;
 const ENDING_SIGNALS = new Set(["SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGKILL"]);
 
 export class CommandRun {
-  readonly outbox: Outbox;
+  readonly reports: ReportQueue;
   private readonly input = new PassThrough({ highWaterMark: STDIN_BUFFER_BYTES });
   private inputOffset = 0;
   private inputRoom = Promise.resolve();
@@ -31,7 +31,7 @@ export class CommandRun {
     private readonly host: CommandHost,
     private readonly request: ExecRequest,
   ) {
-    this.outbox = new Outbox((reports) => host.report(request.id, reports));
+    this.reports = new ReportQueue((reports) => host.report(request.id, reports));
   }
 
   /** Never rejects: a failure goes into the exit report. */
@@ -117,9 +117,9 @@ export class CommandRun {
         // A background job's output is read and dropped, because a closed pipe would kill the job.
         if (this.over) return;
         received += bytes.length;
-        if (this.outbox.write(name, bytes) || exited) return;
+        if (this.reports.write(name, bytes) || exited) return;
         pipe.pause();
-        this.outbox.onRoom(() => pipe.resume());
+        this.reports.onRoom(() => pipe.resume());
       });
     };
     forward("stdout", shell.stdout);
@@ -149,7 +149,7 @@ export class CommandRun {
     this.over = true;
     this.input.destroy();
     const { timedOut, failure } = this;
-    this.outbox.end({
+    this.reports.end({
       value: timedOut ? TIMEOUT_EXIT_CODE : exitCode,
       ...(timedOut && { timedOut }),
       ...(failure && { failure: { code: failure.code, message: failure.message.slice(0, 2048) } }),

@@ -39,7 +39,7 @@ export class Commands {
     }
     const run = new CommandRun(this.host, request);
     this.runs.set(request.id, run);
-    void run.outbox.delivered.then(() => this.runs.delete(request.id));
+    void run.reports.delivered.then(() => this.runs.delete(request.id));
     this.queue.push(run);
     this.advance();
   }
@@ -59,7 +59,7 @@ export class Commands {
 
   /** Call after each successful `hello`. */
   resend(): void {
-    for (const run of this.runs.values()) run.outbox.resend();
+    for (const run of this.runs.values()) run.reports.resend();
   }
 
   /** Ends every command, and reports the exits if the socket allows. */
@@ -72,9 +72,9 @@ export class Commands {
     const deadline = new Promise((resolve) => {
       timer = setTimeout(resolve, STOP_WAIT_MS);
     });
-    await Promise.race([Promise.all(runs.map((run) => run.outbox.offered)), deadline]);
+    await Promise.race([Promise.all(runs.map((run) => run.reports.offered)), deadline]);
     clearTimeout(timer);
-    for (const run of runs) run.outbox.abandon();
+    for (const run of runs) run.reports.abandon();
   }
 
   private advance(): void {

@@ -16,7 +16,7 @@ import { type Found, Survey } from "./survey.ts";
 import { Suspects } from "./suspects.ts";
 import { Watcher } from "./watcher.ts";
 import { Withholding } from "./withholding.ts";
-import { Writer } from "./writer.ts";
+import { FolderWriter } from "./writer.ts";
 
 /** How often a step starts over because programs changed the folder under it. */
 const ROUNDS = 4;
@@ -34,7 +34,7 @@ export class Mirror {
   walkMs = 0;
   private readonly folder: Folder;
   private readonly rewind: Rewind;
-  private readonly writer: Writer;
+  private readonly writer: FolderWriter;
   private reported = new Set<string>();
   private ledgerIsOld = true;
   /** Until then, the shadow knows less than the ledger on the disk. */
@@ -60,7 +60,7 @@ export class Mirror {
       isLocal: (path) => host.isLocal(path),
     };
     this.rewind = new Rewind(hosted.replica);
-    this.writer = new Writer(this.folder, cache);
+    this.writer = new FolderWriter(this.folder, cache);
     this.watcher = new Watcher(disk, host.log, stirred);
     view.observer = {
       nodeChanged: (node, content) => {

@@ -4,7 +4,7 @@ import type { Node } from "../replica/node.ts";
 import { below, Disturbed, isMirrored, isMissing } from "./disk.ts";
 import type { Folder, Trouble } from "./folder.ts";
 import { type Item, type Place, spareName } from "./shadow.ts";
-import type { Writer } from "./writer.ts";
+import type { FolderWriter } from "./writer.ts";
 
 const nodeAt = ({ dir, name }: Place): Node | undefined => dir.node.entries?.byName.get(name)?.node;
 
@@ -20,7 +20,7 @@ export class Pull {
 
   constructor(
     private readonly folder: Folder,
-    private readonly writer: Writer,
+    private readonly writer: FolderWriter,
   ) {}
 
   async run(): Promise<void> {

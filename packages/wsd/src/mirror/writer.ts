@@ -39,7 +39,7 @@ const { S_IRWXU } = constants;
 const permissionsOf = (node: Node): number => node.mode & PERMISSION_BITS & ~(isFile(node) ? S_ISUID | S_ISGID : 0);
 const pathOf = ({ dir, name }: Place): string => below(dir.path, name);
 
-export class Writer {
+export class FolderWriter {
   private readonly buffer = Buffer.allocUnsafeSlow(CHUNK_SIZE);
   private readonly staging: Buffer;
 

@@ -17,7 +17,7 @@ import { type Cache, type Extent, locationOf } from "./cache.ts";
 import type { CommitTicket, ToLink } from "./messages.ts";
 import type { Node } from "./node.ts";
 import type { Batch, SealedOperation } from "./queue.ts";
-import type { Writer } from "./refusals.ts";
+import type { KnownAuthor } from "./refusals.ts";
 
 const COMMIT_MESSAGE_BYTES = 1024 * 1024;
 /** An operation's share of the commit's event, beside its names. */
@@ -29,7 +29,7 @@ export interface Change {
   /** The id that the node had then. */
   id: InodeId;
   op: Operation["op"];
-  writer: Writer;
+  writer: KnownAuthor;
 }
 
 /** A commit that the link holds and the authority has not yet applied. */

@@ -3,7 +3,7 @@ import type { Node } from "./node.ts";
 import { WAIT_FOR_ROOM } from "./wait.ts";
 
 /** A command's id, or undefined for every process that is no command's. */
-export type Writer = string | undefined;
+export type KnownAuthor = string | undefined;
 
 /** A delete, rename or overwrite that is refused for the sake of an earlier write. */
 export class HeldError extends FsError {}
@@ -15,7 +15,7 @@ const LONGEST_HOLD_MS = 30_000;
 
 interface Refusal {
   error: Errno;
-  writer: Writer;
+  writer: KnownAuthor;
   /** False if only a delete or a rename of the node was refused. */
   content: boolean;
 }
@@ -38,7 +38,7 @@ export class Refusals {
   /** The last batch that was made before that was heard. Until it is acknowledged, refused bytes may still show. */
   private settlesWith = 0;
   private readonly nodes = new Map<Node, Refusal>();
-  private readonly holds = new Map<Writer, Hold>();
+  private readonly holds = new Map<KnownAuthor, Hold>();
   /** When a process that is no command's last asked to destroy something, and when the call that now waits did. */
   private destroyedAt = 0;
   private waitingSince: number | undefined;
@@ -88,7 +88,7 @@ export class Refusals {
   }
 
   /** Call before a change to a node's bytes. A write that went on from refused bytes would leave a gap in the file. */
-  checkWrite(node: Node, writer: Writer, startsOver: boolean): void {
+  checkWrite(node: Node, writer: KnownAuthor, startsOver: boolean): void {
     const refusal = this.nodes.size > 0 ? this.nodes.get(node) : undefined;
     if (!refusal?.content) return;
     if (this.acknowledged() < this.settlesWith) throw WAIT_FOR_ROOM;
@@ -99,7 +99,7 @@ export class Refusals {
   }
 
   /** Call before a delete, rename or overwrite. `victim` is what it gives up, and `moved` what it puts in its place. */
-  checkDestroy(writer: Writer, victim: Node | undefined, moved?: Node): void {
+  checkDestroy(writer: KnownAuthor, victim: Node | undefined, moved?: Node): void {
     const now = this.now();
     if (this.acknowledged() < this.settlesWith) {
       if (writer === undefined) this.waitingSince ??= now;

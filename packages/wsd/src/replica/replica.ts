@@ -30,7 +30,7 @@ import type { ToLink, ToReplica } from "./messages.ts";
 import { Node } from "./node.ts";
 import { Outbox } from "./outbox.ts";
 import { OPERATION_BYTES, Queue } from "./queue.ts";
-import type { Writer } from "./refusals.ts";
+import type { KnownAuthor } from "./refusals.ts";
 import { Room } from "./room.ts";
 import { SyncState } from "./sync-state.ts";
 import { View } from "./view.ts";
@@ -349,7 +349,7 @@ export class Replica {
     this.cache.close();
   }
 
-  private get writer(): Writer {
+  private get writer(): KnownAuthor {
     return commandOf(this.queue.author);
   }
 

@@ -2,16 +2,45 @@
  * Large chunks in a bucket. A workspace that has never forked deletes its own. From its first fork on, the family's
  * registry does, and a member tells it of a chunk before relying on it.
  */
-import { FsError, type Hash, type PackedChunk, type Store, type StoredChunk } from "../../dofs/src/index.ts";
-import { Turns } from "./pacing.ts";
-import { callPeer, type Family, REGISTRY_PREFIX } from "./peer.ts";
-import type { ChunkBucket, StorageOptions } from "./storage-options.ts";
+import type { PackedChunk } from "./codec.ts";
+import { FsError } from "./errors.ts";
+import type { Hash } from "./model.ts";
+import type { Store } from "./store.ts";
+import type { StoredChunk } from "./tables/chunks.ts";
+import { Turns } from "./turns.ts";
 
 /** Below this, a row in SQLite is cheaper and quicker than an object. */
 export const MIN_BUCKET_BYTES = 64 * 1024;
 /** The most keys that R2 deletes in one call. */
 export const KEYS_PER_CALL = 1000;
 const MEMBERSHIP = "family";
+
+/** What a workspace uses of an R2 bucket. */
+export interface ChunkBucket {
+  get(key: string): Promise<{ arrayBuffer(): Promise<ArrayBuffer> } | null>;
+  put(key: string, value: Uint8Array): Promise<unknown>;
+  delete(keys: string[]): Promise<void>;
+  list(options: { prefix: string }): Promise<{ objects: { key: string }[]; truncated: boolean }>;
+}
+
+/** A workspace and its forks. Their chunks lie under one prefix in the bucket. */
+export interface Family {
+  id: string;
+  prefix: string;
+}
+
+export interface RegistryCalls {
+  /** Also makes `member` one of the family. */
+  hold(member: string, hashes: Hash[]): Promise<void>;
+  release(family: Family, member: string, hashes: Hash[]): Promise<void>;
+  /** Releases some of the member's chunks, and returns where to go on if there may be more. */
+  leave(family: Family, member: string, after: Hash): Promise<Hash | undefined>;
+}
+
+interface BucketOptions {
+  bucket?: ChunkBucket;
+  prefix?: string;
+}
 
 interface Membership extends Family {
   /** "joining" until the registry has heard of every chunk from before the first fork. */
@@ -39,7 +68,8 @@ export class BucketTier {
 
   constructor(
     private readonly store: Store,
-    private readonly options: StorageOptions,
+    private readonly options: BucketOptions,
+    private readonly registryOf: (family: Family) => RegistryCalls,
     private readonly closed: AbortSignal,
   ) {}
 
@@ -90,7 +120,7 @@ export class BucketTier {
         if (hashes.length > 0 && family.state === "alone") {
           await needBucket(this.options.bucket).delete(hashes.map((hash) => keyOf(family, hash)));
         } else if (hashes.length > 0) {
-          await callPeer(this.options.namespace, REGISTRY_PREFIX + family.id, "release", family, identity, hashes);
+          await this.registryOf(family).release(family, identity, hashes);
         }
         this.closed.throwIfAborted();
         // What began to arrive meanwhile must stay listed until it has its row.
@@ -135,14 +165,13 @@ export class BucketTier {
     const family = this.membership;
     if (!family) return;
     if (family.state === "alone") return deleteFamily(needBucket(this.options.bucket), family);
-    const registry = REGISTRY_PREFIX + family.id;
     for (let after: Hash | undefined = ""; after !== undefined; ) {
-      after = await callPeer(this.options.namespace, registry, "leave", family, this.store.identity, after);
+      after = await this.registryOf(family).leave(family, this.store.identity, after);
     }
   }
 
   private hold(family: Family, hashes: Hash[]): Promise<void> {
-    return callPeer(this.options.namespace, REGISTRY_PREFIX + family.id, "hold", this.store.identity, hashes);
+    return this.registryOf(family).hold(this.store.identity, hashes);
   }
 
   private get membership(): Membership | undefined {

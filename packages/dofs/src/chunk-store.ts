@@ -1,5 +1,8 @@
-import { FsError, type Hash, type PackedChunk, packChunk, type Store, unpackChunk } from "../../dofs/src/index.ts";
 import type { BucketTier } from "./bucket-tier.ts";
+import { type PackedChunk, packChunk, unpackChunk } from "./codec.ts";
+import { FsError } from "./errors.ts";
+import type { Hash } from "./model.ts";
+import type { Store } from "./store.ts";
 
 /** Keeps chunks from collection until it is released. It lives in memory, as the work that holds it does. */
 export interface Pin {

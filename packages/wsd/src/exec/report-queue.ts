@@ -11,7 +11,7 @@ const DELAY_STEP_MS = 15;
 const MAX_DELAY_MS = 200;
 const RETRY_MS = 1000;
 
-export class Outbox {
+export class ReportQueue {
   /** Resolves once the exit is acknowledged. */
   readonly delivered: Promise<void>;
   /** Resolves once the exit is acknowledged, or a send has failed with the exit waiting. */
