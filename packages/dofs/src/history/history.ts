@@ -146,15 +146,9 @@ export class History {
     if (idle)
       return this.runner.add({ type: "undo", kind: "exec", name: "", first: 0, end: 0, through: 0 }, request, origin);
     const checkpoint = findOwnCheckpoint(this.store, work);
-    const { kind, name, first, last } = checkpoint;
-    // Going through the work's runs again would bring back what it had in between, where that is already undone.
-    const mayRepeat = first !== last && (this.busy || this.runner.hasRunSince(first));
+    const { kind, name, first } = checkpoint;
     const end = endOf(this.store, checkpoint);
-    return this.runner.add(
-      { type: "undo", kind, name, first, end, through: end, paths: paths ?? (mayRepeat ? ["/"] : undefined) },
-      request,
-      origin,
-    );
+    return this.runner.add({ type: "undo", kind, name, first, end, through: end, paths }, request, origin);
   }
 
   /** Runs the job that `start` queues to its end, and leaves no trace of it. Its `rev` is the head's. */

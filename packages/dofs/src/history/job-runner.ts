@@ -1,6 +1,6 @@
 /** Runs restores and undos, one at a time, in steps. A step's commits and the job's progress are one transaction. */
 import { FsError } from "../errors.ts";
-import type { Origin, Revision } from "../model.ts";
+import type { Origin } from "../model.ts";
 import type { Store } from "../store.ts";
 import type { Run } from "../tables/checkpoints.ts";
 import { byPath } from "./diff.ts";
@@ -10,7 +10,7 @@ import { endOf } from "./point.ts";
 import { advanceReview, beginReview } from "./review.ts";
 
 const MAX_QUEUED = 64;
-/** A preview cannot pause, and an object gets 30 seconds of processor time. Such a step takes about 50 ms. */
+/** A preview cannot pause, and an object gets 30 seconds of processor time. 20,000 files take about 90 steps. */
 const MAX_PREVIEW_STEPS = 400;
 
 /** Carries a preview's result out of the transaction that it rolls back. */
@@ -82,11 +82,6 @@ export class JobRunner {
       id,
     );
     return row && JSON.parse(row.data);
-  }
-
-  hasRunSince(rev: Revision): boolean {
-    const query = "SELECT 1 FROM dws_events WHERE kind IN ('restore', 'undo') AND kind <> 'commit' AND seq > ? LIMIT 1";
-    return this.store.sql.query(query, rev).length > 0;
   }
 
   private tryStep(work: number): boolean {

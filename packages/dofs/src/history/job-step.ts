@@ -7,21 +7,21 @@ import type { Job, UndoTask } from "./job.ts";
 import { OwnView } from "./own-view.ts";
 import { PastTree } from "./past-tree.ts";
 import { PathRestore } from "./path-restore.ts";
-import { PHASES, Revert, type UndoConflict } from "./revert.ts";
+import { PHASES, Revert, type RevertJob, type UndoConflict } from "./revert.ts";
 import { Selection } from "./selection.ts";
 
 const MAX_CONFLICTS = 1000;
 const MAX_CONFLICT_CHARACTERS = 128 * 1024;
 /** In keys visited and rows loaded. */
 export const STEP_WORK = 4000;
-const SPANS_PER_QUERY = 32;
+
+type Range = NonNullable<Job["range"]>;
 
 export class Step {
   private spent = 0;
   /** What the first row that loaded anything cost. */
   private allowance = 0;
   private readonly trees: { work: number }[] = [];
-  private view?: OwnView;
   private readonly reported: Set<string>;
   private characters: number;
 
@@ -45,60 +45,64 @@ export class Step {
       while (this.proceed()) if (!restore.advance()) return true;
       return false;
     }
-    do {
-      if (job.range && !this.revert(job.range)) return false;
+    if (job.range && !(task.type === "undo" && task.net)) {
+      if (!this.revert(job.range)) return false;
       job.range = undefined;
-      if (task.type === "restore" || task.end <= task.first) return true;
-      job.range = this.previousRange(task);
-    } while (job.range ? this.hasRoom() : this.proceed());
-    return false;
-  }
-
-  /** The latest run of the checkpoint's spans that is still to be undone, if the next few spans hold one. */
-  private previousRange(task: UndoTask): Job["range"] {
-    let after: Revision | undefined;
-    const spans = this.store.checkpoints.spansBefore(task.end, SPANS_PER_QUERY);
-    this.spent += spans.length;
-    if (spans.length === 0) task.end = task.first;
-    for (const span of spans) {
-      if (span.rev < task.first) break;
-      if (span[task.kind] === task.name) after ??= task.end;
-      else if (after !== undefined) break;
-      task.end = span.rev;
     }
-    return after === undefined ? undefined : { before: task.end, after, phase: 0 };
+    // An earlier release took runs back one by one, so its job may have some left after that range.
+    return task.type === "restore" || task.end <= task.first || this.undo(task);
   }
 
-  private revert(range: NonNullable<Job["range"]>): boolean {
-    const { id, pinned, task } = this.job;
-    const [before, after] = [this.tree(range.before), this.tree(range.after)];
-    const revert = new Revert(this.tx, before, after, range, {
-      id,
-      began: pinned,
-      start: task.type === "undo" && task.first !== before.rev ? this.tree(task.first) : before,
-      report: this.report,
-      reported: this.reported,
-      isOwn: (inode) => task.type === "undo" && !this.ownView(task).before.inode(inode),
-      selection:
-        task.type === "undo" && task.paths
-          ? new Selection(task.paths, this.ownView(task), this.tree(pinned))
-          : undefined,
-      moved: this.moved,
+  /**
+   * Takes back the work's net change. Going through its runs one by one would bring back all that it had in between,
+   * and leave a half-written file to whoever has moved or linked it since.
+   */
+  private undo(task: UndoTask): boolean {
+    const { store, job } = this;
+    const runs = store.checkpoints.runsOf(task, task.end);
+    const [only] = runs;
+    if (only && runs.length === 1 && !task.paths) {
+      job.range = { ...only, phase: 0 };
+      task.end = task.first;
+      return this.revert(job.range);
+    }
+    task.net = true;
+    const view = new OwnView(store, runs, true);
+    this.trees.push(view);
+    job.range ??= { before: task.first, after: task.end, phase: 0 };
+    const revert = new Revert(this.tx, view.before, view.after, job.range, {
+      ...this.revertJob(this.tree(task.first)),
+      isInterrupted: (id, name) => view.isInterrupted(id, name),
+      lastVersion: (id) => view.lastVersion(id),
+      selection: task.paths && new Selection(task.paths, view.before, view.after),
     });
+    return this.runPhases(job.range, revert, (start, visitor) => view.walk(start, visitor));
+  }
+
+  private revert(range: Range): boolean {
+    const { task } = this.job;
+    const [before, after] = [this.tree(range.before), this.tree(range.after)];
+    const start = task.type === "undo" && task.first !== before.rev ? this.tree(task.first) : before;
+    const revert = new Revert(this.tx, before, after, range, this.revertJob(start));
+    return this.runPhases(range, revert, (at, visitor) =>
+      walkChangedRows(this.store.changes, before, after, at, visitor),
+    );
+  }
+
+  private revertJob(start: PastTree): RevertJob {
+    const { id, pinned } = this.job;
+    return { id, began: pinned, start, report: this.report, reported: this.reported, moved: this.moved };
+  }
+
+  private runPhases(range: Range, revert: Revert, walk: OwnView["walk"]): boolean {
+    if (range.phase === 0 && !range.position) range.onlyAdds = true;
     for (const phase of PHASES.slice(range.phase)) {
       const visitor = { ...revert.visitor(phase), proceed: () => this.proceed() };
-      range.position = walkChangedRows(this.store.changes, before, after, range.position, visitor);
+      range.position = phase === "place" && range.onlyAdds ? undefined : walk(range.position, visitor);
       if (range.position) return false;
       range.phase++;
     }
     return true;
-  }
-
-  private ownView(task: UndoTask): OwnView {
-    if (this.view) return this.view;
-    this.view = new OwnView(this.store, this.store.checkpoints.runsOf(task, task.through ?? this.job.pinned));
-    this.trees.push(this.view);
-    return this.view;
   }
 
   private tree(rev: Revision): PastTree {

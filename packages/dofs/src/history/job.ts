@@ -11,12 +11,14 @@ export interface UndoTask {
   type: "undo";
   kind: CheckpointKind;
   name: string;
-  /** The spans from `first` up to `end` are still to be searched for the checkpoint's own. */
+  /** The checkpoint's runs from `first` up to `end` are still to be taken back. */
   first: Revision;
   end: Revision;
   /** What `end` was at the start. An earlier release did not store it. */
   through?: Revision;
-  /** Absolute. Only the changes at or below these are taken back, and only those that still stand. */
+  /** `range` holds all those runs, with others' commits between them. Otherwise it is one run that follows `end`. */
+  net?: boolean;
+  /** Only the changes at or below these absolute paths. */
   paths?: string[];
   /** Only in a job that an earlier release queued. */
   partial?: boolean;

@@ -8,7 +8,7 @@ import { type Inode, type InodeId, isDirectory, type Name, NO_INODE, type Revisi
 import { entryKey } from "../tables/changes.ts";
 import type { Run } from "../tables/checkpoints.ts";
 import type { Tables } from "../tables/tables.ts";
-import { type KeyPosition, type RowVisitor, walkChangedRows } from "./changed-rows.ts";
+import { type KeyPosition, type RowVisitor, walkKeys } from "./changed-rows.ts";
 import type { ComparedTree } from "./comparison.ts";
 import { PastTree, sameState, weightOf } from "./past-tree.ts";
 
@@ -23,18 +23,23 @@ interface Version<Value> {
 /** What one run did to one row. */
 interface Transition<Value> extends Partial<Record<End, Value>> {
   run: Run;
+  /** The commit that ended `before` or, with none, wrote `after`. Its list of changes is sure to have the key. */
+  rev: Revision;
 }
 
-interface EntryEnds extends Record<End, InodeId> {
-  /** The first run that changed it. */
-  run?: Run;
+interface Ends {
+  /** The commit in which a walk visits it, if any does. */
+  listedIn?: Revision;
+  /** Another writer changed it between two of the runs, and `before` is what that one left. */
+  interrupted?: boolean;
+}
+
+interface EntryEnds extends Ends, Record<End, InodeId> {
   /** Only other writers made this name. */
   isOthers: boolean;
 }
 
-interface InodeEnds extends Partial<Record<End, Inode>> {
-  /** The first run that found it and rewrote it. */
-  run?: Run;
+interface InodeEnds extends Ends, Partial<Record<End, Inode>> {
   /** Its last version, also if it is at neither end. */
   latest?: Inode;
   /** Where to look up its further names. */
@@ -51,6 +56,8 @@ const ASPECTS: { same(a: Inode, b: Inode): boolean; of(inode: Inode): Partial<In
   },
 ];
 
+const timesOf = ({ atime, mtime }: Inode): Partial<Inode> => ({ atime, mtime });
+
 export class OwnView {
   readonly before = this.treeAt("before");
   readonly after = this.treeAt("after");
@@ -65,6 +72,8 @@ export class OwnView {
   constructor(
     private readonly tables: Tables,
     private readonly runs: readonly Run[],
+    /** For an undo: a row goes back no further than to the last change that another writer made to it. */
+    private readonly sparesOthers = false,
   ) {
     this.from = runs[0]?.before ?? 0;
     this.to = runs.at(-1)?.after ?? 0;
@@ -72,18 +81,29 @@ export class OwnView {
 
   /** Like `walkChangedRows`. A row that several runs changed counts in the first. */
   walk(start: KeyPosition | undefined, visitor: RowVisitor): KeyPosition | undefined {
-    const { past, changes } = this.tables;
+    const visit = (rev: Revision, id: InodeId, name: Name | undefined): void => {
+      if (name === undefined) {
+        if (visitor.inode && this.inode(id).listedIn === rev) visitor.inode(id);
+      } else if (visitor.entry) {
+        const { listedIn, before, after } = this.entry(id, name);
+        if (listedIn === rev && before !== after) visitor.entry(id, name);
+      }
+    };
     for (const run of this.runs) {
       if (start && start[0] > run.after) continue;
-      const [earlier, later] = [new PastTree(past, run.before), new PastTree(past, run.after)];
-      const position = walkChangedRows(changes, earlier, later, start && start[0] > run.before ? start : undefined, {
-        proceed: visitor.proceed,
-        entry: (parent, name) => this.entry(parent, name).run === run && visitor.entry?.(parent, name),
-        inode: (id) => this.inode(id).run === run && visitor.inode?.(id),
-      });
+      const resumed = start && start[0] > run.before ? start : undefined;
+      const position = walkKeys(this.tables.changes, run, resumed, visitor.proceed, visit);
       if (position) return position;
     }
     return undefined;
+  }
+
+  isInterrupted(id: InodeId, name?: Name): boolean {
+    return (name === undefined ? this.inode(id) : this.entry(id, name)).interrupted === true;
+  }
+
+  lastVersion(id: InodeId): Inode | undefined {
+    return this.inode(id).latest;
   }
 
   private treeAt(end: End): ComparedTree {
@@ -118,10 +138,19 @@ export class OwnView {
     const rows = this.tables.past.entryVersions(parent, name, this.from, this.to);
     const versions = rows.map(({ child, rev, died }) => ({ value: child, rev, died }));
     const own = [...this.transitions(versions)].filter(({ before, after }) => before !== after);
-    const [first, last] = [own[0], own.at(-1)];
+    const resumed = this.sparesOthers
+      ? own.findLast(({ before }, i) => i > 0 && before && before !== own[i - 1]?.after)
+      : undefined;
+    const [first, last] = [resumed ?? own[0], own.at(-1)];
     const latest = rows.at(-1)?.child ?? NO_INODE;
     const ends: EntryEnds = first
-      ? { before: first.before ?? NO_INODE, after: last?.after ?? NO_INODE, run: first.run, isOthers: false }
+      ? {
+          before: first.before ?? NO_INODE,
+          after: last?.after ?? NO_INODE,
+          listedIn: first.rev,
+          isOthers: false,
+          interrupted: resumed !== undefined,
+        }
       : { before: latest, after: latest, isOthers: !rows.some(({ rev }) => rev <= this.from) };
     this.work++;
     this.entries.set(key, ends);
@@ -144,13 +173,21 @@ export class OwnView {
       }
     })();
     let [found, left]: Partial<Inode>[] = [{}, {}];
+    let gained = 0;
     let [first, last]: (Transition<Inode> | undefined)[] = [];
     for (last of this.transitions(versions)) {
-      const { before, after, run } = last;
+      const { before, after, rev } = last;
       first ??= last;
-      if (before) ends.run ??= run;
+      if (before) ends.listedIn ??= rev;
+      if (before && after) gained += after.nlink - before.nlink;
       for (const aspect of ASPECTS) {
         if (before && after && aspect.same(before, after)) continue;
+        // Deleting a file also destroys what another writer put in it, which then is the version to bring back.
+        if (this.sparesOthers && before && !aspect.same(before, { ...before, ...left })) {
+          ends.interrupted = true;
+          found = { ...found, ...aspect.of(before) };
+          if (!first.before) first = last;
+        }
         if (before) found = { ...aspect.of(before), ...found };
         if (after) left = { ...left, ...aspect.of(after) };
       }
@@ -162,8 +199,13 @@ export class OwnView {
     const base = isDirectory(latest) ? latest : (last.after ?? latest);
     return {
       ...ends,
-      before: first.before && { ...base, ...found },
-      after: last.after && { ...base, ...left },
+      before: first.before && {
+        ...base,
+        ...timesOf(first.before),
+        ...found,
+        nlink: (last.after ?? last.before ?? base).nlink - gained,
+      },
+      after: last.after && { ...base, ...timesOf(last.after), ...left, nlink: last.after.nlink },
       revs: { before: first.run.before, after: last.run.after },
     };
   }
@@ -175,8 +217,8 @@ export class OwnView {
       const [wroteIt, endedIt] = [this.runOf(rev), this.runOf(died)];
       if (wroteIt && wroteIt === endedIt) continue;
       if (open && open.run !== wroteIt) yield open;
-      if (wroteIt) yield { run: wroteIt, before: open?.run === wroteIt ? open.before : undefined, after: value };
-      open = endedIt && { run: endedIt, before: value };
+      if (wroteIt) yield open?.run === wroteIt ? { ...open, after: value } : { run: wroteIt, rev, after: value };
+      open = endedIt && { run: endedIt, rev: died, before: value };
     }
     if (open) yield open;
   }

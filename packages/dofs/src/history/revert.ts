@@ -15,6 +15,7 @@ import {
 import type { EntryKey } from "../tables/past-rows.ts";
 import type { Transaction } from "../transaction.ts";
 import type { RowVisitor } from "./changed-rows.ts";
+import type { ComparedTree } from "./comparison.ts";
 import { inodeAt, type PastTree, sameState } from "./past-tree.ts";
 import { isRenewed } from "./review.ts";
 import type { Selection } from "./selection.ts";
@@ -38,16 +39,20 @@ export interface UndoConflict {
 export interface RevertRange {
   /** Files that lost a name and are owed their old one, though links made by others hide that from the link count. */
   relink?: InodeId[];
+  /** No name that `clear` has met was in use before. If none is, as after most installs, nothing is to be placed. */
+  onlyAdds?: boolean;
 }
 
 export interface RevertJob {
   id: string;
   /** The head when the job began. */
   began: Revision;
-  /** The tree before all of the work, of which one `Revert` may take back only a part. */
+  /** The tree before all of the work, without what others did while it went on. */
   start: PastTree;
-  /** Whether the work made the inode. */
-  isOwn(id: InodeId): boolean;
+  /** For an inode, or an entry of a directory: whether part of the work stays, since another writer built on it. */
+  isInterrupted?(id: InodeId, name?: Name): boolean;
+  /** Of an inode that came into being while the work went on. */
+  lastVersion?(id: InodeId): Inode | undefined;
   /** Without one, everything is taken back. */
   selection?: Selection;
   report(conflict: UndoConflict): void;
@@ -60,6 +65,7 @@ export interface RevertJob {
 const CHANGED = "changed again since";
 const TAKEN = "its name has been taken since";
 const GONE = "moved, replaced or deleted since";
+const INTERRUPTED = "also changed by another while the work went on";
 const NO_DIRECTORY = "its directory is gone";
 const KEPT_STEM_BYTES = 200;
 /** The list is part of the job's row. */
@@ -70,8 +76,8 @@ export class Revert {
 
   constructor(
     private readonly tx: Transaction,
-    private readonly before: PastTree,
-    private readonly after: PastTree,
+    private readonly before: ComparedTree,
+    private readonly after: ComparedTree,
     private readonly range: RevertRange,
     private readonly job: RevertJob,
   ) {}
@@ -79,14 +85,21 @@ export class Revert {
   visitor(phase: Phase): Omit<RowVisitor, "proceed"> {
     if (phase === "clear") return { entry: (parent, name) => this.clear({ parent, name }) };
     if (phase === "place") return { entry: (parent, name) => this.place({ parent, name }) };
-    return { inode: (id) => this.settle(id) };
+    return {
+      inode: (id) => this.settle(id),
+      entry:
+        this.range.onlyAdds || !this.job.isInterrupted
+          ? undefined
+          : (parent, name) => this.checkInterrupted({ parent, name }),
+    };
   }
 
   private clear({ parent, name }: EntryKey): void {
+    this.range.onlyAdds &&= this.before.childId(parent, name) === NO_INODE;
     const made = this.after.inode(this.after.childId(parent, name));
     const live = made && this.tx.inode(made.id);
-    if (made && !this.isToClear({ parent, name }, made)) return;
-    if (!made || !live) {
+    if (!made || !this.isChosen({ parent, name }, made)) return;
+    if (!live) {
       this.checkReplaced({ parent, name }, made);
       return;
     }
@@ -94,8 +107,8 @@ export class Revert {
     const old = this.before.inode(made.id);
     const path = (): string => this.after.pathOf(parent, name);
     if (!dir || this.tx.child(dir, name) !== live) {
-      if (!old) this.conflict(path(), GONE, this.tx.pathOf(live));
-    } else if (!sameState(live, made) && !(old && isDirectory(old))) {
+      if (!old && this.hasNewName(live, made)) this.conflict(path(), GONE, this.tx.pathOf(live));
+    } else if (this.isEdited(live, made) && !(old && isDirectory(old))) {
       this.conflict(this.tx.pathOf(dir, name), CHANGED);
     } else if (!old || (!isDirectory(live) && (live.nlink > 1 || this.onlyGainedNames(old, made)))) {
       if (isDirectory(live) && !this.tx.isEmpty(live)) return;
@@ -109,16 +122,26 @@ export class Revert {
     }
   }
 
-  private isToClear(entry: EntryKey, { id }: Inode): boolean {
-    const { selection } = this.job;
-    if (!selection || selection.hasName(entry, id)) return true;
-    const dir = selection.isTemporary(entry, id) ? this.liveDirectory(this.after, entry.parent) : undefined;
-    return dir !== undefined && this.tx.child(dir, entry.name)?.id === id;
+  /** Neither as the work left it, nor as an earlier undo would have. */
+  private isEdited(live: Inode, made: Inode): boolean {
+    const old = this.before.inode(made.id);
+    return !sameState(live, made) && !(old && sameState(live, old));
+  }
+
+  private isChosen(entry: EntryKey, { id }: Inode): boolean {
+    return this.job.selection?.hasName(entry, id) ?? true;
+  }
+
+  /** Otherwise the missing name was just one of the work's links, and is gone already. */
+  private hasNewName(live: Inode, made: Inode): boolean {
+    const isHeld = ({ parent, name }: EntryKey): boolean => this.tx.entry(parent, name).after === live.id;
+    return isDirectory(live) || live.nlink > this.after.namesOf(made).filter(isHeld).length;
   }
 
   /** As with `ln`. Such a link goes even if it is the last, since somebody else meant to delete the original. */
   private onlyGainedNames(old: Inode, made: Inode): boolean {
-    const isKept = ({ parent, name }: EntryKey): boolean => this.after.childId(parent, name) === old.id;
+    const isKept = ({ parent, name }: EntryKey): boolean =>
+      [this.before, this.after].every((tree) => tree.childId(parent, name) === old.id);
     return made.nlink > old.nlink && this.before.namesOf(old).every(isKept);
   }
 
@@ -129,8 +152,8 @@ export class Revert {
   }
 
   /** For a file that the work put here and is gone: it was saved over by rename, or deleted. */
-  private checkReplaced({ parent, name }: EntryKey, made: Inode | undefined): void {
-    const dir = made && !isDirectory(made) ? this.tx.inode(parent) : undefined;
+  private checkReplaced({ parent, name }: EntryKey, made: Inode): void {
+    const dir = isDirectory(made) ? undefined : this.tx.inode(parent);
     if (!dir) return;
     const successor = this.tx.child(dir, name);
     if (successor) {
@@ -153,7 +176,8 @@ export class Revert {
     const occupant = this.tx.child(dir, name);
     if (!occupant) return true;
     const made = this.after.inode(this.after.childId(parent, name));
-    return made?.id === occupant.id && (isDirectory(made) || sameState(made, occupant));
+    const willGo = made?.id === occupant.id && this.isChosen({ parent, name }, made);
+    return willGo && (isDirectory(made) || !this.isEdited(occupant, made));
   }
 
   private parkedName(id: InodeId): Name {
@@ -182,7 +206,7 @@ export class Revert {
       const made = this.after.inode(dir.id);
       const parent = this.tx.parentOf(dir);
       if (!made || !parent || made.name !== dir.name || !sameState(made, dir) || !this.tx.isEmpty(dir)) return;
-      if (this.liveDirectory(this.after, made.parent) !== parent || !this.isToClear(made, made)) return;
+      if (this.liveDirectory(this.after, made.parent) !== parent || !this.isChosen(made, made)) return;
       this.keepingTimes([parent], () => this.tx.unlink(parent, made.name));
       dir = parent;
     }
@@ -195,10 +219,9 @@ export class Revert {
     else this.placeIn(this.placeDirectory(entry.parent), entry, old);
   }
 
-  private isToPlace(entry: EntryKey, { id }: Inode): boolean {
-    const { selection } = this.job;
-    if (!selection || selection.hasName(entry, id)) return true;
-    const live = this.tx.inode(id);
+  private isToPlace(entry: EntryKey, old: Inode): boolean {
+    if (this.isChosen(entry, old)) return true;
+    const live = this.tx.inode(old.id);
     return live !== undefined && this.parkedIn(live) !== undefined;
   }
 
@@ -207,21 +230,31 @@ export class Revert {
     const chain: Inode[] = [];
     let at = id;
     while (at !== ROOT && !this.placed.has(at) && chain.length <= MAX_ANCESTORS) {
-      const old = this.before.inode(at);
-      if (!old) return undefined;
+      const old = this.before.inode(at) ?? (this.tx.inode(at) ? undefined : this.job.lastVersion?.(at));
+      if (!old) break;
       chain.push(old);
       at = old.parent;
     }
-    let dir = at === ROOT ? this.tx.inode(ROOT) : this.placed.get(at);
+    let dir = this.placed.has(at) ? this.placed.get(at) : this.tx.inode(at);
     for (const old of chain.reverse()) {
       const left = this.after.inode(old.id);
       const isAway = left?.parent !== old.parent || left.name !== old.name;
       // A deleted directory comes back for the sake of what was chosen in it. A moved one stays unless it was chosen.
-      if (isAway && (!this.tx.inode(old.id) || this.isToPlace(old, old))) this.placeIn(dir, old, old);
+      if (!this.before.inode(old.id)) this.remake(dir, old);
+      else if (isAway && (!this.tx.inode(old.id) || this.isToPlace(old, old))) this.placeIn(dir, old, old);
       dir = this.tx.inode(old.id) ?? this.directoryAt(dir, old.name);
       this.placed.set(old.id, dir);
     }
     return dir;
+  }
+
+  /** A directory that the work made, in which it deleted what another writer had put there. */
+  private remake(dir: Inode | undefined, made: Inode): void {
+    if (!dir || this.tx.child(dir, made.name)) return;
+    this.attempt(
+      () => this.tx.pathOf(dir, made.name),
+      () => this.tx.create(dir, made.name, { ...made, ctime: this.tx.time }, made.content, { id: made.id }),
+    );
   }
 
   private placeIn(dir: Inode | undefined, { parent, name }: EntryKey, old: Inode): void {
@@ -231,12 +264,11 @@ export class Revert {
     const occupant = dir && this.tx.child(dir, name);
     const path = (): string => (dir ? this.tx.pathOf(dir, name) : this.before.pathOf(parent, name));
     if (occupant && occupant === live) return;
-    const lacksName = live && !isDirectory(live) && (live.nlink < old.nlink || this.range.relink?.includes(old.id));
-    if (live && !parkedIn && !lacksName) {
+    if (live && !parkedIn && !this.lacksName(live, old, left)) {
       this.conflict(path(), GONE, this.tx.pathOf(live));
     } else if (!dir) {
       // What another writer made while the work went on is not in `start`, and yet it is lost.
-      if (live || this.job.isOwn(old.id)) this.conflict(path(), NO_DIRECTORY);
+      if (live) this.conflict(path(), NO_DIRECTORY);
       else this.job.report({ path: path(), kept: path(), reason: NO_DIRECTORY });
     } else if (occupant) {
       // A directory that was made again, and holds others' files, takes in the old one's entries.
@@ -256,6 +288,21 @@ export class Revert {
     }
   }
 
+  /** If it does not, then somebody has moved it since, and one more link would make two of it. */
+  private lacksName(live: Inode, old: Inode, left: Inode | undefined): boolean {
+    if (isDirectory(live)) return false;
+    const isSpared = (entry: EntryKey): boolean =>
+      this.before.childId(entry.parent, entry.name) !== old.id && !this.isChosen(entry, old);
+    const spared = left && this.job.selection ? this.after.namesOf(left).filter(isSpared).length : 0;
+    return live.nlink - spared < old.nlink || this.range.relink?.includes(old.id) === true;
+  }
+
+  private checkInterrupted(entry: EntryKey): void {
+    const { parent, name } = entry;
+    if (!this.job.isInterrupted?.(parent, name) || this.job.selection?.hasName(entry, NO_INODE) === false) return;
+    this.conflict(this.after.pathOf(parent, name), INTERRUPTED);
+  }
+
   /** It gets the old one's mode and owner, if it has those that the work gave it. */
   private standIn(dir: Inode, old: Inode): void {
     const made = this.before.inode(dir.id) ? undefined : this.after.inode(dir.id);
@@ -266,8 +313,7 @@ export class Revert {
     const [old, left, live] = [this.before.inode(id), this.after.inode(id), this.tx.inode(id)];
     if (!old || !left) return;
     if (live) this.unpark(live, left);
-    const { selection } = this.job;
-    if (selection && !selection.hasEdit(id) && !(live && selection.isRevived(id))) return;
+    if (this.job.selection?.hasInode(id) === false) return;
     const edited = !sameState(old, left);
     if (!live) {
       if (edited && this.job.start.inode(id)) this.conflict(this.after.pathOf(id), GONE);
@@ -294,6 +340,7 @@ export class Revert {
       () => this.tx.pathOf(live),
       () => this.tx.setState(live, { ...state, atime, mtime }),
     );
+    if (this.job.isInterrupted?.(id)) this.conflict(this.tx.pathOf(live), INTERRUPTED);
   }
 
   /** Something still parked could not go back. It returns to where the work put it, or stays in sight nearby. */
@@ -326,7 +373,7 @@ export class Revert {
   }
 
   /** The directory itself or, if it is gone, the one that now has its path. */
-  private liveDirectory(tree: PastTree, id: InodeId): Inode | undefined {
+  private liveDirectory(tree: ComparedTree, id: InodeId): Inode | undefined {
     const names: Name[] = [];
     let at = id;
     while (at !== NO_INODE && !this.tx.inode(at) && names.length <= MAX_ANCESTORS) {
