@@ -1,15 +1,13 @@
 import { fileHost } from "../../packages/bash/src/host/files.ts";
-import { Namespace, newScratchVolume } from "../../packages/bash/src/host/namespace.ts";
-import { StoreVolume } from "../../packages/bash/src/host/store-volume.ts";
 import { ShellFileSystem } from "../../packages/bash/src/shell/file-system.ts";
+import { newScratchVolume } from "../../packages/vfs/src/namespace.ts";
 import { localFs } from "../../packages/workspace/test/local-workspace.ts";
 import { workspaceOperations } from "./adapters.ts";
 import { conformance } from "./suite.ts";
 
 /** One adapter serves every case, so its cache is under test too. Messages are cloned, as RPC clones them. */
 function shellOperations(core) {
-  const namespace = new Namespace(new StoreVolume(core.store, core.chunks, {}), newScratchVolume());
-  const host = fileHost(namespace, core.closed);
+  const host = fileHost(core, newScratchVolume(), {}, core.closed);
   const fs = new ShellFileSystem({
     files: async (...call) => structuredClone(await host.files(...structuredClone(call))),
   });

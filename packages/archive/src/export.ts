@@ -13,9 +13,7 @@ import {
   isDirectory,
   isFile,
   isSymlink,
-  type ListedEntry,
   MOUNT_OWNER,
-  type Name,
   type PastTree,
   PERMISSION_BITS,
   type Point,
@@ -26,12 +24,13 @@ import { concat } from "../../exec/src/shell/exec-table.ts";
 import { readPieces } from "../../vfs/src/bytes-out.ts";
 import { breathe } from "../../vfs/src/committer.ts";
 import { type Found, joinPath, lookup } from "../../vfs/src/paths.ts";
+import { pastVolume } from "../../vfs/src/view.ts";
+import { walk } from "../../vfs/src/walk.ts";
 import { MARK, MOUNT_OWNER_NAME, stateComment } from "./own-format.ts";
 import { paddingOf, type Region, type TarEntry } from "./tar/format.ts";
 import { gzipped } from "./tar/gzip.ts";
 import { END_BYTES, headersOf } from "./tar/write.ts";
 
-const NAMES_PER_PAGE = 256;
 const PIECE_BYTES = 256 * 1024;
 const PIECES_BETWEEN_BREATHS = 16;
 /** Not every reader knows sparse files, so a file with less in holes is written in full. */
@@ -78,27 +77,6 @@ function entryOf(path: ByteString, node: Inode): TarEntry {
   };
 }
 
-/** Depth first, in order of name. */
-function* walk(tree: () => PastTree, top: Inode): Generator<[path: ByteString, node: Inode]> {
-  const frameOf = (dir: InodeId, prefix: ByteString) => {
-    return { dir, prefix, page: [] as ListedEntry[], after: "" as Name | undefined };
-  };
-  const stack = [frameOf(top.id, "")];
-  for (let frame = stack.at(-1); frame; frame = stack.at(-1)) {
-    const child = frame.page.pop();
-    if (child) {
-      const path = frame.prefix + child.name;
-      yield [path, child.inode];
-      if (isDirectory(child.inode)) stack.push(frameOf(child.inode.id, `${path}/`));
-    } else if (frame.after === undefined) {
-      stack.pop();
-    } else {
-      const { entries, next } = tree().list(frame.dir, frame.after, NAMES_PER_PAGE);
-      Object.assign(frame, { page: entries.reverse(), after: next });
-    }
-  }
-}
-
 /** Finds the first of a file's names that the walk reaches. It can work that out again, so its memory is bounded. */
 function firstNames(tree: () => PastTree, top: string): (node: Inode) => ByteString | undefined {
   const known = new Map<InodeId, ByteString | undefined>();
@@ -126,7 +104,8 @@ function* entriesOf(tree: () => PastTree, top: Found, carried: Carried[]): Gener
       yield [{ ...root, comment: stateComment({ name: state.name, page }) }, top.node];
   }
   const firstName = firstNames(tree, top.path);
-  for (const [path, node] of walk(tree, top.node)) {
+  for (const { relative, node } of walk(pastVolume(tree), top, { enter: () => true })) {
+    const path = encodeName(relative);
     if (fileType(node) === S_IFSOCK) continue;
     const entry = entryOf(path, node);
     const link = !isDirectory(node) && node.nlink > 1 ? firstName(node) : undefined;

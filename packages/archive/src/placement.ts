@@ -10,17 +10,15 @@ import {
   isDirectory,
   isSymlink,
   type Name,
-  NO_INODE,
   newAttributes,
   ROOT,
   rules,
   S_IFDIR,
   type Store,
-  type TreeReader,
   timeFromMs,
   WORKSPACE,
 } from "../../dofs/src/index.ts";
-import { locate } from "../../vfs/src/paths.ts";
+import { locateAhead } from "../../vfs/src/paths.ts";
 import type { StagedNode, StagingTables } from "./staging-tables.ts";
 
 const MAX_PATH_BYTES = 16 * 1024;
@@ -28,11 +26,7 @@ const MAX_PATH_DEPTH = 1024;
 
 /** The target's names from the root, with its symlinks resolved. It need not exist. */
 function targetNames(store: Store, path: string): Name[] {
-  const tree: TreeReader = {
-    inode: (id) => store.inode(id),
-    child: (dir, name) => (dir.id === NO_INODE ? undefined : store.child(dir, name)),
-  };
-  const target = locate(tree, path, { follow: true, makeDirectory: (dir) => ({ ...dir, id: NO_INODE }) });
+  const target = locateAhead(store, path, { follow: true });
   if (target.node && !isDirectory(target.node)) throw new FsError("ENOTDIR");
   return encodeName(target.path).split("/").filter(Boolean);
 }

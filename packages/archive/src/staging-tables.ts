@@ -2,6 +2,8 @@
 import {
   type Attributes,
   type ByteString,
+  blobBytes,
+  type ChunkRef,
   type Content,
   fromHex,
   type InodeId,
@@ -10,15 +12,15 @@ import {
   type Origin,
   type Sql,
   type SqlBlob,
+  toHex,
 } from "../../dofs/src/index.ts";
-import { unpackRefs } from "../../dofs/src/tables/inodes.ts";
 import type { StatePage } from "./own-format.ts";
 
 const MIGRATIONS = [
   [
     // `summary` is set once the archive is accepted. From then on the import is finished, even after a crash.
     "CREATE TABLE dws_imports (id TEXT PRIMARY KEY, summary TEXT) WITHOUT ROWID",
-    // `path` is from the root. `chunks` is as in dws_inodes. `pass` is 1 until the entry is in the tree, and then 2 for
+    // `path` is from the root. `chunks` is from `packRefs`. `pass` is 1 until the entry is in the tree, and then 2 for
     // a directory, whose times are set last. Names that are hard links of each other share a `family`.
     `CREATE TABLE dws_staged (
       import TEXT, pass INTEGER, path TEXT, family INTEGER, node TEXT NOT NULL, chunks BLOB,
@@ -54,6 +56,13 @@ export interface ImportSummary {
 }
 
 type Row = Pick<Staged, "path" | "pass"> & { family: number | null; node: string; chunks: SqlBlob | null };
+
+/** Each reference is a window number of 4 bytes and a hash of 32. */
+const packRefs = (refs: readonly ChunkRef[]): Uint8Array =>
+  fromHex(refs.map(([window, hash]) => window.toString(16).padStart(8, "0") + hash).join(""));
+
+const unpackRefs = (blob: SqlBlob): ChunkRef[] =>
+  (toHex(blobBytes(blob)).match(/.{72}/g) ?? []).map((ref) => [Number.parseInt(ref.slice(0, 8), 16), ref.slice(8)]);
 
 function stagedOf({ path, pass, family, node, chunks }: Row): Staged {
   const { size, inline, ...rest } = JSON.parse(node) as Omit<StagedNode, "content"> & Omit<Content, "chunks">;
@@ -95,7 +104,6 @@ export class StagingTables {
   }
 
   put(path: ByteString, { attributes, implied, family, content }: StagedNode, pass: Staged["pass"] = 1): void {
-    const refs = content.chunks.map(([window, hash]) => window.toString(16).padStart(8, "0") + hash).join("");
     this.sql.query(
       "INSERT OR REPLACE INTO dws_staged (import, pass, path, family, node, chunks) VALUES (?, ?, ?, ?, ?, ?)",
       this.id,
@@ -103,7 +111,7 @@ export class StagingTables {
       path,
       family ?? null,
       JSON.stringify({ attributes, implied, size: content.size, inline: content.inline }),
-      refs ? fromHex(refs) : null,
+      content.chunks.length > 0 ? packRefs(content.chunks) : null,
     );
   }
 

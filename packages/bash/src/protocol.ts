@@ -88,14 +88,14 @@ export interface FileOperations {
   write(path: string, bytes: Uint8Array, handle?: number): Promise<void>;
   append(path: string, bytes: Uint8Array): Promise<void>;
   /** Makes an empty file or directory, by the type in `mode`. The name must be free. */
-  create(path: string, mode: number): void;
-  makeDirectories(path: string): void;
-  symlink(target: string, path: string, replace: boolean): void;
-  link(from: string, path: string, replace: boolean): void;
+  create(path: string, mode: number): Promise<void>;
+  makeDirectories(path: string): Promise<void>;
+  symlink(target: string, path: string, replace: boolean): Promise<void>;
+  link(from: string, path: string, replace: boolean): Promise<void>;
   remove(path: string, what: Removable): Promise<void>;
   rename(from: string, to: string): Promise<void>;
   copy(from: string, to: string, options: CopyOptions): Promise<void>;
-  setAttributes(path: string, change: { mode?: number; atimeMs?: number; mtimeMs?: number }): void;
+  setAttributes(path: string, change: { mode?: number; atimeMs?: number; mtimeMs?: number }): Promise<void>;
 }
 
 export type Operation = keyof FileOperations;

@@ -18,13 +18,14 @@ import {
   timeFromMs,
   WORKSPACE,
 } from "./model.ts";
+import { chunksFit } from "./quota.ts";
 import { writeRevision } from "./revision-writer.ts";
 import { migrate, STORE_MIGRATIONS } from "./schema.ts";
 import type { Sql } from "./sql.ts";
 import { Changes } from "./tables/changes.ts";
 import { Checkpoints, DEFAULT_RETENTION, type Retention } from "./tables/checkpoints.ts";
-import { Chunks } from "./tables/chunks.ts";
-import { Dirents } from "./tables/dirents.ts";
+import { Chunks, type StoredChunk } from "./tables/chunks.ts";
+import { Dirents, type ListedEntry } from "./tables/dirents.ts";
 import { Events } from "./tables/events.ts";
 import { Inodes } from "./tables/inodes.ts";
 import { Jobs } from "./tables/jobs.ts";
@@ -32,6 +33,7 @@ import { Meta } from "./tables/meta.ts";
 import { PastRows } from "./tables/past-rows.ts";
 import { Points } from "./tables/points.ts";
 import { Replicas } from "./tables/replicas.ts";
+import { countFiles, type FileCount, glance } from "./tables/summaries.ts";
 import type { Tables } from "./tables/tables.ts";
 import { Transaction, type TreeReader } from "./transaction.ts";
 import { GarbageSignal } from "./upkeep/garbage-signal.ts";
@@ -139,6 +141,32 @@ export class Store implements Tables, TreeReader {
   child(dir: Inode, name: Name): Inode | undefined {
     const entry = this.dirents.get(dir.id, name);
     return entry && this.inodes.get(entry.child);
+  }
+
+  /** Up to `limit` entries whose names sort after `after`. The page may be short although `done` is false. */
+  list(dir: Inode, after: Name, limit: number): { entries: ListedEntry[]; done: boolean } {
+    return this.dirents.listInodes(dir.id, after, limit);
+  }
+
+  /**
+   * A quicker `list`, only for showing and reading. Its inodes lack their owner and xattrs. A file over `contentUpTo`
+   * bytes, which is at most one window, has only its size.
+   */
+  glance(dir: Inode, after: Name, limit: number, contentUpTo: number): { entries: ListedEntry[]; done: boolean } {
+    return glance(this.sql, dir.id, after, limit, contentUpTo);
+  }
+
+  /** The regular files among the next `limit` inodes by id, and their total size. */
+  countFiles(after: InodeId, limit: number): FileCount {
+    return countFiles(this.sql, after, limit);
+  }
+
+  /** Stores all of the chunks or none, within the quota. The caller made their hashes, or has run `verifyChunk`. */
+  putChunks(chunks: readonly StoredChunk[], overdraft = 0): void {
+    if (!chunksFit(this, chunks, overdraft)) {
+      throw new FsError("ENOSPC", `no space left in the workspace, which holds at most ${this.maxBytes} bytes`);
+    }
+    this.sql.transaction(() => this.chunks.putAll(chunks));
   }
 
   tagOf({ content }: Inode): ContentTag {

@@ -20,7 +20,10 @@ import {
   WORKSPACE,
 } from "./model.ts";
 import * as rules from "./rules.ts";
+import type { ListedEntry } from "./tables/dirents.ts";
 import type { Tables } from "./tables/tables.ts";
+
+const ENTRIES_PER_PAGE = 256;
 
 /** Reading the tree by id and name. The store and an open transaction both do it. */
 export interface TreeReader {
@@ -83,10 +86,10 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
     return inode && inode.nlink > 0 ? inode : undefined;
   }
 
-  /** Also returns an inode that this transaction deleted. */
-  load(id: InodeId): Inode | undefined {
+  /** Also returns an inode that this transaction deleted. `row` saves the query, if the caller has read it. */
+  load(id: InodeId, row?: Inode): Inode | undefined {
     if (!this.loaded.has(id)) {
-      const inode = this.tables.inodes.get(id);
+      const inode = row ?? this.tables.inodes.get(id);
       this.loaded.set(id, inode);
       this.loadedWeight += weightOf(inode);
     }
@@ -96,6 +99,25 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
   child(dir: Inode, name: Name): Inode | undefined {
     const id = this.entry(dir.id, name).after;
     return id === NO_INODE ? undefined : this.load(id);
+  }
+
+  /** The entries of `dir` whose names sort after `after`, in order, each as this transaction has it by then. */
+  *children(dir: Inode, after: Name = ""): Generator<ListedEntry, undefined> {
+    for (let from: Name | undefined = after; from !== undefined; ) {
+      const page = this.tables.dirents.listInodes(dir.id, from, ENTRIES_PER_PAGE);
+      const last: Name | undefined = page.done ? undefined : page.entries.at(-1)?.name;
+      const stored = new Map(page.entries.map(({ name, inode }) => [name, inode]));
+      const names = [...stored.keys()];
+      for (const [name, { before }] of this.entries.get(dir.id) ?? []) {
+        if (before === NO_INODE && name > from && (last === undefined || name < last)) names.push(name);
+      }
+      for (const name of names.sort()) {
+        const row = this.entries.get(dir.id)?.has(name) ? undefined : stored.get(name);
+        const inode = row ? this.load(row.id, row) : this.child(dir, name);
+        if (inode) yield { name, inode };
+      }
+      from = last;
+    }
   }
 
   isEmpty(dir: Inode): boolean {

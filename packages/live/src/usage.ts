@@ -1,7 +1,7 @@
 /** How many files the tree holds, and their size: from commits, or by counting. */
 
 import type { Core } from "../../core/src/core.ts";
-import { type CommitRecord, InodeChangeKind, S_IFMT, S_IFREG } from "../../dofs/src/index.ts";
+import { type CommitRecord, InodeChangeKind, S_IFREG } from "../../dofs/src/index.ts";
 import { breathe } from "../../vfs/src/committer.ts";
 import type { LogReader } from "./log-reader.ts";
 import type { StorageSeries, Usage } from "./values.ts";
@@ -40,14 +40,9 @@ export async function countUsage(core: Core, log: LogReader): Promise<{ seq: num
     for (const row of rows) usage = addCommit(usage, JSON.parse(row.data), lastId);
     seq = through;
     if (seq < log.head) continue;
-    const [step] = core.sql.query<Usage & { rows: number; last: number }>(
-      `SELECT count(*) AS rows, max(id) AS last, total(file) AS files, total(file * size) AS bytes
-       FROM (SELECT id, size, mode & ${S_IFMT} = ${S_IFREG} AS file FROM dws_inodes WHERE id > ? ORDER BY id LIMIT ?)`,
-      lastId,
-      INODES_PER_STEP,
-    );
-    usage = { files: usage.files + (step?.files ?? 0), bytes: usage.bytes + (step?.bytes ?? 0) };
-    if (!step || step.rows < INODES_PER_STEP) return { seq, usage };
-    lastId = step.last;
+    const { files, bytes, next } = core.store.countFiles(lastId, INODES_PER_STEP);
+    usage = { files: usage.files + files, bytes: usage.bytes + bytes };
+    if (next === undefined) return { seq, usage };
+    lastId = next;
   }
 }

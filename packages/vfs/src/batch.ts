@@ -5,9 +5,11 @@ import { parseStrictly } from "../../core/src/options.ts";
 import { type ChunkStore, EMPTY_CONTENT, FsError, MAX_EVENT_BYTES, type Pin } from "../../dofs/src/index.ts";
 import { appends, isFileData, toBytes, toCount } from "./arguments.ts";
 import { extend, resize } from "./bytes-in.ts";
+import type { Budget, TreeJob } from "./committer.ts";
+import { copyJob } from "./copy.ts";
 import type { Derivation, Edit } from "./edit.ts";
 import { CP_FIELDS, MKDIR_FIELDS, modeField, RM_FIELDS, timeField, WRITE_FIELDS } from "./options.ts";
-import { type Budget, copyJob, removeJob, type TreeJob } from "./tree-jobs.ts";
+import { removeJob } from "./remove.ts";
 import type { BatchOperation, FileData } from "./types.ts";
 
 const MAX_OPERATIONS = 10_000;
@@ -36,7 +38,8 @@ export const BATCH = z.strictObject({ operations: z.array(OPERATION).max(MAX_OPE
 type Step = (edit: Edit, budget: Budget) => unknown;
 
 function whole(job: TreeJob, edit: Edit, budget: Budget): void {
-  if (!job(edit, budget)) throw new FsError("E2BIG", "the tree is too large for a batch; use `rm` or `cp` alone");
+  if (job(edit, budget) !== true)
+    throw new FsError("E2BIG", "the tree is too large for a batch; use `rm` or `cp` alone");
 }
 
 /** Stores the operation's content, and returns the part that runs in the transaction. */

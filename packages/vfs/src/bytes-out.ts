@@ -12,6 +12,8 @@ import {
   isDirectory,
   isFile,
   type Pin,
+  type Store,
+  unpackChunk,
   windowOf,
 } from "../../dofs/src/index.ts";
 import { checkSignal } from "./arguments.ts";
@@ -33,15 +35,39 @@ export async function storedWindow(chunks: ChunkStore, content: Content, window:
   return hash ? chunks.getBytes(hash) : fromByteString(window === 0 ? content.inline : "");
 }
 
-/** From `start` to the end of its window or of the span. */
-async function readPiece(chunks: ChunkStore, content: Content, { start, stop }: Span): Promise<Uint8Array> {
+/** `storedWindow` for a caller that cannot wait, and so cannot reach a bucket. */
+export function storedWindowNow(store: Store, content: Content, window: number): Uint8Array {
+  const hash = chunkAt(content, window);
+  if (!hash) return fromByteString(window === 0 ? content.inline : "");
+  const chunk = store.chunks.get(hash);
+  if (!chunk) throw new FsError("ESTALE", `chunk ${hash} is not stored; it may have been collected`);
+  return unpackChunk(store.codec, chunk);
+}
+
+/** The bytes from `start` to the end of its window or of the span, given what is stored of that window. */
+function pieceOf(window: Uint8Array, { start, stop }: Span): Uint8Array {
   const offset = start % CHUNK_SIZE;
   const length = Math.min(stop - start, CHUNK_SIZE - offset);
-  const stored = (await storedWindow(chunks, content, windowOf(start))).subarray(offset, offset + length);
+  const stored = window.subarray(offset, offset + length);
   if (stored.length === length) return new Uint8Array(stored.buffer, stored.byteOffset, length);
   const padded = new Uint8Array(length);
   padded.set(stored);
   return padded;
+}
+
+const readPiece = async (chunks: ChunkStore, content: Content, span: Span): Promise<Uint8Array> =>
+  pieceOf(await storedWindow(chunks, content, windowOf(span.start)), span);
+
+/** Fills `into` from `position` on without waiting, and returns how many bytes there were. */
+export function readNow(store: Store, content: Content, into: Uint8Array, position = 0): number {
+  const stop = Math.min(position + into.length, content.size);
+  let start = position;
+  while (start < stop) {
+    const piece = pieceOf(storedWindowNow(store, content, windowOf(start)), { start, stop });
+    into.set(piece, start - position);
+    start += piece.length;
+  }
+  return start - position;
 }
 
 function pinSpan(chunks: ChunkStore, content: Content, { start, stop }: Span): Pin {

@@ -1,15 +1,32 @@
 /** Runs edits as commits. */
 
 import type { Core } from "../../core/src/core.ts";
-import { COMMIT_EVENT_BYTES, type Origin, type Revision } from "../../dofs/src/index.ts";
+import { COMMIT_EVENT_BYTES, type Inode, type Name, type Origin, type Revision } from "../../dofs/src/index.ts";
 import { Edit, type Miss } from "./edit.ts";
+import type { Namespace } from "./namespace.ts";
 import { checkRoom, NoRoomError } from "./room.ts";
-import type { TreeJob } from "./tree-jobs.ts";
 
 export interface Committed<T> {
   rev: Revision;
   value: T;
 }
+
+/** What is left of a commit, in about the bytes of its event. */
+export interface Budget {
+  bytes: number;
+}
+
+/**
+ * Work on a tree that may take several commits. It works until the budget is spent, and returns true once all is
+ * done. If it needs something that a commit cannot wait for, it returns a function to await before the next step.
+ */
+export type TreeJob = (edit: Edit, budget: Budget) => boolean | (() => Promise<void>);
+
+/** An entry's share of a budget. A chunk list is not in the event, but the transaction holds it in memory. */
+export const costOf = (name: Name, node: Inode): number => 72 + 2 * name.length + 8 * node.content.chunks.length;
+
+/** About the most that one commit of a copy stores. */
+const COPY_STEP_BYTES = 2 * 1024 * 1024;
 
 /** The last derived edit of each workspace. They take turns, or n concurrent appends would retry n² times. */
 const turns = new WeakMap<Core, Promise<unknown>>();
@@ -28,13 +45,16 @@ export class Committer {
   constructor(
     private readonly core: Core,
     private readonly origin: Origin,
+    /** For a command: its paths are those of `namespace`, and it commits nothing once `checkRunning` throws. */
+    private readonly command?: { namespace: Namespace; checkRunning(): void },
   ) {}
 
   now<T>(work: (edit: Edit) => T, misses: Miss[] = []): Committed<T> {
     const { store, closed } = this.core;
+    this.command?.checkRunning();
     closed.throwIfAborted();
     return store.commit(this.origin, (tx) => {
-      const value = work(new Edit(store, tx, misses));
+      const value = work(new Edit(store, tx, misses, this.command?.namespace));
       if (misses.length > 0) throw new Error("the commit needs content that is not made yet");
       checkRoom(store, tx);
       return value;
@@ -63,7 +83,21 @@ export class Committer {
     return result;
   }
 
-  async inSteps(job: TreeJob): Promise<void> {
-    while (!this.now((edit) => job(edit, { bytes: COMMIT_EVENT_BYTES })).value) await breathe();
+  /** `grows` is for a job that adds to the tree: in a nearly full workspace, garbage is collected before each step. */
+  async inSteps(job: TreeJob, { grows = false } = {}): Promise<void> {
+    const step = () => this.now((edit) => job(edit, { bytes: COMMIT_EVENT_BYTES })).value;
+    for (;;) {
+      const outcome = await (grows ? this.withRoom(step, COPY_STEP_BYTES) : step());
+      if (outcome === true) return;
+      await (outcome || breathe)();
+    }
+  }
+
+  /**
+   * A commit cannot wait for collection, so this collects first if less than `bytes` is free. Otherwise it does not
+   * wait at all, and calls commit in the order that they were made.
+   */
+  withRoom<R>(work: () => R | Promise<R>, bytes = 1): R | Promise<R> {
+    return this.core.store.freeBytes >= bytes ? work() : this.core.chunks.makeRoom().then(work);
   }
 }

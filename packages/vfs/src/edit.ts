@@ -1,8 +1,7 @@
-/** Changes by path, within one transaction. A call of `fs` makes one of them, and a batch makes many. */
+/** Changes by path, within one commit. `fs`, the shell and the Node provider all change files through these. */
 
 import { WorkspaceError } from "../../core/src/errors.ts";
 import {
-  type Attributes,
   type Content,
   EMPTY_CONTENT,
   encodeName,
@@ -10,9 +9,10 @@ import {
   type Inode,
   isDirectory,
   isSymlink,
+  type ListedEntry,
   type Name,
-  NO_INODE,
   newAttributes,
+  type rules,
   S_IFDIR,
   S_IFLNK,
   S_IFREG,
@@ -24,8 +24,10 @@ import {
 } from "../../dofs/src/index.ts";
 import { toMode, toTime } from "./arguments.ts";
 import { contentOf } from "./bytes-out.ts";
-import { existing, type Found, type Location, locate, lookup } from "./paths.ts";
+import type { Namespace } from "./namespace.ts";
+import { existing, type Found, type Location, locate, locateAhead, lookup } from "./paths.ts";
 import type { MkdirOptions, TimeLike, WriteOptions } from "./types.ts";
+import type { Editor } from "./volume.ts";
 
 /**
  * New content that depends on the old, as after an append. Making it needs chunks, which a transaction cannot
@@ -36,9 +38,10 @@ export interface Derivation {
   known?: { base: Content; result: Content };
 }
 
+/** A derivation that must be computed before the commit can run again. */
 export interface Miss {
   derivation: Derivation;
-  /** The file's content, or the earlier miss on the same file whose result it will be. */
+  /** What to compute it from: the file's content, or the result of an earlier derivation on the same file. */
   base: Content | Derivation;
 }
 
@@ -61,18 +64,14 @@ const followsForWrite = ({ flag }: WriteOptions): boolean => !flag?.includes("x"
 
 /** Refuses a write before its bytes are taken in. Returns the file that is there now. */
 export function previewWrite(store: Store, path: string, options: WriteOptions): Inode | undefined {
-  const absent = (dir: Inode): Inode => ({ ...dir, id: NO_INODE });
-  const tree: TreeReader = {
-    inode: (id) => store.inode(id),
-    child: (dir, name) => (dir.id === NO_INODE ? undefined : store.child(dir, name)),
-  };
-  const makeDirectory = options.recursive ? absent : undefined;
-  const location = locate(tree, path, { follow: followsForWrite(options), makeDirectory });
+  const location = (options.recursive ? locateAhead : locate)(store, path, { follow: followsForWrite(options) });
   checkWritable(store, location, options);
   return location.node;
 }
 
 export class Edit {
+  /** The tree that paths lead through, with the changes so far. */
+  readonly tree: TreeReader;
   private readonly awaited = new Map<Inode, Derivation>();
 
   constructor(
@@ -80,20 +79,24 @@ export class Edit {
     readonly tx: Transaction,
     /** If this is not empty at the end, the transaction is dropped and runs again. */
     private readonly misses: Miss[],
-  ) {}
+    /** Without one, the live volume is the whole tree. */
+    readonly namespace?: Namespace,
+  ) {
+    this.tree = namespace?.over(tx) ?? tx;
+  }
 
   write(path: string, source: Content | Derivation, options: WriteOptions): Inode {
     const location = this.locate(path, followsForWrite(options), options.recursive);
     checkWritable(this.store, location, options);
     const mode = S_IFREG | toMode(options.mode ?? 0o644);
-    const node = location.node ?? this.create(location.dir, location.name, newAttributes(mode, this.tx.time));
+    const node = location.node ?? this.create(location.dir, location.name, mode);
     this.setContent(node, source);
-    if (options.mtime !== undefined) this.tx.setAttributes(node, { mtime: toTime(options.mtime) });
+    if (options.mtime !== undefined) this.editor(node).setAttributes(node, { mtime: toTime(options.mtime) });
     return node;
   }
 
   truncate(path: string, source: Derivation): void {
-    const { node } = lookup(this.tx, path);
+    const { node } = lookup(this.tree, path);
     contentOf(node);
     this.setContent(node, source);
   }
@@ -103,12 +106,12 @@ export class Edit {
     let first: string | undefined;
     const makeDirectory = (dir: Inode, name: Name, made: string): Inode => {
       first ??= made;
-      return this.create(dir, name, newAttributes(S_IFDIR | toMode(mode), this.tx.time));
+      return this.create(dir, name, S_IFDIR | toMode(mode));
     };
-    const location = locate(this.tx, path, { follow: false, makeDirectory: recursive ? makeDirectory : undefined });
+    const location = locate(this.tree, path, { follow: false, makeDirectory: recursive ? makeDirectory : undefined });
     const { node } = location;
     if (!node) makeDirectory(location.dir, location.name, location.path);
-    else if (!recursive || !isDirectory(isSymlink(node) ? lookup(this.tx, path).node : node)) {
+    else if (!recursive || !isDirectory(isSymlink(node) ? lookup(this.tree, path).node : node)) {
       throw new FsError("EEXIST");
     }
     return first;
@@ -117,13 +120,13 @@ export class Edit {
   unlink(path: string): void {
     const { dir, name, node } = existing(this.locate(path, false));
     if (isDirectory(node)) throw new FsError("EISDIR");
-    this.tx.unlink(dir, name);
+    this.editor(dir).unlink(dir, name);
   }
 
   rmdir(path: string): void {
     const { dir, name, node } = this.entry(path);
     if (!isDirectory(node)) throw new FsError("ENOTDIR");
-    this.tx.unlink(dir, name);
+    this.editor(dir).unlink(dir, name);
   }
 
   rename(from: string, to: string): void {
@@ -132,59 +135,81 @@ export class Edit {
     if (!source.isEntry || !target.isEntry) throw new FsError("EBUSY");
     if (!isDirectory(existing(source).node) && target.slash) throw new FsError("ENOTDIR");
     if (target.node && source.path.startsWith(`${target.path}/`)) throw new FsError("ENOTEMPTY");
-    this.tx.rename(source.dir, source.name, target.dir, target.name);
+    if (this.namespace?.holderOf(source) !== this.namespace?.holderOf(target)) throw new FsError("EXDEV");
+    this.editor(source.dir).rename(source.dir, source.name, target.dir, target.name);
   }
 
-  symlink(target: string, path: string): void {
-    if (typeof target !== "string") throw new FsError("EINVAL", "a link's target must be a string");
+  /** Makes an empty file or directory, by the type in `mode`. */
+  make(path: string, mode: number): void {
     const { dir, name } = this.vacancy(path);
-    this.create(dir, name, newAttributes(S_IFLNK | 0o777, this.tx.time), symlinkContent(encodeName(target)));
+    this.create(dir, name, mode);
   }
 
-  link(from: string, to: string): void {
-    const { node } = lookup(this.tx, from, false);
-    const { dir, name } = this.vacancy(to);
-    this.tx.link(dir, name, node);
+  symlink(target: string, path: string, replace = false): void {
+    if (typeof target !== "string") throw new FsError("EINVAL", "a link's target must be a string");
+    const { dir, name } = this.vacancy(path, replace);
+    this.create(dir, name, S_IFLNK | 0o777, symlinkContent(encodeName(target)));
+  }
+
+  link(from: string, to: string, replace = false): void {
+    const { node } = lookup(this.tree, from, false);
+    const target = this.locate(to, false);
+    if (replace && target.node === node) return;
+    // Checked before a name is replaced, because a volume in memory cannot take that back.
+    if (target.node ? replace : !target.slash) {
+      if (isDirectory(node)) throw new FsError("EPERM", "a directory cannot be hard linked");
+      if (this.namespace?.holderOf(target) !== this.namespace?.volumeOf(node)) {
+        throw new FsError("EPERM", "a hard link cannot lead from one file system to another");
+      }
+    }
+    const { dir, name } = this.vacancy(to, replace);
+    this.editor(dir).link(dir, name, node);
   }
 
   chmod(path: string, mode: number | string): void {
-    this.tx.setAttributes(lookup(this.tx, path).node, { mode: toMode(mode) });
+    this.setAttributes(path, { mode: toMode(mode) });
   }
 
   utimes(path: string, atime: TimeLike, mtime: TimeLike, follow = true): void {
-    this.tx.setAttributes(lookup(this.tx, path, follow).node, { atime: toTime(atime), mtime: toTime(mtime) });
+    this.setAttributes(path, { atime: toTime(atime), mtime: toTime(mtime) }, follow);
+  }
+
+  setAttributes(path: string, change: rules.AttributeChange, follow = true): void {
+    const { node } = lookup(this.tree, path, follow);
+    this.editor(node).setAttributes(node, change);
   }
 
   locate(path: string, follow: boolean, makeParents = false): Location {
-    const makeDirectory = (dir: Inode, name: Name): Inode =>
-      this.create(dir, name, newAttributes(S_IFDIR | 0o755, this.tx.time));
-    return locate(this.tx, path, { follow, makeDirectory: makeParents ? makeDirectory : undefined });
+    const makeDirectory = (dir: Inode, name: Name): Inode => this.create(dir, name, S_IFDIR | 0o755);
+    return locate(this.tree, path, { follow, makeDirectory: makeParents ? makeDirectory : undefined });
   }
 
   /** A name that can be removed. */
   entry(path: string): Found {
     const found = existing(this.locate(path, false));
+    this.namespace?.holderOf(found);
     if (found.path === "/" || found.path === "/workspace") throw new FsError("EBUSY", `${found.path} always exists`);
     if (!found.isEntry) throw new FsError("EINVAL", 'a path that ends in "." or ".." cannot be removed');
     return found;
   }
 
-  create(dir: Inode, name: Name, attributes: Attributes, content: Content = EMPTY_CONTENT): Inode {
-    return this.tx.create(dir, name, attributes, content);
+  /** What changes `node`, or the entries in it. */
+  editor(node: Inode): Editor {
+    this.namespace?.writable(node);
+    return this.namespace?.memoryOf(node.id) ?? this.tx;
   }
 
-  /** The next names of a directory, those made in this transaction included. Some may be gone already. */
-  names(dir: Inode, after: Name, limit: number): Name[] {
-    const names = this.store.dirents.list(dir.id, after, limit).map(({ name }) => name);
-    const last = names.length === limit ? names.at(-1) : undefined;
-    for (const [name, edit] of this.tx.entries.get(dir.id) ?? []) {
-      const isNew = edit.before === NO_INODE && edit.after !== NO_INODE;
-      if (isNew && name > after && (last === undefined || name < last)) names.push(name);
-    }
-    return names.sort();
+  children(dir: Inode, after: Name): Generator<ListedEntry, undefined> {
+    return (this.namespace?.memoryOf(dir.id) ?? this.tx).children(dir, after);
   }
 
-  private vacancy(path: string): Location {
+  private create(dir: Inode, name: Name, mode: number, content: Content = EMPTY_CONTENT): Inode {
+    return this.editor(dir).create(dir, name, newAttributes(mode, this.tx.time), content);
+  }
+
+  /** A name that is free, or with `replace` has been freed. */
+  private vacancy(path: string, replace = false): Location {
+    if (replace && this.locate(path, false).node) this.unlink(path);
     const location = this.locate(path, false);
     if (location.node) throw new FsError("EEXIST");
     if (location.slash) throw new FsError("ENOENT");
@@ -194,9 +219,9 @@ export class Edit {
   private setContent(node: Inode, source: Content | Derivation): void {
     if (!("compute" in source)) {
       this.awaited.delete(node);
-      this.tx.setContent(node, source);
+      this.editor(node).setContent(node, source);
     } else if (!this.awaited.has(node) && source.known && sameContent(source.known.base, node.content)) {
-      this.tx.setContent(node, source.known.result);
+      this.editor(node).setContent(node, source.known.result);
     } else {
       this.misses.push({ derivation: source, base: this.awaited.get(node) ?? node.content });
       this.awaited.set(node, source);

@@ -15,22 +15,22 @@ import { prepareBatch } from "./batch.ts";
 import { extend, piecesOf, resize } from "./bytes-in.ts";
 import { contentOf, readBytes, readPieces, readStream } from "./bytes-out.ts";
 import { Committer } from "./committer.ts";
+import { copyJob } from "./copy.ts";
 import { type Derivation, type Edit, previewWrite } from "./edit.ts";
 import { grep } from "./grep.ts";
 import { optionsOf } from "./options.ts";
 import { lookup } from "./paths.ts";
+import { removeJob } from "./remove.ts";
 import { find } from "./search.ts";
-import { copyJob, removeJob } from "./tree-jobs.ts";
 import type * as T from "./types.ts";
-import { direntOf, liveView, statsOf, type TreeView, viewAt } from "./view.ts";
+import { direntOf, statsOf, viewAt } from "./view.ts";
+import type { ReadVolume } from "./volume.ts";
 import { walk } from "./walk.ts";
 import { LogWatcher } from "./watch.ts";
 
 /** The most that `readFile` holds in memory. A stream has no limit. */
 const MAX_WHOLE_READ_BYTES = 32 * 1024 * 1024;
 const MAX_WHOLE_LISTING = 200_000;
-/** About the most that one commit of a copy takes. */
-const COPY_STEP_BYTES = 2 * 1024 * 1024;
 const EXEC_ID = /^[^\p{Cc}\p{Cs}]{1,128}$/u;
 
 type ReadEncoding = T.TextEncoding | "bytes";
@@ -40,14 +40,14 @@ const isMissing = (error: unknown): boolean =>
 
 /** The files of one workspace, with every commit marked by one origin. */
 export class Fs implements T.WorkspaceFs {
-  private readonly view: TreeView;
+  private readonly view: ReadVolume;
   private readonly commit: Committer;
 
   constructor(
     private readonly core: Core,
     private readonly origin: Origin = {},
   ) {
-    this.view = liveView(core.store);
+    this.view = core.store;
     this.commit = new Committer(core, origin);
   }
 
@@ -176,8 +176,8 @@ export class Fs implements T.WorkspaceFs {
   }
 
   cp(from: string, to: string, options?: T.CpOptions): Promise<void> {
-    const copy = (): Promise<void> => this.commit.inSteps(copyJob(from, to, optionsOf("cp", options)));
-    return this.call("cp", from, () => this.withRoom(copy, COPY_STEP_BYTES), to);
+    const copy = (): Promise<void> => this.commit.inSteps(copyJob(from, to, optionsOf("cp", options)), { grows: true });
+    return this.call("cp", from, copy, to);
   }
 
   symlink(target: string, path: string, type?: string): Promise<void> {
@@ -281,7 +281,7 @@ export class Fs implements T.WorkspaceFs {
     return `${this.watchedPath(parent || ".", true).replace(/\/$/, "")}/${name}`;
   }
 
-  private viewAt(options?: T.AtOptions): TreeView {
+  private viewAt(options?: T.AtOptions): ReadVolume {
     return viewAt(this.core.store, options?.at);
   }
 
@@ -297,7 +297,7 @@ export class Fs implements T.WorkspaceFs {
   private async pinned<R>(work: (pin: Pin) => Promise<R>): Promise<R> {
     const pin = this.core.chunks.pin();
     try {
-      return await this.withRoom(() => work(pin));
+      return await this.commit.withRoom(() => work(pin));
     } catch (error) {
       if (pin.hashes.size > 0 && !this.core.closed.aborted) this.core.store.garbage.raise();
       throw error;
@@ -306,13 +306,8 @@ export class Fs implements T.WorkspaceFs {
     }
   }
 
-  /** It waits only in a full workspace, so that otherwise calls commit in the order that they were made. */
-  private withRoom<R>(work: () => R | Promise<R>, bytes = 1): R | Promise<R> {
-    return this.core.store.freeBytes >= bytes ? work() : this.core.chunks.makeRoom().then(work);
-  }
-
   private change<R>(syscall: string, path: string, work: (edit: Edit) => R, dest?: string): Promise<R> {
-    return this.call(syscall, path, () => this.withRoom(() => this.commit.now(work).value), dest);
+    return this.call(syscall, path, () => this.commit.withRoom(() => this.commit.now(work).value), dest);
   }
 
   private async call<R>(syscall: string, path: string, work: () => R | Promise<R>, dest?: string): Promise<R> {

@@ -5,7 +5,7 @@ import { type Found, joinPath } from "./paths.ts";
 import { compilePattern, type Pattern } from "./patterns.ts";
 import { encodeCursor, Search, WORK_PER_CALL } from "./search.ts";
 import type { GrepMatch, GrepOptions, GrepResult } from "./types.ts";
-import type { TreeView } from "./view.ts";
+import type { ReadVolume } from "./volume.ts";
 
 const NEWLINE = 10;
 /** A longer line is searched in parts. */
@@ -121,7 +121,7 @@ class Grep {
 }
 
 export async function grep(
-  view: TreeView,
+  view: ReadVolume,
   chunks: ChunkStore,
   pattern: string | RegExp,
   start: Found,

@@ -9,6 +9,7 @@ import {
   MAX_NAME_BYTES,
   MAX_PATH_BYTES,
   type Name,
+  NO_INODE,
   ROOT,
   type TreeReader,
 } from "../../dofs/src/index.ts";
@@ -60,7 +61,7 @@ export function locate(tree: TreeReader, path: string, { follow, makeDirectory }
   let dir = root;
   let slash = bytes.endsWith("/");
   let hops = 0;
-  // The names that come from a link's target lie on top of this many of the caller's own.
+  // How many of `pending` the caller gave. The rest come from links' targets, and are never made if missing.
   let own = pending.length;
 
   for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
@@ -95,6 +96,15 @@ export function locate(tree: TreeReader, path: string, { follow, makeDirectory }
     dir = node;
   }
   return { dir: above.at(-1) ?? root, name: dir.name, node: dir, path: pathOfNames(names), slash, isEntry: false };
+}
+
+/** Where `path` would lead once its missing directories are made. It makes none. */
+export function locateAhead(tree: TreeReader, path: string, { follow }: LocateOptions): Location {
+  const ahead: TreeReader = {
+    inode: (id) => tree.inode(id),
+    child: (dir, name) => (dir.id === NO_INODE ? undefined : tree.child(dir, name)),
+  };
+  return locate(ahead, path, { follow, makeDirectory: (dir) => ({ ...dir, id: NO_INODE }) });
 }
 
 export type Found = Location & { node: Inode };

@@ -4,7 +4,8 @@ import { toCount } from "./arguments.ts";
 import type { Found } from "./paths.ts";
 import { compileGlobs, type Globs } from "./patterns.ts";
 import type { Dirent, FindOptions, FindResult } from "./types.ts";
-import { direntOf, FILE_TYPES, type TreeView, typeOf } from "./view.ts";
+import { direntOf, FILE_TYPES, typeOf } from "./view.ts";
+import type { ReadVolume } from "./volume.ts";
 import { type Visit, walk } from "./walk.ts";
 
 /** One call's work, in characters times a pattern's cost. The slowest patterns spend it in a few seconds. */
@@ -57,7 +58,7 @@ export class Search {
   }
 
   /** Everything below a directory, or a file itself. */
-  visits(view: TreeView, start: Found): Iterable<Visit> {
+  visits(view: ReadVolume, start: Found): Iterable<Visit> {
     if (!isDirectory(start.node)) {
       const cut = start.path.lastIndexOf("/");
       const name = start.path.slice(cut + 1);
@@ -76,7 +77,7 @@ export class Search {
   }
 }
 
-export function find(view: TreeView, start: Found, options: FindOptions): FindResult {
+export function find(view: ReadVolume, start: Found, options: FindOptions): FindResult {
   const { type } = options;
   if (type !== undefined && !FILE_TYPES.includes(type)) {
     throw new FsError("EINVAL", `unknown type "${type}"; use ${FILE_TYPES.join(", ")}`);

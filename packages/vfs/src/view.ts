@@ -4,9 +4,7 @@ import {
   fileType,
   type Inode,
   isSymlink,
-  type ListedEntry,
   MOUNT_OWNER,
-  type Name,
   type PastTree,
   S_IFBLK,
   S_IFCHR,
@@ -15,44 +13,34 @@ import {
   S_IFLNK,
   S_IFSOCK,
   type Store,
-  type TreeReader,
   timeToMs,
 } from "../../dofs/src/index.ts";
 import { joinPath } from "./paths.ts";
 import type { Point } from "./point.ts";
 import { resolvable } from "./point.ts";
 import type { Dirent, DirentData, FileType, StatData, Stats, TypeTests } from "./types.ts";
+import type { ReadVolume } from "./volume.ts";
 
-/** All that the reading half of `fs` asks of a tree, the live one or one from the past. */
-export interface TreeView extends TreeReader {
-  /** Entries whose names sort after `after`. The page may be short although `done` is false. */
-  list(dir: Inode, after: Name, limit: number): { entries: ListedEntry[]; done: boolean };
-}
-
-export function liveView(store: Store): TreeView {
+/** `tree` is asked at each read, so a reader that awaits can get a new one, or renew its pin. */
+export function pastVolume(tree: () => PastTree): ReadVolume {
   return {
-    inode: (id) => store.inode(id),
-    child: (dir, name) => store.child(dir, name),
-    list: (dir, after, limit) => store.dirents.listInodes(dir.id, after, limit),
-  };
-}
-
-export function pastView(tree: PastTree): TreeView {
-  return {
-    inode: (id) => tree.inode(id),
-    child: (dir, name) => tree.child(dir, name),
+    inode: (id) => tree().inode(id),
+    child: (dir, name) => tree().child(dir, name),
     list(dir, after, limit) {
-      let page = tree.list(dir.id, after, limit);
+      let page = tree().list(dir.id, after, limit);
       // A caller goes on from the last entry, so a page that is not the last must have one.
-      while (page.entries.length === 0 && page.next !== undefined) page = tree.list(dir.id, page.next, limit);
+      while (page.entries.length === 0 && page.next !== undefined) page = tree().list(dir.id, page.next, limit);
       return { entries: page.entries, done: page.next === undefined };
     },
   };
 }
 
 /** The tree now, or at a point. One from the past is good until the next `await`. */
-export const viewAt = (store: Store, at: Point | undefined): TreeView =>
-  at === undefined ? liveView(store) : pastView(store.history.at(resolvable(store, at)));
+export function viewAt(store: Store, at: Point | undefined): ReadVolume {
+  if (at === undefined) return store;
+  const tree = store.history.at(resolvable(store, at));
+  return pastVolume(() => tree);
+}
 
 const TYPES: Record<number, FileType> = {
   [S_IFDIR]: "directory",

@@ -9,7 +9,7 @@ import {
   type Name,
 } from "../../dofs/src/index.ts";
 import { type Found, joinPath } from "./paths.ts";
-import type { TreeView } from "./view.ts";
+import type { ReadVolume } from "./volume.ts";
 
 const ENTRIES_PER_PAGE = 256;
 
@@ -43,7 +43,7 @@ interface Frame {
 }
 
 /** Symlinks are visited but not followed. */
-export function* walk(view: TreeView, start: Found, options: WalkOptions): Generator<Visit> {
+export function* walk(view: ReadVolume, start: Found, options: WalkOptions): Generator<Visit> {
   if (!isDirectory(start.node)) throw new FsError("ENOTDIR");
   const pageSize = Math.min(options.pageSize ?? ENTRIES_PER_PAGE, ENTRIES_PER_PAGE);
   const stack: Frame[] = [{ dir: start.node, path: start.path, prefix: "", after: "", page: [], done: false }];

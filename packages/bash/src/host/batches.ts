@@ -1,12 +1,45 @@
 /** Listings and small files in bulk, so that a walk of a tree takes a few round trips. */
-import { decodeName, encodeName, FsError, isDirectory, isFile, type ListedEntry } from "../../../dofs/src/index.ts";
+import {
+  decodeName,
+  encodeName,
+  FsError,
+  type Inode,
+  isDirectory,
+  isFile,
+  isSymlink,
+  type ListedEntry,
+  timeToMs,
+} from "../../../dofs/src/index.ts";
+import type { Namespace } from "../../../vfs/src/namespace.ts";
+import { lookup } from "../../../vfs/src/paths.ts";
+import type { Placement, Volume } from "../../../vfs/src/volume.ts";
 import { packEntries } from "../packed-entries.ts";
 import { joinPath, splitPath } from "../paths.ts";
-import { type FileBatch, type FileRun, type Listing, MAX_PREFETCHED_FILE_BYTES, PIECE_BYTES } from "../protocol.ts";
-import { infoOf, type Namespace, type Node } from "./namespace.ts";
-import type { Placement, Volume } from "./volume.ts";
+import {
+  type FileBatch,
+  type FileInfo,
+  type FileRun,
+  type Listing,
+  MAX_PREFETCHED_FILE_BYTES,
+  PIECE_BYTES,
+} from "../protocol.ts";
 
 const PAGE_ENTRIES = 2048;
+
+export function infoOf(namespace: Namespace, inode: Inode): FileInfo {
+  const info: FileInfo = {
+    mode: inode.mode,
+    size: inode.content.size,
+    nlink: inode.nlink,
+    dev: namespace.volumeOf(inode).device,
+    ino: Math.abs(inode.id),
+    atimeMs: timeToMs(inode.atime),
+    mtimeMs: timeToMs(inode.mtime),
+    ctimeMs: timeToMs(inode.ctime),
+  };
+  if (isSymlink(inode)) info.target = decodeName(inode.content.inline);
+  return info;
+}
 
 export function listMany(
   namespace: Namespace,
@@ -15,10 +48,10 @@ export function listMany(
   others: string[],
   budget: number,
 ): Listing[] {
-  const first = namespace.find(path, true);
-  if (!isDirectory(first.inode)) throw new FsError("ENOTDIR");
+  const first = lookup(namespace.tree, path).node;
+  if (!isDirectory(first)) throw new FsError("ENOTDIR");
   const listings: Listing[] = [];
-  const queue: [string, Node | undefined][] = [
+  const queue: [string, Inode | undefined][] = [
     [path, first],
     ...others.map((other): [string, undefined] => [other, undefined]),
   ];
@@ -29,13 +62,13 @@ export function listMany(
     if (!asked && left <= 0) break;
     const dir = known ?? directoryAt(at);
     if (!dir) continue;
-    const page = dir.volume.glance(dir.inode, asked ? encodeName(after) : "", PAGE_ENTRIES, 0);
+    const page = namespace.volumeOf(dir).glance(dir, asked ? encodeName(after) : "", PAGE_ENTRIES, 0);
     left -= page.entries.length + 1;
     if (!asked && !page.done) continue;
     const entries = page.entries.map((listed) => {
       const node = namespace.enter(dir, listed);
-      if (isDirectory(node.inode)) queue.push([joinPath(at, decodeName(listed.name)), node]);
-      return infoOf(node);
+      if (isDirectory(node)) queue.push([joinPath(at, decodeName(listed.name)), node]);
+      return infoOf(namespace, node);
     });
     const names = decodeName(page.entries.map(({ name }) => name).join("/"));
     listings.push({ path: at, entries: packEntries(names, entries), done: page.done });
@@ -45,19 +78,19 @@ export function listMany(
 
 export async function readMany(namespace: Namespace, runs: FileRun[], maxFiles: number): Promise<FileBatch> {
   const batch = { paths: [] as string[], sizes: [] as number[], finished: 0 };
-  const chosen: Node[] = [];
+  const chosen: Inode[] = [];
   const directoryAt = directoryFinder(namespace);
   let total = 0;
   let seen = 0;
   // All are chosen before the first await, so that they come from one revision.
   choosing: for (const { directory, from } of runs) {
     const dir = directoryAt(directory);
-    for (const { name, inode } of dir ? entriesFrom(dir, encodeName(from), maxFiles) : []) {
+    for (const { name, inode } of dir ? entriesFrom(namespace.volumeOf(dir), dir, encodeName(from), maxFiles) : []) {
       if (seen++ >= maxFiles) break choosing;
       if (!dir || !isFile(inode) || inode.content.size > MAX_PREFETCHED_FILE_BYTES) continue;
       if (total + inode.content.size > PIECE_BYTES) break choosing;
       total += inode.content.size;
-      chosen.push({ volume: dir.volume, inode });
+      chosen.push(inode);
       batch.paths.push(joinPath(directory, decodeName(name)));
       batch.sizes.push(inode.content.size);
     }
@@ -66,7 +99,8 @@ export async function readMany(namespace: Namespace, runs: FileRun[], maxFiles: 
   const bytes = new Uint8Array(total);
   const placements = new Map<Volume, Placement[]>();
   let at = 0;
-  for (const { volume, inode } of chosen) {
+  for (const inode of chosen) {
+    const volume = namespace.volumeOf(inode);
     if (!placements.has(volume)) placements.set(volume, []);
     placements.get(volume)?.push({ content: inode.content, at });
     at += inode.content.size;
@@ -75,7 +109,7 @@ export async function readMany(namespace: Namespace, runs: FileRun[], maxFiles: 
   return { ...batch, bytes };
 }
 
-function* entriesFrom({ volume, inode: dir }: Node, from: string, pageSize: number): Generator<ListedEntry> {
+function* entriesFrom(volume: Volume, dir: Inode, from: string, pageSize: number): Generator<ListedEntry> {
   const inode = from ? volume.child(dir, from) : undefined;
   if (inode) yield { name: from, inode };
   for (let after = from, done = false; !done; ) {
@@ -87,24 +121,22 @@ function* entriesFrom({ volume, inode: dir }: Node, from: string, pageSize: numb
 }
 
 /** Looks each parent up once, so it is good for one tick only. */
-function directoryFinder(namespace: Namespace): (path: string) => Node | undefined {
-  const parents = new Map<string, Node | undefined>();
+function directoryFinder(namespace: Namespace): (path: string) => Inode | undefined {
+  const parents = new Map<string, Inode | undefined>();
   return (path) => {
     const [above, last] = splitPath(path);
     if (!parents.has(above)) parents.set(above, guessedDirectory(namespace, above));
     const parent = parents.get(above);
-    const name = encodeName(last);
-    const inode = parent?.volume.child(parent.inode, name);
-    const plain = parent && inode && isDirectory(inode);
-    return plain ? namespace.enter(parent, { name, inode }) : guessedDirectory(namespace, path);
+    const inode = parent && namespace.tree.child(parent, encodeName(last));
+    return inode && isDirectory(inode) ? inode : guessedDirectory(namespace, path);
   };
 }
 
 /** A guess that went stale is no error: the shell hears of it if it ever asks for that path. */
-function guessedDirectory(namespace: Namespace, path: string): Node | undefined {
+function guessedDirectory(namespace: Namespace, path: string): Inode | undefined {
   try {
-    const node = namespace.find(path, true);
-    return isDirectory(node.inode) ? node : undefined;
+    const node = lookup(namespace.tree, path).node;
+    return isDirectory(node) ? node : undefined;
   } catch (error) {
     if (error instanceof FsError) return undefined;
     throw error;

@@ -1,20 +1,9 @@
 import type { Core } from "../../../core/src/core.ts";
 import type { Command, CommandExit, Output, OutputSink } from "../../../exec/src/backend.ts";
-import {
-  type FileHost,
-  type HttpRequest,
-  type HttpResponse,
-  type Operation,
-  PIECE_BYTES,
-  type ShellHost,
-} from "../protocol.ts";
+import type { MemoryVolume } from "../../../vfs/src/memory-volume.ts";
+import { type FileHost, type HttpRequest, type HttpResponse, PIECE_BYTES, type ShellHost } from "../protocol.ts";
 import { fileHost } from "./files.ts";
-import { Namespace } from "./namespace.ts";
 import type { Network } from "./network.ts";
-import { StoreVolume } from "./store-volume.ts";
-import type { Volume } from "./volume.ts";
-
-const GROWING = new Set<Operation>(["write", "append", "create", "makeDirectories", "symlink", "link", "copy"]);
 
 /** The host's side of one command. Once it has ended, the shell can neither change a file nor print. */
 export class Execution implements ShellHost {
@@ -22,25 +11,18 @@ export class Execution implements ShellHost {
   /** Settles with the first call of `end`. */
   readonly ended: Promise<CommandExit | Error>;
   private readonly over = new AbortController();
-  private readonly volume: StoreVolume;
   private readonly stdin: ReadableStreamDefaultReader<Uint8Array> | undefined;
   private unread: Uint8Array = new Uint8Array();
 
   constructor(
     core: Core,
-    scratch: Volume,
+    scratch: MemoryVolume,
     private readonly network: Network | undefined,
     command: Command,
     private readonly sink: OutputSink,
   ) {
     const { signal } = this.over;
-    this.volume = new StoreVolume(core.store, core.chunks, command.origin);
-    const { files } = fileHost(new Namespace(this.volume, scratch), signal);
-    // A commit cannot wait for collection, so after `rm` in a full workspace the next write would still be refused.
-    this.files = (operation, args) =>
-      GROWING.has(operation) && core.store.freeBytes === 0
-        ? core.chunks.makeRoom().then(() => files(operation, args))
-        : files(operation, args);
+    this.files = fileHost(core, scratch, command.origin, signal).files;
     this.stdin = command.stdin?.getReader();
     this.ended = new Promise((resolve) => signal.addEventListener("abort", () => resolve(signal.reason)));
   }
@@ -52,7 +34,6 @@ export class Execution implements ShellHost {
   end(outcome: CommandExit | Error): void {
     if (this.isOver) return;
     this.over.abort(outcome);
-    this.volume.close();
     // Cancelling rejects only if the stream has failed, which no longer matters to a command that is over.
     this.stdin?.cancel().catch(() => undefined);
   }

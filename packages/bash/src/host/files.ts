@@ -1,22 +1,24 @@
+/** The shell's file operations. The file layer does the work; here are the pieces, `/dev/null` and `mv` across volumes. */
+import type { Core } from "../../../core/src/core.ts";
 import {
   type Content,
-  decodeName,
   EMPTY_CONTENT,
-  encodeName,
   FsError,
-  fileType,
+  type Inode,
   isDirectory,
   isFile,
-  newAttributes,
-  S_IFCHR,
-  S_IFDIR,
-  S_IFLNK,
-  S_IFREG,
-  sameContent,
-  symlinkContent,
+  type Origin,
   timeFromMs,
 } from "../../../dofs/src/index.ts";
-import { splitPath } from "../paths.ts";
+import { Committer, type TreeJob } from "../../../vfs/src/committer.ts";
+import { copyJob } from "../../../vfs/src/copy.ts";
+import type { Derivation, Edit } from "../../../vfs/src/edit.ts";
+import { LiveVolume } from "../../../vfs/src/live-volume.ts";
+import type { MemoryVolume } from "../../../vfs/src/memory-volume.ts";
+import { Namespace } from "../../../vfs/src/namespace.ts";
+import { type Location, locate, lookup } from "../../../vfs/src/paths.ts";
+import { removeJob } from "../../../vfs/src/remove.ts";
+import type { Volume } from "../../../vfs/src/volume.ts";
 import {
   type Arguments,
   type CopyOptions,
@@ -34,22 +36,29 @@ import {
   type Removable,
   type Reply,
 } from "../protocol.ts";
-import { listMany, readMany } from "./batches.ts";
-import { existing, infoOf, type Location, type Namespace, type Node, sameNode } from "./namespace.ts";
-import { Copy, emptyDirectory, type Pause } from "./trees.ts";
-import { current, type Editor, type Volume } from "./volume.ts";
+import { infoOf, listMany, readMany } from "./batches.ts";
 
-const ENTRIES_BETWEEN_YIELDS = 2000;
+/** Content that is part of the way in or out. */
+interface Held {
+  volume: Volume;
+  content: Content;
+}
 
-/** Serves one command's file operations, until `over` aborts. */
-export function fileHost(namespace: Namespace, over: AbortSignal): FileHost {
-  const operations: FileOperations = new Files(namespace, over);
+/** Serves one command's file operations. Once `over` aborts it commits nothing, even from a call that is under way. */
+export function fileHost(core: Core, scratch: MemoryVolume, origin: Origin, over: AbortSignal): FileHost {
+  const pin = core.chunks.pin();
+  over.addEventListener("abort", () => pin.release());
+  const namespace = new Namespace(new LiveVolume(core, pin), scratch);
+  const checkRunning = (): void => {
+    if (over.aborted) throw new FsError("EIO", "the command is over");
+  };
+  const operations: FileOperations = new Files(namespace, new Committer(core, origin, { namespace, checkRunning }));
   return {
     async files<Op extends Operation>(operation: Op, args: Arguments<Op>): Promise<Reply<Outcome<Op>>> {
-      if (over.aborted) return { version: -1, code: "EIO", detail: "the command is over" };
       // Taken first: if a commit slips in, the shell distrusts this reply and does not trust a stale one.
-      const { version } = namespace;
+      const version = over.aborted ? -1 : namespace.version;
       try {
+        checkRunning();
         return { version, value: await Reflect.apply(operations[operation], operations, args) };
       } catch (error) {
         if (error instanceof FsError) return { version, code: error.code, detail: error.detail };
@@ -59,37 +68,25 @@ export function fileHost(namespace: Namespace, over: AbortSignal): FileHost {
   };
 }
 
-/** A path is resolved in the same tick as the commit that uses it, so each operation is atomic. */
 class Files implements FileOperations {
   readonly #namespace: Namespace;
-  readonly #pause: Pause;
-  /** Content that is part of the way in or out. */
-  readonly #held = new Map<number, { volume: Volume; content: Content }>();
+  readonly #commit: Committer;
+  readonly #held = new Map<number, Held>();
   #lastHandle = 0;
 
-  constructor(namespace: Namespace, over: AbortSignal) {
+  constructor(namespace: Namespace, commit: Committer) {
     this.#namespace = namespace;
-    let done = 0;
-    this.#pause = async (entries) => {
-      done += entries;
-      if (done >= ENTRIES_BETWEEN_YIELDS) {
-        done = 0;
-        await new Promise((resolve) => setTimeout(resolve));
-      }
-      if (over.aborted) throw new FsError("EIO", "the command is over");
-    };
+    this.#commit = commit;
   }
 
   check(): void {}
 
   stat(path: string, follow: boolean): FileInfo {
-    return infoOf(this.#namespace.find(path, follow));
+    return infoOf(this.#namespace, lookup(this.#namespace.tree, path, follow).node);
   }
 
   realpath(path: string): string {
-    const location = this.#namespace.locate(path, true);
-    existing(location);
-    return `/${decodeName(location.names.join("/"))}`;
+    return lookup(this.#namespace.tree, path).path;
   }
 
   list(path: string, after: string, others: string[], budget: number): Listing[] {
@@ -97,25 +94,23 @@ class Files implements FileOperations {
   }
 
   async read(path: string): Promise<{ bytes: Uint8Array; size: number; handle?: number }> {
-    const node = this.#namespace.find(path, true);
-    if (!isNull(node)) checkRegular(node);
-    const { content } = node.inode;
+    const { node } = lookup(this.#namespace.tree, path);
+    this.#checkRegular(node);
+    const { content } = node;
     if (content.size > MAX_DATA_BYTES) {
       throw new FsError("EFBIG", `too large for this shell, which reads at most ${MAX_DATA_BYTES / MIB} MiB of a file`);
     }
-    const bytes = await node.volume.read(content, 0, Math.min(content.size, PIECE_BYTES));
-    return {
-      bytes,
-      size: content.size,
-      handle: bytes.length < content.size ? this.#hold(node.volume, content) : undefined,
-    };
+    const volume = this.#namespace.volumeOf(node);
+    const bytes = await volume.read(content, { start: 0, stop: Math.min(content.size, PIECE_BYTES) });
+    const handle = bytes.length < content.size ? this.#hold({ volume, content }) : undefined;
+    return { bytes, size: content.size, handle };
   }
 
-  readOn(handle: number, offset: number): Promise<Uint8Array> {
+  readOn(handle: number, start: number): Promise<Uint8Array> {
     const held = this.#take(handle);
-    const end = Math.min(offset + PIECE_BYTES, held.content.size);
-    if (end < held.content.size) this.#held.set(handle, held);
-    return held.volume.read(held.content, offset, end);
+    const stop = Math.min(start + PIECE_BYTES, held.content.size);
+    if (stop < held.content.size) this.#held.set(handle, held);
+    return held.volume.read(held.content, { start, stop });
   }
 
   readMany(runs: FileRun[], maxFiles: number): Promise<FileBatch> {
@@ -123,172 +118,126 @@ class Files implements FileOperations {
   }
 
   async stage(path: string, bytes: Uint8Array, handle?: number): Promise<number> {
-    const { volume, content } = this.#begun(this.#forWriting(path), handle);
-    return this.#hold(volume, await volume.extend(content, bytes));
+    return this.#hold(await this.#store(this.#forWriting(path), bytes, handle));
   }
 
   async write(path: string, bytes: Uint8Array, handle?: number): Promise<void> {
     const planned = this.#forWriting(path);
-    if (isNull(planned.node)) return;
-    const { volume, content: start } = this.#begun(planned, handle);
-    const content = await volume.extend(start, bytes);
-    this.#put(this.#forWriting(path), volume, content);
+    if (planned.node === this.#namespace.nullDevice) return;
+    const { volume, content } = await this.#store(planned, bytes, handle);
+    await this.#change((edit) => this.#put(edit, path, volume, content));
   }
 
   async append(path: string, bytes: Uint8Array): Promise<void> {
-    for (;;) {
-      const planned = this.#forWriting(path);
-      if (planned.node && (bytes.length === 0 || isNull(planned.node))) return;
-      const { volume } = this.#namespace.parent(planned);
-      const base = planned.node?.inode.content ?? EMPTY_CONTENT;
-      const content = await volume.extend(base, bytes);
-      // Someone else may have written while the chunks were stored. Then this starts again from their bytes.
-      const location = this.#forWriting(path);
-      if (sameContent(location.node?.inode.content ?? EMPTY_CONTENT, base)) return this.#put(location, volume, content);
-    }
+    const planned = this.#forWriting(path);
+    if (planned.node && (bytes.length === 0 || planned.node === this.#namespace.nullDevice)) return;
+    const volume = this.#namespace.holderOf(planned);
+    const compute = (base: Content): Promise<Content> => volume.extend(base, bytes);
+    const base = planned.node?.content ?? EMPTY_CONTENT;
+    const derivation: Derivation = { compute, known: { base, result: await compute(base) } };
+    await this.#commit.derived((edit) => this.#put(edit, path, volume, derivation));
   }
 
-  create(path: string, mode: number): void {
-    this.#addName(path, false, (editor, dir, name) => editor.create(dir, name, newAttributes(mode, editor.time)));
+  create(path: string, mode: number): Promise<void> {
+    return this.#change((edit) => edit.make(path, mode));
   }
 
-  makeDirectories(path: string): void {
-    try {
-      this.create(path, S_IFDIR | 0o755);
-    } catch (error) {
-      if (!(error instanceof FsError)) throw error;
-      if (error.code === "EEXIST" && isDirectory(this.#namespace.find(path, true).inode)) return;
-      if (error.code !== "ENOENT") throw error;
-      this.makeDirectories(splitPath(path)[0]);
-      this.create(path, S_IFDIR | 0o755);
-    }
+  makeDirectories(path: string): Promise<void> {
+    return this.#change((edit) => edit.mkdir(path, { recursive: true }));
   }
 
-  symlink(target: string, path: string, replace: boolean): void {
-    this.#addName(path, replace, (editor, dir, name) =>
-      editor.create(dir, name, newAttributes(S_IFLNK | 0o777, editor.time), symlinkContent(encodeName(target))),
-    );
+  symlink(target: string, path: string, replace: boolean): Promise<void> {
+    return this.#change((edit) => edit.symlink(target, path, replace));
   }
 
-  link(from: string, path: string, replace: boolean): void {
-    const source = this.#namespace.find(from, false);
-    const location = this.#namespace.locate(path, false);
-    if (replace && location.node && sameNode(location.node, source)) return;
-    if (!location.node || replace) {
-      if (isDirectory(source.inode)) throw new FsError("EPERM", "a directory cannot be hard linked");
-      if (this.#namespace.parent(location).volume !== source.volume) {
-        throw new FsError("EPERM", "a hard link cannot lead from one file system to another");
-      }
-    }
-    this.#addName(path, replace, (editor, dir, name) => editor.link(dir, name, current(editor, source.inode)));
+  link(from: string, path: string, replace: boolean): Promise<void> {
+    return this.#change((edit) => edit.link(from, path, replace));
   }
 
   async remove(path: string, what: Removable): Promise<void> {
-    const location = this.#namespace.locate(path, false);
-    const node = existing(location);
-    const directory = isDirectory(node.inode);
-    if (what === (directory ? "file" : "directory")) throw new FsError(directory ? "EISDIR" : "ENOTDIR");
-    const { volume, inode: dir } = this.#namespace.parent(location);
-    if (directory && what === "tree") await emptyDirectory(node, this.#pause);
-    volume.edit((editor) => editor.unlink(current(editor, dir), location.name));
+    if (what === "tree") return this.#commit.inSteps(removeJob(path, { recursive: true }));
+    this.#commit.now((edit) => {
+      const directory = what === "either" ? isDirectory(edit.entry(path).node) : what === "directory";
+      edit[directory ? "rmdir" : "unlink"](path);
+    });
   }
 
   async rename(from: string, to: string): Promise<void> {
-    const source = this.#namespace.locate(from, false);
-    const target = this.#namespace.locate(to, false);
-    const node = existing(source);
-    const dir = this.#namespace.parent(source);
-    const toDir = this.#namespace.parent(target);
-    if (dir.volume === toDir.volume) {
-      dir.volume.edit((editor) =>
-        editor.rename(current(editor, dir.inode), source.name, current(editor, toDir.inode), target.name),
-      );
-      return;
+    try {
+      return await this.#change((edit) => edit.rename(from, to));
+    } catch (error) {
+      if (!(error instanceof FsError && error.code === "EXDEV")) throw error;
     }
     // Between /tmp and /workspace. The source goes only once the copy is whole.
     // A plain file is overwritten in one commit, so `mv /tmp/new old` never leaves `old` missing.
-    const inPlace = isFile(node.inode) && target.node && isFile(target.node.inode) && target.node.inode.nlink === 1;
-    if (target.node && !inPlace) await this.remove(to, isDirectory(node.inode) ? "directory" : "file");
+    const { node } = lookup(this.#namespace.tree, from, false);
+    const present = locate(this.#namespace.tree, to, { follow: false }).node;
+    const inPlace = isFile(node) && present && isFile(present) && present.nlink === 1;
+    if (present && !inPlace) await this.remove(to, isDirectory(node) ? "directory" : "file");
     await this.copy(from, to, { recursive: true, preserve: true });
     await this.remove(from, "tree");
   }
 
-  async copy(from: string, to: string, options: CopyOptions): Promise<void> {
-    const source = this.#namespace.find(from, options.follow ?? false);
-    if (isNull(source)) return this.write(to, new Uint8Array());
-    const directory = isDirectory(source.inode);
-    if (directory && !options.recursive) throw new FsError("EISDIR");
-    const target = this.#namespace.locate(to, directory || isFile(source.inode));
-    if (isNull(target.node)) return;
-    if (target.node && sameNode(target.node, source)) throw new FsError("EINVAL", "they are the same file");
-    if (target.above.some((dir) => sameNode(dir, source))) {
-      throw new FsError("EINVAL", "a directory cannot be copied into itself");
-    }
-    const merging = directory && target.node && isDirectory(target.node.inode) ? target.node : undefined;
-    const { volume, inode } = merging ? this.#namespace.writable(merging) : this.#namespace.parent(target);
-    const copy = new Copy(source.volume, volume, options, this.#pause);
-    await (merging ? copy.merge(source.inode, inode) : copy.entry({ name: target.name, inode: source.inode }, inode));
+  copy(from: string, to: string, { recursive, keep, follow = false, preserve }: CopyOptions): Promise<void> {
+    const { nullDevice } = this.#namespace;
+    let job: TreeJob | undefined;
+    const step: TreeJob = (edit, budget) => {
+      if (!job) {
+        const source = lookup(edit.tree, from, follow).node;
+        if (edit.locate(to, source === nullDevice || isFile(source)).node === nullDevice) return true;
+        if (source === nullDevice) return Boolean(edit.write(to, EMPTY_CONTENT, {}));
+        job = copyJob(from, to, { recursive, force: !keep, gnu: { follow, preserve } });
+      }
+      return job(edit, budget);
+    };
+    return this.#commit.inSteps(step, { grows: true });
   }
 
-  setAttributes(path: string, { mode, atimeMs, mtimeMs }: Arguments<"setAttributes">[1]): void {
-    const node = this.#namespace.find(path, true);
+  setAttributes(path: string, { mode, atimeMs, mtimeMs }: Arguments<"setAttributes">[1]): Promise<void> {
     const [atime, mtime] = [atimeMs, mtimeMs].map((ms) => {
       if (ms !== undefined && !Number.isFinite(ms)) throw new FsError("EINVAL", "not a valid time");
       return ms === undefined ? undefined : timeFromMs(ms);
     });
-    const { volume, inode } = this.#namespace.writable(node);
-    volume.edit((editor) => editor.setAttributes(current(editor, inode), { mode, atime, mtime }));
+    return this.#change((edit) => edit.setAttributes(path, { mode, atime, mtime }));
   }
 
-  #addName(path: string, replace: boolean, add: (editor: Editor, dir: Node["inode"], name: string) => unknown): void {
-    const location = this.#namespace.locate(path, false);
-    if (location.node && !replace) throw new FsError("EEXIST");
-    if (location.node && isDirectory(location.node.inode)) throw new FsError("EISDIR");
-    const { volume, inode } = this.#namespace.parent(location);
-    volume.edit((editor) => {
-      const dir = current(editor, inode);
-      if (location.node) editor.unlink(dir, location.name);
-      add(editor, dir, location.name);
-    });
+  async #change(work: (edit: Edit) => unknown): Promise<void> {
+    await this.#commit.withRoom(() => this.#commit.now(work));
+  }
+
+  #checkRegular(node: Inode): void {
+    if (isDirectory(node)) throw new FsError("EISDIR");
+    if (isFile(node) || node === this.#namespace.nullDevice) return;
+    throw new FsError("ENXIO", "pipes, sockets and devices work only on a mount");
   }
 
   #forWriting(path: string): Location {
-    const location = this.#namespace.locate(path, true);
-    if (location.node && !isNull(location.node)) checkRegular(location.node);
+    const location = locate(this.#namespace.tree, path, { follow: true });
+    if (location.node) this.#checkRegular(location.node);
     return location;
   }
 
-  #begun(location: Location, handle: number | undefined): { volume: Volume; content: Content } {
-    if (handle !== undefined) return this.#take(handle);
-    return { volume: this.#namespace.parent(location).volume, content: EMPTY_CONTENT };
+  async #store(location: Location, bytes: Uint8Array, handle: number | undefined): Promise<Held> {
+    const begun = handle === undefined ? undefined : this.#take(handle);
+    const volume = begun?.volume ?? this.#namespace.holderOf(location);
+    return { volume, content: await volume.extend(begun?.content ?? EMPTY_CONTENT, bytes) };
   }
 
-  #put(location: Location, storedIn: Volume, content: Content): void {
-    const { node, name } = location;
-    const { volume, inode: dir } = this.#namespace.parent(location);
-    if (volume !== storedIn) throw new FsError("ESTALE", "the path changed during the write");
-    volume.edit((editor) => {
-      if (node) editor.setContent(current(editor, node.inode), content);
-      else editor.create(current(editor, dir), name, newAttributes(S_IFREG | 0o644, editor.time), content);
-    });
+  #put(edit: Edit, path: string, storedIn: Volume, content: Content | Derivation): void {
+    const moved = this.#namespace.holderOf(edit.locate(path, true)) !== storedIn;
+    if (moved) throw new FsError("ESTALE", "the path changed during the write");
+    edit.write(path, content, {});
   }
 
-  #hold(volume: Volume, content: Content): number {
-    this.#held.set(++this.#lastHandle, { volume, content });
+  #hold(held: Held): number {
+    this.#held.set(++this.#lastHandle, held);
     return this.#lastHandle;
   }
 
-  #take(handle: number): { volume: Volume; content: Content } {
+  #take(handle: number): Held {
     const held = this.#held.get(handle);
     if (!held) throw new FsError("ESTALE");
     this.#held.delete(handle);
     return held;
   }
-}
-
-const isNull = (node: Node | undefined): boolean => node?.volume.device === 0 && fileType(node.inode) === S_IFCHR;
-
-function checkRegular({ inode }: Node): void {
-  if (isDirectory(inode)) throw new FsError("EISDIR");
-  if (!isFile(inode)) throw new FsError("ENXIO", "pipes, sockets and devices work only on a mount");
 }

@@ -5,15 +5,15 @@ import { withPath } from "../../../../core/src/errors.ts";
 import type { Marks } from "../../../../core/src/origin.ts";
 import { decodeName, EMPTY_CONTENT, FsError, type Inode, isSymlink } from "../../../../dofs/src/index.ts";
 import { appends } from "../../../../vfs/src/arguments.ts";
-import { contentOf } from "../../../../vfs/src/bytes-out.ts";
+import { extendNow } from "../../../../vfs/src/bytes-in.ts";
+import { contentOf, readNow } from "../../../../vfs/src/bytes-out.ts";
 import { Committer } from "../../../../vfs/src/committer.ts";
 import { type Edit, previewWrite } from "../../../../vfs/src/edit.ts";
 import { optionsOf } from "../../../../vfs/src/options.ts";
 import { isWithin, joinPath, lookup } from "../../../../vfs/src/paths.ts";
 import type { WriteOptions } from "../../../../vfs/src/types.ts";
-import { direntOf, liveView, statsOf } from "../../../../vfs/src/view.ts";
+import { direntOf, statsOf } from "../../../../vfs/src/view.ts";
 import { walk } from "../../../../vfs/src/walk.ts";
-import { appended, readInto } from "./content.ts";
 
 const ROOT = "/workspace";
 const COPYFILE_EXCL = 1;
@@ -69,7 +69,7 @@ export function vfsMethods(coreOf: () => Core, marks: Marks): object {
     checkNodeOptions("readFile", options);
     const content = contentOf(node);
     const bytes = Buffer.alloc(content.size);
-    readInto(coreOf().store, content, bytes, 0);
+    readNow(coreOf().store, content, bytes);
     const { encoding } = settingsOf(options);
     return encoding ? bytes.toString(encoding) : bytes;
   }
@@ -85,7 +85,7 @@ export function vfsMethods(coreOf: () => Core, marks: Marks): object {
     edit((tree) => {
       const present = previewWrite(tree.store, inside(path), { flag });
       const base = present && appends(flag) ? present.content : EMPTY_CONTENT;
-      tree.write(inside(path), appended(tree.store, base, bytes), { flag, mode });
+      tree.write(inside(path), extendNow(tree.store, base, bytes), { flag, mode });
     });
   }
 
@@ -98,7 +98,7 @@ export function vfsMethods(coreOf: () => Core, marks: Marks): object {
     const readSync = (buffer: Uint8Array, offset = 0, length = buffer.length - offset, position?: number | null) => {
       const at = Number(position ?? -1);
       const into = buffer.subarray(offset, offset + length);
-      const bytesRead = readInto(coreOf().store, contentOf(node), into, at < 0 ? cursor : at);
+      const bytesRead = readNow(coreOf().store, contentOf(node), into, at < 0 ? cursor : at);
       if (at < 0) cursor += bytesRead;
       return bytesRead;
     };
@@ -115,7 +115,7 @@ export function vfsMethods(coreOf: () => Core, marks: Marks): object {
   function readdir(path: string, options?: { withFileTypes?: boolean; recursive?: boolean } | null): unknown[] {
     checkNodeOptions("readdir", options);
     const start = find(path);
-    const visits = walk(liveView(coreOf().store), start, { enter: () => Boolean(options?.recursive) });
+    const visits = walk(coreOf().store, start, { enter: () => Boolean(options?.recursive) });
     return Array.from(visits, ({ name, relative, node }) => {
       if (!options?.withFileTypes) return relative;
       return direntOf(name === relative ? path : joinPath(path, relative.slice(0, -name.length - 1)), name, node);

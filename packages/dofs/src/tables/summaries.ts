@@ -1,19 +1,12 @@
 /**
- * Quick listings. Most of a query's cost is the way from SQLite to JavaScript, so a page of a listing
- * travels as one JSON value.
+ * Reads many inodes in one query. Most of a query's cost is the way from SQLite to JavaScript, so a page of a listing
+ * travels as one JSON value, and counts are summed in SQL.
  */
-import {
-  EMPTY_CONTENT,
-  fromHex,
-  type InodeId,
-  type ListedEntry,
-  MOUNT_OWNER,
-  type Name,
-  S_IFLNK,
-  S_IFMT,
-  type Sql,
-  toByteString,
-} from "../../../dofs/src/index.ts";
+import { fromHex, toByteString } from "../bytes.ts";
+import { EMPTY_CONTENT } from "../content.ts";
+import { type InodeId, MOUNT_OWNER, type Name, S_IFLNK, S_IFMT, S_IFREG } from "../model.ts";
+import type { Sql } from "../sql.ts";
+import type { ListedEntry } from "./dirents.ts";
 
 /** At worst an entry is 10 KB of JSON, for a symlink, and a value is at most 2 MB. */
 const PAGE_ENTRIES = 180;
@@ -47,7 +40,7 @@ const QUERY = `SELECT '[' || ifnull(group_concat(entry), '') || ']' AS page FROM
   WHERE d.parent = ? AND d.name > ? ORDER BY d.name LIMIT +?
 )`;
 
-/** See `Volume.glance`. */
+/** See `Store.glance`. */
 export function glance(
   sql: Sql,
   parent: InodeId,
@@ -98,4 +91,21 @@ function toEntry(parent: InodeId, row: Row): ListedEntry {
       xattrs: [],
     },
   };
+}
+
+export interface FileCount {
+  files: number;
+  bytes: number;
+  /** The id to go on from, if there may be more. */
+  next?: InodeId;
+}
+
+export function countFiles(sql: Sql, after: InodeId, limit: number): FileCount {
+  const [step] = sql.query<FileCount & { rows: number }>(
+    `SELECT count(*) AS rows, max(id) AS next, total(file) AS files, total(file * size) AS bytes
+     FROM (SELECT id, size, mode & ${S_IFMT} = ${S_IFREG} AS file FROM dws_inodes WHERE id > ? ORDER BY id LIMIT ?)`,
+    after,
+    limit,
+  );
+  return { files: step?.files ?? 0, bytes: step?.bytes ?? 0, next: step?.rows === limit ? step.next : undefined };
 }

@@ -12,44 +12,40 @@ import {
   type Name,
   NO_INODE,
   newAttributes,
-  ROOT,
   rules,
   S_IFDIR,
   type Time,
   timeFromMs,
-} from "../../../dofs/src/index.ts";
-import { MIB } from "../protocol.ts";
-import type { Editor, Placement, Volume } from "./volume.ts";
+} from "../../dofs/src/index.ts";
+import type { Span } from "./bytes-out.ts";
+import type { Editor, Page, Placement, Volume } from "./volume.ts";
 
+const MAX_MIB = 32;
 /** What an inode counts for, which bounds how many empty files there can be. */
 const INODE_BYTES = 512;
 
 /** A small tree that is never stored, under the same rules as the store. */
 export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
   version = 0;
-  private readonly top: Inode;
+  readonly root: Inode;
   private readonly inodes = new Map<InodeId, Inode>();
   private readonly entries = new WeakMap<Inode, Map<Name, Inode>>();
   private readonly bytes = new WeakMap<Content, Uint8Array>();
-  private nextId: number = ROOT;
   private used = 0;
 
   constructor(
     readonly device: number,
+    /** The id of the root. Ids count down from it. */
+    private nextId: InodeId,
     mode: number,
-    private readonly maxBytes: number,
   ) {
-    this.top = this.newInode(newAttributes(S_IFDIR | mode, this.time), EMPTY_CONTENT);
-    this.top.nlink = 2;
-    this.inodes.set(this.top.id, this.top);
+    this.root = this.newInode(newAttributes(S_IFDIR | mode, this.time), EMPTY_CONTENT);
+    this.root.nlink = 2;
+    this.inodes.set(this.root.id, this.root);
   }
 
   get time(): Time {
     return timeFromMs(Date.now());
-  }
-
-  root(): Inode {
-    return this.top;
   }
 
   inode(id: InodeId): Inode | undefined {
@@ -60,19 +56,23 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
     return this.entries.get(dir)?.get(name);
   }
 
-  list(dir: Inode, after: Name, limit: number): { entries: ListedEntry[]; done: boolean } {
+  list(dir: Inode, after: Name, limit: number): Page {
     const rest = [...(this.entries.get(dir) ?? [])]
       .filter(([name]) => name > after)
       .sort(([a], [b]) => (a < b ? -1 : 1));
     return { entries: rest.slice(0, limit).map(([name, inode]) => ({ name, inode })), done: rest.length <= limit };
   }
 
-  glance(dir: Inode, after: Name, limit: number): { entries: ListedEntry[]; done: boolean } {
+  glance(dir: Inode, after: Name, limit: number): Page {
     return this.list(dir, after, limit);
   }
 
-  async read(content: Content, start: number, end: number): Promise<Uint8Array> {
-    return this.bytes.get(content)?.slice(start, end) ?? new Uint8Array();
+  *children(dir: Inode, after: Name = ""): Generator<ListedEntry, undefined> {
+    yield* this.list(dir, after, Number.POSITIVE_INFINITY).entries;
+  }
+
+  async read(content: Content, { start, stop }: Span): Promise<Uint8Array> {
+    return this.bytes.get(content)?.slice(start, stop) ?? new Uint8Array();
   }
 
   async readInto(target: Uint8Array, files: Placement[]): Promise<void> {
@@ -87,10 +87,6 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
     joined.set(bytes, base.size);
     this.bytes.set(content, joined);
     return content;
-  }
-
-  edit<T>(work: (editor: Editor) => T): T {
-    return work(this);
   }
 
   create(dir: Inode, name: Name, attributes: Attributes, content: Content = EMPTY_CONTENT): Inode {
@@ -149,7 +145,7 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
   }
 
   private newInode(attributes: Attributes, content: Content): Inode {
-    return { ...attributes, id: this.nextId++, rev: 0, nlink: 0, content, parent: NO_INODE, name: "" };
+    return { ...attributes, id: this.nextId--, rev: 0, nlink: 0, content, parent: NO_INODE, name: "" };
   }
 
   private freeIfUnlinked(inode: Inode): void {
@@ -157,8 +153,8 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
   }
 
   private checkRoom(more: number): void {
-    if (this.used + more > this.maxBytes) {
-      throw new FsError("ENOSPC", `/tmp holds at most ${this.maxBytes / MIB} MiB; write under /workspace instead`);
+    if (this.used + more > MAX_MIB * 1024 * 1024) {
+      throw new FsError("ENOSPC", `/tmp holds at most ${MAX_MIB} MiB; write under /workspace instead`);
     }
   }
 }
