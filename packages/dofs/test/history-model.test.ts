@@ -207,8 +207,9 @@ function world(seed) {
       if (own.length === 0) return;
       const all = below(4) === 0;
       const paths = (all ? own : [pick(own), pick(own)]).map(({ path, from }) => pick([path, from ?? path]));
-      const { conflicts } = runJob(() => history.startUndo({ label }, {}, { paths }));
+      const { conflicts, remaining } = runJob(() => history.startUndo({ label }, {}, { paths }));
       const now = states(listing(store));
+      if (!remaining && conflicts.length === 0) expect(now).toEqual(states(without));
       if (all) expect([conflicts, now]).toEqual([[], states(without)]);
       // With no rename and no hard link, a path is all that ties one change to another.
       const isPlain = Object.values({ ...after, ...without }).every((f) => isDirectory(f) || f.nlink === 1);

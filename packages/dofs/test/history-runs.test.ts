@@ -108,11 +108,25 @@ test("an undo of one path brings back its deleted parents, and leaves its rename
 test.each([
   ["in place", ["write /f 1", "other: write /f theirs", "write /f 2"]],
   ["by rename", ["write /t 1", "mv /t /f", "other: write /t theirs", "other: mv /t /f", "write /t 2", "mv /t /f"]],
-])("an undo goes back no further than what another wrote %s meanwhile, and says so", (_, edits) => {
-  for (const paths of [undefined, ["/f"]]) {
-    const { store, undo } = play(["write /f 0"], edits);
-    expect([undo(paths).conflicts, texts(store)]).toMatchObject([[{ path: "/f" }], { "/f": "theirs" }]);
+  ["between two saves by rename", ["write /t 1", "mv /t /f", "other: write /f theirs", "write /t 2", "mv /t /f"]],
+  ["into the work's new file", ["rm /f", "write /f 1", "other: write /f theirs", "write /f 2"]],
+])("a file that another wrote %s while the work went on is a conflict, and is left untouched", (_, edits) => {
+  const { store, undo } = play(["write /f 0"], edits);
+  for (const paths of [undefined, ["/f"], undefined]) {
+    expect(undo(paths)).toMatchObject({ changes: [], conflicts: [{ path: "/f" }] });
+    expect(texts(store)).toEqual({ "/f": "2" });
   }
+});
+
+test("what another wrote into the work's file comes back, if the work then deleted it", () => {
+  const { store, undo } = play([], ["write /t 1", "mv /t /f", "other: write /f theirs", "rm /f"]);
+  expect([undo().conflicts, texts(store)]).toEqual([[], { "/f": "theirs" }]);
+});
+
+test("an undo of a backup's name alone says which other path is in the way", () => {
+  const { undo } = play(["write /a 0"], ["mv /a /a.1", "write /a 1"]);
+  const conflicts = [{ path: "/a.1", reason: expect.stringContaining("undo /a too") }];
+  expect(undo(["/a.1"])).toMatchObject({ changes: [], conflicts, remaining: true });
 });
 
 test.each([

@@ -7,13 +7,13 @@ const SEARCHED = 1000;
 /** For each undone exec or label, the last of its commits that an undo covered. */
 type Undone = Record<"exec" | "label", Map<string | null, Revision>>;
 
-/** An undo does not count if it was of some paths only, if conflicts kept everything, or if it was itself undone. */
+/** An undo does not count if its `paths` left some of the work, if conflicts kept everything, or if it was itself undone. */
 function readUndone(store: Store): Undone {
   const undos = store.sql.query<{ id: string; through: Revision; exec: string | null; label: string | null }>(
     `SELECT exec AS id, coalesce(data ->> 'through', seq) AS through,
             data ->> '$.request.exec' AS exec, data ->> '$.request.label' AS label
      FROM (SELECT * FROM dws_events WHERE kind = 'undo' AND kind <> 'commit' ORDER BY seq DESC LIMIT ?)
-     WHERE data ->> '$.request.paths' IS NULL
+     WHERE data ->> 'remaining' IS NULL
        AND (data ->> 'changeCount' IS NOT 0 OR json_array_length(data, '$.conflicts') = 0)
      ORDER BY seq DESC`,
     SEARCHED,

@@ -19,7 +19,7 @@ const publicChange = ({ mode, ...change }: JobChange): DiffChange => ({
 });
 
 function publicResult(result: JobResult): RevertResult {
-  const { id, rev, changes = [], changeCount = changes.length, conflicts, moreConflicts } = result;
+  const { id, rev, changes = [], changeCount = changes.length, conflicts, moreConflicts, remaining } = result;
   return {
     id,
     rev,
@@ -27,6 +27,7 @@ function publicResult(result: JobResult): RevertResult {
     changeCount,
     conflicts,
     ...(moreConflicts && { moreConflicts }),
+    ...(remaining && { remaining }),
   };
 }
 

@@ -104,6 +104,8 @@ export interface RevertResult extends Behind {
   conflicts: UndoConflict[];
   /** There were more conflicts than are listed. */
   moreConflicts?: true;
+  /** Of an undo with `paths`: other changes of the work still stand. */
+  remaining?: true;
   /** @deprecated Never set: an undo of work whose first part has expired is refused. */
   partial?: true;
 }

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
+import { CountingSql } from "../../core/src/storage.ts";
 import { Store } from "../../dofs/src/index.ts";
 import { nativeCodec } from "../../wsd/src/codec.ts";
-import { CountingSql } from "../src/storage.ts";
 import { family } from "./local-family.ts";
 
 const EVERYTHING = { graceMs: 0, keepCheckpoints: 0 };
@@ -57,6 +57,15 @@ test("a bare undo finds the rest of a command after an undo of some of its paths
   expect(lines(some)).toEqual(["deleted d", "deleted d/a", "deleted d/b", "deleted e"]);
   expect((await ws.history.log())[0].summary).toBe("undo x --path /workspace/d --path /workspace/e");
   expect(await ws.history.undo()).toMatchObject({ undone: { exec: "x" }, changeCount: 1, conflicts: [] });
+  expect((await ws.history.undo()).undone).toEqual({ exec: "earlier" });
+});
+
+test("a bare undo goes past a command whose every path has been undone", async () => {
+  const { ws } = family();
+  await ws.fs.writeFile("earlier", "", { exec: "earlier" });
+  for (const path of "ab") await ws.fs.writeFile(path, "", { exec: "x" });
+  expect((await ws.history.undo({ paths: ["a"] })).remaining).toBe(true);
+  expect((await ws.history.undo({ paths: ["b"] })).remaining).toBeUndefined();
   expect((await ws.history.undo()).undone).toEqual({ exec: "earlier" });
 });
 

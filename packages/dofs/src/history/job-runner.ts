@@ -148,7 +148,7 @@ export class JobRunner {
       changeCount: review?.count,
       conflicts,
       moreConflicts,
-      ...(task.type === "undo" && { through: task.through, partial: task.partial }),
+      ...(task.type === "undo" && { through: task.through, partial: task.partial, remaining: job.remaining }),
       request,
     };
     store.events.append({ ...job.origin, kind: eventKind(task), data: result });

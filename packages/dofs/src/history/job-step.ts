@@ -72,7 +72,7 @@ export class Step {
     job.range ??= { before: task.first, after: task.end, phase: 0 };
     const revert = new Revert(this.tx, view.before, view.after, job.range, {
       ...this.revertJob(this.tree(task.first)),
-      isInterrupted: (id, name) => view.isInterrupted(id, name),
+      isShared: (id, name) => view.isShared(id, name),
       lastVersion: (id) => view.lastVersion(id),
       selection: task.paths && new Selection(task.paths, view.before, view.after),
     });
@@ -91,7 +91,10 @@ export class Step {
 
   private revertJob(start: PastTree): RevertJob {
     const { id, pinned } = this.job;
-    return { id, began: pinned, start, report: this.report, reported: this.reported, moved: this.moved };
+    const leave = (): void => {
+      this.job.remaining = true;
+    };
+    return { id, began: pinned, start, leave, report: this.report, reported: this.reported, moved: this.moved };
   }
 
   private runPhases(range: Range, revert: Revert, walk: OwnView["walk"]): boolean {

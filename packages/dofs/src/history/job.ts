@@ -44,6 +44,8 @@ export interface JobResult {
   conflicts: UndoConflict[];
   /** Whether there were more conflicts than are listed. */
   moreConflicts: boolean;
+  /** An undo of some paths left other changes of the work standing. */
+  remaining?: true;
   /** Of an undo: the last commit of the work that it knew of. */
   through?: Revision;
   /** An earlier release undid work whose first part had expired. */
@@ -61,7 +63,7 @@ export interface Review {
   characters: number;
 }
 
-export interface Job extends Pick<JobResult, "id" | "request" | "conflicts" | "moreConflicts"> {
+export interface Job extends Pick<JobResult, "id" | "request" | "conflicts" | "moreConflicts" | "remaining"> {
   origin: Origin;
   task: Task;
   pinned: Revision;

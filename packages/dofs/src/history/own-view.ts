@@ -98,8 +98,10 @@ export class OwnView {
     return undefined;
   }
 
-  isInterrupted(id: InodeId, name?: Name): boolean {
-    return (name === undefined ? this.inode(id) : this.entry(id, name)).interrupted === true;
+  /** Whether what the work left at an inode, or at an entry of a directory, has another writer's change in it. */
+  isShared(id: InodeId, name?: Name): boolean {
+    const { interrupted, after } = name === undefined ? this.inode(id) : this.entry(id, name);
+    return interrupted === true && Boolean(after);
   }
 
   lastVersion(id: InodeId): Inode | undefined {
@@ -138,9 +140,14 @@ export class OwnView {
     const rows = this.tables.past.entryVersions(parent, name, this.from, this.to);
     const versions = rows.map(({ child, rev, died }) => ({ value: child, rev, died }));
     const own = [...this.transitions(versions)].filter(({ before, after }) => before !== after);
-    const resumed = this.sparesOthers
-      ? own.findLast(({ before }, i) => i > 0 && before && before !== own[i - 1]?.after)
-      : undefined;
+    const isOthers = ({ before }: Transition<InodeId>, i: number): boolean => {
+      if (i === 0 || !before) return false;
+      if (before !== own[i - 1]?.after) return before !== own[0]?.before;
+      // The work's own file, which another writer edited before the work deleted it or saved over it.
+      const { interrupted, after, latest } = this.inode(before);
+      return interrupted === true && !after && latest?.parent === parent && latest.name === name;
+    };
+    const resumed = this.sparesOthers ? own.findLast(isOthers) : undefined;
     const [first, last] = [resumed ?? own[0], own.at(-1)];
     const latest = rows.at(-1)?.child ?? NO_INODE;
     const ends: EntryEnds = first
@@ -183,7 +190,9 @@ export class OwnView {
       for (const aspect of ASPECTS) {
         if (before && after && aspect.same(before, after)) continue;
         // Deleting a file also destroys what another writer put in it, which then is the version to bring back.
-        if (this.sparesOthers && before && !aspect.same(before, { ...before, ...left })) {
+        const isOthers = before && !aspect.same(before, { ...before, ...left });
+        const wasUndone = before && first.before && aspect.same(before, { ...before, ...found });
+        if (this.sparesOthers && isOthers && !wasUndone) {
           ends.interrupted = true;
           found = { ...found, ...aspect.of(before) };
           if (!first.before) first = last;

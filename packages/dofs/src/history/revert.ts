@@ -49,12 +49,14 @@ export interface RevertJob {
   began: Revision;
   /** The tree before all of the work, without what others did while it went on. */
   start: PastTree;
-  /** For an inode, or an entry of a directory: whether part of the work stays, since another writer built on it. */
-  isInterrupted?(id: InodeId, name?: Name): boolean;
+  /** For an inode, or an entry of a directory: whether the work built on another writer's change to it. Then it stays. */
+  isShared?(id: InodeId, name?: Name): boolean;
   /** Of an inode that came into being while the work went on. */
   lastVersion?(id: InodeId): Inode | undefined;
   /** Without one, everything is taken back. */
   selection?: Selection;
+  /** Says that the selection leaves some of the work standing. */
+  leave(): void;
   report(conflict: UndoConflict): void;
   /** Conflicts that were reported at or below a path go along with it. */
   moved(from: string, to: string): void;
@@ -85,20 +87,20 @@ export class Revert {
   visitor(phase: Phase): Omit<RowVisitor, "proceed"> {
     if (phase === "clear") return { entry: (parent, name) => this.clear({ parent, name }) };
     if (phase === "place") return { entry: (parent, name) => this.place({ parent, name }) };
-    return {
-      inode: (id) => this.settle(id),
-      entry:
-        this.range.onlyAdds || !this.job.isInterrupted
-          ? undefined
-          : (parent, name) => this.checkInterrupted({ parent, name }),
-    };
+    return { inode: (id) => this.settle(id) };
   }
 
   private clear({ parent, name }: EntryKey): void {
     this.range.onlyAdds &&= this.before.childId(parent, name) === NO_INODE;
     const made = this.after.inode(this.after.childId(parent, name));
     const live = made && this.tx.inode(made.id);
-    if (!made || !this.isChosen({ parent, name }, made)) return;
+    if (!made) return;
+    if (!this.isChosen({ parent, name }, made)) {
+      if (this.tx.entry(parent, name).after !== made.id) return;
+      if (this.job.selection?.hasName({ parent, name }, made.id) === false) this.job.leave();
+      else this.conflict(this.tx.pathOf(this.tx.inode(parent) ?? made, name), INTERRUPTED);
+      return;
+    }
     if (!live) {
       this.checkReplaced({ parent, name }, made);
       return;
@@ -118,7 +120,7 @@ export class Revert {
     } else if (this.before.namesOf(old).some((entry) => this.canReturn(old, entry))) {
       this.park(dir, name, live);
     } else {
-      this.conflict(this.tx.pathOf(dir, name), "its old name is not free");
+      this.conflict(this.tx.pathOf(dir, name), this.whyStuck(old));
     }
   }
 
@@ -129,7 +131,16 @@ export class Revert {
   }
 
   private isChosen(entry: EntryKey, { id }: Inode): boolean {
-    return this.job.selection?.hasName(entry, id) ?? true;
+    const { selection, isShared } = this.job;
+    return (selection?.hasName(entry, id) ?? true) && !isShared?.(entry.parent, entry.name) && !isShared?.(id);
+  }
+
+  private whyStuck(old: Inode): string {
+    const made = this.after.childId(old.parent, old.name);
+    const isSpared =
+      made === this.tx.entry(old.parent, old.name).after && this.job.selection?.hasName(old, made) === false;
+    if (made === NO_INODE || !isSpared) return "its old name is not free";
+    return `the same work put another file at its old name; undo ${this.after.pathOf(old.parent, old.name)} too`;
   }
 
   /** Otherwise the missing name was just one of the work's links, and is gone already. */
@@ -214,8 +225,11 @@ export class Revert {
 
   private place(entry: EntryKey): void {
     const old = this.before.inode(this.before.childId(entry.parent, entry.name));
-    if (!old || !this.isToPlace(entry, old)) return;
-    if (isDirectory(old)) this.placeDirectory(old.id);
+    if (!old) return;
+    if (!this.isToPlace(entry, old)) {
+      const isBack = this.tx.entry(entry.parent, entry.name).after === old.id;
+      if (!isBack && this.job.selection?.hasName(entry, old.id) === false) this.job.leave();
+    } else if (isDirectory(old)) this.placeDirectory(old.id);
     else this.placeIn(this.placeDirectory(entry.parent), entry, old);
   }
 
@@ -297,12 +311,6 @@ export class Revert {
     return live.nlink - spared < old.nlink || this.range.relink?.includes(old.id) === true;
   }
 
-  private checkInterrupted(entry: EntryKey): void {
-    const { parent, name } = entry;
-    if (!this.job.isInterrupted?.(parent, name) || this.job.selection?.hasName(entry, NO_INODE) === false) return;
-    this.conflict(this.after.pathOf(parent, name), INTERRUPTED);
-  }
-
   /** It gets the old one's mode and owner, if it has those that the work gave it. */
   private standIn(dir: Inode, old: Inode): void {
     const made = this.before.inode(dir.id) ? undefined : this.after.inode(dir.id);
@@ -313,8 +321,15 @@ export class Revert {
     const [old, left, live] = [this.before.inode(id), this.after.inode(id), this.tx.inode(id)];
     if (!old || !left) return;
     if (live) this.unpark(live, left);
-    if (this.job.selection?.hasInode(id) === false) return;
     const edited = !sameState(old, left);
+    if (this.job.selection?.hasInode(id) === false) {
+      if (edited && live && !sameState(live, old)) this.job.leave();
+      return;
+    }
+    if (live && this.job.isShared?.(id)) {
+      this.conflict(this.tx.pathOf(live), INTERRUPTED);
+      return;
+    }
     if (!live) {
       if (edited && this.job.start.inode(id)) this.conflict(this.after.pathOf(id), GONE);
       return;
@@ -340,7 +355,6 @@ export class Revert {
       () => this.tx.pathOf(live),
       () => this.tx.setState(live, { ...state, atime, mtime }),
     );
-    if (this.job.isInterrupted?.(id)) this.conflict(this.tx.pathOf(live), INTERRUPTED);
   }
 
   /** Something still parked could not go back. It returns to where the work put it, or stays in sight nearby. */

@@ -86,9 +86,10 @@ async function runUndo(exec: string | undefined): Promise<void> {
   const { undone, changeCount, conflicts } = result;
   const work = "exec" in undone ? undone.exec : `the label ${undone.label}`;
   if (changeCount === 0) {
-    const next = conflicts.length > 0 ? "undo the later changes to these paths, then try again" : undefined;
+    const next =
+      conflicts.length > 0 ? "settle these conflicts, as by undoing the later changes, and try again" : undefined;
     return report(`nothing ${dryRun ? "would be" : "was"} taken back from ${work}`, result, next);
   }
-  const share = paths || conflicts.length > 0 ? "part of " : "";
+  const share = result.remaining || conflicts.length > 0 ? "part of " : "";
   await report(`${dryRun ? "would undo" : "undid"} ${share}${work}`, result, howToTakeBack(result));
 }

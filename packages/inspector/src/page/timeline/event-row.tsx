@@ -15,7 +15,8 @@ const DATA_CHARACTERS = 20_000;
 const VERBS = { added: "Added", modified: "Changed", deleted: "Deleted", renamed: "Moved" };
 
 export interface Revert extends Reverted {
-  request?: { exec?: string; label?: string; paths?: string[]; to?: unknown };
+  request?: { exec?: string; label?: string; to?: unknown };
+  remaining?: boolean;
 }
 
 interface Props extends RowState {
@@ -25,12 +26,12 @@ interface Props extends RowState {
 }
 
 /** Whether the work counts as undone afterwards. */
-export const isWhole = ({ request, changeCount, conflicts }: Revert): boolean =>
-  request?.paths === undefined && (changeCount !== 0 || conflicts.length === 0);
+export const isWhole = ({ remaining, changeCount, conflicts }: Revert): boolean =>
+  !remaining && (changeCount !== 0 || conflicts.length === 0);
 
-function undoVerb({ request, changeCount }: Revert): string {
+function undoVerb({ remaining, changeCount }: Revert): string {
   if (changeCount === 0) return "Took nothing back from";
-  return request?.paths ? "Undid part of" : "Undid";
+  return remaining ? "Undid part of" : "Undid";
 }
 
 function revertTitle(kind: string, revert: Revert, subject?: string): string {
