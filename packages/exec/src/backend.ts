@@ -1,8 +1,10 @@
 /** What the shell asks of a place where commands run. */
 
 import type { Core } from "../../core/src/core.ts";
-import type { Origin } from "../../dofs/src/index.ts";
+import type { Command, CommandExit, OutputSink } from "./command.ts";
 import type { ReplicaHub } from "./replicas/hub.ts";
+
+export type * from "./command.ts";
 
 export interface BackendHost {
   core: Core;
@@ -10,35 +12,6 @@ export interface BackendHost {
   replicas: ReplicaHub;
   /** Every backend that the workspace has now, attached daemons included. */
   backendIds(): string[];
-}
-
-export interface Command {
-  id: string;
-  /** A bash script, or an argument vector. */
-  command: string | string[];
-  /** An absolute path, with no `.` or `..` in it. */
-  cwd: string;
-  env: Record<string, string>;
-  /** The backend reads it to its end, or cancels it. Without one, the command reads an empty input. */
-  stdin?: ReadableStream<Uint8Array>;
-  /** The backend ends the command after this long, and reports `timedOut`. */
-  timeoutMs?: number;
-  /** Marks every commit that the command makes. Its `exec` is `id`. */
-  origin: Origin;
-}
-
-export interface Output {
-  name: "stdout" | "stderr";
-  value: Uint8Array;
-}
-
-/** Takes output of any size, in order. Wait for it before sending more: that is how a slow reader slows a command. */
-export type OutputSink = (output: Output[]) => Promise<void>;
-
-export interface CommandExit {
-  /** 128 + n after signal n, and 124 after a timeout. */
-  exitCode: number;
-  timedOut?: boolean;
 }
 
 export interface Backend {

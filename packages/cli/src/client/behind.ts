@@ -1,4 +1,4 @@
-import type { Behind } from "../../../history/src/types.ts";
+import type { Behind } from "../../../workspace/src/index.ts";
 import { warn } from "../terminal.ts";
 
 /** Says which mounts a result may be missing the latest writes of. */

@@ -10,17 +10,8 @@ import type { Errno } from "../errors.ts";
 import { CHUNK_SIZE } from "../limits.ts";
 import { type ByteString, type Content, type InodeId, timeToMs } from "../model.ts";
 import type { Store } from "../store.ts";
+import type { Hold } from "../tables/replicas.ts";
 import { type Commit, MAX_COMMIT_OPERATIONS } from "./messages.ts";
-
-/** It is stored with the outcome of the replica's last commit. */
-export interface Hold {
-  /** The last commit that had something refused, and when, in milliseconds since 1970. */
-  sequence: number;
-  time: number;
-  error: Errno;
-  /** The latest files whose content was refused. The replica's later edits of these build on bytes that never came. */
-  files: InodeId[];
-}
 
 /** Whether the commit was made before its replica had heard of the refusal. One that does not say is judged by its clock. */
 const isUnaware = ({ heard, parts }: Commit, hold: Hold): boolean =>

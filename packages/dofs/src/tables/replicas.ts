@@ -1,8 +1,7 @@
-import { FsError } from "../errors.ts";
+import { type Errno, FsError } from "../errors.ts";
 import { IDS_PER_LEASE } from "../limits.ts";
 import type { InodeId } from "../model.ts";
 import type { Sql } from "../sql.ts";
-import type { Hold } from "../sync/hold.ts";
 import type { Applied } from "../sync/messages.ts";
 
 export const REPLICAS_SCHEMA = [
@@ -18,6 +17,16 @@ export const REPLICAS_SCHEMA = [
     PRIMARY KEY (replica, id)
   ) WITHOUT ROWID`,
 ];
+
+/** A refusal that the replica may not have heard of (see sync/hold.ts). It is stored with the last commit's outcome. */
+export interface Hold {
+  /** The last commit that had something refused, and when, in milliseconds since 1970. */
+  sequence: number;
+  time: number;
+  error: Errno;
+  /** The latest files whose content was refused. The replica's later edits of these build on bytes that never came. */
+  files: InodeId[];
+}
 
 export interface ReplicaRecord {
   number: number;

@@ -1,6 +1,6 @@
 /** Decides in whose name a daemon's changes are committed. */
 import type { Commit, Origin, Store } from "../../../dofs/src/index.ts";
-import type { Peer } from "./session.ts";
+import type { Peer } from "./peer.ts";
 
 /** What the shell remembers of commands, running or over. */
 export interface CommandBook {

@@ -3,10 +3,10 @@
 import { isErrorCode, WorkspaceError } from "../../../core/src/errors.ts";
 import type { Store } from "../../../dofs/src/index.ts";
 import type { DaemonApi, ExecReport } from "../../../rpc/src/index.ts";
-import type { Command, CommandExit, OutputSink } from "../backend.ts";
+import type { Command, CommandExit, OutputSink } from "../command.ts";
 import { expectProgress, PATIENCE_MS } from "./patience.ts";
+import type { DaemonLink, Peer } from "./peer.ts";
 import { RemoteCommand } from "./remote-command.ts";
-import type { Peer, ReplicaSession } from "./session.ts";
 
 /** How long a daemon has to dial again before its commands fail. */
 export const GRACE_MS = 15_000;
@@ -24,7 +24,7 @@ type Send = (daemon: DaemonApi, peer?: Peer) => Promise<void>;
 export class DaemonChannel {
   /** For a backend that owns the machine which the daemon runs on. */
   observer?: { commandEnded(): void; commandsStranded(): void };
-  session?: ReplicaSession;
+  session?: DaemonLink;
   /** When this object last had a socket of this backend. */
   lastSeen?: number;
   /** Until when its daemon is likelier to dial again than to be gone. */
@@ -64,7 +64,7 @@ export class DaemonChannel {
   }
 
   /** The daemon's session, as soon as there is one, or undefined after `waitMs`. */
-  async attached(waitMs: number = this.graceLeft, cancel?: AbortSignal): Promise<ReplicaSession | undefined> {
+  async attached(waitMs: number = this.graceLeft, cancel?: AbortSignal): Promise<DaemonLink | undefined> {
     if (!this.session && !this.closure && waitMs > 0) {
       await new Promise<void>((resolve) => {
         const wake = (): void => {
@@ -81,7 +81,7 @@ export class DaemonChannel {
     return this.session;
   }
 
-  attach(session: ReplicaSession, { number, hello }: Peer): void {
+  attach(session: DaemonLink, { number, hello }: Peer): void {
     this.session = session;
     for (const command of this.commands.values()) {
       const elsewhere = command.replica !== undefined && command.replica !== number;
@@ -94,7 +94,7 @@ export class DaemonChannel {
     for (const wake of this.waiters) wake();
   }
 
-  detach(session: ReplicaSession): void {
+  detach(session: DaemonLink): void {
     if (this.session !== session) return;
     this.session = undefined;
     this.lastSeen = Date.now();

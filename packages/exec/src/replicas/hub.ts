@@ -9,7 +9,7 @@ import { SharedBudget } from "./budget.ts";
 import { DaemonChannel } from "./channel.ts";
 import { type MountBehind, Mounts } from "./mounts.ts";
 import { registerReplica } from "./registrations.ts";
-import { closeSocket, type Peer, ReplicaSession } from "./session.ts";
+import { closeSocket, ReplicaSession, type SessionPeer } from "./session.ts";
 import { backendOfSyncToken, issueSyncToken } from "./sync-token.ts";
 
 export interface ReplicaStatus extends MountBehind {
@@ -187,7 +187,7 @@ export class ReplicaHub {
     return ours;
   }
 
-  private admit(session: ReplicaSession, hello: Hello, onlyBackend: string | undefined): Peer {
+  private admit(session: ReplicaSession, hello: Hello, onlyBackend: string | undefined): SessionPeer {
     const { store } = this.core;
     const { backend } = hello;
     if (onlyBackend !== undefined && backend !== undefined && backend !== onlyBackend) {

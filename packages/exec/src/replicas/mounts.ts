@@ -3,7 +3,7 @@
 import { within } from "../../../core/src/within.ts";
 import type { Hash, Revision, Store } from "../../../dofs/src/index.ts";
 import type { DaemonApi } from "../../../rpc/src/index.ts";
-import type { ReplicaSession } from "./session.ts";
+import type { DaemonLink } from "./peer.ts";
 
 /** A mount that did not answer. What it has written and not yet sent is missing from the result. */
 export interface MountBehind {
@@ -26,7 +26,7 @@ const NOTHING_SETTLED = -1;
 
 interface Mount {
   name: MountBehind;
-  session?: ReplicaSession;
+  session?: DaemonLink;
   leftAt: number;
   /** It has taken in every revision up to this one, and has sent all the work that it began before. */
   settled: Revision;
@@ -54,7 +54,7 @@ export class Mounts {
   }
 
   /** With no session, the object has woken and asked this daemon to dial again. */
-  arrive(name: MountBehind, session?: ReplicaSession): void {
+  arrive(name: MountBehind, session?: DaemonLink): void {
     for (const other of this.all()) {
       const replaced = name.backend !== undefined && other.name.backend === name.backend && !other.session;
       if (session && replaced && other.name.replica !== name.replica) this.forget(other.name.replica);
@@ -64,7 +64,7 @@ export class Mounts {
     for (const wake of mount.waiters) wake();
   }
 
-  leave(replica: number, session: ReplicaSession): void {
+  leave(replica: number, session: DaemonLink): void {
     const mount = this.known.get(replica);
     if (mount?.session === session) Object.assign(mount, { session: undefined, leftAt: Date.now() });
   }

@@ -1,6 +1,6 @@
 import { isErrorCode, WorkspaceError } from "../../../core/src/errors.ts";
 import { type ExecReport, WireError } from "../../../rpc/src/index.ts";
-import type { CommandExit, Output, OutputSink } from "../backend.ts";
+import type { CommandExit, Output, OutputSink } from "../command.ts";
 
 /** A command on a daemon, as the authority follows it: each report is taken once, whatever is resent. */
 export class RemoteCommand {

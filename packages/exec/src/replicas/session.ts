@@ -26,6 +26,7 @@ import type { Attribution } from "./attribution.ts";
 import type { SharedBudget } from "./budget.ts";
 import type { DaemonChannel } from "./channel.ts";
 import type { Mounts } from "./mounts.ts";
+import type { DaemonLink, Peer } from "./peer.ts";
 
 /** A full workspace still takes this much, so that a delete is not stuck behind an upload. */
 const OVERDRAFT_BYTES = 64 * 1024 * 1024;
@@ -34,11 +35,7 @@ const PINNED_HASH_BYTES = 128;
 const GOING_AWAY = 1001;
 const INTERNAL_ERROR = 1011;
 
-export interface Peer {
-  /** The replica's number. */
-  number: number;
-  hello: Hello;
-  since: number;
+export interface SessionPeer extends Peer {
   channel?: DaemonChannel;
 }
 
@@ -49,21 +46,19 @@ export interface SessionOwner {
   /** The backend that its sync token is for. The workspace's own token has none. */
   tokenBackend?: string;
   /** Refuses a daemon by throwing. */
-  admit(session: ReplicaSession, hello: Hello): Peer;
+  admit(session: ReplicaSession, hello: Hello): SessionPeer;
   ended(session: ReplicaSession): void;
 }
 
-export class ReplicaSession {
+export class ReplicaSession implements DaemonLink {
   readonly daemon: DaemonApi;
   /** The chunks of deleted files that the replica has open. */
   readonly held: Pin;
-  peer?: Peer;
+  peer?: SessionPeer;
   closed = false;
   /** The last revision that the replica was sent. */
   cursor?: Revision;
-  /** When the daemon last moved files, in either direction. */
   lastWork = 0;
-  /** Like `lastWork`, but a call that failed or only asked for news does not count. */
   progressAt = 0;
   /** The chunks that the replica has sent, or has been told that it need not send, for commits that have yet to come. */
   private readonly arriving: Pin;
@@ -97,7 +92,6 @@ export class ReplicaSession {
     this.hangUp("the daemons together hold too much memory");
   }
 
-  /** A daemon that is alive dials again. */
   hangUp(reason: string): void {
     this.close(GOING_AWAY, reason);
   }
@@ -137,13 +131,13 @@ export class ReplicaSession {
     }
   }
 
-  private greeted(): Peer {
+  private greeted(): SessionPeer {
     if (!this.peer) throw new WireError("EPROTO", "hello must come first");
     if (this.closed) throw new WireError("ECONNRESET", "the session is over");
     return this.peer;
   }
 
-  private working(): Peer {
+  private working(): SessionPeer {
     this.lastWork = Date.now();
     return this.greeted();
   }

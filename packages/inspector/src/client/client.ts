@@ -1,19 +1,12 @@
 import type { BuiltInProjections, Frame, LiveEvent, Projected, Pull } from "../../../live/src/values.ts";
 import { Connection, type SocketClass } from "./connection.ts";
 import { type EventWindow, LogWindow } from "./event-window.ts";
-import { Http, type HttpOptions } from "./http.ts";
-import { checkClientOptions } from "./options.ts";
+import { Http } from "./http.ts";
+import { type ClientOptions, checkClientOptions } from "./options.ts";
 import { ProjectionCell } from "./projection-cell.ts";
 import { Cell, notify, type Store } from "./store.ts";
 
 const PROJECTION_NAME = /^[A-Za-z][\w.-]{0,63}$/;
-
-export interface ClientOptions extends HttpOptions {
-  /** How many events the window holds; 1,000 by default. With 0 none are fetched. */
-  capacity?: number;
-  /** By default the global one. Without one, as in Node 20, or with null, the client uses long polls. */
-  WebSocket?: SocketClass | null;
-}
 
 export interface ClientStatus {
   /** "offline" is retried. "refused" is final, as for a wrong token. */

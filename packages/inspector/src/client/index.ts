@@ -11,7 +11,8 @@ export type {
   TaskSummary,
   Usage,
 } from "../../../live/src/values.ts";
-export { type ClientOptions, type ClientStatus, createClient, type EventsListener, type LiveClient } from "./client.ts";
+export { type ClientStatus, createClient, type EventsListener, type LiveClient } from "./client.ts";
 export type { EventWindow, WindowSnapshot } from "./event-window.ts";
 export { ClientError } from "./http.ts";
+export type { ClientOptions } from "./options.ts";
 export type { Store } from "./store.ts";

@@ -1,5 +1,13 @@
 /** Checks what `createClient` is given. It uses no schema library, which would outweigh the client in a page. */
-import type { ClientOptions } from "./client.ts";
+import type { SocketClass } from "./connection.ts";
+import type { HttpOptions } from "./http.ts";
+
+export interface ClientOptions extends HttpOptions {
+  /** How many events the window holds; 1,000 by default. With 0 none are fetched. */
+  capacity?: number;
+  /** By default the global one. Without one, as in Node 20, or with null, the client uses long polls. */
+  WebSocket?: SocketClass | null;
+}
 
 const isString = (value: unknown): boolean => typeof value === "string";
 const isFunction = (value: unknown): boolean => typeof value === "function";

@@ -2,12 +2,26 @@
 import { constants } from "node:os";
 import { PassThrough, type Readable } from "node:stream";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { ExecFailure, ExecRequest } from "../../../rpc/src/protocol.ts";
-import type { CommandHost } from "./commands.ts";
+import type { ExecFailure, ExecReport, ExecRequest } from "../../../rpc/src/protocol.ts";
 import { newMark } from "./mark.ts";
 import { ProcessTree } from "./process-tree.ts";
 import { ReportQueue } from "./report-queue.ts";
 import { type ShellProcess, spawnShell } from "./spawn.ts";
+
+export interface CommandHost {
+  /** Where `/workspace` is mounted. */
+  mount: string;
+  /** What each command's environment starts from. */
+  env: NodeJS.ProcessEnv;
+  /** Resolves once the mount shows `request.rev`, and knows the mark that the command's processes will carry. */
+  before(request: ExecRequest, mark: number): Promise<void>;
+  /** `pid` also names the command's session and process group. */
+  started(exec: string, pid: number, mark: number): void;
+  /** The write barrier, for a command that was `started`. The exit is reported only after it. */
+  after(exec: string): Promise<ExecFailure | undefined>;
+  /** Rejects if the socket is down. */
+  report(exec: string, reports: ExecReport[]): Promise<void>;
+}
 
 const TIMEOUT_EXIT_CODE = 124;
 const STDIN_BUFFER_BYTES = 256 * 1024;

@@ -1,21 +1,6 @@
 /** The daemon's commands: a queue, and each one's way from `start` to an acknowledged exit. */
-import { type ExecFailure, type ExecReport, type ExecRequest, MAX_COMMANDS } from "../../../rpc/src/protocol.ts";
-import { CommandRun } from "./command-run.ts";
-
-export interface CommandHost {
-  /** Where `/workspace` is mounted. */
-  mount: string;
-  /** What each command's environment starts from. */
-  env: NodeJS.ProcessEnv;
-  /** Resolves once the mount shows `request.rev`, and knows the mark that the command's processes will carry. */
-  before(request: ExecRequest, mark: number): Promise<void>;
-  /** `pid` also names the command's session and process group. */
-  started(exec: string, pid: number, mark: number): void;
-  /** The write barrier, for a command that was `started`. The exit is reported only after it. */
-  after(exec: string): Promise<ExecFailure | undefined>;
-  /** Rejects if the socket is down. */
-  report(exec: string, reports: ExecReport[]): Promise<void>;
-}
+import { type ExecRequest, MAX_COMMANDS } from "../../../rpc/src/protocol.ts";
+import { type CommandHost, CommandRun } from "./command-run.ts";
 
 const MAX_RUNNING = 64;
 /** How long `stop` waits for barriers and acknowledgements that may never come. */

@@ -5,7 +5,6 @@ import { type Author, authorAmong } from "../replica/author.ts";
 import type { Node } from "../replica/node.ts";
 import { WAIT_FOR_DATA } from "../replica/wait.ts";
 import type { FromDriver, Mapper } from "./messages.ts";
-import type { Memo } from "./session.ts";
 
 /** The thread that flushes may not have gone to sleep by the first look. */
 const LOOKS = 3;
@@ -37,7 +36,7 @@ export class PageWriters {
   }
 
   /** Throws a `Wait` until it knows. */
-  of(node: Node, memo: Memo): Author {
+  of(node: Node, memo: { look: Look | undefined }): Author {
     if (!this.owners.any) return undefined;
     const { look } = memo;
     if (look?.authors?.has(node)) return look.authors.get(node);

@@ -1,7 +1,6 @@
 import type { Name } from "../../../dofs/src/index.ts";
-import type { Node } from "./node.ts";
 
-export interface Entry {
+export interface Entry<Node> {
   readonly name: Name;
   /** Undefined when the name is known to be missing. */
   node: Node | undefined;
@@ -15,10 +14,10 @@ export interface Entry {
 export const FIRST_COOKIE = 3;
 
 /** What a replica knows of one directory's entries. */
-export class Directory {
-  readonly byName = new Map<Name, Entry>();
+export class Directory<Node> {
+  readonly byName = new Map<Name, Entry<Node>>();
   /** By rising cookie. Entries with no node linger until there are enough of them to sweep. */
-  inOrder: Entry[] = [];
+  inOrder: Entry<Node>[] = [];
   /** How many entries have a node. */
   count = 0;
   complete = false;
@@ -34,7 +33,7 @@ export class Directory {
     return this.complete || name <= this.listedTo || this.byName.has(name);
   }
 
-  set(name: Name, node: Node | undefined): Entry {
+  set(name: Name, node: Node | undefined): Entry<Node> {
     let entry = this.byName.get(name);
     if (!entry) {
       entry = { name, node: undefined, cookie: 0, batch: 0 };
@@ -51,7 +50,7 @@ export class Directory {
   }
 
   /** Forgets a missing name that the listing already accounts for. The caller knows that it is not pending. */
-  prune(entry: Entry): void {
+  prune(entry: Entry<Node>): void {
     const covered = this.complete || entry.name <= this.listedTo;
     if (covered && !entry.node && this.byName.get(entry.name) === entry) this.byName.delete(entry.name);
   }

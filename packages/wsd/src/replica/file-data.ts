@@ -16,23 +16,10 @@ import {
 import type { Cache, Extent } from "./cache.ts";
 import type { ChunkFetcher } from "./chunk-fetcher.ts";
 import { compactContent } from "./compact.ts";
+import { type Draft, HOLE, type Window } from "./draft.ts";
 import type { Node } from "./node.ts";
 
-const HOLE = null;
 const NO_BYTES = Buffer.alloc(0);
-
-/** Bytes written here, a chunk shared with another file, or a hole. */
-type Window = Extent | Hash | typeof HOLE;
-
-/** The changes to a file since its content was last sealed. */
-export interface Draft {
-  size: number;
-  windows: Map<number, Window>;
-  /** The sealed content's windows from this one on were cut off. */
-  cutAt: number;
-  /** How many windows hold data. */
-  filled: number;
-}
 
 const isExtent = (window: Window | undefined): window is Extent => typeof window === "object" && window !== HOLE;
 

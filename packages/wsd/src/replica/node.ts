@@ -6,13 +6,27 @@ import {
   isDirectory,
   MAX_DEPTH,
   type Name,
+  type Operation,
   type rules,
   type Time,
   type Xattr,
 } from "../../../dofs/src/index.ts";
+import type { Author } from "./author.ts";
 import { Directory, type Entry } from "./directory.ts";
-import type { Draft } from "./file-data.ts";
-import type { Queued } from "./queue.ts";
+import type { Draft } from "./draft.ts";
+
+/** An operation whose content and tags are filled in when it is sealed. */
+export interface Queued {
+  operation: Operation | undefined;
+  author: Author;
+  node: Node;
+  /** The directories that the operation names. */
+  dirs: Node[];
+  /** For an unlink or a rename: what it destroys, and that node's content unless an earlier open write decides it. */
+  victim?: { node: Node; content: Content | undefined };
+  /** For a create: later operations name the node, so the create cannot be left out. */
+  needed?: boolean;
+}
 
 /** An inode as this replica sees it: the authority's row with the local changes on top. */
 export class Node implements rules.TreeNode {
@@ -27,7 +41,7 @@ export class Node implements rules.TreeNode {
   nlink = 0;
   /** Writes since `content` was last sealed. */
   draft: Draft | undefined = undefined;
-  readonly entries: Directory | undefined;
+  readonly entries: Directory<Node> | undefined;
   /** The latest name. It outlives a delete, so that the authority can be told where to bring the inode back. */
   parent: Node | undefined = undefined;
   name: Name = "";
@@ -78,7 +92,7 @@ export class Node implements rules.TreeNode {
   }
 
   /** For a change made here, which also makes this the child's latest name. */
-  setEntry(name: Name, child: Node | undefined): Entry {
+  setEntry(name: Name, child: Node | undefined): Entry<Node> {
     if (!this.entries) throw new FsError("ENOTDIR");
     if (child) {
       child.parent = this;

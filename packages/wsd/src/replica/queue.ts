@@ -16,20 +16,7 @@ import type { Author } from "./author.ts";
 import type { Extent } from "./cache.ts";
 import type { Entry } from "./directory.ts";
 import type { FileData } from "./file-data.ts";
-import type { Node } from "./node.ts";
-
-/** An operation whose content and tags are filled in when it is sealed. */
-export interface Queued {
-  operation: Operation | undefined;
-  author: Author;
-  node: Node;
-  /** The directories that the operation names. */
-  dirs: Node[];
-  /** For an unlink or a rename: what it destroys, and that node's content unless an earlier open write decides it. */
-  victim?: { node: Node; content: Content | undefined };
-  /** For a create: later operations name the node, so the create cannot be left out. */
-  needed?: boolean;
-}
+import type { Node, Queued } from "./node.ts";
 
 export interface SealedOperation extends Queued {
   operation: Operation;
@@ -42,7 +29,7 @@ export interface Batch {
   operations: SealedOperation[];
   bytes: number;
   /** What can be forgotten once the authority has the batch. */
-  removedEntries: [Node, Entry][];
+  removedEntries: [Node, Entry<Node>][];
   removedNodes: Node[];
 }
 
@@ -60,7 +47,7 @@ export class Queue {
   bytes = 0;
   /** Who the next changes come from. */
   author: Author = undefined;
-  removedEntries: [Node, Entry][] = [];
+  removedEntries: [Node, Entry<Node>][] = [];
   private removedNodes: Node[] = [];
   private queued: Queued[] = [];
   /** The last create or write in the queue. */

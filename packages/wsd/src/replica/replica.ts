@@ -171,7 +171,7 @@ export class Replica {
     throw WAIT_FOR_DATA;
   }
 
-  list(dir: Node): Directory {
+  list(dir: Node): Directory<Node> {
     if (!dir.entries) throw new FsError("ENOTDIR");
     if (dir.entries.complete) return dir.entries;
     this.wants.listing(dir);

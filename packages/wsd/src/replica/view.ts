@@ -162,7 +162,7 @@ export class View {
     if (changed || oldContent) this.observer?.nodeChanged(node, oldContent);
   }
 
-  private setEntry(dir: Node, entries: Directory, name: Name, child: InodeId): void {
+  private setEntry(dir: Node, entries: Directory<Node>, name: Name, child: InodeId): void {
     const entry = entries.byName.get(name);
     const row = this.rows.get(child);
     if (entry?.node?.local) return;

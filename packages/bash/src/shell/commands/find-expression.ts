@@ -2,20 +2,9 @@ import { isDirectory, isFile, PERMISSION_BITS } from "../../../../dofs/src/model
 import { splitPath } from "../../paths.ts";
 import type { FileInfo } from "../../protocol.ts";
 import { ifPresent } from "../file-error.ts";
-import { formatVisit, typeLetter } from "./find-format.ts";
+import { formatVisit, typeLetter, type Visit } from "./find-format.ts";
 import { compileGlob, compilePatterns, type Dialect } from "./patterns.ts";
 import { type Invocation, ToolError } from "./tool.ts";
-
-export interface Visit {
-  /** The operand that the walk began at. */
-  start: string;
-  shown: string;
-  path: string;
-  name: string;
-  info: FileInfo;
-  depth: number;
-  pruned: boolean;
-}
 
 /** Most answer at once, and a promise for each would cost more than the test. */
 type Test = (visit: Visit) => boolean | Promise<boolean>;

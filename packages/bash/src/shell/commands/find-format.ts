@@ -11,9 +11,19 @@ import {
 } from "../../../../dofs/src/model.ts";
 import type { FileInfo } from "../../protocol.ts";
 import { decodeText } from "../text.ts";
-import type { Visit } from "./find-expression.ts";
 import { modeText } from "./stat.ts";
 import { ToolError } from "./tool.ts";
+
+export interface Visit {
+  /** The operand that the walk began at. */
+  start: string;
+  shown: string;
+  path: string;
+  name: string;
+  info: FileInfo;
+  depth: number;
+  pruned: boolean;
+}
 
 const TYPE_LETTERS = new Map([
   [S_IFDIR, "d"],

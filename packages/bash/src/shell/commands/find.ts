@@ -2,7 +2,8 @@ import { isDirectory, isSymlink } from "../../../../dofs/src/model.ts";
 import { joinPath, splitPath } from "../../paths.ts";
 import type { FileInfo } from "../../protocol.ts";
 import { FileError, ifPresent } from "../file-error.ts";
-import { Expression, type Visit } from "./find-expression.ts";
+import { Expression } from "./find-expression.ts";
+import type { Visit } from "./find-format.ts";
 import type { Invocation, Tool } from "./tool.ts";
 
 export const find: Tool = {

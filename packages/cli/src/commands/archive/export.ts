@@ -3,7 +3,7 @@ import { access, constants, lstat, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
-import type { Behind } from "../../../../history/src/types.ts";
+import type { Behind } from "../../../../workspace/src/index.ts";
 import { warnIfBehind } from "../../client/behind.ts";
 import { withClient } from "../../client/connect.ts";
 import { remotePath } from "../../client/files.ts";

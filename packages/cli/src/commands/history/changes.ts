@@ -1,5 +1,5 @@
 /** How a changed path is shown, as in `git diff --name-status`. */
-import type { DiffChange } from "../../../../history/src/types.ts";
+import type { DiffChange } from "../../../../workspace/src/index.ts";
 import { paint, printable } from "../../terminal.ts";
 
 const MARKS = {

@@ -1,4 +1,4 @@
-import type { DiffChange, DiffResult, LogEntry } from "../../../../history/src/types.ts";
+import type { DiffChange, DiffResult, LogEntry } from "../../../../workspace/src/index.ts";
 import type { Client } from "../../client/client.ts";
 import { withClient } from "../../client/connect.ts";
 import { defineCommand, optionsOf } from "../../command.ts";

@@ -1,4 +1,4 @@
-import type { ForkProgress, ForkResult } from "../../../../history/src/types.ts";
+import type { ForkProgress, ForkResult } from "../../../../workspace/src/index.ts";
 import { warnIfBehind } from "../../client/behind.ts";
 import type { Client } from "../../client/client.ts";
 import { withClient } from "../../client/connect.ts";

@@ -1,4 +1,4 @@
-import type { LogEntry } from "../../../../history/src/types.ts";
+import type { LogEntry } from "../../../../workspace/src/index.ts";
 import { withClient } from "../../client/connect.ts";
 import { defineCommand, optionsOf } from "../../command.ts";
 import { formatTime, paint, print, printable, printJson } from "../../terminal.ts";

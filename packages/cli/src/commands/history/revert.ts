@@ -1,4 +1,4 @@
-import type { RevertResult, UndoResult } from "../../../../history/src/types.ts";
+import type { RevertResult, UndoResult } from "../../../../workspace/src/index.ts";
 import type { Client } from "../../client/client.ts";
 import { withClient } from "../../client/connect.ts";
 import { defineCommand, optionsOf } from "../../command.ts";

@@ -1,4 +1,4 @@
-import type { Snapshot } from "../../../../history/src/types.ts";
+import type { Snapshot } from "../../../../workspace/src/index.ts";
 import { type Client, segment } from "../../client/client.ts";
 import { withClient } from "../../client/connect.ts";
 import { defineCommand, optionsOf } from "../../command.ts";

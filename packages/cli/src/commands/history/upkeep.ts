@@ -1,4 +1,4 @@
-import type { FsckProblem } from "../../../../history/src/types.ts";
+import type { FsckProblem } from "../../../../workspace/src/index.ts";
 import { withClient } from "../../client/connect.ts";
 import { defineCommand, optionsOf } from "../../command.ts";
 import { failAfterResult, formatBytes, plural, print, printable, printJson } from "../../terminal.ts";
