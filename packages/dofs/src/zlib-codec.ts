@@ -3,7 +3,8 @@ import type { Codec } from "./codec.ts";
 /** The part of `node:zlib` that is used. The caller brings it, since not every runtime has it. */
 export interface Zlib {
   deflateRawSync(bytes: Uint8Array, options: object): Uint8Array;
-  inflateRawSync(bytes: Uint8Array, options: object): Uint8Array;
+  /** It may stop early, once it has `chunkSize` bytes. */
+  inflateRawSync(bytes: Uint8Array, options: { maxOutputLength: number; chunkSize: number }): Uint8Array;
 }
 
 /** workerd grows its output in fixed steps, and fails if the next step would pass the limit, however little it needs. */
