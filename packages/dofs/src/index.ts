@@ -9,7 +9,7 @@ export * from "./event-log.ts";
 export type { PathChange } from "./history/comparison.ts";
 export type { DiffOptions, DiffPage } from "./history/diff.ts";
 export * from "./history/fork.ts";
-export type { Checkpoint, History, RevisionHold } from "./history/history.ts";
+export type { Checkpoint, History, PinnedRevision } from "./history/history.ts";
 export type { JobChange, JobResult } from "./history/job.ts";
 export { isUndoId } from "./history/job-runner.ts";
 export { inodeAt, type PastTree } from "./history/past-tree.ts";

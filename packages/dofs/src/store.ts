@@ -1,7 +1,6 @@
 import type { Codec } from "./codec.ts";
 import { contentTag, EMPTY_CONTENT } from "./content.ts";
 import { FsError } from "./errors.ts";
-import { IMPORTING } from "./history/fork.ts";
 import { History } from "./history/history.ts";
 import { DEFAULT_MAX_BYTES } from "./limits.ts";
 import {
@@ -29,7 +28,7 @@ import { Dirents, type ListedEntry } from "./tables/dirents.ts";
 import { Events } from "./tables/events.ts";
 import { Inodes } from "./tables/inodes.ts";
 import { Jobs } from "./tables/jobs.ts";
-import { Meta } from "./tables/meta.ts";
+import { IMPORTING, Meta } from "./tables/meta.ts";
 import { PastRows } from "./tables/past-rows.ts";
 import { Points } from "./tables/points.ts";
 import { Replicas } from "./tables/replicas.ts";

@@ -1,7 +1,7 @@
 import { pathOf } from "./commit-record.ts";
 import { checkContent, chunkAt, EMPTY_CONTENT } from "./content.ts";
 import { FsError } from "./errors.ts";
-import { sameState, weightOf } from "./history/past-tree.ts";
+import { sameState, weightOf } from "./inode-state.ts";
 import { CHUNK_SIZE, IDS_PER_LEASE } from "./limits.ts";
 import {
   type Attributes,

@@ -9,7 +9,7 @@ import {
   FsError,
   type Hash,
   type Origin,
-  type RevisionHold,
+  type PinnedRevision,
   type StoredChunk,
 } from "../../dofs/src/index.ts";
 import type { PartHost } from "../../exec/src/part.ts";
@@ -63,7 +63,7 @@ class Copy {
   constructor(
     private readonly host: PartHost<HistoryOptions>,
     private readonly request: ForkRequest,
-    private readonly pin: RevisionHold,
+    private readonly pin: PinnedRevision,
   ) {}
 
   async run(origin: Origin): Promise<ForkResult> {

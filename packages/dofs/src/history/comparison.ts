@@ -1,9 +1,11 @@
 /** Turns the rows that differ between two trees into changes by path. */
+
+import { sameState } from "../inode-state.ts";
 import { MAX_ANCESTORS } from "../limits.ts";
 import { fileType, type Inode, type InodeId, isDirectory, type Name, NO_INODE } from "../model.ts";
 import type { EntryKey } from "../tables/past-rows.ts";
 import type { Descent } from "./diff-cursor.ts";
-import { type PastTree, sameState } from "./past-tree.ts";
+import type { PastTree } from "./past-tree.ts";
 
 export type ComparedTree = Pick<PastTree, "inode" | "childId" | "pathOf" | "namesOf" | "list">;
 

@@ -5,12 +5,10 @@
 import { FsError } from "../errors.ts";
 import { type Hash, type Inode, type InodeId, type Name, NO_INODE, type Origin, type Revision } from "../model.ts";
 import type { Store } from "../store.ts";
+import { IMPORTING } from "../tables/meta.ts";
 import type { EntryKey } from "../tables/past-rows.ts";
 import { MissingChunksError } from "../transaction.ts";
-import type { RevisionHold } from "./history.ts";
-
-/** The meta key that is set while a store holds part of a fork. Its tree must not be served then. */
-export const IMPORTING = "importing";
+import type { PinnedRevision } from "./history.ts";
 
 /** Inodes come first, then entries. */
 export type ForkCursor = { inode: InodeId } | { entry: EntryKey };
@@ -34,7 +32,7 @@ interface ImportState {
 const FIRST: ForkCursor = { inode: NO_INODE };
 const PAGE_ROWS = 1000;
 
-export function exportPage(store: Store, pin: RevisionHold, cursor: ForkCursor = FIRST, rows = PAGE_ROWS): ForkPage {
+export function exportPage(store: Store, pin: PinnedRevision, cursor: ForkCursor = FIRST, rows = PAGE_ROWS): ForkPage {
   const tree = store.history.pinned(pin);
   const { nextId } = store.events.head();
   const source = { identity: store.identity, rev: pin.rev, nextId, lastLease: store.replicas.lastLease };

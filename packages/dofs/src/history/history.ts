@@ -1,10 +1,10 @@
 import { decodeName } from "../bytes.ts";
 import { FsError } from "../errors.ts";
 import type { Name, Origin, Revision } from "../model.ts";
-import type { Store } from "../store.ts";
 import type { CheckpointKind } from "../tables/checkpoints.ts";
 import type { Snapshot } from "../tables/points.ts";
 import { type DiffOptions, type DiffPage, diff } from "./diff.ts";
+import type { HistoryStore } from "./history-store.ts";
 import type { JobResult } from "./job.ts";
 import { JobRunner } from "./job-runner.ts";
 import { lookUp, PastTree } from "./past-tree.ts";
@@ -29,7 +29,7 @@ export interface Checkpoint {
 }
 
 /** A revision kept readable, with its chunks, for work that spans `await`s. */
-export interface RevisionHold {
+export interface PinnedRevision {
   rev: Revision;
   holder: string;
 }
@@ -45,7 +45,7 @@ const PATHS_LOGGED = 10;
 export class History {
   private readonly runner: JobRunner;
 
-  constructor(private readonly store: Store) {
+  constructor(private readonly store: HistoryStore) {
     this.runner = new JobRunner(store);
   }
 
@@ -101,20 +101,20 @@ export class History {
   }
 
   /** Holds a point until `unpin`, a restart or an hour after its last use, even if its snapshot is deleted. */
-  pin(point: Point = NOW): RevisionHold {
+  pin(point: Point = NOW): PinnedRevision {
     const pin = { rev: this.resolve(point), holder: this.store.points.newHolder() };
     this.store.points.pin(pin.rev, pin.holder);
     return pin;
   }
 
   /** The tree at a pin, which this renews. */
-  pinned({ rev, holder }: RevisionHold): PastTree {
+  pinned({ rev, holder }: PinnedRevision): PastTree {
     checkRetained(this.store, rev);
     this.store.points.pin(rev, holder);
     return new PastTree(this.store.past, rev);
   }
 
-  unpin({ rev, holder }: RevisionHold): void {
+  unpin({ rev, holder }: PinnedRevision): void {
     this.store.points.unpin(rev, holder);
     if (rev !== this.store.rev) this.store.garbage.raise();
   }

@@ -1,9 +1,9 @@
 /** Runs restores and undos, one at a time, in steps. A step's commits and the job's progress are one transaction. */
 import { FsError } from "../errors.ts";
 import type { Origin } from "../model.ts";
-import type { Store } from "../store.ts";
 import type { Run } from "../tables/checkpoints.ts";
 import { byPath } from "./diff.ts";
+import type { HistoryStore } from "./history-store.ts";
 import type { Job, JobResult, Task } from "./job.ts";
 import { STEP_WORK, Step } from "./job-step.ts";
 import { endOf } from "./point.ts";
@@ -21,7 +21,7 @@ class Rollback extends Error {
 }
 
 export class JobRunner {
-  constructor(private readonly store: Store) {}
+  constructor(private readonly store: HistoryStore) {}
 
   add(task: Task, request: unknown, origin: Origin): string {
     const { store } = this;

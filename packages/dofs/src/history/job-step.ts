@@ -1,8 +1,8 @@
 /** One bounded step of a restore or an undo, within one commit. */
 import type { Revision } from "../model.ts";
-import type { Store } from "../store.ts";
 import type { Transaction } from "../transaction.ts";
 import { walkChangedRows } from "./changed-rows.ts";
+import type { HistoryStore } from "./history-store.ts";
 import type { Job, UndoTask } from "./job.ts";
 import { OwnView } from "./own-view.ts";
 import { PastTree } from "./past-tree.ts";
@@ -26,7 +26,7 @@ export class Step {
   private characters: number;
 
   constructor(
-    private readonly store: Store,
+    private readonly store: HistoryStore,
     private readonly tx: Transaction,
     private readonly job: Job,
     private readonly work: number,

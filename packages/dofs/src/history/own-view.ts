@@ -4,13 +4,14 @@
  */
 import { pathOf } from "../commit-record.ts";
 import { sameContent } from "../content.ts";
+import { sameState, weightOf } from "../inode-state.ts";
 import { type Inode, type InodeId, isDirectory, type Name, NO_INODE, type Revision } from "../model.ts";
 import { entryKey } from "../tables/changes.ts";
 import type { Run } from "../tables/checkpoints.ts";
 import type { Tables } from "../tables/tables.ts";
 import { type KeyPosition, type RowVisitor, walkKeys } from "./changed-rows.ts";
 import type { ComparedTree } from "./comparison.ts";
-import { PastTree, sameState, weightOf } from "./past-tree.ts";
+import { PastTree } from "./past-tree.ts";
 
 type End = "before" | "after";
 

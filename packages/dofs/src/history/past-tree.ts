@@ -1,42 +1,14 @@
 import { encodeName } from "../bytes.ts";
 import { pathOf } from "../commit-record.ts";
-import { sameContent } from "../content.ts";
-import {
-  type Inode,
-  type InodeId,
-  isDirectory,
-  type Name,
-  NO_INODE,
-  type Revision,
-  ROOT,
-  sameXattrs,
-} from "../model.ts";
+import { weightOf } from "../inode-state.ts";
+import { type Inode, type InodeId, isDirectory, type Name, NO_INODE, type Revision, ROOT } from "../model.ts";
 import { entryKey } from "../tables/changes.ts";
 import type { ListedEntry } from "../tables/dirents.ts";
 import type { EntryKey, EntryVersion, InodeVersion, PastRows } from "../tables/past-rows.ts";
 import type { TreeReader } from "../transaction.ts";
 
 const CACHE_WEIGHT = 16_384;
-/** A chunk list this long takes about as much memory and time as one more row. */
-const CHUNKS_PER_ROW = 16;
-const XATTR_BYTES_PER_ROW = 2048;
 const PAGE_WEIGHT = 2048;
-
-/** What holding an inode costs, in small rows. Steps are bounded by this, since one row can pass a megabyte. */
-export function weightOf(inode: Inode | undefined): number {
-  if (!inode) return 1;
-  const xattrBytes = inode.xattrs.reduce((sum, [name, value]) => sum + name.length + value.length, 0);
-  return 1 + Math.floor(inode.content.chunks.length / CHUNKS_PER_ROW + xattrBytes / XATTR_BYTES_PER_ROW);
-}
-
-/** Equal in all but names, link count and times. */
-export const sameState = (a: Inode, b: Inode): boolean =>
-  a.mode === b.mode &&
-  a.uid === b.uid &&
-  a.gid === b.gid &&
-  a.rdev === b.rdev &&
-  sameXattrs(a.xattrs, b.xattrs) &&
-  sameContent(a.content, b.content);
 
 /** What the names lead to from the root, with no symlink followed. */
 export const lookUp = (tree: TreeReader, names: readonly Name[]): Inode | undefined =>

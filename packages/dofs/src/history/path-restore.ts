@@ -1,12 +1,13 @@
 /** Makes one path, and all below it, what it was at a revision. No name outside it changes. */
 import { FsError } from "../errors.ts";
+import { sameState } from "../inode-state.ts";
 import { fileType, type Inode, type InodeId, isDirectory, type Name, NO_INODE, ROOT } from "../model.ts";
 import { parseKey } from "../tables/changes.ts";
 import type { Tables } from "../tables/tables.ts";
 import type { Transaction } from "../transaction.ts";
-import { type PastTree, sameState } from "./past-tree.ts";
+import type { PastTree } from "./past-tree.ts";
+import { isRenewed } from "./renewed-time.ts";
 import type { UndoConflict } from "./revert.ts";
-import { isRenewed } from "./review.ts";
 
 /** A live directory being made equal to a past one, or emptied if `source` is `NO_INODE`. Names up to `after` are done. */
 export type Frame = [source: InodeId, target: InodeId, after: Name];

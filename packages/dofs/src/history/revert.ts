@@ -1,6 +1,7 @@
 /** Takes back what happened between two revisions, wherever the live tree still has it. */
 import { sameContent } from "../content.ts";
 import { FsError } from "../errors.ts";
+import { sameState } from "../inode-state.ts";
 import { MAX_ANCESTORS } from "../limits.ts";
 import {
   compareTimes,
@@ -16,8 +17,8 @@ import type { EntryKey } from "../tables/past-rows.ts";
 import type { Transaction } from "../transaction.ts";
 import type { RowVisitor } from "./changed-rows.ts";
 import type { ComparedTree } from "./comparison.ts";
-import { inodeAt, type PastTree, sameState } from "./past-tree.ts";
-import { isRenewed } from "./review.ts";
+import { inodeAt, type PastTree } from "./past-tree.ts";
+import { isRenewed } from "./renewed-time.ts";
 import type { Selection } from "./selection.ts";
 
 /**

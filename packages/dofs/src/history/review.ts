@@ -1,33 +1,16 @@
 /** The last part of a job: a walk over its own changes, which lists them and gives replaced files the present time. */
 import { sameContent } from "../content.ts";
-import { compareTimes, type Inode, isDirectory, type Origin, type Time, timeFromMs } from "../model.ts";
-import type { Store } from "../store.ts";
+import { compareTimes, isDirectory, type Origin } from "../model.ts";
 import type { Run } from "../tables/checkpoints.ts";
 import type { PathChange } from "./comparison.ts";
 import { isFinished, readPage } from "./diff.ts";
+import type { HistoryStore } from "./history-store.ts";
 import type { JobChange, Review } from "./job.ts";
 import { inodeAt, PastTree } from "./past-tree.ts";
+import { renewedTime } from "./renewed-time.ts";
 
 const MAX_CHANGES = 1000;
 const MAX_CHANGE_CHARACTERS = 160 * 1024;
-const NS_PER_MS = 1_000_000;
-
-/** One nanosecond past a whole millisecond, which is how a later job knows such a time. */
-function renewedTime(ms: number): Time {
-  const [seconds, nanoseconds] = timeFromMs(Math.floor(ms));
-  return [seconds, nanoseconds + 1];
-}
-
-/**
- * Whether a job gave the file its time, and it already has the old bytes in the old place. A second restore must not
- * take that time back, since no build may have run in between.
- */
-export const isRenewed = (live: Inode, old: Inode): boolean =>
-  live.mtime[1] % NS_PER_MS === 1 &&
-  !isDirectory(live) &&
-  live.parent === old.parent &&
-  live.name === old.name &&
-  sameContent(live.content, old.content);
 
 export function beginReview(runs: readonly Run[], ms: number): Review {
   const place = { from: runs[0]?.before ?? 0, to: runs.at(-1)?.after ?? 0, walked: runs.length === 0 };
@@ -35,7 +18,7 @@ export function beginReview(runs: readonly Run[], ms: number): Review {
 }
 
 /** Does one page, in at most one commit. Returns whether the review is finished. */
-export function advanceReview(store: Store, origin: Origin, runs: Run[], review: Review, work: number): boolean {
+export function advanceReview(store: HistoryStore, origin: Origin, runs: Run[], review: Review, work: number): boolean {
   const start = new PastTree(store.past, review.place.from);
   // A directory that moved to a free path replaced nothing, however much it holds.
   const expand = (path: string): boolean => inodeAt(start, path) !== undefined;

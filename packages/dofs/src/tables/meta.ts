@@ -1,5 +1,8 @@
 import type { Sql } from "../sql.ts";
 
+/** The meta key that is set while a store holds part of a fork. Its tree must not be served then. */
+export const IMPORTING = "importing";
+
 /** Single values by name. It holds the schema versions, so it exists before any migration. */
 export class Meta {
   constructor(private readonly sql: Sql) {

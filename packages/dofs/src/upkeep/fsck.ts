@@ -1,7 +1,7 @@
 /** Checks that the tree is valid, and that every chunk that is named is stored and sound. */
 import { verifyChunk } from "../codec.ts";
 import { FsError } from "../errors.ts";
-import type { RevisionHold } from "../history/history.ts";
+import type { PinnedRevision } from "../history/history.ts";
 import type { PastTree } from "../history/past-tree.ts";
 import { NOW, type Point } from "../history/point.ts";
 import { type Hash, type Inode, type InodeId, isDirectory, type Name, NO_INODE, ROOT, WORKSPACE } from "../model.ts";
@@ -54,7 +54,7 @@ class Check {
 
   constructor(
     private readonly store: Store,
-    private readonly pin: RevisionHold,
+    private readonly pin: PinnedRevision,
   ) {
     this.tree = store.history.pinned(pin);
   }
