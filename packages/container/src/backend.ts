@@ -12,11 +12,11 @@ export type { ContainerBackendOptions };
 const DESCRIPTION =
   "A Linux container with bash and its installed programs, such as git and npm. Only /workspace outlasts it. The first command has to start it.";
 const POLL_MS = 100;
-/** How long a running container may be without its daemon before it is in doubt. */
+/** After this long with no daemon, we ask the platform whether a container that seems to run has really ended. */
 const DOUBT_AFTER = { startMs: 30_000, dropMs: 5000 };
 const STOP_PATIENCE_MS = 60_000;
 const FAILED_START_PATIENCE_MS = 2000;
-/** The alarm is set this much late, so that most uses need not write a new time. */
+/** The idle alarm is set this much later than needed, so that most commands need not write a new time. */
 const IDLE_SLACK = 1.1;
 /** The platform's own timeout is only a backstop. It must outlast an alarm that comes late. */
 const BACKSTOP_MS = 5 * 60_000;
@@ -69,7 +69,7 @@ export class ContainerBackend extends DaemonBackend {
     await this.host?.core.alarms.clear(this.alarm);
   }
 
-  /** A container that never dialled in would fail the next try too. */
+  /** Stops a container whose daemon never connected. Left running, it would fail the next command too. */
   protected override async startFailed(): Promise<void> {
     await this.stop(FAILED_START_PATIENCE_MS);
   }
@@ -103,7 +103,7 @@ export class ContainerBackend extends DaemonBackend {
     return false;
   }
 
-  /** Spares the commands of a container that is gone the wait for a daemon that cannot come back. */
+  /** Fails the running commands as soon as the container is gone, since its daemon cannot reconnect. */
   private async noticeCrash(channel: DaemonChannel): Promise<void> {
     const since = Date.now();
     while (channel.busy && channel.graceLeft > 0) {

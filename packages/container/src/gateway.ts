@@ -7,15 +7,15 @@ export const GATEWAY_URL = `http://${GATEWAY_HOST}/c/container`;
 const SYNC_URL = `${GATEWAY_URL}/sync`;
 
 export interface GatewayProps {
-  /** The object's id. The platform carries it, so the container cannot name another. */
+  /** The object's id. The platform attaches it to each request, so a container cannot reach another workspace. */
   id: string;
 }
 
-/** An id is valid only in the namespace that made it, which saves the user from naming a binding. */
+/** Tries each binding, since an id is valid only in the namespace that made it. So the user need not name one. */
 function findObject(exports: object, id: string): DurableObjectStub {
   const refusals: unknown[] = [];
   for (const value of Object.values(exports)) {
-    // Any name is a method of a service binding, so only the type tells a namespace from one.
+    // A service binding seems to have every method, so only its type tells it from a namespace.
     if (!Object.prototype.toString.call(value).endsWith("DurableObjectNamespace]")) continue;
     const namespace: DurableObjectNamespace = value;
     try {

@@ -15,7 +15,7 @@ export class ContainerInstance {
     private readonly inactivityMs: number,
   ) {}
 
-  /** True before the container is ready. */
+  /** True from the moment it is started, even before it is ready. */
   get running(): boolean {
     return this.ctx.container?.running ?? false;
   }
@@ -27,7 +27,7 @@ export class ContainerInstance {
     await this.container.setInactivityTimeout(this.inactivityMs);
   }
 
-  /** Takes over a running container. What an earlier run of the object set does not last. */
+  /** Takes over a running container. Its settings are applied again, since they lapse when the object restarts. */
   async adopt(): Promise<void> {
     await Promise.all([this.openGateway(), this.container.setInactivityTimeout(this.inactivityMs)]);
   }

@@ -102,7 +102,7 @@ export class Alarms {
     }
   }
 
-  /** The retry is stored first, so that a handler that is cut short runs again. */
+  /** Stores a retry time before calling the handler, so that it runs again if the object dies halfway. */
   private async run(name: string): Promise<void> {
     const retry = this.now() + RETRY_MS;
     this.write(name, retry);
@@ -119,7 +119,7 @@ export class Alarms {
       const current = await this.clock.getAlarm();
       const armed = this.get(ARMED);
       if (current !== null && current !== armed) this.write(USER, current);
-      // An alarm that is gone before its time was deleted by the user. While one runs, it also reads as null.
+      // If the alarm vanished before it was due, the user deleted it. It also reads as null while it fires.
       if (current === null && !this.firing && armed !== undefined && armed > this.now()) this.write(USER, undefined);
       change?.();
       const [first] = this.sql.query<{ name: string; time: number }>(
@@ -132,7 +132,7 @@ export class Alarms {
         return;
       }
       if (first.time !== current) await this.clock.setAlarm(Math.max(1, first.time));
-      // The platform moves a time in the past up to the present.
+      // Read it back, because the platform changes a time in the past to the present.
       this.write(ARMED, (await this.clock.getAlarm()) ?? first.time);
     };
     const result = this.arming.then(step, step);

@@ -42,7 +42,7 @@ export class Core {
   readonly store: Store;
   readonly chunks: ChunkStore;
   readonly alarms: Alarms;
-  /** Each is awaited before commit events are dropped, so that whatever folds the log can catch up. */
+  /** Each is awaited before events are dropped from the log, so that projections and watchers can read them first. */
   readonly beforeArchive = new Set<(through?: number, kind?: string) => void | Promise<void>>();
   private readonly lifetime = new AbortController();
 

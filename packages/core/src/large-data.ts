@@ -28,7 +28,7 @@ export class LargeData {
     migrate(core.sql, "events", MIGRATIONS);
   }
 
-  /** What goes in the log. Data that looks like a reference is stored by hash too, so none can be forged. */
+  /** Returns what to log. User data shaped like `StoredData` goes into chunks too, so nobody can forge a reference. */
   async pack(json: Uint8Array, pin: Pin): Promise<unknown> {
     if (!isLarge(json)) {
       const data: unknown = JSON.parse(new TextDecoder().decode(json));

@@ -4,7 +4,7 @@ import { WorkspaceError } from "./errors.ts";
 import type { WorkspaceNamespace } from "./storage-options.ts";
 
 export interface ForkOffer {
-  /** Names this try, so that a page from an earlier one is refused. */
+  /** Identifies this attempt at the fork, so that a late page from an earlier attempt is refused. */
   attempt: string;
   parent: string;
   origin: Origin;
@@ -22,7 +22,7 @@ export interface ForkTargetCalls {
 
 export type PeerCalls = ForkTargetCalls & RegistryCalls;
 
-/** It sits on `history`, outside the public type, since `stub()` is the one way into another object. */
+/** Other objects can reach us only through `stub()`, so this method rides on `history`, hidden from its type. */
 export interface PeerEntry {
   _peer(method: keyof PeerCalls, values: unknown[]): Promise<unknown>;
 }

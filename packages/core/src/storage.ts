@@ -57,7 +57,7 @@ export class CountingSql implements Sql {
   }
 }
 
-/** Drops the workspace's tables and leaves the user's. An object with nothing else in it is emptied, to end its bill. */
+/** Drops our tables and keeps the user's. If nothing else is left, it empties the object, which ends its billing. */
 export async function eraseWorkspace(storage: WorkspaceStorage, sql: Sql): Promise<void> {
   const tables = (): string[] =>
     sql

@@ -8,9 +8,9 @@ import type { Origin } from "../../dofs/src/index.ts";
 import { invalid } from "./arguments.ts";
 import type { EventInput, EventReceipt, EventSchema } from "./types.ts";
 
-/** The JSON of one call's events. It is all in memory at once. */
+/** The limit on the JSON of one call's events, since all of it is in memory at once. */
 export const MAX_APPEND_BYTES = 8 * 1024 * 1024;
-/** About the most that the log holds of large data. */
+/** Roughly the largest reference that the log stores in place of large data. */
 const REFERENCE_BYTES = 2048;
 
 type Versioned = EventInput & { version: number };
@@ -44,7 +44,7 @@ export class Appender {
   private async write(events: Versioned[], origin: Origin): Promise<EventReceipt[]> {
     const { store, chunks, closed } = this.core;
     closed.throwIfAborted();
-    // What a half-copied fork stored would be lost when it is made again.
+    // Refuse in a half-copied fork: retrying the fork would erase these events.
     store.checkWhole();
     const encoded: [Versioned, Uint8Array][] = [];
     let bytes = 0;
@@ -56,7 +56,7 @@ export class Appender {
         throw new WorkspaceError("E2BIG", `one call appends at most ${MAX_APPEND_BYTES} bytes; put more in a file`);
       }
     }
-    // Large data finds its own room, which may be in a bucket.
+    // Count only the reference for large data. Its chunks are checked as they are stored, perhaps in a bucket.
     const logged = encoded.reduce((sum, [, json]) => sum + (isLarge(json) ? REFERENCE_BYTES : json.length), 0);
     await chunks.makeRoom(logged);
     closed.throwIfAborted();

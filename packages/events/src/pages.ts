@@ -8,10 +8,10 @@ import { breathe } from "../../vfs/src/committer.ts";
 import { readable } from "./query.ts";
 import type { EventPage, EventQuery, WorkspaceEvent } from "./types.ts";
 
-/** A page ends once it has loaded this much data that is stored by hash. */
+/** A page ends once it has loaded this much large data from chunks. */
 const LARGE_BYTES_PER_PAGE = 4 * 1024 * 1024;
 
-/** A cursor that is still in the log stays good, or nobody could page through a log that has gaps. */
+/** A cursor expires only if its own event was archived. Otherwise a log with gaps could not be paged through. */
 function checkCursor(store: Store, { after, kind, reverse }: EventQuery): void {
   const archived = archivedThrough(store, kind);
   if (!after || reverse || after >= archived) return;

@@ -3,7 +3,7 @@ import { type CommitRecord, type EventRow, eventFromRow, type Sql, type StoredEv
 import { changesOf } from "../../vfs/src/watch.ts";
 
 const CHANGES_PER_COMMIT = 100;
-/** The stored data that one page reads. */
+/** The limit on the stored data that one page reads. */
 const PAGE_BYTES = 16 * 1024 * 1024;
 
 export interface EventQuery {
@@ -22,7 +22,7 @@ export function readable(event: StoredEvent): StoredEvent {
 
 /** In ascending order. With `before`, the page is the one nearest to it. Large events make a page short. */
 export function queryEvents(sql: Sql, { after = 0, before, kind, limit }: EventQuery): StoredEvent[] {
-  // The index on kinds leaves out commits, and SQLite uses it only if the query says the same.
+  // The index on `kind` is partial: it omits commits. SQLite uses it only if the query repeats that condition.
   const byKind = kind === undefined ? "" : `AND kind = ? ${kind === "commit" ? "" : "AND kind <> 'commit'"}`;
   const sizes = sql.query<{ seq: number; bytes: number }>(
     `SELECT seq, octet_length(data) AS bytes FROM dws_events WHERE seq > ? AND seq < ? ${byKind}

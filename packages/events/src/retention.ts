@@ -10,7 +10,7 @@ const ALARM = "event-retention";
 const MIN_INTERVAL_MS = 60_000;
 const MAX_INTERVAL_MS = 60 * 60_000;
 
-/** The SQL for events of a kind and key. The index on kinds leaves out commits, and is used only if the query does. */
+/** The SQL for a kind and key. It excludes commits explicitly, or SQLite would not use the partial index. */
 function matching({ kind, key }: EventArchiveOptions): [condition: string, ...values: SqlValue[]] {
   const byKind = kind === undefined ? "1" : `kind = ?${kind === "commit" ? "" : " AND kind <> 'commit'"}`;
   return [key === undefined ? byKind : `${byKind} AND key = ?`, ...[kind, key].filter((value) => value !== undefined)];
@@ -57,7 +57,7 @@ export class Retention {
     const { store, closed } = this.core;
     if (through <= after) return 0;
     for (const catchUp of this.core.beforeArchive) await catchUp(through, kind);
-    // A command's result is put together from its events when it ends.
+    // Keep the events of running commands: each one's result is built from them when it ends.
     const running = store.sql.query<{ id: string }>("SELECT id FROM dws_execs WHERE outcome IS NULL");
     const spared = new Set<string | undefined>(running.map(({ id }) => id));
     const steps = archiveEvents(store, {
@@ -79,7 +79,7 @@ export class Retention {
 
   private async applyRules(): Promise<void> {
     const { store, alarms } = this.core;
-    // This takes away the alarm's own retry, so the next run is set first.
+    // Schedule the next run first, since changing this alarm cancels the automatic retry on failure.
     await alarms.set(ALARM, store.now() + this.intervalMs);
     let next = Infinity;
     const head = store.events.head().seq;
@@ -90,7 +90,7 @@ export class Retention {
     else await alarms.set(ALARM, Math.max(next, store.now() + this.intervalMs));
   }
 
-  /** Returns when the rule has more to do, if no event is added. */
+  /** Returns the time at which the rule will next have work, assuming that no event is added. */
   private async apply({ maxAgeMs = 0, ...rule }: EventRetentionRule): Promise<number> {
     const { store } = this.core;
     const { kind, everyMs } = rule;

@@ -21,7 +21,7 @@ export interface Output {
   value: Uint8Array;
 }
 
-/** Takes output of any size, in order. Wait for it before sending more: that is how a slow reader slows a command. */
+/** Takes output of any size, in order. Await it before sending more, so that a slow reader slows the command. */
 export type OutputSink = (output: Output[]) => Promise<void>;
 
 export interface CommandExit {

@@ -32,7 +32,7 @@ const OPTIONS = z.strictObject({
   description: z.string().nullish(),
   launch: callback.nullish(),
   stop: callback.nullish(),
-  // A timer takes a longer time for 1 ms.
+  // setTimeout treats any longer delay as 1 ms.
   startTimeoutMs: z
     .number()
     .min(0)
@@ -113,7 +113,7 @@ export class DaemonBackend implements Backend {
     const done = new AbortController();
     const launch = async (): Promise<void> => {
       try {
-        // The daemon that one call left alone may have been on its way out.
+        // Launch again until one attaches: `launch` may have found a daemon running that was about to exit.
         for (let waitMs = FIRST_RELAUNCH_MS; !done.signal.aborted && !channel.session; waitMs *= 2) {
           this.launched = true;
           await options.launch?.({ backend: this.id, token: replicas.syncToken(this.id) }, done.signal);

@@ -1,4 +1,4 @@
-/** What "now" means for history and archives, while mounts write and restores run. */
+/** History and archives must see all writes so far. These wait for mounts, and for restores that are under way. */
 
 import { pause } from "../../core/src/pacing.ts";
 import type { PartHost } from "./part.ts";
@@ -24,14 +24,14 @@ export async function afterMounts<T extends object>(
   return naming(await work(), behind);
 }
 
-/** For work that changes the tree: mounts also show its result by the time that it resolves, or are named. */
+/** For work that changes the tree. It also waits until mounts show the result, and names those that don't. */
 export async function withMounts<T extends object>(host: Host, work: () => Promise<T>): Promise<T & Behind> {
   const result = await afterMounts(host, work);
   const { behind = [] } = result;
   return naming(result, [...behind, ...(await host.hub.mounts.catchUp(behind))]);
 }
 
-/** For work that keeps a copy of the tree. Halfway through a restore or undo, files are missing or under hidden names. */
+/** For work that copies the tree. It finishes any restore or undo first, since those hide files while they run. */
 export function whenSettled<T extends object>(host: Host, work: () => T | Promise<T>): Promise<T & Behind> {
   const { store, closed } = host.core;
   return afterMounts(host, async () => {

@@ -15,7 +15,7 @@ const MAX_SOCKETS = 128;
 const MAX_POLLS = 256;
 const MAX_PULL_CHARACTERS = 4096;
 const POLL_MS = 25_000;
-/** Commits within this time share a frame, and none waits for one to be built. */
+/** Frames are sent after this delay, so that close commits share one and no commit waits for it to be built. */
 const GATHER_MS = 25;
 const CloseCode = { normal: 1000, goingAway: 1001, policy: 1008, failure: 1011 };
 
@@ -27,7 +27,7 @@ interface Seat {
 
 const protocolsOf = ({ headers }: Request): string[] => headers.get("sec-websocket-protocol")?.split(/\s*,\s*/) ?? [];
 
-/** A browser can put a token nowhere in a socket's request but among its protocols. */
+/** A browser cannot set headers on a WebSocket, so it sends the token as a subprotocol. */
 export function withSocketToken(request: Request): Request {
   if (!protocolsOf(request).includes(PROTOCOL)) return request;
   const hex = protocolsOf(request).flatMap((protocol) => BEARER_PROTOCOL.exec(protocol)?.[1] ?? [])[0];
@@ -136,7 +136,7 @@ export class Channel {
     if (!seat) return this.owns(socket);
     const pull = parsePull(message);
     if (!pull) this.dismiss(socket, CloseCode.policy, "the message is not a pull");
-    // A pull that crossed a frame on its way is dropped: the client pulls again when it reads the frame.
+    // Drop a pull that was sent before the last frame arrived. The client pulls again when it reads that frame.
     else if (pull.ack === seat.ack) {
       this.seat(socket, { ack: seat.ack, pull });
       this.poke();
@@ -150,7 +150,7 @@ export class Channel {
     return true;
   }
 
-  /** A socket whose close woke the object is no longer listed, but it has its tag. */
+  /** If a socket's close woke the object, `getWebSockets` no longer lists it, but its tag still identifies it. */
   private owns(socket: WebSocket): boolean {
     try {
       return this.ours.has(socket) || (this.core.options.ctx?.getTags(socket).includes(SOCKET_TAG) ?? false);

@@ -18,7 +18,7 @@ export interface Folder {
   version: number;
   kinds: Kinds;
   source: ProjectionInfo["source"];
-  /** A stored value with another stamp was made by another definition. */
+  /** Identifies the definition, so that a value which an older one stored can be recognised. */
   stamp: string;
   initial: string;
   /** Throws if the definition cannot be run. */
@@ -27,7 +27,7 @@ export interface Folder {
   /** What the last fold cost, in characters, where that can be told. */
   lastWork?(): number;
   upgrade?(value: string, version: number): string | Promise<string>;
-  /** For a value that follows the tree: takes in a count of it, where the log does not tell all. */
+  /** For a projection of the tree's size: applies a fresh count, used when the log lacks some of the commits. */
   recounted?(value: string, usage: Usage, time: number): string;
 }
 
@@ -55,7 +55,7 @@ export function checkWatcher(definition: WatcherDefinition): void {
   const has = (field: string): boolean => field in Object(definition);
   const schema = has("probe") ? PROBE_WATCHER : has("projection") ? PROJECTION_WATCHER : EVENT_WATCHER;
   checkOptions<unknown>("the watcher is not valid", schema, definition);
-  // A watcher's sort is told by the fields that it has, so a second sort's field must not be there at all.
+  // Which type a watcher is depends on the fields that it has, so it must not have those of two types.
   if ((has("kinds") && schema !== EVENT_WATCHER) || (has("probe") && has("projection"))) {
     throw new WorkspaceError("EINVAL", "the watcher is not valid: give only one of kinds, projection and probe");
   }
@@ -67,7 +67,7 @@ export function describeFailure(error: unknown): string {
   return String(message ?? error).slice(0, MAX_ERROR_CHARACTERS);
 }
 
-/** JSON makes these null or {}, and a sum would go on from nothing with no sign of it. */
+/** Refuses NaN, Infinity, Map and Set. JSON would silently turn them into null or {}, and corrupt the value. */
 function refuseLoss(key: string, part: unknown): unknown {
   const isCollection = part instanceof Map || part instanceof Set;
   if (!isCollection && (typeof part !== "number" || Number.isFinite(part))) return part;
@@ -80,7 +80,7 @@ function refuseLoss(key: string, part: unknown): unknown {
 
 export function toJson(value: unknown): string {
   if (value instanceof Promise) {
-    // Its failure would be unhandled, and the refusal below says more.
+    // Handle the promise, or its rejection would be reported as unhandled on top of the error below.
     void Promise.allSettled([value]);
     throw new WorkspaceError("EINVAL", "the value is a promise; a fold must be synchronous");
   }

@@ -14,7 +14,7 @@ const MAX_SEQUENCE = 50_000;
 const MAX_OPEN_CALLS = 2000;
 const MAX_WEIGHT = 4 * 1024 * 1024;
 const MAX_REGEX_PROGRAM = 5000;
-/** They would give another value when the log is folded again, or run code that was never checked. */
+/** Functions that are refused: they are not deterministic, or they run code that was never checked. */
 const REFUSED = new Set(["eval", "now", "millis", "random", "shuffle"]);
 
 export type Expression = (input: unknown, bindings: Record<string, unknown>) => Promise<unknown>;
@@ -80,10 +80,10 @@ const COSTS: Record<string, (values: unknown[], meter: Meter) => number> = {
   replace: ([text, , replacement]) => lengthOf(text) * lengthOf(replacement),
   distinct: ([items], meter) => (lengthOf(items) * meter.weigh(items)) / 32,
   sort: ([items]) => lengthOf(items) ** 2 / 8,
-  // A division by zero gives Infinity, which it would spell in letters for ever.
+  // Spelling Infinity in letters never ends, and a division by zero gives it.
   formatInteger: ([value]) => Math.log10(1 + Math.abs(Number(value) || 0)),
   fromMillis: ([, picture]) => pictureCost(picture),
-  // With a picture it builds a regular expression for the engine that backtracks.
+  // Given a format string, it runs a native regular expression, whose backtracking has no bound.
   toMillis: ([, picture]) => (picture === undefined ? 0 : Number.POSITIVE_INFINITY),
 };
 
@@ -122,14 +122,14 @@ function nodesOf(root: Node): Node[] {
   return [...seen].filter((part): part is Node => "type" in part);
 }
 
-/** What a node may read the whole of. */
+/** The operands that a node may read in full, and whose size therefore counts as work. */
 function operandsOf(node: Node): unknown[] {
   if (node.type === "function") return node.arguments ?? [];
   if (node.type === "template") return node.parts?.map((part) => typeof part === "object" && part.expression) ?? [];
   return ["binary", "apply"].includes(node.type) ? [node.lhs, node.rhs] : [];
 }
 
-/** Throws what is wrong with the source. Evaluations of the result must not overlap. */
+/** Throws if the source is invalid. The result has one meter, so its evaluations must not overlap. */
 export async function compile(source: string, worked: (characters: number) => void): Promise<Expression> {
   const meter = new Meter();
   const programs = new Map<RegExp, RE2JS>();
@@ -137,7 +137,7 @@ export async function compile(source: string, worked: (characters: number) => vo
   const nodes = nodesOf(expression.ast());
   for (const { type, value } of nodes) {
     if (type === "variable" && REFUSED.has(value)) throw new Error(`a projection cannot use $${value}`);
-    // Its arguments would be used again and again, uncounted.
+    // The bound arguments would be reused on each call without being counted as work.
     if (type === "partial") throw new Error("a projection cannot use partial application; write a function");
     if (value instanceof RegExp) programs.set(value, compileRegex(value));
   }

@@ -35,7 +35,7 @@ export class Frames {
   async answer(pull: Pull): Promise<Frame | undefined> {
     const { log, projections } = this;
     if (pull.projections.includes("replicas")) projections.sampleReplicas();
-    // Both are taken first, so that what happens while projections fold is news for the next frame.
+    // Read both before any await, so that what happens while projections fold goes into the next frame.
     const { head } = log;
     const { tick } = projections;
     const { identity } = this.store;

@@ -9,7 +9,7 @@ import type { LiveEvent } from "./values.ts";
 const PAGE_EVENTS = 256;
 const PAGE_BYTES = 512 * 1024;
 
-/** Undefined stands for all. */
+/** Undefined means every kind. */
 export type Kinds = readonly string[] | undefined;
 
 export interface Page {
@@ -50,7 +50,7 @@ export class LogReader {
     return this.store.events.head().seq;
   }
 
-  /** May be empty although `through` is short of `until`. */
+  /** A page may be empty and still not be the last: go on until `through` reaches `until`. */
   page(kinds: Kinds, after: number, until: number): Page {
     const first = after < until ? this.firstAfter(kinds, after) : undefined;
     if (first === undefined || first > until) return { rows: [], through: Math.max(after, until) };
@@ -88,7 +88,7 @@ export class LogReader {
     return isLarge(row) ? { ...row, data: JSON.stringify(await loadData(this.core, JSON.parse(row.data))) } : row;
   }
 
-  /** Commits are not in the index of kinds, so with them any event is a place to start. */
+  /** The index on `kind` omits commits, so if commits are wanted this simply starts at the next event. */
   private firstAfter(kinds: Kinds, after: number): number | undefined {
     const first = (condition: string, ...values: string[]): number[] =>
       this.store.sql

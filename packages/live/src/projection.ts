@@ -9,7 +9,7 @@ import type { Records } from "./tables.ts";
 import { countUsage } from "./usage.ts";
 import type { Projected } from "./values.ts";
 
-/** Work is counted in characters read and folded, and an event counts for some however small it is. */
+/** Work is measured in characters read and folded, plus this fixed cost for each event. */
 const EVENT_WORK = 4096;
 const WORK_PER_TURN = 2 * 1024 * 1024;
 const WORK_PER_SAVE = 1000 * EVENT_WORK;
@@ -22,7 +22,7 @@ interface Position {
 
 export type State = Position & { stamp: string };
 
-/** Stands for the archived events. Those of its kinds between `seq` and `covers` were none. */
+/** The value after folding the archived events. No event of its kinds lay between `seq` and `covers`. */
 export type Baseline = State & { version: number; covers: number };
 
 export interface ProjectionHost {
@@ -33,7 +33,7 @@ export interface ProjectionHost {
   nextTick(): number;
 }
 
-/** A failure is not stored: the next run of the object meets it again, unless its code was mended. */
+/** `error` is kept only in memory. After a restart the fold is tried again, in case a deploy has fixed it. */
 interface Progress extends Position {
   error?: string;
   /** The last event that was folded, and the last that changed the value. */
@@ -50,7 +50,7 @@ export class Projection {
   constructor(
     private readonly host: ProjectionHost,
     readonly folder: Folder,
-    /** Rises when the value changes by anything but an event. */
+    /** Rises when the value changes without an event, as on a reset or a new definition. */
     public tick: number,
   ) {}
 
@@ -112,7 +112,7 @@ export class Projection {
     this.retired = true;
   }
 
-  /** While all of its events are still in the log, a new definition needs nothing from the old. */
+  /** An older definition's baseline is used only if some events are archived, and so cannot be folded again. */
   private get baseline(): Baseline | undefined {
     const { name, stamp, kinds } = this.folder;
     const stored = this.host.baselines.get(name);
@@ -155,7 +155,7 @@ export class Projection {
     const { kinds, recounted } = this.folder;
     for (let work = 0; progress.seq < until && progress.error === undefined; ) {
       const { rows, through } = log.page(kinds, progress.seq, until);
-      // A fork starts with a tree that no commit made.
+      // A fork's first tree came from no commit, and a gap hides commits, so both need a count of the tree.
       if (recounted && (rows.some(({ kind }) => kind === "fork") || this.hasGap(progress))) {
         const { seq, usage } = await countUsage(core, log);
         const value = recounted(progress.value, usage, core.store.now());

@@ -19,7 +19,7 @@ export const REPLICAS = "replicas";
 const isBuiltIn = (name: string): boolean => name === REPLICAS || BUILT_IN.some((folder) => folder.name === name);
 
 export class Projections {
-  /** A time, so that it rises across restarts with nothing stored. */
+  /** Based on the clock, so that it keeps rising across restarts without being stored. */
   tick: number;
   private readonly running = new Map<string, Projection>();
   private readonly definitions: Records<ProjectionDefinition>;
@@ -72,7 +72,7 @@ export class Projections {
     this.redefined();
   }
 
-  /** Reading your own projection stores it, which a restart then builds on. */
+  /** Reading a user's projection also saves its value, so that after a restart folding resumes from there. */
   async get(name: string, { save = !isBuiltIn(name) } = {}): Promise<Projected> {
     this.core.closed.throwIfAborted();
     return name === REPLICAS ? { seq: this.log.head, value: this.hub.status() } : this.named(name).read({ save });
@@ -105,7 +105,7 @@ export class Projections {
     this.redefined();
   }
 
-  /** Replicas come and go with no event, so a change in them takes a tick. */
+  /** Replicas connect and leave without an event in the log, so a change in them advances the tick. */
   sampleReplicas(): void {
     const text = JSON.stringify(this.hub.status());
     if (text !== this.replicas.text) this.replicas = { text, tick: this.nextTick() };
@@ -121,7 +121,7 @@ export class Projections {
     if (!projection) return this.removed > tick ? null : undefined;
     const projected = await projection.read();
     if (projection.changed <= after && projection.tick <= tick) return undefined;
-    // A new version may stop short of where the client is, and that must still reach it.
+    // A failed projection may be behind the client's position. Report it at the head, or the client would ignore it.
     const seq = projected.error === undefined ? projected.seq : this.log.head;
     return { ...projected, seq, tick: projection.tick };
   }

@@ -30,7 +30,7 @@ export function addPoint({ stepMs, points }: StorageSeries, { files, bytes }: Us
   }
 }
 
-/** Counts the inodes in steps. A commit that lands meanwhile is added for those that were counted already. */
+/** Counts the inodes in steps. A commit that lands meanwhile corrects the totals for inodes already counted. */
 export async function countUsage(core: Core, log: LogReader): Promise<{ seq: number; usage: Usage }> {
   let usage = NO_USAGE;
   let seq = log.head;

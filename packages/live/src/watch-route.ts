@@ -32,7 +32,7 @@ async function* messages(watcher: Watcher): AsyncGenerator<Uint8Array> {
     for (;;) {
       const next = pending ?? watcher.next();
       const result = await new Promise<IteratorResult<WatchEvent> | Uint8Array>((resolve, reject) => {
-        // The position is read in the timer's own turn, when no change is found and still unsent.
+        // Read the position inside the timer's callback, when no change can have been found but not yet sent.
         const timer = setTimeout(() => resolve(position()), KEEP_ALIVE_MS);
         next.finally(() => clearTimeout(timer)).then(resolve, reject);
       });

@@ -11,7 +11,7 @@ const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 15 * 60_000;
 /** An alarm may run for 15 minutes, and no other runs meanwhile. */
 const RUN_MS = 10 * 60_000;
-/** A cursor that passes this many events in vain is stored, so that a restart does not search them again. */
+/** The cursor is saved after this many events that don't match, so that a restart does not search them again. */
 const UNSAVED_EVENTS = 1000;
 
 export interface WatcherState {
@@ -65,7 +65,7 @@ export class Watcher {
     if (sooner || !stored) this.save();
   }
 
-  /** Makes it due if it has work. A condition that throws does too, so that the failure is reported from the alarm. */
+  /** Schedules a run if there is work. A condition that throws schedules one too, which then reports the failure. */
   async look(): Promise<void> {
     const { definition, state } = this;
     if (state.due !== undefined || "probe" in definition) return;
@@ -76,7 +76,7 @@ export class Watcher {
     if (found || state.cursor - this.savedCursor >= UNSAVED_EVENTS) this.save();
   }
 
-  /** Stores how far it has searched, so that archiving what it has passed is no gap. */
+  /** Saves the cursor, so that archiving events which it has already passed is not reported as a gap. */
   saveCursor(): void {
     if ("kinds" in this.definition && this.state.cursor !== this.savedCursor) this.save();
   }
@@ -85,7 +85,7 @@ export class Watcher {
     const { definition, state } = this;
     const attempt = state.failures + 1;
     const retryAt = (): number => this.now + Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** (attempt - 1));
-    // Stored first, so that a handler that takes the object down with it backs off too.
+    // Record the attempt as failed before running it, so that a handler that crashes the object also backs off.
     Object.assign(state, { failures: attempt, due: retryAt() });
     this.save();
     try {

@@ -13,7 +13,7 @@ export class Watchers {
   private looking: Promise<void> = Promise.resolve();
   private lookQueued = false;
   private firing = false;
-  /** The time that the alarm stored for its own retry. It takes that time away again when `fire` returns. */
+  /** The retry time that `Alarms` stored before calling `fire`. It clears that time when `fire` returns. */
   private retry: number | undefined;
 
   constructor(private readonly host: WatcherHost) {
@@ -55,7 +55,7 @@ export class Watchers {
     await this.arm();
   }
 
-  /** Runs in the turn of the commit, so that the alarm is stored with the event that calls for it. */
+  /** Called in the same turn as the commit, so that the alarm is stored together with the event that needs it. */
   poke(): void {
     if (this.running.size === 0 || this.lookQueued) return;
     this.lookQueued = true;

@@ -29,7 +29,7 @@ export function memoryActions(core: Core, origin: Origin) {
     let removed = 0;
     for (let after = 0; ; await breathe()) {
       const facts = withTables(core, ({ graph }) => {
-        // A label's index is not in the order of ids, so each step would read and sort all that it has.
+        // No cursor with a label: its index is not ordered by id, so each step would read and sort all of its facts.
         const found = graph.matching(filter, filter.label === undefined ? after : undefined, FACTS_PER_STEP);
         graph.remove(found);
         log("purge", found.length);

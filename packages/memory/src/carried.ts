@@ -55,7 +55,7 @@ export function carriedMemory(core: Core): Carried {
       yield* pagesOf("traits", held);
     },
 
-    /** Where a task or a trait is here already, the later one stands. */
+    /** If a task or a trait exists already, the newer of the two is kept. */
     importPage(given) {
       const page = validate(Page, given, "a page of memory");
       withTables(core, ({ graph, tasks, traits }) => {

@@ -16,7 +16,7 @@ export const GRAPH_SCHEMA = [
     time INTEGER NOT NULL, actor TEXT, label TEXT,
     UNIQUE (subject, object, relation)
   )`,
-  // Each index ends in the id, so the newest facts of a hub are read without the others.
+  // Each index ends in the id, so an entity's newest facts can be read without scanning all that it has.
   "CREATE INDEX dws_memory_facts_subject ON dws_memory_facts (subject)",
   "CREATE INDEX dws_memory_facts_object ON dws_memory_facts (object)",
   "CREATE INDEX dws_memory_facts_label_subject ON dws_memory_facts (label, subject) WHERE label IS NOT NULL",
@@ -49,7 +49,7 @@ export type Side = "subject" | "object";
 type Counts = { facts: number; entities: number };
 
 const COUNTS = "memory-counts";
-/** FTS5 writes a segment for each statement, so names go in together. This many stay under a parameter's 2 MB. */
+/** FTS5 writes a segment for each statement, so names are inserted in batches, each under a parameter's 2 MB. */
 const NAMES_PER_STATEMENT = 200;
 const FACTS = `SELECT f.id, f.subject AS subjectId, s.name AS subject, f.relation, f.object AS objectId,
   o.name AS object, f.time, f.actor, f.label

@@ -8,7 +8,7 @@ const MAX_WORDS = 64;
 const MAX_LOOSE_WORDS = 16;
 const MIN_PREFIX_LENGTH = 3;
 
-/** What a task or a persona says of itself, in the shape of facts. */
+/** A task's or a persona's own fields, presented as facts. */
 export type OwnFacts = (entity: string) => Fact[];
 
 function asPrefix(word: Word): string {
@@ -69,7 +69,7 @@ class Walk {
     const reached: Entity[] = [];
     const sides: Side[] = ["subject", "object"];
     let sources = entities.flatMap(({ id }) => sides.map((side) => ({ id, side, before: Number.MAX_SAFE_INTEGER })));
-    // The entities take turns, so that a hub does not crowd out the others.
+    // Take facts from each entity in turn, so that one with very many does not crowd out the others.
     while (sources.length > 0 && this.room > 0) {
       const share = Math.ceil(this.room / sources.length);
       sources = sources.filter((source) => {

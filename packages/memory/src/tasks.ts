@@ -88,7 +88,7 @@ export class Tasks {
     return this.graph.add(entities.map((object) => ({ subject: taskEntity(id), relation: LINK, object, ...stamp })));
   }
 
-  /** Its facts are the caller's to purge. */
+  /** Does not remove the task's facts. The caller purges those first. */
   delete(task: StoredTask, origin: Origin): void {
     this.store.sql.query("DELETE FROM dws_memory_tasks WHERE id = ?", task.id);
     this.graph.unpin(taskEntity(task.id));

@@ -20,7 +20,7 @@ const MIGRATIONS = [
       stdout INTEGER NOT NULL, stderr INTEGER NOT NULL, pieces TEXT NOT NULL, data BLOB NOT NULL
     )`,
   ],
-  // 1 once a daemon has said that changes which are marked with no command may be this one's.
+  // 1 once a daemon has reported changes that it could not attribute, and that this command may have made.
   ["ALTER TABLE dws_execs ADD COLUMN uncertain INTEGER NOT NULL DEFAULT 0"],
 ];
 
@@ -30,7 +30,7 @@ export const KEPT_BYTES = 32 * 1024 * 1024;
 
 export interface ExecStart {
   command: string | string[];
-  /** Of the whole command and its directory, to tell a retry from another use of the id. */
+  /** A hash of the command and its directory, which tells a retry from a different command with the same id. */
   digest: string;
   backend: string;
   cwd: string;
@@ -146,7 +146,7 @@ export class ExecTable {
     this.sql.query("UPDATE dws_execs SET uncertain = 1 WHERE id = ? AND uncertain = 0", id);
   }
 
-  /** Read anew each time, since a job in the background can bring it about after the command's end. */
+  /** Never cached, since a background job can make a command's changes uncertain after the command has ended. */
   uncertainty(number: number): { uncertain?: true } {
     const rows = this.sql.query("SELECT 1 FROM dws_execs WHERE number = ? AND uncertain = 1", number);
     return rows.length > 0 ? { uncertain: true } : {};
@@ -212,7 +212,7 @@ export class ExecTable {
     this.sql.query("DELETE FROM dws_exec_output WHERE slot = ?", slotOf(number, seq));
   }
 
-  /** Forgets the oldest finished commands, and the output of more of them. The one that has just ended is spared. */
+  /** Deletes the oldest finished commands, and the output of some newer ones, but never the one that just ended. */
   trim(justEnded: number): void {
     const rows = this.sql.query<{ number: number; stored: number }>(
       "SELECT number, stored FROM dws_execs WHERE outcome IS NOT NULL ORDER BY number DESC",

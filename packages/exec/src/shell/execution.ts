@@ -12,7 +12,7 @@ export interface LiveCommand {
 }
 
 const STREAMS = ["stdout", "stderr"] as const;
-/** A resumed stream is decoded from this many pieces earlier, in case a character began there. */
+/** A resumed stream starts decoding this many pieces early, in case a UTF-8 character spans the boundary. */
 const LOOK_BACK = 8;
 
 const textDecoder = () => new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
@@ -52,7 +52,7 @@ export class Execution {
     const { seq, exitCode } = outcome;
     if (after > seq) return;
     for (const name of STREAMS) {
-      // Half a character at the very end, or an end that is no longer stored.
+      // Flush an incomplete last character, and report any final bytes that are no longer stored.
       const value = asText ? decoders[name].decode() : new Uint8Array();
       const skipped = outcome[name] - (offsets[name] ?? outcome[name]);
       if (after < seq && (value.length > 0 || skipped > 0))
@@ -111,7 +111,7 @@ export class Execution {
   }
 }
 
-/** One stream's stored bytes: a run from its start, and a run to its end. */
+/** What is stored of one stream: its first bytes and its last, perhaps with a gap between. */
 function join(
   pieces: Piece[],
   name: "stdout" | "stderr",

@@ -36,7 +36,7 @@ export class ExecJournal implements CommandBook {
     return hashOf(JSON.stringify([command, cwd])).slice(0, 32);
   }
 
-  /** The log is asked too, since a server in the background can outlast its command's row. */
+  /** Falls back on the event log, since a background server can still write after its command's row was deleted. */
   find(exec: string): ReturnType<CommandBook["find"]> {
     const record = this.table.find(exec);
     if (record) return { origin: originOf(record), backend: record.start.backend };

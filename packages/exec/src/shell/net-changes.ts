@@ -17,7 +17,7 @@ import type { ExecChange } from "./types.ts";
 
 export const MAX_CHANGES = 1000;
 const MAX_LISTED_CHARACTERS = 256 * 1024;
-/** Past these many names, more are counted and not followed. The second leaves room for those that matter most. */
+/** Limits on the names tracked; the rest are only counted. `NOISY` folders stop first, to leave room for others. */
 const MAX_NOISY_NAMES = 120_000;
 const MAX_NAMES = 160_000;
 const NOISY = new Set(["node_modules", ".git"]);
@@ -27,10 +27,10 @@ interface Place {
   name: Name;
 }
 
-/** What a name held before the command, and holds after it. If its directory was remade, also the old one. */
+/** The inode at a name before and after the command. `formerParent` is set if its directory was deleted and remade. */
 type Slot = [before: InodeId, after: InodeId, formerParent?: InodeId];
 
-/** Where directories stand at one moment. */
+/** Each directory's parent and name at one moment. */
 class Directories {
   readonly places = new Map<InodeId, Place>();
   private readonly paths = new Map<InodeId, Name>([[ROOT, ""]]);
@@ -59,7 +59,7 @@ class Directories {
 export class NetChanges {
   private readonly slots = new Map<InodeId, Map<Name, Slot>>();
   private readonly edited = new Set<InodeId>();
-  /** Files that lost a name and live on. */
+  /** Files that lost a name but still exist, as after a rename or the removal of one hard link. */
   private readonly unlinked = new Set<InodeId>();
   private readonly before = new Directories();
   private readonly after = new Directories();
@@ -94,12 +94,12 @@ export class NetChanges {
     }
   }
 
-  /** A commit tells one name of a file that it edits. The edit shows under the file's hard links too. */
+  /** A commit records only one name for a file that it edits. This lists the edit under its other hard links too. */
   addOtherNames(store: Store): void {
     for (const id of this.edited) {
       const inode = store.inodes.get(id);
       if (!inode || isDirectory(inode)) continue;
-      // Its one name may be another writer's doing. It is a survivor only if the command took a name away.
+      // If this command removed none of the file's names, a different name now is another writer's rename.
       if (inode.nlink === 1 && !this.unlinked.has(id)) continue;
       const others = inode.nlink > 1 ? store.dirents.extraNames(id, Math.min(inode.nlink, MAX_NAMES)) : [];
       for (const { parent, name } of [inode, ...others]) {

@@ -1,18 +1,18 @@
-/** A running command's output. Its start and its end are kept, and what lies between waits for the live readers. */
+/** A running command's output. The start and the end are kept; the middle is dropped once live readers have it. */
 import { MAX_PIECE_BYTES } from "../../../rpc/src/protocol.ts";
 import type { Output } from "../backend.ts";
 import type { ExecTable, Position } from "./exec-table.ts";
 
 export const HEAD_BYTES = 3 * 1024 * 1024;
 export const TAIL_BYTES = 1024 * 1024;
-/** What a batch counts for beyond its bytes, which bounds the rows of a command that prints little and often. */
+/** Added to each batch's size, so that a command that prints little and often cannot store endless rows. */
 const ROW_BYTES = 256;
 const MAX_BATCH_PIECES = 1024;
 /** A reader that takes nothing for this long stops holding the command back, and will find a gap. */
 const STALL_MS = 30_000;
 
 export interface Reader {
-  /** It has taken everything up to this. */
+  /** The last piece that it has read. */
   seq: number;
 }
 
@@ -51,7 +51,7 @@ export class OutputLog {
   private hurried = false;
   private writing: Promise<void> = Promise.resolve();
 
-  /** Goes on from what is stored. */
+  /** Resumes from the stored output, as after a restart. */
   constructor(
     private readonly table: ExecTable,
     private readonly number: number,
@@ -63,7 +63,7 @@ export class OutputLog {
     return this.headBytes + this.tailBytes;
   }
 
-  /** Each piece gets the next seq. A daemon's pieces are never empty or too long, so its numbers are ours. */
+  /** Each piece gets the next seq. A daemon's pieces are never split or skipped, so its numbering matches ours. */
   write(output: Output[]): Promise<void> {
     this.writing = this.writing.then(async () => {
       for (const batch of batchesOf(output)) {

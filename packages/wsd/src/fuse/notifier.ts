@@ -71,7 +71,8 @@ export class Notifier {
     try {
       const handle = await open(joinBytes(this.mount, dir), libc.O_PATH | constants.O_DIRECTORY);
       try {
-        // A stale name may lead through a symlink to real files, and there these calls would be no act.
+        // Our driver ignores these calls, and the kernel only raises the inotify event. But a stale path may lead
+        // through a symlink out of the mount, where an unlink would delete a real file. So check the device.
         if ((await handle.stat({ bigint: true })).dev === this.device) await act(action, handle.fd, name);
       } finally {
         await handle.close();

@@ -33,7 +33,7 @@ export class SyncState {
   private awaited: Revision = 0;
   /** Batches up to this one were made on a view that a conflict has since corrected. */
   private echoThrough = 0;
-  /** `checking`: the request settles doubts, so the view may still be behind. */
+  /** `checking`: the request asks again for rows that may be stale, so the view is not current until it returns. */
   private inFlight: { commit: Outgoing | undefined; asked: Map<Node, Set<Name>>; checking: boolean } | undefined;
   private barriers: Barrier[] = [];
   private stirred = false;
