@@ -17,7 +17,7 @@ const { Workspace } = createRequire(import.meta.url)("durable-workspace/node");
 const data = realpathSync(mkdtempSync(join(tmpdir(), "dws-release-data-")));
 afterAll(() => rmSync(data, { recursive: true }));
 const packed = readFileSync(new URL("data.tar.br", import.meta.url));
-execFileSync("tar", ["-xf", "-", "-C", data], { input: brotliDecompressSync(packed) });
+execFileSync("tar", ["-xmf", "-", "-C", data], { input: brotliDecompressSync(packed) });
 const expected = JSON.parse(readFileSync(join(data, "expected.json"), "utf8"));
 
 const CLEAN = { problems: [] };

@@ -3,6 +3,8 @@
  * The trees in expected.json come from running the same scripts on the local disk.
  *
  * Usage, as root on Linux with FUSE: node test/release/write-data.mjs [BUILT_RELEASE]
+ * A server refuses daemons while its clock is far behind its data, so the committed copy was made with the clock set
+ * back to 2026-07-02, the day after the compatibility date of `dws serve`.
  */
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
@@ -20,7 +22,7 @@ import { DETAILS, listFolder } from "./listing.mjs";
 const work = mkdtempSync(join(tmpdir(), "dws-release-data-"));
 const release = resolve(process.argv[2] ?? join(work, "release"));
 const [out, mount, noise] = ["out", "mount", "noise"].map((name) => join(work, name));
-const env = { PATH: process.env.PATH, DWS_TOKEN: "release", NOISE: noise };
+const env = { ...process.env, DWS_TOKEN: "release", NOISE: noise };
 const expected = {};
 
 const KINDS = String.raw`
