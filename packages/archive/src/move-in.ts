@@ -94,6 +94,7 @@ class Step {
 export function moveSomeIn(store: Store, tables: StagingTables, origin: Origin): boolean {
   return store.sql.transaction(() => {
     const { value } = store.commit(origin, (tx) => {
+      tx.isPrepaid = true;
       const step = new Step(tx, tables);
       return { done: step.run(), conflicts: step.conflicts };
     });

@@ -17,7 +17,7 @@ import {
   timeFromMs,
   WORKSPACE,
 } from "./model.ts";
-import { chunksFit } from "./quota.ts";
+import { chunksFit, hasRoomForReplicas, refusalOf } from "./quota.ts";
 import { writeRevision } from "./revision-writer.ts";
 import { migrate, STORE_MIGRATIONS } from "./schema.ts";
 import type { Sql } from "./sql.ts";
@@ -37,6 +37,8 @@ import type { Tables } from "./tables/tables.ts";
 import { Transaction, type TreeReader } from "./transaction.ts";
 import { GarbageSignal } from "./upkeep/garbage-signal.ts";
 import { RecentDrops } from "./upkeep/recent-drops.ts";
+
+export { NoRoomError } from "./quota.ts";
 
 export interface StoreOptions {
   sql: Sql;
@@ -119,8 +121,11 @@ export class Store implements Tables, TreeReader {
       return this.sql.transaction(() => {
         this.checkWhole();
         const head = this.events.head();
-        const tx = new Transaction(this, head.seq + 1, timeFromMs(this.now()), head.nextId);
+        const tx = new Transaction(this, head.seq + 1, timeFromMs(this.now()), head.nextId, () =>
+          hasRoomForReplicas(this),
+        );
         const value = work(tx);
+        this.checkQuota(tx, origin);
         return { rev: writeRevision(this, tx, origin, head.rev) ? tx.rev : head.rev, value };
       });
     } finally {
@@ -170,6 +175,13 @@ export class Store implements Tables, TreeReader {
 
   tagOf({ content }: Inode): ContentTag {
     return contentTag(content, this.codec.hash);
+  }
+
+  private checkQuota(tx: Transaction, { exec }: Origin): void {
+    // A replica would send a refused commit again for ever, so the transaction refuses its operations one by one.
+    const refusal = tx.author === null && !tx.isPrepaid ? refusalOf(this, tx) : undefined;
+    // An undo or a restore always runs, since it may be the way out of a full workspace.
+    if (refusal && (exec === undefined || exec !== this.jobs.first<{ id: string }>()?.state.id)) throw refusal;
   }
 
   /** Revision 0 is the root with an empty `/workspace`. */

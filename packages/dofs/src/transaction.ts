@@ -59,12 +59,15 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
   knownBy: number | null = null;
   /** The replica that made the changes, if one did. */
   author: number | null = null;
+  /** It moves into the tree what counts towards the quota already, as an import does with its staged rows. */
+  isPrepaid = false;
   /** Chunks that the caller has just found stored, which saves a query for each. */
   storedSizes?: ReadonlyMap<Hash, number>;
   /** History sets it, since moves can have left a tree deeper than one can be made. */
   anyDepth = false;
   /** How much it holds in memory, in small rows. */
   loadedWeight = 0;
+  private authorHasRoom?: boolean;
   private readonly loaded = new Map<InodeId, Inode | undefined>();
   /** For each directory, the last stored name that `hasUntouchedEntry` read. All before it are in `entries`. */
   private readonly searched = new Map<InodeId, Name>();
@@ -75,6 +78,7 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
     readonly rev: Revision,
     readonly time: Time,
     public nextId: InodeId,
+    private readonly hasRoomForReplicas: () => boolean,
   ) {}
 
   get loadedCount(): number {
@@ -150,6 +154,7 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
     rules.checkXattrs(xattrs);
     for (const given of [atime, mtime, ctime]) rules.checkTime(given);
     this.checkStored(attributes, content, EMPTY_CONTENT);
+    this.checkAuthorsRoom();
     const inode: Inode = {
       id: id ?? this.nextId,
       rev: this.rev,
@@ -176,6 +181,7 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
   }
 
   link(dir: Inode, name: Name, inode: Inode, time: Time = this.time): void {
+    this.checkAuthorsRoom();
     rules.link(this, dir, name, inode, time);
   }
 
@@ -198,6 +204,7 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
   }
 
   setAttributes(inode: Inode, change: rules.AttributeChange, time: Time = this.time): void {
+    if (change.xattr?.[1]) this.checkAuthorsRoom();
     rules.setAttributes(this, inode, change, time);
   }
 
@@ -205,6 +212,7 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
   setContent(inode: Inode, content: Content, time: Time = this.time): void {
     if (!isFile(inode)) throw new FsError(isDirectory(inode) ? "EISDIR" : "EINVAL");
     this.checkStored(inode, content, inode.content);
+    if (content.size > inode.content.size) this.checkAuthorsRoom();
     rules.setAttributes(this, inode, { mtime: time }, time);
     inode.content = content;
   }
@@ -264,6 +272,13 @@ export class Transaction implements TreeReader, rules.Tree<Inode> {
   private isNew(id: InodeId): boolean {
     const inode = this.loaded.get(id);
     return inode !== undefined && this.originals.has(inode) && !this.originals.get(inode);
+  }
+
+  /** For an operation that adds to the tree. Any commit but a replica's is checked as a whole, at its end. */
+  private checkAuthorsRoom(): void {
+    if (this.author === null) return;
+    this.authorHasRoom ??= this.hasRoomForReplicas();
+    if (!this.authorHasRoom) throw new FsError("ENOSPC");
   }
 
   private checkMovable(dir: Inode, name: Name): void {

@@ -1,10 +1,16 @@
 /** Runs edits as commits. */
 
 import type { Core } from "../../core/src/core.ts";
-import { COMMIT_EVENT_BYTES, type Inode, type Name, type Origin, type Revision } from "../../dofs/src/index.ts";
+import {
+  COMMIT_EVENT_BYTES,
+  type Inode,
+  type Name,
+  NoRoomError,
+  type Origin,
+  type Revision,
+} from "../../dofs/src/index.ts";
 import { Edit, type Miss } from "./edit.ts";
 import type { Namespace } from "./namespace.ts";
-import { checkRoom, NoRoomError } from "./room.ts";
 
 export interface Committed<T> {
   rev: Revision;
@@ -56,7 +62,6 @@ export class Committer {
     return store.commit(this.origin, (tx) => {
       const value = work(new Edit(store, tx, misses, this.command?.namespace));
       if (misses.length > 0) throw new Error("the commit needs content that is not made yet");
-      checkRoom(store, tx);
       return value;
     });
   }
