@@ -3,7 +3,7 @@ import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/
 import { CancelledNotificationSchema, isJSONRPCRequest } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
 import { type RouteCall, readQuery } from "../../core/src/route.ts";
-import type { Extension } from "../../exec/src/part.ts";
+import type { Extension } from "../../workspace/src/index.ts";
 import { createMcpServer } from "./mcp-server.ts";
 import { checkToolOptions, type ToolOptions } from "./toolset.ts";
 

@@ -14,6 +14,7 @@ const ADVICE: Partial<Record<ErrorCode, string>> = {
   ENOSPC: "Delete files that are no longer needed.",
   UNKNOWN_BACKEND: "Give another `backend`, or leave it out.",
   BACKEND_UNAVAILABLE: "Nothing ran. Try again, or use another backend.",
+  OUTCOME_UNKNOWN: "Read the file, or use diff, to see whether it was.",
   BACKEND_LOST: "The command may have done part of its work. Check with diff before running it again.",
 };
 

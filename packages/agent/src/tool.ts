@@ -1,10 +1,9 @@
 /** What a tool is made of. Each is defined once, and toolset.ts binds it to a workspace. */
 import { z } from "zod";
-import type { WorkspaceStub } from "../../workspace/src/stub.ts";
-import type { WorkspaceView } from "../../workspace/src/workspace.ts";
+import type { WorkspaceApi, WorkspaceStub } from "../../workspace/src/api.ts";
 
-/** A `Workspace`, a view from `as()`, or a stub. */
-export type ToolWorkspace = WorkspaceView | WorkspaceStub;
+/** A workspace, a stub or a connection, or what `object.stub()` gives. */
+export type ToolWorkspace = WorkspaceApi | WorkspaceStub;
 
 /** "write" only adds. "destroy" may replace or remove what was there. */
 export type ToolAccess = "read" | "write" | "destroy";

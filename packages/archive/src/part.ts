@@ -1,8 +1,7 @@
 import * as z from "zod";
 import { WorkspaceError } from "../../core/src/errors.ts";
-import { callback, checkOptions } from "../../core/src/options.ts";
-import type { Marks } from "../../core/src/origin.ts";
 import { json, type Route, readQuery } from "../../core/src/route.ts";
+import type { Origin } from "../../dofs/src/index.ts";
 import type { Part, PartHost } from "../../exec/src/part.ts";
 import { whenSettled, withMounts } from "../../exec/src/present.ts";
 import { piecesOf } from "../../vfs/src/bytes-in.ts";
@@ -12,9 +11,7 @@ import { Imports } from "./imports.ts";
 import type { ArchiveApi, ArchiveSource } from "./types.ts";
 
 const path = z.string();
-const [flag, flagText] = [z.boolean(), z.stringbool()];
-const IMPORT = z.strictObject({ path, strip: z.int().min(0), owners: flag, state: flag }).partial();
-const EXPORT = z.strictObject({ path, at: z.unknown(), gzip: flag, state: flag, onBehind: callback }).partial();
+const flagText = z.stringbool();
 const IMPORT_QUERY = z.object({ path, strip: z.coerce.number().int().min(0), owners: flagText, state: flagText });
 const EXPORT_QUERY = z.object({ path, at: z.string(), gzip: flagText, state: flagText });
 
@@ -27,7 +24,7 @@ async function* bytesOf(source: ArchiveSource): AsyncGenerator<Uint8Array> {
 const asciiJson = (value: unknown): string =>
   JSON.stringify(value).replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
-function archiveRoutes(api: (marks: Marks) => ArchiveApi): Route[] {
+function archiveRoutes(api: (origin: Origin) => ArchiveApi): Route[] {
   return [
     {
       method: "POST",
@@ -63,18 +60,16 @@ function archiveRoutes(api: (marks: Marks) => ArchiveApi): Route[] {
 export function openArchive(host: PartHost): Part<ArchiveApi> {
   const { core, carried } = host;
   const imports = new Imports(core, carried);
-  const api = (marks: Marks): ArchiveApi => ({
+  const api = (origin: Origin): ArchiveApi => ({
     async import(source, options = {}) {
       const pieces = bytesOf(source);
       try {
-        const checked = checkOptions("archive.import", IMPORT, options);
-        return await withMounts(host, () => imports.run(pieces, checked, marks));
+        return await withMounts(host, () => imports.run(pieces, options, origin));
       } finally {
         await pieces.return(undefined);
       }
     },
-    async export(given) {
-      const options = checkOptions("archive.export", EXPORT, given);
+    async export(options = {}) {
       const { path, gzip = false, state = path === undefined } = options;
       const { stream, behind } = await whenSettled(host, async () => {
         const at = resolvable(core.store, options.at ?? "now");
@@ -84,7 +79,7 @@ export function openArchive(host: PartHost): Part<ArchiveApi> {
       });
       if (!behind) return stream;
       try {
-        await given?.onBehind?.(behind);
+        await options.onBehind?.(behind);
       } catch (error) {
         await stream.cancel();
         throw error;

@@ -1,4 +1,4 @@
-import { type Errno, FsError } from "../../dofs/src/index.ts";
+import type { Errno, FsError } from "../../dofs/src/index.ts";
 
 /** Every code that the product fails with, and its HTTP status. docs/api.md explains them. */
 const STATUS = {
@@ -35,8 +35,10 @@ const STATUS = {
   NO_ROUTE: 404,
   NOT_FOUND: 404,
   CURSOR_EXPIRED: 410,
+  OUTCOME_UNKNOWN: 502,
   TIMEOUT: 504,
   UNAUTHORIZED: 401,
+  UNAVAILABLE: 503,
   UPGRADE_REQUIRED: 426,
 
   BACKEND_LOST: 502,
@@ -87,12 +89,25 @@ export function errorCode(error: unknown): ErrorCode | undefined {
   return isErrorCode(code) ? code : undefined;
 }
 
+/** Makes a `WorkspaceError` again from the fields of one that crossed a network. */
+export function fromRemote(
+  code: ErrorCode,
+  { message, syscall, path, dest }: { message?: unknown } & ErrorDetails,
+): Error {
+  const where = Object.entries({ syscall, path, dest }).filter(([, value]) => value !== undefined);
+  const detail = String(message).replace(new RegExp(`^(WorkspaceError: )?${code}: `), "");
+  return new WorkspaceError(code, detail, Object.fromEntries(where));
+}
+
 /** The message without its leading code. */
 export const errorDetail = (error: WorkspaceError | FsError): string => error.message.slice(error.code.length + 2);
 
+/** By name, since importing the class would put the store into each page that uses the client. */
+const isFsError = (error: unknown): error is FsError => error instanceof Error && error.name === "FsError";
+
 /** Names the call and its paths in a refusal from below the API's edge. Any other error is returned as it is. */
 export function withPath(error: unknown, syscall: string, path: string, dest?: string): unknown {
-  if (!(error instanceof FsError || (error instanceof WorkspaceError && !error.syscall))) return error;
+  if (!(isFsError(error) || (error instanceof WorkspaceError && !error.syscall))) return error;
   const where = `${syscall} '${path}'${dest === undefined ? "" : ` -> '${dest}'`}`;
   const details = dest === undefined ? { syscall, path } : { syscall, path, dest };
   return new WorkspaceError(error.code, `${errorDetail(error)}, ${where}`, details);

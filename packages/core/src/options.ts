@@ -62,6 +62,13 @@ export function checkOptions<T>(call: string, schema: z.ZodType<T>, options: unk
   throw new WorkspaceError(code, `${call}: ${result.problem}`);
 }
 
+/** For an argument that is not options. */
+export function checkValue<T>(what: string, schema: z.ZodType<T>, value: unknown): T {
+  const result = parseStrictly(schema, value);
+  if ("data" in result) return result.data;
+  throw new WorkspaceError("EINVAL", `${what}: ${result.problem}`);
+}
+
 /** For JSON that is to be stored. Call it before anything that recurses into the value, such as a schema. */
 export function checkNesting(value: unknown, what: string): void {
   if (!isTooDeep(value)) return;

@@ -40,7 +40,7 @@ export const EVENT = z.strictObject({
     error: ({ input }) => `only the workspace appends ${JSON.stringify(input)} events; choose another kind`,
   }),
   key: key.optional(),
-  version: count.default(1),
+  version: count.optional(),
   data: z.unknown().optional(),
 });
 export const BATCH = z.strictObject({ events: z.array(EVENT).max(MAX_BATCH) });

@@ -1,14 +1,13 @@
 import { LargeData } from "../../core/src/large-data.ts";
-import { checkOptions } from "../../core/src/options.ts";
-import type { Marks } from "../../core/src/origin.ts";
+import type { Origin } from "../../dofs/src/index.ts";
 import type { Part, PartHost } from "../../exec/src/part.ts";
 import { Appender } from "./append.ts";
-import { ARCHIVE, BATCH, EVENT, FILTER, QUERY } from "./arguments.ts";
 import { readPage } from "./pages.ts";
 import { Retention } from "./retention.ts";
 import { eventRoutes } from "./routes.ts";
 import type {
   EventFilter,
+  EventInput,
   EventPage,
   EventQuery,
   EventReceipt,
@@ -23,22 +22,23 @@ export function openEvents({ core, options }: PartHost<EventsOptions>): Part<Eve
   const appender = new Appender(core, large, options.events?.schemas);
   const retention = new Retention(core, large, options.events?.retention ?? []);
 
-  const api = (marks: Marks): EventsApi => ({
-    append: async (event) =>
-      (await appender.append([checkOptions("events.append", EVENT, event)], marks))[0] as EventReceipt,
-    appendBatch: async (events) => appender.append(checkOptions("events.appendBatch", BATCH, { events }).events, marks),
+  const append = (events: readonly EventInput[], origin: Origin): Promise<EventReceipt[]> =>
+    appender.append(
+      events.map((event) => ({ ...event, version: event.version ?? 1 })),
+      origin,
+    );
+
+  const api = (origin: Origin): EventsApi => ({
+    append: async (event) => (await append([event], origin))[0] as EventReceipt,
+    appendBatch: (events) => append(events, origin),
     async query<Data>(query: EventQuery = {}) {
-      return (await readPage(core, checkOptions("events.query", QUERY, query))) as EventPage<Data>;
+      return (await readPage(core, query)) as EventPage<Data>;
     },
     async latest<Data>(filter: EventFilter = {}) {
-      const { events } = await readPage(core, {
-        ...checkOptions("events.latest", FILTER, filter),
-        reverse: true,
-        limit: 1,
-      });
+      const { events } = await readPage(core, { ...filter, reverse: true, limit: 1 });
       return events[0] as WorkspaceEvent<Data> | undefined;
     },
-    archive: async (which) => ({ archived: await retention.archive(checkOptions("events.archive", ARCHIVE, which)) }),
+    archive: async (which) => ({ archived: await retention.archive(which) }),
   });
   return { api, routes: eventRoutes(api) };
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { Marks } from "../../core/src/origin.ts";
 import { json, type Route, readJson, readQuery, validate } from "../../core/src/route.ts";
+import type { Origin } from "../../dofs/src/index.ts";
 import { MAX_APPEND_BYTES } from "./append.ts";
 import { ARCHIVE, BATCH, EVENT, QUERY } from "./arguments.ts";
 import type { EventsApi } from "./types.ts";
@@ -24,7 +24,7 @@ const PARAMETERS = z
 /** The kinds, keys and punctuation around a full batch's data. */
 const ENVELOPE_BYTES = 2 * 1024 * 1024;
 
-export function eventRoutes(api: (marks: Marks) => EventsApi): Route[] {
+export function eventRoutes(api: (origin: Origin) => EventsApi): Route[] {
   return [
     {
       method: "GET",

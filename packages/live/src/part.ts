@@ -1,9 +1,7 @@
 import { WorkspaceError } from "../../core/src/errors.ts";
-import { checkOptions } from "../../core/src/options.ts";
-import type { Marks } from "../../core/src/origin.ts";
+import type { Origin } from "../../dofs/src/index.ts";
 import type { Part, PartHost } from "../../exec/src/part.ts";
 import { Channel } from "./channel.ts";
-import { RESET } from "./definitions.ts";
 import { Frames } from "./frames.ts";
 import { LogReader } from "./log-reader.ts";
 import { Projections } from "./projections.ts";
@@ -37,13 +35,12 @@ export function openLive(host: PartHost<LiveOptions>): Part<LiveApi> {
   const get = ((which: string | { name: string }) =>
     projections.get(typeof which === "object" ? which?.name : which)) as ProjectionsApi["get"];
 
-  const api = (marks: Marks): LiveApi => ({
+  const api = (origin: Origin): LiveApi => ({
     projections: {
       get,
       register: (definition) => projections.register(definition),
       list: () => projections.list(),
-      reset: async (name, given) =>
-        projections.reset(name, checkOptions("projections.reset", RESET, given).baseline ?? true),
+      reset: async (name, given) => projections.reset(name, given?.baseline ?? true),
       remove: (name) => projections.remove(name),
     },
     watchers: {
@@ -56,7 +53,7 @@ export function openLive(host: PartHost<LiveOptions>): Part<LiveApi> {
       if (typeof title !== "string" || title.length > MAX_TITLE_CHARACTERS) {
         throw new WorkspaceError("EINVAL", `a title is a string of at most ${MAX_TITLE_CHARACTERS} characters`);
       }
-      return { seq: store.events.append({ ...marks, kind: "title", data: { title } }), value: title };
+      return { seq: store.events.append({ ...origin, kind: "title", data: { title } }), value: title };
     },
   });
 

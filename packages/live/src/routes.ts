@@ -1,7 +1,7 @@
 /** The routes of projections, watchers and the push channel. docs/live-views.md describes them. */
 import * as z from "zod";
-import type { Marks } from "../../core/src/origin.ts";
 import { json, type Route, readJson } from "../../core/src/route.ts";
+import type { Origin } from "../../dofs/src/index.ts";
 import type { Channel } from "./channel.ts";
 import { RESET } from "./definitions.ts";
 import { PULL } from "./frames.ts";
@@ -10,7 +10,7 @@ import type { LiveApi, ProjectionDefinition } from "./types.ts";
 /** `register` checks the rest. */
 const DEFINITION = z.looseObject({ fold: z.string() });
 
-export function liveRoutes(api: (marks: Marks) => LiveApi, channel: Channel): Route[] {
+export function liveRoutes(api: (origin: Origin) => LiveApi, channel: Channel): Route[] {
   const { projections, watchers } = api({});
   return [
     { method: "GET", path: "/projections", handle: async () => json({ projections: await projections.list() }) },

@@ -1,5 +1,6 @@
 /** What each action takes. Unknown fields are refused, since a misspelt filter would widen a purge. */
 import { z } from "zod";
+import { checkOptions } from "../../core/src/options.ts";
 
 export const MAX_RECALL = 500;
 const MAX_TRIPLETS = 10_000;
@@ -82,4 +83,6 @@ export const PARAMS = {
 
 export type Action = keyof typeof PARAMS;
 export type Params<A extends Action> = z.output<(typeof PARAMS)[A]>;
+export const checkParams = (name: Action, given: unknown): unknown =>
+  checkOptions<unknown>(`the input of ${name} is not valid`, PARAMS[name], given, "BAD_REQUEST");
 export const action = z.enum(Object.keys(PARAMS) as Action[]);

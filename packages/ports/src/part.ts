@@ -1,6 +1,4 @@
-import * as z from "zod";
 import { WorkspaceError } from "../../core/src/errors.ts";
-import { checkOptions } from "../../core/src/options.ts";
 import type { Backend } from "../../exec/src/backend.ts";
 import type { Part, PartHost } from "../../exec/src/part.ts";
 import type { PortsApi } from "./types.ts";
@@ -10,9 +8,6 @@ type Send = (request: Request) => Promise<Response>;
 const DEFAULT_WAIT_MS = 60_000;
 const MAX_WAIT_MS = 2 ** 31 - 1;
 const POLL_MS = 100;
-
-const FETCH = z.strictObject({ backend: z.string().optional() });
-const WAIT = FETCH.extend({ timeoutMs: z.number().nullish() });
 
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
@@ -67,12 +62,11 @@ async function wait(send: Send, port: number, timeoutMs: number, closed: AbortSi
 
 export function openPorts({ core, options: { backends = [] } }: PartHost<{ backends?: Backend[] }>): Part<PortsApi> {
   const api: PortsApi = {
-    async wait(port, options) {
-      const { backend, timeoutMs } = checkOptions("ports.wait", WAIT, options);
+    async wait(port, { backend, timeoutMs } = {}) {
       return wait(senderFor(backends, port, backend), port, timeoutMs ?? DEFAULT_WAIT_MS, core.closed);
     },
     async fetch(port, request = "/", options) {
-      const send = senderFor(backends, port, checkOptions("ports.fetch", FETCH, options).backend);
+      const send = senderFor(backends, port, options?.backend);
       return send(plainRequest(port, request)).catch((cause: unknown) => {
         throw new WorkspaceError("PORT_UNREACHABLE", `cannot reach port ${port}: ${messageOf(cause)}`, { cause });
       });

@@ -14,10 +14,18 @@ export * from "../../live/src/public.ts";
 export type * from "../../memory/src/types.ts";
 export type * from "../../ports/src/types.ts";
 export type * from "../../vfs/src/types.ts";
+export type {
+  RemoteExecHandle,
+  RemoteFs,
+  RemoteShell,
+  RemoteWatcher,
+  RemoteWorkspace,
+  WorkspaceApi,
+  WorkspaceStub,
+} from "./api.ts";
 export { hasToken } from "./http/access.ts";
-export type { RemoteFs, RemoteWatcher } from "./remote-fs.ts";
 export type { WorkspaceStatus } from "./status.ts";
-export { getWorkspace, type RemoteExecHandle, type RemoteShell, type WorkspaceStub } from "./stub.ts";
+export { getWorkspace } from "./workerd/get-workspace.ts";
 export { type WithWorkspace, withWorkspace } from "./workerd/with-workspace.ts";
 export { Workspace } from "./workerd/workspace.ts";
 export type { WorkspaceOptions, WorkspaceView } from "./workspace.ts";

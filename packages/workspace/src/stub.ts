@@ -1,116 +1,44 @@
-/** The API as it crosses Workers RPC. */
+/** The object's side of Workers RPC, which carries data, byte streams and functions, but no methods or symbols. */
+import type { ExecHandle } from "../../exec/src/shell/types.ts";
+import type { Watcher } from "../../vfs/src/types.ts";
+import type { WorkspaceApi, WorkspaceStub } from "./api.ts";
+import { callsWhere } from "./calls/table.ts";
+import { invoke, nested } from "./calls/traits.ts";
 
-import type { Marks } from "../../core/src/origin.ts";
-import type * as shell from "../../exec/src/shell/types.ts";
-import { fsForRpc, type RemoteFs } from "./remote-fs.ts";
-import type { WorkspaceView } from "./workspace.ts";
+export const STUB_CALLS = callsWhere(({ only }) => only !== "local");
 
-/** A stream of objects cannot cross, so the caller asks for each event. */
-export interface RemoteExecHandle<Value> extends Pick<shell.ExecHandle<Value>, "id" | "result" | "kill"> {
-  next(): Promise<IteratorResult<shell.ExecEvent<Value>, undefined>>;
-}
-
-export interface RemoteShell extends Omit<shell.ShellApi, "exec" | "get"> {
-  exec<E extends shell.ExecEncoding = undefined>(
-    command: string | string[],
-    options?: Omit<shell.ExecOptions<E>, "signal">,
-  ): Promise<RemoteExecHandle<shell.ExecOutput<E>> & Disposable>;
-  get<E extends shell.ExecEncoding = undefined>(
-    id: string,
-    options?: shell.AttachOptions<E>,
-  ): Promise<RemoteExecHandle<shell.ExecOutput<E>> & Disposable>;
-}
-
-function handleForRpc<Value>(handle: shell.ExecHandle<Value>): RemoteExecHandle<Value> & Disposable {
+function commandForRpc(handle: ExecHandle): object {
   const reader = handle.getReader();
   return {
     id: handle.id,
-    result: () => handle.result(),
-    kill: (signal) => handle.kill(signal),
-    async next() {
-      const { done, value } = await reader.read();
-      return done ? { done, value: undefined } : { done, value };
-    },
+    result: handle.result,
+    kill: handle.kill,
+    next: () => reader.read(),
     // A reader that left must not hold the command back. If the stream failed, `result()` tells of that.
     [Symbol.dispose]: () => void Promise.allSettled([reader.cancel()]),
   };
 }
 
-function shellForRpc(api: shell.ShellApi): RemoteShell {
-  return {
-    exec: async (...given) => handleForRpc(await api.exec(...given)),
-    get: async (...given) => handleForRpc(await api.get(...given)),
-    info: api.info,
-    list: api.list,
-    backends: api.backends,
-  };
-}
+const watcherForRpc = (watcher: Watcher): object => ({
+  cursor: watcher.cursor,
+  next: () => watcher.next(),
+  close: async () => watcher.close(),
+  [Symbol.dispose]: () => watcher.close(),
+});
 
-/** `object.stub()` with exact types. Those that Workers derives for RPC keep only a method's last overload. */
-export async function getWorkspace(object: { stub(): unknown }): Promise<WorkspaceStub & Disposable> {
-  return (await object.stub()) as WorkspaceStub & Disposable;
-}
-
-type SameOverRpc =
-  | "history"
-  | "archive"
-  | "events"
-  | "memory"
-  | "projections"
-  | "setTitle"
-  | "ports"
-  | "ready"
-  | "push"
-  | "pull"
-  | "status"
-  | "close"
-  | "destroy";
-
-export interface WorkspaceStub extends Pick<WorkspaceView, SameOverRpc> {
-  readonly fs: RemoteFs;
-  readonly shell: RemoteShell;
-  /** A handler is code in the object, so a watcher is registered there. */
-  readonly watchers: Omit<WorkspaceView["watchers"], "register">;
-  as(marks: Marks): WorkspaceStub;
-}
-
-export function stubOf(view: WorkspaceView): WorkspaceStub {
-  return {
-    get fs() {
-      return fsForRpc(view.fs);
-    },
-    get shell() {
-      return shellForRpc(view.shell);
-    },
-    get history() {
-      return view.history;
-    },
-    get archive() {
-      return view.archive;
-    },
-    get events() {
-      return view.events;
-    },
-    get memory() {
-      return view.memory;
-    },
-    get projections() {
-      return view.projections;
-    },
-    get watchers() {
-      const { list, remove } = view.watchers;
-      return { list, remove };
-    },
-    get ports() {
-      return view.ports;
-    },
-    as: (...given) => view.as(...given).stub(),
-    setTitle: (...given) => view.setTitle(...given),
-    ready: (...given) => view.ready(...given),
-    push: (...given) => view.push(...given),
-    pull: (...given) => view.pull(...given),
-    status: (...given) => view.status(...given),
-    close: (...given) => view.close(...given),
-    destroy: (...given) => view.destroy(...given),
-  };
+/** `as` gives the stub of a marked view. */
+export function stubOf(view: WorkspaceApi, as: WorkspaceStub["as"]): WorkspaceStub {
+  const calls = nested(Object.keys(STUB_CALLS), (name) => async (...args) => {
+    const result = await invoke(view, name, args);
+    const { gives } = STUB_CALLS[name] ?? {};
+    if (gives === "command") return commandForRpc(result as ExecHandle);
+    return gives === "watcher" ? watcherForRpc(result as Watcher) : result;
+  });
+  // Workers RPC offers a target's methods and getters, and not its fields.
+  const stub = { as };
+  for (const [key, value] of Object.entries(calls)) {
+    const member = typeof value === "function" ? { value } : { get: () => value };
+    Object.defineProperty(stub, key, { ...member, enumerable: true });
+  }
+  return stub as WorkspaceStub;
 }

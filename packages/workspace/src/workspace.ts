@@ -24,15 +24,18 @@ import { openMemory } from "../../memory/src/part.ts";
 import type { MemoryApi } from "../../memory/src/types.ts";
 import { openPorts } from "../../ports/src/part.ts";
 import type { PortsApi } from "../../ports/src/types.ts";
+import { Fs } from "../../vfs/src/fs.ts";
 import type { WorkspaceFs } from "../../vfs/src/types.ts";
-import { checkBackendId, PublicFs, withArity } from "./arity.ts";
+import type { WorkspaceApi, WorkspaceStub } from "./api.ts";
+import { checked } from "./calls/checked.ts";
+import { callRoutes } from "./http/call-routes.ts";
 import { execRoutes } from "./http/exec-routes.ts";
 import { fileRoutes } from "./http/file-routes.ts";
 import { serve } from "./http/router.ts";
 import { workspaceRoutes } from "./http/workspace-routes.ts";
 import { openInspector } from "./inspector/part.ts";
 import { statusOf, type WorkspaceStatus } from "./status.ts";
-import { stubOf, type WorkspaceStub } from "./stub.ts";
+import { stubOf } from "./stub.ts";
 import { WORKSPACE_OPTIONS, type WorkspaceOptions } from "./workspace-options.ts";
 
 export type { WorkspaceOptions };
@@ -127,6 +130,7 @@ class Lifetime {
     const own = [
       ...fileRoutes(core),
       ...execRoutes(shell),
+      ...callRoutes(view),
       ...workspaceRoutes(core, hub, () => this.destroy()),
       ...Object.values(features).flatMap((part) => part.routes ?? []),
     ];
@@ -139,8 +143,12 @@ class Lifetime {
   }
 }
 
+/** Each use of `workspace.fs` makes one, so its methods are wrapped once, on the prototype. */
+class PublicFs extends Fs {}
+Object.assign(PublicFs.prototype, checked("fs", Fs.prototype));
+
 /** The workspace's API, with each commit and command marked alike. */
-export class WorkspaceView {
+export class WorkspaceView implements WorkspaceApi {
   constructor(
     protected readonly lifetime: Lifetime,
     private readonly marks: Marks,
@@ -151,35 +159,35 @@ export class WorkspaceView {
   }
 
   get shell(): ShellApi {
-    return withArity("shell", this.lifetime.parts.shell.as(this.marks));
+    return checked("shell", this.lifetime.parts.shell.as(this.marks));
   }
 
   get history(): HistoryApi {
-    return withArity("history", this.lifetime.parts.features.history.api(this.marks));
+    return checked("history", this.lifetime.parts.features.history.api(this.marks));
   }
 
   get archive(): ArchiveApi {
-    return withArity("archive", this.lifetime.parts.features.archive.api(this.marks));
+    return checked("archive", this.lifetime.parts.features.archive.api(this.marks));
   }
 
   get events(): EventsApi {
-    return withArity("events", this.lifetime.parts.features.events.api(this.marks));
+    return checked("events", this.lifetime.parts.features.events.api(this.marks));
   }
 
   get memory(): MemoryApi {
-    return withArity("memory", this.lifetime.parts.features.memory.api(this.marks));
+    return checked("memory", this.lifetime.parts.features.memory.api(this.marks));
   }
 
   get projections(): ProjectionsApi {
-    return withArity("projections", this.lifetime.parts.features.live.api(this.marks).projections);
+    return checked("projections", this.lifetime.parts.features.live.api(this.marks).projections);
   }
 
   get watchers(): WatchersApi {
-    return withArity("watchers", this.lifetime.parts.features.live.api(this.marks).watchers);
+    return checked("watchers", this.lifetime.parts.features.live.api(this.marks).watchers);
   }
 
   get ports(): PortsApi {
-    return withArity("ports", this.lifetime.parts.features.ports.api(this.marks));
+    return checked("ports", this.lifetime.parts.features.ports.api(this.marks));
   }
 
   as(marks: Marks, ...surplus: []): WorkspaceView {
@@ -187,55 +195,43 @@ export class WorkspaceView {
     return new WorkspaceView(this.lifetime, { ...this.marks, ...checkOrigin(marks) });
   }
 
-  /** Sets the `title` projection. */
-  async setTitle(title: string, ...surplus: []): Promise<Projected<string | null>> {
-    checkSurplus("setTitle", ...surplus);
+  async setTitle(title: string): Promise<Projected<string | null>> {
     return this.lifetime.parts.features.live.api(this.marks).setTitle(title);
   }
 
-  /** Starts a backend now, so that its first command does not wait. */
-  async ready(backend?: string, ...surplus: []): Promise<void> {
-    checkBackendId("ready", backend, ...surplus);
+  async ready(backend?: string): Promise<void> {
     await this.lifetime.parts.shell.ready(backend);
   }
 
-  /** Resolves once the backend sees every change so far. */
-  async push(backend?: string, ...surplus: []): Promise<void> {
-    checkBackendId("push", backend, ...surplus);
+  async push(backend?: string): Promise<void> {
     await this.lifetime.parts.shell.push(backend);
   }
 
-  /** Resolves once all that was written on the backend so far is committed. */
-  async pull(backend?: string, ...surplus: []): Promise<void> {
-    checkBackendId("pull", backend, ...surplus);
+  async pull(backend?: string): Promise<void> {
     await this.lifetime.parts.shell.pull(backend);
   }
 
-  async status(...surplus: []): Promise<WorkspaceStatus> {
-    checkSurplus("status", ...surplus);
+  async status(): Promise<WorkspaceStatus> {
     const { core, hub } = this.lifetime.parts;
     return statusOf(core, hub);
   }
 
-  /** Stops the backends and the watchers. The files stay. */
-  async close(...surplus: []): Promise<void> {
-    checkSurplus("close", ...surplus);
+  async close(): Promise<void> {
     return this.lifetime.close(false);
   }
 
-  /** Removes all that the workspace stores. The next call finds a new, empty one. */
-  async destroy(...surplus: []): Promise<void> {
-    checkSurplus("destroy", ...surplus);
+  async destroy(): Promise<void> {
     return this.lifetime.destroy();
   }
 
   /** The same API, to be returned over Workers RPC. */
   stub(...surplus: []): WorkspaceStub {
     checkSurplus("stub", ...surplus);
-    const stub = stubOf(this);
+    const stub = stubOf(this, (...given) => this.as(...given).stub());
     return this.lifetime.runtime.expose?.(stub) ?? stub;
   }
 }
+Object.assign(WorkspaceView.prototype, checked("", WorkspaceView.prototype));
 
 export class BaseWorkspace extends WorkspaceView {
   constructor(options: WorkspaceOptions, runtime: Runtime) {

@@ -9,7 +9,6 @@ import { DaemonBackend } from "../../exec/src/daemon-backend.ts";
 import { createClient } from "../../inspector/src/client/index.ts";
 import { nativeCodec } from "../../wsd/src/codec.ts";
 import { InProcessBackend, Workspace } from "../src/node/index.ts";
-import { fsForRpc } from "../src/remote-fs.ts";
 import { BaseWorkspace, WorkspaceView } from "../src/workspace.ts";
 import { localStorage } from "./local-workspace.ts";
 import { CALLS, nestedText, unrefused } from "./options/calls.ts";
@@ -32,7 +31,7 @@ describe("every public method", () => {
     const members = Object.entries(Object.getOwnPropertyDescriptors(WorkspaceView.prototype));
     const names = members.flatMap(([name, { get }]) => {
       if (name === "constructor") return [];
-      const part = name === "fs" ? fsForRpc(workspace.fs) : workspace[name];
+      const part = name === "fs" ? workspace.stub().fs : workspace[name];
       return get ? Object.keys(part).map((method) => `${name}.${method}`) : [name];
     });
     expect(Object.keys(CALLS).sort()).toEqual(names.filter((name) => name !== "history._peer").sort());

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { BackendInfo, ExecResult } from "../../../exec/src/shell/types.ts";
+import type { BackendInfo, ExecResult } from "../../../workspace/src/index.ts";
 import { leading, wholeAt } from "../bounds.ts";
 import { defineTool, pathField, type ToolDefinition, type ToolWorkspace } from "../tool.ts";
 

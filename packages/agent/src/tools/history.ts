@@ -1,6 +1,6 @@
 /** `snapshot`, `diff` and `undo`. */
 import { z } from "zod";
-import type { DiffChange, RevertResult, Work } from "../../../history/src/types.ts";
+import type { DiffChange, RevertResult, Work } from "../../../workspace/src/index.ts";
 import { fitting, leading, wholeAt, withNote } from "../bounds.ts";
 import { defineTool, pathField, shownPath, ToolError, type ToolWorkspace } from "../tool.ts";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { MemorySummary, RecallResult } from "../../../memory/src/types.ts";
+import type { MemorySummary, RecallResult } from "../../../workspace/src/index.ts";
 import { leading } from "../bounds.ts";
 import { defineTool, type ToolDefinition } from "../tool.ts";
 

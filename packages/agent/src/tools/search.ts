@@ -1,6 +1,6 @@
 /** `list`, `find` and `grep`. */
 import { z } from "zod";
-import type { DirentData, GrepMatch } from "../../../vfs/src/types.ts";
+import type { DirentData, GrepMatch } from "../../../workspace/src/index.ts";
 import { fitting, leading, withNote } from "../bounds.ts";
 import { defineTool, pathField, shownPath } from "../tool.ts";
 

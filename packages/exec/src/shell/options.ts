@@ -1,7 +1,7 @@
 /** Checks what a caller passes to the shell, and turns it into what a backend takes. */
 import * as z from "zod";
 import { WorkspaceError } from "../../../core/src/errors.ts";
-import { abortSignal, checkOptions, checkSurplus, parseStrictly } from "../../../core/src/options.ts";
+import { abortSignal, checkSurplus } from "../../../core/src/options.ts";
 
 export const MAX_COMMAND_BYTES = 512 * 1024;
 export const MAX_ENV_BYTES = 256 * 1024;
@@ -34,22 +34,12 @@ export const execFields = {
 };
 
 const input = z.union([z.string(), z.instanceof(Uint8Array), z.instanceof(ReadableStream)]);
-/** A schema of options has its call's name as its description. */
-export const execSchema = z
-  .strictObject({ ...execFields, encoding, stdin: input.optional(), signal: abortSignal })
-  .describe("shell.exec");
-export const attachSchema = z
-  .strictObject({ encoding, resume: z.union([z.enum(["full", "tail"]), z.int().min(0)]).optional() })
-  .describe("shell.get");
-export const listSchema = z
-  .strictObject({ all: z.boolean().optional(), limit: z.int().min(1).max(1000).optional() })
-  .describe("shell.list");
-
-export function check(schema: z.ZodType, value: unknown, what: string): void {
-  if (schema.description !== undefined && value !== null) return void checkOptions(schema.description, schema, value);
-  const result = parseStrictly(schema, value);
-  if ("problem" in result) throw new WorkspaceError("EINVAL", `${what}: ${result.problem}`);
-}
+export const EXEC = z.strictObject({ ...execFields, encoding, stdin: input.optional(), signal: abortSignal });
+export const ATTACH = z.strictObject({
+  encoding,
+  resume: z.union([z.enum(["full", "tail"]), z.int().min(0)]).optional(),
+});
+export const LIST = z.strictObject({ all: z.boolean().optional(), limit: z.int().min(1).max(1000).optional() });
 
 export function checkSize(parts: string[], maxBytes: number, what: string): void {
   if (encoder.encode(parts.join(" ")).length <= maxBytes) return;

@@ -52,8 +52,6 @@ export class Shell implements api.ShellApi {
     options: api.ExecOptions<E> = {},
     { actor, label }: Origin = {},
   ): Promise<api.ExecHandle<api.ExecOutput<E>>> {
-    input.check(input.commandSchema, command, "command");
-    input.check(input.execSchema, options, "options");
     const { id = crypto.randomUUID(), env = {}, signal } = options;
     input.checkSize([command].flat(), input.MAX_COMMAND_BYTES, "a command");
     input.checkSize(Object.entries(env).flat(), input.MAX_ENV_BYTES, "a command's env");
@@ -81,7 +79,6 @@ export class Shell implements api.ShellApi {
     id: string,
     options: api.AttachOptions<E> = {},
   ): Promise<api.ExecHandle<api.ExecOutput<E>>> {
-    input.check(input.attachSchema, options, "options");
     const execution = this.existing(id);
     const { resume = "full" } = options;
     const after = resume === "full" ? 0 : resume === "tail" ? execution.info().seq : resume;
@@ -93,7 +90,6 @@ export class Shell implements api.ShellApi {
   }
 
   async list(options: api.ListOptions = {}): Promise<api.ExecInfo[]> {
-    input.check(input.listSchema, options, "options");
     const { all, limit } = options;
     const records = all ? this.table.latest(limit ?? DEFAULT_LIST_LIMIT) : this.table.running().slice(0, limit);
     return records.map((record) => (this.running.get(record.id) ?? new Execution(this.table, record)).info());

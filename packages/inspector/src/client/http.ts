@@ -34,7 +34,9 @@ export class Http {
 
   async call<Reply>(method: string, route: string, body?: unknown, signal?: AbortSignal): Promise<Reply> {
     const { token, headers, fetch: send = fetch } = this.options;
-    const response = await send(this.url + route, {
+    // With no slash between them, the route would become part of the workspace's name.
+    const url = this.url + route.replace(/^(?=[^/?])/, "/");
+    const response = await send(url, {
       method,
       signal,
       body: body === undefined ? undefined : JSON.stringify(body),
@@ -48,8 +50,7 @@ export class Http {
     if (response.ok && isJson) return (await response.json()) as Reply;
     const { error } = (isJson ? await response.json() : {}) as { error?: { code?: string; message?: string } };
     if (!isJson) await response.body?.cancel();
-    const message =
-      error?.message ?? `${method} ${this.url}${route} answered ${response.status}, not as a workspace does`;
+    const message = error?.message ?? `${method} ${url} answered ${response.status}, not as a workspace does`;
     throw new ClientError(error?.code ?? "EPROTO", message, response.status);
   }
 }

@@ -1,18 +1,5 @@
-/** `durable-workspace/client`: a workspace's live values and events, for browsers and Node. */
-export type {
-  BuiltInProjections,
-  Conflicts,
-  ExecSummary,
-  Execs,
-  LiveEvent,
-  Projected,
-  ReplicaSummary,
-  StorageSeries,
-  TaskSummary,
-  Usage,
-} from "../../../live/src/values.ts";
-export { type ClientStatus, createClient, type EventsListener, type LiveClient } from "./client.ts";
-export type { EventWindow, WindowSnapshot } from "./event-window.ts";
-export { ClientError } from "./http.ts";
-export type { ClientOptions } from "./options.ts";
-export type { Store } from "./store.ts";
+/** `durable-workspace/client`: a workspace's whole API, and its live values and events, for browsers and Node. */
+export { type ErrorCode, errorCode, WorkspaceError } from "../../../core/src/errors.ts";
+export type { RemoteWorkspace, WorkspaceApi } from "../../../workspace/src/api.ts";
+export { type ConnectOptions, connect } from "../../../workspace/src/remote/connect.ts";
+export * from "./live.ts";

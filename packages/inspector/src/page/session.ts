@@ -1,7 +1,7 @@
 /** What a signed-in page shares among its views. */
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { type BuiltInProjections, createClient, type LiveClient } from "../client/index.ts";
+import { type BuiltInProjections, createClient, type LiveClient } from "../client/live.ts";
 import { Listings } from "./files/listings.ts";
 import { workspaceUrl } from "./routes.ts";
 import { useStore } from "./ui/hooks.ts";

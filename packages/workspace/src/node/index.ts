@@ -13,6 +13,7 @@ export type * from "../../../history/src/types.ts";
 export * from "../../../live/src/public.ts";
 export type * from "../../../memory/src/types.ts";
 export type * from "../../../vfs/src/types.ts";
+export type { WorkspaceApi } from "../api.ts";
 export type { WorkspaceStatus } from "../status.ts";
 export type { WorkspaceView } from "../workspace.ts";
 export type { SqliteDriver } from "./drivers.ts";

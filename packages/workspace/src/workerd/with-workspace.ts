@@ -1,7 +1,7 @@
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import { checkOptions } from "../../../core/src/options.ts";
+import type { WorkspaceStub } from "../api.ts";
 import { ROUTE_PREFIX } from "../http/router.ts";
-import type { WorkspaceStub } from "../stub.ts";
 import type { WorkspaceOptions } from "../workspace.ts";
 import { WORKSPACE_OPTIONS } from "../workspace-options.ts";
 import { Workspace } from "./workspace.ts";

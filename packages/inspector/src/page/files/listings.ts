@@ -1,5 +1,5 @@
 /** The open directories of the file tree, kept current from the commits that are pushed. */
-import type { LiveEvent } from "../../client/index.ts";
+import type { LiveEvent } from "../../client/live.ts";
 import { encodePath } from "../path-encoding.ts";
 import { get, hasCode } from "../routes.ts";
 import type { Change, Commit } from "../ui/paths.tsx";

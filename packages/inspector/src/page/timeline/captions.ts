@@ -1,5 +1,5 @@
 /** One line for an event that has no row of its own design. */
-import type { LiveEvent } from "../../client/index.ts";
+import type { LiveEvent } from "../../client/live.ts";
 import { formatDuration, plural } from "../text.ts";
 import type { IconName } from "../ui/icon.tsx";
 

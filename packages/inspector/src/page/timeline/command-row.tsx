@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { ExecSummary } from "../../client/index.ts";
+import type { ExecSummary } from "../../client/live.ts";
 import { useActions, type Work } from "../history/actions.tsx";
 import { Diff } from "../history/diff.tsx";
 import { send } from "../routes.ts";

@@ -1,7 +1,7 @@
 /** A row for each kind of event but commands. */
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { LiveEvent } from "../../client/index.ts";
+import type { LiveEvent } from "../../client/live.ts";
 import { LeftAlone, type Reverted, useActions } from "../history/actions.tsx";
 import { Diff } from "../history/diff.tsx";
 import { plural, printable, printableLines, shortPath } from "../text.ts";

@@ -1,7 +1,7 @@
 /** The log, newest first. A command is one row, which stands for its commits too. */
 import { Component, type JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { ExecSummary, LiveEvent } from "../../client/index.ts";
+import type { ExecSummary, LiveEvent } from "../../client/live.ts";
 import { useIsLive, useProjection, useSession, WINDOW_EVENTS } from "../session.ts";
 import { commandText } from "../text.ts";
 import { useStore } from "../ui/hooks.ts";

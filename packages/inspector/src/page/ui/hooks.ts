@@ -1,5 +1,5 @@
 import { useEffect, useLayoutEffect, useReducer, useRef, useState } from "preact/hooks";
-import type { Store } from "../../client/index.ts";
+import type { Store } from "../../client/live.ts";
 import { hasCode } from "../routes.ts";
 
 const REFRESH_GAP_MS = 250;

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { LiveEvent } from "../../client/index.ts";
+import type { LiveEvent } from "../../client/live.ts";
 import { get } from "../routes.ts";
 import { useIsLive, useProjection } from "../session.ts";
 import { formatCount, formatTime, printable } from "../text.ts";

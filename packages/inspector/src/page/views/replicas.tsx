@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { ReplicaSummary } from "../../client/index.ts";
+import type { ReplicaSummary } from "../../client/live.ts";
 import { useIsLive, useProjection } from "../session.ts";
 import { formatTime, plural, printable } from "../text.ts";
 import { Empty, Pending } from "../ui/notices.tsx";

@@ -1,0 +1,146 @@
+/** Every public call, declared once. The checks of arguments, the stub and the connection are all made from this. */
+import * as z from "zod";
+import * as archive from "../../../archive/src/arguments.ts";
+import { WorkspaceError } from "../../../core/src/errors.ts";
+import { checkOptions, checkSurplus, checkValue } from "../../../core/src/options.ts";
+import * as events from "../../../events/src/arguments.ts";
+import * as shell from "../../../exec/src/shell/options.ts";
+import { RESET } from "../../../live/src/definitions.ts";
+import { type Action, checkParams } from "../../../memory/src/params.ts";
+import type { CallName } from "../api.ts";
+import type { Traits } from "./traits.ts";
+
+/** Throws, or gives what the implementation gets for this argument. */
+type Argument = (given: unknown, call: string) => unknown;
+
+export interface Call extends Traits {
+  /** One for each argument that the call reads. Options or a callback after the last are refused. */
+  args: Argument[];
+  /** In the object it gives its result at once, and throws where the others reject. */
+  synchronous?: true;
+}
+
+/** The implementation checks it where it uses it. `Fs` does so for all of its own, so that the error names the path. */
+const later: Argument = (given) => given;
+const options =
+  (schema: z.ZodType): Argument =>
+  (given, call) =>
+    checkOptions(call, schema, given);
+const params =
+  (action: Action): Argument =>
+  (given) =>
+    checkParams(action, given);
+const command: Argument = (given) => checkValue("command", shell.commandSchema, given);
+const eventList: Argument = (given, call) => checkOptions(call, events.BATCH, { events: given }).events;
+const backend: Argument = (given, call) => {
+  checkSurplus(call, given);
+  if (given === undefined || typeof given === "string") return given;
+  throw new WorkspaceError("EINVAL", `${call} takes a backend's id`);
+};
+const PORT = z.strictObject({ backend: z.string().optional() });
+
+const read = { right: "read", repeat: true } as const;
+const write = { right: "write" } as const;
+const exec = { right: "exec" } as const;
+const admin = { right: "admin" } as const;
+
+export const CALLS: Record<CallName, Call> = {
+  "fs.readFile": { ...read, args: [later, later], signal: 1, gives: "stream" },
+  "fs.writeFile": { ...write, args: [later, later, later], input: [1], signal: 2 },
+  "fs.appendFile": { ...write, args: [later, later, later], input: [1], signal: 2 },
+  "fs.truncate": { ...write, args: [later, later] },
+  "fs.stat": { ...read, args: [later, later], gives: "entries" },
+  "fs.lstat": { ...read, args: [later, later], gives: "entries" },
+  "fs.exists": { ...read, args: [later, later] },
+  "fs.realpath": { ...read, args: [later, later] },
+  "fs.readlink": { ...read, args: [later, later] },
+  "fs.readdir": { ...read, args: [later, later], gives: "entries" },
+  "fs.mkdir": { ...write, args: [later, later] },
+  "fs.rm": { ...write, args: [later, later] },
+  "fs.rmdir": { ...write, args: [later, later] },
+  "fs.unlink": { ...write, args: [later] },
+  "fs.rename": { ...write, args: [later, later] },
+  "fs.cp": { ...write, args: [later, later, later] },
+  "fs.symlink": { ...write, args: [later, later, later] },
+  "fs.link": { ...write, args: [later, later] },
+  "fs.chmod": { ...write, args: [later, later] },
+  "fs.utimes": { ...write, args: [later, later, later] },
+  "fs.lutimes": { ...write, args: [later, later, later] },
+  "fs.find": { ...read, args: [later, later], gives: "entries" },
+  "fs.grep": { ...read, args: [later, later, later] },
+  "fs.watch": { ...read, args: [later, later], signal: 1, gives: "watcher", synchronous: true },
+  "fs.batch": { ...write, args: [later] },
+
+  // A remote caller always gives the command an id, and a second `exec` with that id starts nothing.
+  "shell.exec": {
+    ...exec,
+    repeat: true,
+    args: [command, options(shell.EXEC)],
+    input: [1, "stdin"],
+    signal: 1,
+    gives: "command",
+  },
+  "shell.get": { ...exec, repeat: true, args: [later, options(shell.ATTACH)], gives: "command" },
+  "shell.info": { ...read, args: [later] },
+  "shell.list": { ...read, args: [options(shell.LIST)] },
+  "shell.backends": { ...read, args: [] },
+
+  "history.snapshot": { ...write, args: [later, later] },
+  "history.list": { ...read, args: [later] },
+  "history.delete": { ...write, args: [later, later] },
+  "history.checkpoints": { ...read, args: [later] },
+  "history.log": { ...read, args: [later] },
+  "history.diff": { ...read, args: [later] },
+  "history.restore": { ...write, args: [later, later] },
+  "history.undo": { ...write, args: [later, later] },
+  "history.fork": { ...admin, args: [later, later], callback: true },
+  "history.gc": { ...admin, args: [later] },
+  "history.fsck": { ...read, args: [later] },
+  "history._peer": { ...admin, args: [later, later], only: "stub" },
+
+  "archive.import": { ...write, args: [later, options(archive.IMPORT)], input: [0] },
+  "archive.export": { ...read, args: [options(archive.EXPORT)], callback: true, gives: "stream" },
+
+  "events.append": { ...write, args: [options(events.EVENT)] },
+  "events.appendBatch": { ...write, args: [eventList] },
+  "events.query": { ...read, args: [options(events.QUERY)] },
+  "events.latest": { ...read, args: [options(events.FILTER)] },
+  "events.archive": { ...write, args: [options(events.ARCHIVE)] },
+
+  "memory.commit": { ...write, args: [params("commit")] },
+  "memory.recall": { ...read, args: [params("recall")] },
+  "memory.purge": { ...write, args: [params("purge")] },
+  "memory.introspect": { ...read, args: [params("introspect")] },
+  "memory.personaUpdate": { ...write, args: [params("persona_update")] },
+  "memory.personaClear": { ...write, args: [params("persona_clear")] },
+  "memory.taskCreate": { ...write, args: [params("task_create")] },
+  "memory.taskSetState": { ...write, args: [params("task_set_state")] },
+  "memory.taskLinkInfo": { ...write, args: [params("task_link_info")] },
+  "memory.taskDelete": { ...write, args: [params("task_delete")] },
+  "memory.run": { ...write, args: [later, later] },
+
+  "projections.register": { ...write, args: [later] },
+  "projections.get": { ...read, args: [later] },
+  "projections.list": { ...read, args: [] },
+  "projections.reset": { ...write, args: [later, options(RESET)] },
+  "projections.remove": { ...write, args: [later] },
+
+  "watchers.register": { ...admin, args: [later], only: "local", synchronous: true },
+  "watchers.list": { ...read, args: [] },
+  "watchers.remove": { ...admin, args: [later] },
+
+  "ports.wait": { ...exec, repeat: true, args: [later, options(PORT.extend({ timeoutMs: z.number().nullish() }))] },
+  "ports.fetch": { ...exec, args: [later, later, options(PORT)], gives: "stream" },
+
+  setTitle: { ...write, args: [later] },
+  ready: { ...exec, repeat: true, args: [backend] },
+  push: { ...exec, repeat: true, args: [backend] },
+  pull: { ...exec, repeat: true, args: [backend] },
+  status: { ...read, args: [] },
+  // A connection's `close` ends only the connection. Its `destroy` is the DELETE route, which a Worker may act on too.
+  close: { ...admin, args: [], only: "stub" },
+  destroy: { ...admin, args: [], only: "stub" },
+};
+
+export const callsWhere = (wanted: (call: Call) => boolean): Record<string, Call> =>
+  Object.fromEntries(Object.entries(CALLS).filter(([, call]) => wanted(call)));
