@@ -2,6 +2,7 @@
 import type { Core } from "../../core/src/core.ts";
 import type { Marks } from "../../core/src/origin.ts";
 import type { Route } from "../../core/src/route.ts";
+import type { Origin } from "../../dofs/src/index.ts";
 import type { WorkspaceFs } from "../../vfs/src/types.ts";
 import type { ReplicaHub } from "./replicas/hub.ts";
 import type { Shell } from "./shell/shell.ts";
@@ -32,7 +33,7 @@ export interface PartHost<Options = unknown> {
 
 export interface Part<Api = undefined> {
   /** A plain object of functions, so that it crosses Workers RPC as it is. */
-  api(marks: Marks): Api;
+  api(origin: Origin): Api;
   routes?: Route[];
   carried?: Carried;
   /** Both give false for a socket that is not the part's. */

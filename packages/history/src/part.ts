@@ -1,7 +1,7 @@
 import { errorDetail, WorkspaceError } from "../../core/src/errors.ts";
 import { checkOptions, NO_OPTIONS } from "../../core/src/options.ts";
-import type { Marks } from "../../core/src/origin.ts";
 import type { PeerCalls, PeerEntry } from "../../core/src/peer.ts";
+import type { Origin } from "../../dofs/src/index.ts";
 import { FsError } from "../../dofs/src/index.ts";
 import type { Part, PartHost } from "../../exec/src/part.ts";
 import { afterMounts, whenSettled, withMounts } from "../../exec/src/present.ts";
@@ -72,10 +72,10 @@ export function openHistory(host: PartHost<HistoryOptions>): Part<HistoryApi> {
   const settled = <T extends object>(work: () => T | Promise<T>): Promise<T> => whenSettled(host, () => call(work));
   const followed = <T extends object>(work: () => Promise<T>): Promise<T> => withMounts(host, () => call(work));
 
-  const api = (marks: Marks): HistoryApi & PeerEntry => ({
+  const api = (origin: Origin): HistoryApi & PeerEntry => ({
     async snapshot(name, options) {
       const { at } = checkOptions("snapshot", SNAPSHOT, options);
-      return settled(() => history.snapshot(checkName(name), marks, resolvable(store, at ?? "now")));
+      return settled(() => history.snapshot(checkName(name), origin, resolvable(store, at ?? "now")));
     },
     list: (options) =>
       call(() => {
@@ -85,7 +85,7 @@ export function openHistory(host: PartHost<HistoryOptions>): Part<HistoryApi> {
     delete: (name, options?: unknown) =>
       call(() => {
         checkOptions("delete", NO_OPTIONS, options);
-        history.deleteSnapshot(checkName(name), marks);
+        history.deleteSnapshot(checkName(name), origin);
       }),
     checkpoints: (options) =>
       call(() => {
@@ -109,15 +109,15 @@ export function openHistory(host: PartHost<HistoryOptions>): Part<HistoryApi> {
     },
     async restore(target, given) {
       const [to, options] = checked(() => restoreArguments(target, given));
-      return followed(() => reverts.restore(to, options, marks));
+      return followed(() => reverts.restore(to, options, origin));
     },
     async undo(request, extra?: unknown) {
       const [work, options] = checked(() => undoArguments(request, extra));
-      return followed(() => reverts.undo(work, options, marks));
+      return followed(() => reverts.undo(work, options, origin));
     },
     async fork(target, given) {
       const options = forkArguments(target, given);
-      return settled(() => forks.make(options, marks));
+      return settled(() => forks.make(options, origin));
     },
     async gc(given) {
       const options = checkOptions("gc", GC, given);

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { errorCode } from "../../core/src/errors.ts";
-import type { Marks } from "../../core/src/origin.ts";
 import { json, type Route, type RouteCall, readJson, readQuery } from "../../core/src/route.ts";
+import type { Origin } from "../../dofs/src/index.ts";
 import { toPoint, toWork } from "../../vfs/src/point.ts";
 import { GC, RESTORE, UNDO } from "./arguments.ts";
 import type { ForkProgress, ForkResult, HistoryApi } from "./types.ts";
@@ -53,7 +53,7 @@ function forkEvents(fork: (onProgress: (progress: ForkProgress) => void) => Prom
   return new Response(body, { headers: { "Content-Type": "text/event-stream", "Cache-Control": "no-store" } });
 }
 
-export function historyRoutes(apiFor: (marks: Marks) => HistoryApi): Route[] {
+export function historyRoutes(apiFor: (origin: Origin) => HistoryApi): Route[] {
   const route = (
     method: Route["method"],
     path: string,

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { Core } from "../../core/src/core.ts";
 import { checkOptions } from "../../core/src/options.ts";
-import type { Marks } from "../../core/src/origin.ts";
 import { json, type Route, readJson, readQuery, validate } from "../../core/src/route.ts";
+import type { Origin } from "../../dofs/src/index.ts";
 import type { Part, PartHost } from "../../exec/src/part.ts";
 import { memoryActions } from "./actions.ts";
 import { carriedMemory } from "./carried.ts";
@@ -21,8 +21,8 @@ const GraphQuery = z.object({
   limit: z.coerce.number().int().min(1).max(MAX_RECALL).default(200),
 });
 
-function memoryApi(core: Core, marks: Marks): MemoryApi {
-  const actions = memoryActions(core, marks);
+function memoryApi(core: Core, origin: Origin): MemoryApi {
+  const actions = memoryActions(core, origin);
   const method =
     <A extends Action>(name: A) =>
     async (params?: unknown): Promise<Result<A>> => {
@@ -64,5 +64,5 @@ export function openMemory({ core }: PartHost): Part<MemoryApi> {
       },
     },
   ];
-  return { api: (marks) => memoryApi(core, marks), routes, carried: carriedMemory(core) };
+  return { api: (origin) => memoryApi(core, origin), routes, carried: carriedMemory(core) };
 }
