@@ -60,8 +60,9 @@ describe.runIf(canMount).each(["kernel", "libfuse", "mirror"])("a full workspace
   const mount = () => rig.mount({ args: ["--driver", driver] });
 
   test.each([
-    ["a save by rename", "head -c 72M /dev/urandom > tmp && mv tmp data"],
+    ["a save by rename", "head -c 8M /dev/urandom > tmp && mv tmp data"],
     ["a move by copy and delete", "head -c 8M /dev/urandom > copy && rm data"],
+    ["a move that leaves a symlink", "head -c 8M /dev/urandom > later && rm data && ln -s later data"],
     ["a move by copy and truncation", "head -c 8M /dev/urandom > later && : > data"],
   ])("keeps the old file after %s that does not fit", async (_, script) => {
     const { ws, sh } = await mount();
@@ -71,6 +72,35 @@ describe.runIf(canMount).each(["kernel", "libfuse", "mirror"])("a full workspace
     const result = await ws.exec(script, { backend: BACKEND }).catch(String);
     expect(result.stderr ?? result).toMatch(/No space left|ENOSPC/);
     expect(sha(await ws.bytes("data"))).toBe(sha(data));
+  });
+
+  test.runIf(driver === "mirror")(
+    "fails a later command whose edit must wait too, and sends it once there is room",
+    async () => {
+      const { ws, sh } = await mount();
+      await ws.write("data", "old\n");
+      await expect(sh("head -c 8M /dev/urandom > later && echo first > data")).rejects.toThrow("ENOSPC");
+      await expect(sh("echo second > data")).rejects.toThrow(/ENOSPC.*data/);
+      expect(await ws.read("data")).toBe("old\n");
+      await sh("rm later");
+      expect(await ws.read("data")).toBe("second\n");
+    },
+  );
+
+  test.runIf(driver === "mirror")("sends a file that fits at last in the name of whoever wrote it", async () => {
+    const { ws, sh } = await mount();
+    await ws.write("old", randomBytes(3 * MIB));
+    await expect(sh("head -c 4M /dev/urandom > new")).rejects.toThrow("ENOSPC");
+    await ws.remove("old");
+    expect(await sh("true")).toMatchObject({ changeCount: 0 });
+    expect((await ws.bytes("new")).length).toBe(4 * MIB);
+  });
+
+  test("gives up old checkpoints for an edit that needs their room", async () => {
+    const { ws, sh } = await mount();
+    for (let n = 0; n < 3; n++) await sh("head -c 1900K /dev/urandom > f");
+    await sh("head -c 2600K /dev/urandom > f");
+    expect((await ws.bytes("f")).length).toBe(2600 * 1024);
   });
 
   test.runIf(driver !== "mirror")("shows the old bytes after a write into a cached file has failed", async () => {

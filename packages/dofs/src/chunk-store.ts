@@ -74,8 +74,13 @@ export class ChunkStore {
     return hash;
   }
 
+  /** With less than this free, the workspace is nearly full. */
+  get lowWaterBytes(): number {
+    return Math.min(LOW_WATER_BYTES, this.store.maxBytes / 4);
+  }
+
   /** If the workspace is nearly full, collects and drops old checkpoints. Otherwise it costs nothing. */
-  async makeRoom(bytes = Math.min(LOW_WATER_BYTES, this.store.maxBytes / 4), { patient = true } = {}): Promise<void> {
+  async makeRoom(bytes = this.lowWaterBytes, { patient = true } = {}): Promise<void> {
     if (this.store.freeBytes < bytes) await this.reclaimer?.reclaim(bytes, patient);
   }
 

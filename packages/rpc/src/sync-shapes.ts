@@ -119,6 +119,7 @@ export const syncRequest = object<dofs.SyncRequest>({
   list: list(tuple(id, name), MAX_WANTED_LISTINGS),
   rows: integer(0, MAX_LISTED_ROWS),
   held: list(hash, MAX_HASHES_PER_CALL),
+  room: optional(count),
 });
 
 const outcome = tagged<dofs.Outcome>("status", {

@@ -63,7 +63,7 @@ export function findOwnCheckpoint(tables: Tables, work: Work): CheckpointRow {
   if (!doubted) return checkWhole(checkpoint);
   throw new FsError(
     "ENOTSUP",
-    `the changes of ${kind} ${JSON.stringify(name)} cannot be told from those of a command that ran beside it, ` +
+    `the changes of ${kind} ${JSON.stringify(name)} cannot be told from those of whatever ran beside it, ` +
       "since the driver could not see which one wrote; restore a point before it instead",
   );
 }

@@ -184,9 +184,8 @@ export class Merge {
     }
 
     if (target && (startsFrom(target) || sameContent(target.content, content))) {
-      const wasEmpty = target.content.size === 0;
       this.tx.setContent(target, content, time);
-      if (this.withdrawCopy(target, this.finder.nameOnReplica(id), wasEmpty, time)) return;
+      if (this.withdrawCopy(target, this.finder.nameOnReplica(id), time)) return;
     } else if (target) {
       const [dir, name] = this.finder.placeOf(target, time);
       target = this.tx.create(dir, this.finder.freeName(dir, name), target, content, { time });
@@ -202,18 +201,17 @@ export class Merge {
 
   /**
    * A file that is written in several commits can lose with its first, and end with the bytes of the winner. Then
-   * the two never disagreed, and the copy goes. One that somebody edits under its own name stays.
+   * the two never disagreed, and the copy goes. Once the replica knows it by its own name, it is a file like any other.
    */
-  private withdrawCopy(copy: Inode, nameOnReplica: Name | undefined, wasEmpty: boolean, time: Time): boolean {
+  private withdrawCopy(copy: Inode, nameOnReplica: Name | undefined, time: Time): boolean {
     const name = originalName(copy.name);
-    if (name === undefined || copy.nlink > 1 || !(wasEmpty || nameOnReplica === name)) return false;
+    if (name === undefined || copy.nlink > 1 || nameOnReplica !== name) return false;
     const dir = this.tx.parentOf(copy);
     const winner = dir && this.tx.child(dir, name);
     if (!dir || !winner || !equalFiles(copy, winner)) return false;
     const data = { path: shortened(this.tx.pathOf(dir, name)), kept: shortened(this.tx.pathOf(copy)) };
     this.tx.unlink(dir, copy.name, time);
-    if (nameOnReplica === name) this.finder.setAlias(copy.id, winner);
-    this.outcome.exact = false;
+    this.finder.setAlias(copy.id, winner);
     this.events.push({ kind: "conflict-withdrawn", data });
     return true;
   }

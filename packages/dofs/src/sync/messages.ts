@@ -148,6 +148,8 @@ export interface SyncRequest {
   rows: number;
   /** Chunks of deleted files that are still open. Collection spares them while the replica is attached. */
   held: Hash[];
+  /** A write of this many bytes waits for space. The workspace frees what it can before it replies. */
+  room?: number;
 }
 
 export interface Listing {

@@ -27,9 +27,19 @@ export class RecentDrops {
       this.listed.clear();
       this.unlisted = new Map(this.latest);
     }
+    if (rev < (this.latest.get(dropper) ?? 0)) this.limitTo(rev);
     const earlier = this.listed.get(hash);
     this.listed.set(hash, { rev, dropper: earlier && earlier.dropper !== dropper ? null : dropper });
     this.latest.set(dropper, rev);
+  }
+
+  /** A commit that was rolled back, as a dry run's is, leaves revisions here that no replica could ever reach. */
+  limitTo(head: Revision): void {
+    if (![...this.latest.values()].some((rev) => rev > head)) return;
+    for (const drop of this.listed.values()) drop.rev = Math.min(drop.rev, head);
+    for (const drops of [this.latest, this.unlisted]) {
+      for (const [dropper, rev] of drops) drops.set(dropper, Math.min(rev, head));
+    }
   }
 
   /** Whether others have dropped anything since the revision that the replica has taken in. */

@@ -28,7 +28,6 @@ const MAX_SOCKETS = 64;
 const MAX_SOCKETS_PER_SYNC_TOKEN = 8;
 const NORMAL_CLOSURE = 1000;
 const GOING_AWAY = 1001;
-const ABNORMAL_CLOSURE = 1006;
 
 /** The meta key for the number of the newest replica that took a backend id. */
 const holderKey = (backend: string): string => `backend:${backend}`;
@@ -118,7 +117,7 @@ export class ReplicaHub {
   }
 
   /** A daemon that stops in good order has sent all that it had, and says so with a normal closure. */
-  webSocketClose(socket: WebSocket, code: number = NORMAL_CLOSURE): boolean {
+  webSocketClose(socket: WebSocket, code?: number): boolean {
     const session = this.sessions.get(socket);
     if (!session && !this.closeStray(socket)) return false;
     const replica = session ? session.peer?.number : attachmentOf(socket).mount?.replica;
@@ -128,7 +127,7 @@ export class ReplicaHub {
   }
 
   webSocketError(socket: WebSocket): boolean {
-    return this.webSocketClose(socket, ABNORMAL_CLOSURE);
+    return this.webSocketClose(socket);
   }
 
   channel(backend: string): DaemonChannel {

@@ -108,6 +108,7 @@ export class Mounts {
    */
   async settle(): Promise<void> {
     const { rev } = this.store;
+    this.store.drops.limitTo(rev);
     const wait = async (mount: Mount): Promise<void> => {
       // A request that is under way may be for an earlier revision, and then a second one follows.
       for (let round = 0; round < 2 && mount.settled < rev && this.lags(mount); round++) {

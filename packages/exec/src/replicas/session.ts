@@ -159,7 +159,9 @@ export class ReplicaSession implements DaemonLink {
         if (!request.commit && request.cursor === undefined) this.owner.mounts.markSettled(peer.number, reply.head);
         this.cursor = reply.cursor;
         // Answers leave in the order of the calls, also when one has to wait for room.
-        const roomMade = this.roomMade.then(() => chunks.makeRoom(undefined, { patient: false }));
+        const roomMade = this.roomMade.then(() =>
+          chunks.makeRoom(Math.max(chunks.lowWaterBytes, request.room ?? 0), { patient: false }),
+        );
         this.roomMade = Promise.allSettled([roomMade]);
         await roomMade;
         return { ...reply, freeBytes: chunks.roomForMounts };

@@ -18,7 +18,7 @@ import { operationsOn } from "./operations.ts";
 /** These answer with a count where the others have a status. */
 const COUNTING = ["read", "write"];
 /** These change nothing, so it does not matter who calls them. */
-const READING = ["getattr", "readdir", "readlink", "statfs", "read", "release", "fsync", "fsyncdir"];
+const READING = ["getattr", "readdir", "readlink", "statfs", "read", "release"];
 
 const requests: Record<string, number> = {};
 const owners = new Owners();
@@ -39,22 +39,28 @@ function callbacksFor(host: HostedReplica, owner: Owner, mount: string): Callbac
   };
   const overwrites = ([, descriptor, , , offset]: unknown[]): boolean =>
     Number(offset) < files.node(Number(descriptor)).size;
-  const serve = async (name: string, attempt: () => unknown, args: unknown[]): Promise<void> => {
+  const serve = async (name: string, start: () => unknown, caller: Caller, args: unknown[]): Promise<void> => {
     const reply = args.at(-1) as Reply;
+    let author: { value: Author } | undefined;
+    const attempt = (step: () => unknown): unknown => {
+      if (frozen) throw new FsError("ESTALE");
+      author ??= { value: authorOf(name, caller, args) };
+      host.replica.queue.author = author.value;
+      return step();
+    };
     requests[name] = (requests[name] ?? 0) + 1;
     try {
-      let value = await host.call(() => {
-        if (frozen) throw new FsError("ESTALE");
-        return attempt();
-      });
-      if (typeof value === "function") value = await host.call(value as () => unknown);
+      let value = await host.call(() => attempt(start));
+      const rest = value;
+      if (typeof rest === "function") value = await host.call(() => attempt(rest as () => unknown));
       if (COUNTING.includes(name)) reply(value as number);
       else reply(0, value);
     } catch (error) {
       const code = error instanceof FsError ? error.code : "EIO";
       if (code === "EIO") send({ type: "fault", message: `${name} failed: ${(error as Error).message}` });
-      // It may be a page of a mapping, whose failure no system call reports.
-      if (name === "write") send({ type: "writeFailed", code });
+      // No system call reports the failure of a mapping's page. Without the caller, any write may be one.
+      if (name === "write" && (caller.flushesPages() || caller.thread() === undefined))
+        send({ type: "writeFailed", code });
       if (name === "write" && !frozen && overwrites(args)) await dropPages(`${mount}${args[0]}`);
       reply(-constants.errno[code]);
     }
@@ -62,15 +68,7 @@ function callbacksFor(host: HostedReplica, owner: Owner, mount: string): Callbac
   return Object.fromEntries(
     Object.entries(operationsOn(host.replica, files, owner)).map(([name, operation]) => [
       name,
-      (caller: Caller, ...args: never[]) => {
-        let author: { value: Author } | undefined;
-        const attempt = (): unknown => {
-          author ??= { value: authorOf(name, caller, args) };
-          host.replica.queue.author = author.value;
-          return operation(...args.slice(0, -1));
-        };
-        void serve(name, attempt, args);
-      },
+      (caller: Caller, ...args: never[]) => void serve(name, () => operation(...args.slice(0, -1)), caller, args),
     ]),
   );
 }

@@ -83,7 +83,7 @@ export class Mirror {
   }
 
   /** Gives the replica the folder's changes. With `barrier`, it leaves none for later. */
-  async scan(barrier: boolean): Promise<void> {
+  async scan(barrier: boolean, again = false): Promise<void> {
     if (barrier) this.retryRefused();
     const census = this.suspects.census();
     this.watcher.heard = false;
@@ -98,6 +98,8 @@ export class Mirror {
     }
     if (!survey.disturbed) this.suspects.settle(census);
     if (push.unfinished || survey.disturbed) this.stirred();
+    // Removals come last, so a file that did not fit may fit now.
+    if (push.removed && this.folder.withholding.foundNoRoom && !again) return this.scan(barrier, true);
     this.report([...survey.troubles, ...push.troubles]);
   }
 

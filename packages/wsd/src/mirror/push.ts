@@ -21,12 +21,20 @@ import { mappedInodes } from "./mapped.ts";
 import type { Rewind } from "./rewind.ts";
 import { type Item, type Place, spareName } from "./shadow.ts";
 import type { Found, Survey } from "./survey.ts";
-import { Withheld } from "./withholding.ts";
+
+/** Something in the folder that may take the place of content that the workspace has. */
+interface Displacement {
+  place: Place;
+  path: string;
+  found: Found;
+}
 
 /** Gives the replica every difference between a survey of the folder and the shadow. */
 export class Push {
   readonly troubles: Trouble[] = [];
   changed = false;
+  /** It deleted a file, which may have made room. */
+  removed = false;
   /** Something moved or was still being written, so another scan should follow. */
   unfinished = false;
   private readonly replica: Replica;
@@ -34,8 +42,7 @@ export class Push {
   private readonly directories: [Item, Found][] = [];
   /** Directories whose entries changed, which gave their nodes the clock's time in place of the disk's. */
   private readonly restamped = new Set<Item>();
-  /** Files whose new state may take the place of content that the workspace has. */
-  private readonly edits: { place: Place; path: string; seen: Seen }[] = [];
+  private readonly edits: Displacement[] = [];
   private mapped: Set<bigint> | undefined;
   /** The file that is being read, if its stamp says that nobody has written it since an earlier scan. */
   private unmoved: Item | undefined;
@@ -54,11 +61,10 @@ export class Push {
     this.folder.withholding.begin();
     try {
       await this.visit(this.folder.shadow.root, root, "");
-      // What only adds has gone first. Edits follow in the order that they were made, since one may copy what the next cuts.
-      this.edits.sort((a, b) => Number(a.seen.ctimeNs - b.seen.ctimeNs));
-      for (const { place, path, seen } of this.edits) {
+      this.edits.sort((a, b) => this.compareEdits(a, b));
+      for (const { place, path, found } of this.edits) {
         await this.folder.disk.breathe();
-        await this.trying(path, () => this.takeFile(place, path, seen), seen);
+        await this.trying(path, () => this.take(place, found, path), found.seen);
       }
       // Removals come last, since what is gone from one place may have turned up in another.
       for (const [dir, { children }] of this.directories) {
@@ -80,24 +86,37 @@ export class Push {
     }
   }
 
+  /**
+   * What only adds has gone first. Edits follow in the order that they were made, since one may copy what the next
+   * cuts. The disk's clock is coarse, and at the same time the larger file is the likelier copy.
+   */
+  private compareEdits(a: Displacement, b: Displacement): number {
+    const waits = ({ place }: Displacement): number =>
+      Number(this.folder.withholding.has(place.dir.children.get(place.name)));
+    const [first, second] = [a.found.seen, b.found.seen];
+    return waits(a) - waits(b) || Number(first.ctimeNs - second.ctimeNs) || second.size - first.size;
+  }
+
   private async visit(dir: Item, found: Found, path: string): Promise<void> {
+    const { byKey } = this.folder.shadow;
     this.directories.push([dir, found]);
     for (const [name, child] of found.children ?? []) {
       const known = dir.children.get(name);
       if (known && !child.children && !this.needsReading(known, child.seen)) continue;
       const childPath = below(path, name);
-      await this.folder.disk.breathe();
-      await this.trying(childPath, () => this.take({ dir, name }, child, childPath), child.seen);
+      const displaces = known
+        ? !(isDirectory(child.seen) && isDirectory(known.seen))
+        : isFile(child.seen) && byKey.has(child.seen.key);
+      if (displaces) this.edits.push({ place: { dir, name }, path: childPath, found: child });
+      else {
+        await this.folder.disk.breathe();
+        await this.trying(childPath, () => this.take({ dir, name }, child, childPath), child.seen);
+      }
     }
   }
 
   private async take(place: Place, found: Found, path: string): Promise<void> {
-    if (isFile(found.seen)) {
-      const isNew = !place.dir.children.has(place.name) && !this.folder.shadow.byKey.has(found.seen.key);
-      if (isNew) await this.takeFile(place, path, found.seen);
-      else this.edits.push({ place, path, seen: found.seen });
-      return;
-    }
+    if (isFile(found.seen)) return this.takeFile(place, path, found.seen);
     const item = await this.place(place, found.seen);
     if (isDirectory(found.seen)) await this.visit(item, found, path);
     else await this.takeAttributes(item, found.seen, false);
@@ -113,9 +132,9 @@ export class Push {
     } catch (error) {
       if (error instanceof Stalled) throw error;
       if (error instanceof Disturbed) this.unfinished = true;
-      else if (!(error instanceof Withheld)) this.troubles.push({ path, error: error as Error, seen });
+      else this.troubles.push({ path, error: error as Error, seen });
       if (seen && codeOf(error) === "ENOSPC") {
-        this.folder.withholding.noRoomFor(`${seen.key} ${seen.ctimeNs}`, this.folder.suspects.current);
+        this.folder.withholding.notSent(`${seen.key} ${seen.ctimeNs}`, this.folder.suspects.current, error);
       }
     }
   }
@@ -221,6 +240,7 @@ export class Push {
       if (item.node.nlink <= 1) this.rewind.content(item);
       this.replica.unlink(dir.node, name);
       this.restamped.add(dir);
+      this.removed = true;
     });
     this.folder.shadow.unlink(place);
     await this.folder.disk.breathe();
@@ -239,12 +259,16 @@ export class Push {
     try {
       // A file that has moved gets its content first, so that it replaces nothing unless it is whole.
       const item = known ?? (await this.place(place, seen));
-      if (!sameStamp(item.seen, seen)) {
+      // What could not be sent before is still the work of whoever made it then.
+      if (item.unsent && sameStamp(item.unsent, seen)) this.unmoved = item;
+      else if (!sameStamp(item.seen, seen)) {
         item.written = true;
         item.author = this.folder.suspects.current;
       } else if (!item.racy) this.unmoved = item;
+      item.unsent = seen;
       item.racy = true;
       const differed = await (item.base.size > 0 ? this.takeEdit(item, fd, seen) : this.takeContent(item, fd, seen));
+      item.unsent = undefined;
       this.read.add(item);
       await this.takeAttributes(item, seen, differed);
       this.unmoved = undefined;

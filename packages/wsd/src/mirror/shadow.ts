@@ -27,6 +27,8 @@ export class Item {
   written = false;
   /** Who last moved its stamp. What a barrier finds later under a stamp that can be trusted is theirs too. */
   author: Author;
+  /** The file as it was when the workspace last had no room for it. */
+  unsent: Seen | undefined;
 
   constructor(
     public node: Node,

@@ -1,8 +1,13 @@
+import { FsError } from "../../../dofs/src/index.ts";
 import { type Author, suspectsOf } from "../replica/author.ts";
 import type { Item } from "./shadow.ts";
 
 /** A step that was left for a later scan, since it would destroy what may be the workspace's only good copy. */
-export class Withheld extends Error {}
+export class Withheld extends FsError {
+  constructor() {
+    super("ENOSPC", "this change waits until an earlier file fits in the workspace, or is removed");
+  }
+}
 
 /**
  * The folder takes every write, so a program goes on to delete the original of a file that the workspace has no room
@@ -13,28 +18,41 @@ export class Withholding {
   /** With who made the change, which the folder will no longer tell once it goes through. */
   private readonly items = new Map<Item, Author>();
   private readonly blamed = new Set<string | undefined>();
-  /** Each file that found no room, by its state then. */
-  private known = new Set<string>();
+  /** The state of each file that this scan, and the one before, could not send. */
   private unsent = new Set<string>();
+  private known = new Set<string>();
+  private isFull = false;
 
   /** A scan begins, which tries each of those files again. */
   begin(): void {
     this.known = this.unsent;
     this.unsent = new Set();
+    this.isFull = false;
     // A person gets no result that says when to stop, so only what came together with the write is withheld.
     this.blamed.delete(undefined);
   }
 
-  noRoomFor(state: string, author: Author): void {
+  /** Whether this scan has met a file that does not fit. */
+  get foundNoRoom(): boolean {
+    return this.isFull;
+  }
+
+  notSent(state: string, author: Author, error: unknown): void {
     this.unsent.add(state);
+    if (error instanceof Withheld) return;
+    this.isFull = true;
     if (!this.known.has(state)) for (const suspect of suspectsOf(author)) this.blamed.add(suspect);
+  }
+
+  has(item: Item | undefined): boolean {
+    return item !== undefined && this.items.has(item);
   }
 
   /** Call before a step that destroys the item's content. Returns whose change that is. */
   check(item: Item, author: Author): Author {
     const maker = this.items.has(item) ? this.items.get(item) : author;
     const isSuspect = this.items.has(item) || suspectsOf(author).some((suspect) => this.blamed.has(suspect));
-    if (this.unsent.size > 0 && isSuspect) this.withhold(item, maker);
+    if (this.isFull && isSuspect) this.withhold(item, maker);
     this.items.delete(item);
     return maker;
   }
@@ -45,6 +63,6 @@ export class Withholding {
   }
 
   end(): void {
-    if (this.unsent.size === 0) this.blamed.clear();
+    if (!this.isFull) this.blamed.clear();
   }
 }

@@ -12,19 +12,19 @@ export class HeldError extends FsError {}
 const PAUSE_MS = 1000;
 /** A program that deletes with no pause, as a build server may, must not keep the others from it for ever. */
 const LONGEST_HOLD_MS = 30_000;
+/** Nothing says when a command's last background job has ended, so only the latest writers are remembered. */
+const MAX_HOLDS = 256;
 
 interface Refusal {
   error: Errno;
-  writer: KnownAuthor;
   /** False if only a delete or a rename of the node was refused. */
   content: boolean;
 }
 
 interface Hold {
-  error: Errno;
   /** What was refused, and the writer has not been told of. */
-  untold: Set<Node>;
-  /** When a delete, rename or overwrite was first refused under it. */
+  untold: Map<Node, Refusal>;
+  /** When a delete, rename or overwrite was first refused since the last refused write. */
   refusingSince?: number;
 }
 
@@ -37,7 +37,8 @@ export class Refusals {
   heard = 0;
   /** The last batch that was made before that was heard. Until it is acknowledged, refused bytes may still show. */
   private settlesWith = 0;
-  private readonly nodes = new Map<Node, Refusal>();
+  /** What nobody has been told of. */
+  private readonly unreported = new Map<Node, Refusal>();
   private readonly holds = new Map<KnownAuthor, Hold>();
   /** When a process that is no command's last asked to destroy something, and when the call that now waits did. */
   private destroyedAt = 0;
@@ -49,12 +50,12 @@ export class Refusals {
   ) {}
 
   get any(): boolean {
-    return this.nodes.size > 0;
+    return this.unreported.size > 0;
   }
 
   /** Whether the node's content was refused. */
   has(node: Node): boolean {
-    return this.nodes.get(node)?.content ?? false;
+    return this.unreported.get(node)?.content ?? false;
   }
 
   hear(sequence: number, lastBatch: number): void {
@@ -62,40 +63,44 @@ export class Refusals {
     this.settlesWith = lastBatch;
   }
 
-  add(node: Node, refusal: Refusal): void {
-    const { error, writer, content } = refusal;
-    if (content || !this.nodes.has(node)) this.nodes.set(node, refusal);
-    const hold: Hold = this.holds.get(writer) ?? { error, untold: new Set() };
+  add(node: Node, writer: KnownAuthor, refusal: Refusal): void {
+    const hold: Hold = this.holds.get(writer) ?? { untold: new Map() };
     this.holds.set(writer, hold);
-    hold.untold.add(node);
-    if (!content) hold.refusingSince ??= this.now();
+    for (const nodes of [this.unreported, hold.untold])
+      if (refusal.content || !nodes.has(node)) nodes.set(node, refusal);
+    hold.refusingSince = refusal.content ? undefined : (hold.refusingSince ?? this.now());
+    const [oldest] = this.holds.keys();
+    if (this.holds.size > MAX_HOLDS) this.holds.delete(oldest);
   }
 
-  /** Fails once for what was refused of this node or, with none given, of any. */
-  tell(node?: Node): void {
-    const told = [...this.nodes].filter(([refused]) => node === undefined || refused === node);
-    for (const [refused] of told) this.forget(refused);
+  /**
+   * Fails for what was refused of this node or, with none given, of any. Each refusal fails one call by anyone, and
+   * one by its own writer, which alone ends that writer's hold.
+   */
+  tell(writer: KnownAuthor, node?: Node): void {
+    const all = [...this.unreported, ...(this.holds.get(writer)?.untold ?? [])];
+    const told = all.filter(([refused]) => node === undefined || refused === node);
+    for (const [refused] of told) this.forget(writer, refused);
     const [first] = told;
     if (first) throw new FsError(first[1].error, `the workspace refused a change to ${first[0].path}`);
   }
 
   /** Returns the nodes whose content was refused, for a driver that still has it and will write it again. */
   takeContent(): Node[] {
-    const nodes = [...this.nodes.keys()].filter((node) => this.has(node));
-    this.nodes.clear();
+    const nodes = [...this.unreported.keys()].filter((node) => this.has(node));
+    this.unreported.clear();
     this.holds.clear();
     return nodes;
   }
 
   /** Call before a change to a node's bytes. A write that went on from refused bytes would leave a gap in the file. */
   checkWrite(node: Node, writer: KnownAuthor, startsOver: boolean): void {
-    const refusal = this.nodes.size > 0 ? this.nodes.get(node) : undefined;
-    if (!refusal?.content) return;
+    if (this.holds.size + this.unreported.size === 0) return;
+    const isOwn = this.holds.get(writer)?.untold.get(node)?.content;
+    if (!isOwn && !this.has(node)) return;
     if (this.acknowledged() < this.settlesWith) throw WAIT_FOR_ROOM;
-    if (refusal.writer !== writer) {
-      if (startsOver) this.nodes.delete(node);
-    } else if (startsOver) this.forget(node);
-    else this.tell(node);
+    if (startsOver) this.forget(writer, node);
+    else if (isOwn) this.tell(writer, node);
   }
 
   /** Call before a delete, rename or overwrite. `victim` is what it gives up, and `moved` what it puts in its place. */
@@ -110,15 +115,15 @@ export class Refusals {
       this.waitingSince = undefined;
       this.destroyedAt = now;
     }
-    if (this.holds.size + this.nodes.size === 0) return;
     const hold = this.holds.get(writer);
     // Giving up the one file that was refused is what a program does about a failed write.
-    if (victim && !moved && hold?.untold.size === 1 && hold.untold.has(victim) && this.has(victim)) this.forget(victim);
+    if (victim && !moved && hold?.untold.size === 1 && hold.untold.get(victim)?.content) this.forget(writer, victim);
     else if (hold) {
+      const [refusal] = hold.untold.values();
       hold.refusingSince ??= now;
-      throw new HeldError(hold.error, "an earlier write was refused");
+      throw new HeldError(refusal?.error ?? "EIO", "an earlier write was refused");
     }
-    if (victim && moved && this.has(moved)) this.tell(moved);
+    if (victim && moved && this.has(moved)) this.tell(writer, moved);
   }
 
   /** A person has no result to hear it from. So the first program that would destroy something fails, and not the next. */
@@ -127,10 +132,9 @@ export class Refusals {
     if (since !== undefined && (pause >= PAUSE_MS || now - since >= LONGEST_HOLD_MS)) this.holds.delete(undefined);
   }
 
-  private forget(node: Node): void {
-    this.nodes.delete(node);
-    for (const [writer, { untold }] of this.holds) {
-      if (untold.delete(node) && untold.size === 0) this.holds.delete(writer);
-    }
+  private forget(writer: KnownAuthor, node: Node): void {
+    this.unreported.delete(node);
+    const untold = this.holds.get(writer)?.untold;
+    if (untold?.delete(node) && untold.size === 0) this.holds.delete(writer);
   }
 }

@@ -322,8 +322,7 @@ export class Replica {
   /** Gives a file, in one step, the draft that was written into a stand-in with the file's content. */
   adopt(node: Node, standIn: Node, bytes: number): void {
     if (node.draft) this.sync.seal();
-    // Whether all of it fits is for the authority to say, which takes or refuses it whole.
-    if (bytes > 0) this.room.reserve(Math.min(bytes, CHUNK_SIZE));
+    if (bytes > 0) this.room.reserve(bytes);
     this.changeContent(node, 0, 0, () => {
       [node.draft, standIn.draft] = [standIn.draft, undefined];
       if (node.open) this.queue.bytes += bytes;
@@ -338,7 +337,7 @@ export class Replica {
   /** Returns once the authority has the batch. Fails if it refused a change to the node, or for the root, any. */
   checkDurable(batch: number, node: Node): void {
     if (this.view.acknowledged < batch) throw WAIT_FOR_DATA;
-    if (this.sync.refusals.any) this.sync.refusals.tell(node === this.root ? undefined : node);
+    this.sync.refusals.tell(this.writer, node === this.root ? undefined : node);
   }
 
   space(maxAgeMs: number): ReturnType<Room["space"]> {

@@ -41,7 +41,7 @@ export class Room {
     if (!this.online) throw new FsError("ENOSPC");
     // Compression and shared chunks may leave more room than the pending bytes suggest.
     this.sync.seal();
-    if (this.outbox.commits.length > 0 || !this.space(FREE_SPACE_FRESH_MS).fresh) throw WAIT_FOR_ROOM;
+    if (this.outbox.commits.length > 0 || !this.sync.hasAskedForRoom(bytes, FREE_SPACE_FRESH_MS)) throw WAIT_FOR_ROOM;
     throw new FsError("ENOSPC");
   }
 

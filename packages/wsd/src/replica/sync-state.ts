@@ -29,12 +29,16 @@ export class SyncState {
   readonly refusals: Refusals;
   private head: Revision;
   private poked = false;
+  /** The bytes that the next request asks the authority to make room for, and those that the last reply was for. */
+  private room = { wanted: 0, answered: 0 };
   /** The highest revision that a catch-up has asked for since the request in flight was sent. */
   private awaited: Revision = 0;
   /** Batches up to this one were made on a view that a conflict has since corrected. */
   private echoThrough = 0;
   /** `checking`: the request asks again for rows that may be stale, so the view is not current until it returns. */
-  private inFlight: { commit: Outgoing | undefined; asked: Map<Node, Set<Name>>; checking: boolean } | undefined;
+  private inFlight:
+    | { commit: Outgoing | undefined; asked: Map<Node, Set<Name>>; checking: boolean; room: number }
+    | undefined;
   private barriers: Barrier[] = [];
   private stirred = false;
 
@@ -75,6 +79,14 @@ export class SyncState {
     this.stir();
   }
 
+  /** Whether the authority has lately tried to free this much. If not, it is asked to. */
+  hasAskedForRoom(bytes: number, maxAgeMs: number): boolean {
+    if (this.room.answered >= bytes && this.now() - this.repliedAt <= maxAgeMs) return true;
+    this.room.wanted = Math.max(this.room.wanted, bytes);
+    this.poke();
+    return false;
+  }
+
   flush(token: number): void {
     this.barriers.push({ token, rev: 0, batch: this.seal() });
   }
@@ -87,7 +99,8 @@ export class SyncState {
   }
 
   receive(reply: SyncReply): void {
-    const { commit, asked = new Map() } = this.inFlight ?? {};
+    const { commit, asked = new Map(), room = 0 } = this.inFlight ?? {};
+    this.room.answered = room;
     this.inFlight = undefined;
     if (commit && reply.outcome?.status === "applied") this.applied(commit, reply.outcome);
     else if (commit && reply.outcome?.status === "lacking") this.outbox.resupply(commit, reply.outcome.hashes);
@@ -117,9 +130,12 @@ export class SyncState {
 
     const acknowledged = commit?.closes?.number ?? this.view.acknowledged;
     const { asked, ...wanted } = this.wants.take((item) => item !== undefined && item.batch > acknowledged, this.now());
+    const room = this.room.wanted;
+    this.room.wanted = 0;
     this.poked = false;
-    this.inFlight = { commit, asked, checking: doubts || wanted.want.inodes.length > 0 };
-    this.send({ type: "sync", request: { cursor: this.cursor, held: this.held(), ...wanted }, ticket: commit?.ticket });
+    this.inFlight = { commit, asked, checking: doubts || wanted.want.inodes.length > 0, room };
+    const request = { cursor: this.cursor, held: this.held(), room: room || undefined, ...wanted };
+    this.send({ type: "sync", request, ticket: commit?.ticket });
   }
 
   private ends(barrier: Barrier, inDoubt: boolean): boolean {
@@ -156,7 +172,7 @@ export class SyncState {
     this.refusals.hear(ticket.sequence, this.seal());
     for (const { id, node, op, writer } of changes) {
       const error = op === "attributes" || op === "link" ? undefined : errors.get(id);
-      if (error) this.refusals.add(node, { error, writer, content: op === "create" || op === "write" });
+      if (error) this.refusals.add(node, writer, { error, content: op === "create" || op === "write" });
     }
   }
 

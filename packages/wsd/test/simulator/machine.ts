@@ -92,8 +92,10 @@ export class Machine {
     const commit = ticket && { ...JSON.parse(this.journal.get(ticket.sequence).json), ...ticket };
     const applied = this.call.reply?.outcome?.status === "applied";
     const seq = this.store.events.head().seq;
-    this.call.reply = this.exchange({ ...request, commit });
-    if (applied && this.store.events.head().seq !== seq) throw new Error("a resent commit was applied again");
+    this.call.reply = this.exchange({ ...request, commit }, ({ outcome }) => {
+      const isRepeat = outcome?.status === "applied" && this.store.events.head().seq === seq;
+      if (applied && !isRepeat) throw new Error("a resent commit was applied again");
+    });
     return true;
   }
 
@@ -238,10 +240,11 @@ export class Machine {
     return giveUp;
   }
 
-  private exchange(request) {
+  private exchange(request, check = (_reply) => {}) {
     const peer = { replica: this.lease, originOf: (exec) => ({ actor: this.name, exec }) };
     const { commit } = request;
     const reply = overTheWire(exchange(this.store, peer, request));
+    check(reply);
     this.pinned = request.held;
     const refused = new Set(reply.outcome?.refused?.map(([id]) => id));
     const { changes = [] } =

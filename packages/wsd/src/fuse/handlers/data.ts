@@ -122,7 +122,7 @@ export const lseek: Handler = (session, request, memo) => {
 /** FSYNC and FSYNCDIR. The queue is in order, so waiting for all of it covers the names that lead to the file. */
 export const fsync: Handler = (session, request, memo) => {
   memo.value ??= session.replica.startSync();
-  session.replica.checkDurable(memo.value, session.node(request));
+  session.replica.checkDurable(memo.value, session.nodeToChange(request));
   return EMPTY_REPLY;
 };
 
