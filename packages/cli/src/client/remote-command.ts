@@ -30,6 +30,13 @@ export interface CommandResult {
 
 type OutputSink = (name: "stdout" | "stderr", bytes: Buffer) => void | Promise<void>;
 
+/** Waits before another try if the connection failed. Throws any other error, and one failure too many. */
+async function pauseOrGiveUp(error: unknown, failures: number): Promise<void> {
+  const delay = REATTACH_DELAYS_MS[failures];
+  if (delay === undefined || !["CONNECTION_LOST", "UNREACHABLE"].includes(codeOf(error) ?? "")) throw error;
+  await sleep(delay);
+}
+
 export class RemoteCommand {
   readonly #route: string;
   readonly #started: Promise<IncomingMessage>;
@@ -54,10 +61,8 @@ export class RemoteCommand {
         return await this.#follow(response, output);
       } catch (error) {
         if (this.#seq > before) failures = 0;
-        const delay = REATTACH_DELAYS_MS[failures];
-        if (delay === undefined || !["CONNECTION_LOST", "UNREACHABLE"].includes(codeOf(error) ?? "")) throw error;
         response = undefined;
-        await sleep(delay);
+        await pauseOrGiveUp(error, failures);
       }
     }
   }
@@ -70,7 +75,15 @@ export class RemoteCommand {
       const { open } = await this.client.json<{ open: boolean }>("POST", route, { body });
       if (!open) return;
     }
-    await this.client.json("POST", route, { query: { end: 1 } });
+    // Unlike a piece of input, its end is safe to send twice.
+    for (let failures = 0; ; failures++) {
+      try {
+        await this.client.json("POST", route, { query: { end: 1 } });
+        return;
+      } catch (error) {
+        await pauseOrGiveUp(error, failures);
+      }
+    }
   }
 
   async kill(signal: string): Promise<void> {
