@@ -1,6 +1,5 @@
-import { stat } from "node:fs/promises";
 import { beforeAll, describe, expect, test } from "vitest";
-import { canMount, ONE_BATCH_MS, useServer } from "./rig.ts";
+import { canMount, NO_COMMIT_TIMER, useServer } from "./rig.ts";
 
 const COPY = String.raw`\.conflict-\d+`;
 const withoutRevisions = (text: string) => text.replace(new RegExp(COPY, "g"), ".conflict");
@@ -11,7 +10,7 @@ describe.runIf(canMount)("changes that cross", () => {
   let ws, daemon, sh, proxy;
   let cases = 0;
   beforeAll(async () => {
-    ({ ws, daemon, sh, proxy } = await rig.mountForAll());
+    ({ ws, daemon, sh, proxy } = await rig.mountForAll({ args: NO_COMMIT_TIMER }));
     // Loading the shell would otherwise use up part of the time that a daemon may be away.
     await ws.exec("true");
   });
@@ -19,10 +18,8 @@ describe.runIf(canMount)("changes that cross", () => {
   /**
    * In a folder of its own, runs `mine` as a command on the mount while the daemon is cut off and `theirs` runs on
    * the worker backend. Returns the command's conflicts and the folder's files, which must be the same on both sides.
-   * With `inOneBatch`, a case whose `mine` was slow enough to be cut into two commits is run again.
    */
-  async function cross(steps) {
-    const { setup, mine, theirs, after = "", inOneBatch = false } = steps;
+  async function cross({ setup, mine, theirs, after = "" }) {
     const name = `case${++cases}`;
     const cwd = `/workspace/${name}`;
     const gate = `${daemon.cache}/../gate${cases}`;
@@ -37,8 +34,6 @@ describe.runIf(canMount)("changes that cross", () => {
     await reached(2);
     proxy.restore();
     const { conflicts, stdout } = await running;
-    const [began, ended] = await Promise.all([stat(`${gate}.1.go`), stat(`${gate}.2`)]);
-    if (inOneBatch && ended.mtimeMs - began.mtimeMs >= ONE_BATCH_MS) return cross(steps);
     const files = (await sh(SHOW, { cwd })).stdout;
     expect((await ws.exec(SHOW, { cwd })).stdout).toBe(files);
     const short = (path) => withoutRevisions(path.replace(`${cwd}/`, ""));
@@ -61,7 +56,7 @@ describe.runIf(canMount)("changes that cross", () => {
 
   const rows = {
     "equal edits are no conflict": [
-      { setup: "echo base > f", mine: "echo same > f", theirs: "echo same > f", inOneBatch: true },
+      { setup: "echo base > f", mine: "echo same > f", theirs: "echo same > f" },
       [],
       ["f same"],
     ],
@@ -96,7 +91,7 @@ describe.runIf(canMount)("changes that cross", () => {
       ["a/", "a/b/", "a/b/f theirs"],
     ],
     "one name created twice with equal content is no conflict": [
-      { setup: "true", mine: "echo same > f", theirs: "echo same > f", inOneBatch: true },
+      { setup: "true", mine: "echo same > f", theirs: "echo same > f" },
       [],
       ["f same"],
     ],

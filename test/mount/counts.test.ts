@@ -1,6 +1,7 @@
 /** The counts that make the speed. Unlike times, they are the same on every machine. */
+import { randomBytes } from "node:crypto";
 import { beforeAll, describe, expect, test } from "vitest";
-import { canMount, countsInOneBatch, countsOver, useServer } from "./rig.ts";
+import { canMount, countsOver, NO_COMMIT_TIMER, useServer } from "./rig.ts";
 
 const FILES = 500;
 
@@ -8,7 +9,7 @@ describe.runIf(canMount)("what work costs", () => {
   const rig = useServer();
   let ws, daemon, sh;
   beforeAll(async () => {
-    ({ ws, daemon, sh } = await rig.mountForAll());
+    ({ ws, daemon, sh } = await rig.mountForAll({ args: NO_COMMIT_TIMER }));
   });
   const rowsOver = async (work) => {
     const before = (await ws.json("/status")).rowsWritten;
@@ -36,11 +37,34 @@ describe.runIf(canMount)("what work costs", () => {
   });
 
   test("a command takes one call to the object, and one more if it writes or has changes to hear of", async () => {
-    let files = 0;
     await sh("true");
     expect(await countsOver(daemon, () => sh("true"))).toMatchObject({ calls: 1 });
-    expect(await countsInOneBatch(daemon, () => sh(`echo x > small${++files}`))).toMatchObject({ calls: 2 });
+    expect(await countsOver(daemon, () => sh("echo x > small"))).toMatchObject({ calls: 2 });
     expect(await countsOver(daemon, () => ws.write("other", "x").then(() => sh("true")))).toMatchObject({ calls: 2 });
+  });
+
+  test("--commit-delay keeps changes for longer than the usual timer does, until an fsync", async () => {
+    const usual = await rig.mount();
+    await daemon.bash("echo x > gathering");
+    await usual.daemon.bash("echo x > later");
+    await expect.poll(() => usual.ws.read("later")).toBe("x\n");
+    await expect(ws.read("gathering")).rejects.toThrow("404");
+    await daemon.bash("sync gathering");
+    expect(await ws.read("gathering")).toBe("x\n");
+  });
+
+  test("small writes gather into whole chunks", async () => {
+    const write = () => sh("dd if=/dev/urandom of=pieces bs=4k count=1024");
+    expect(await countsOver(daemon, write)).toMatchObject({ chunksSent: 8 });
+  });
+
+  test("a copy of a large file sends no chunk, also one through a pipe", async () => {
+    await ws.write("big", randomBytes(9 * 1024 * 1024 + 123));
+    const copy = () => sh("cp big copy; cat big > direct; cat big | cat > piped");
+    expect(await countsOver(daemon, copy)).toMatchObject({ chunksSent: 0 });
+    const big = await ws.bytes("big");
+    for (const name of ["copy", "direct", "piped"]) expect((await ws.bytes(name)).equals(big), name).toBe(true);
+    await sh("rm big copy direct piped pieces");
   });
 
   test("renaming a tree, or making and deleting a file, writes a handful of rows", async () => {

@@ -9,8 +9,8 @@ export const canMount = needs(hasFuse, "Linux with /dev/fuse");
 /** Not "sandbox": while that one is away, `dws serve` starts a daemon of its own, which would take its place. */
 export const BACKEND = "box";
 
-/** Work that takes less than this is one commit: the daemon gathers changes for 250 ms, and file times are coarse. */
-export const ONE_BATCH_MS = 230;
+/** Flags for a daemon whose timer never cuts work into two commits. It commits at `fsync` and at a command's end. */
+export const NO_COMMIT_TIMER = ["--commit-delay", "86400"];
 
 /** Type, mode, owner, size, mtime, link count and target of everything, then each file's hash. */
 export const LISTING = `
@@ -80,23 +80,6 @@ export async function countsOver(daemon: TestDaemon, work: () => Promise<unknown
   const after = await countsOf(daemon);
   const change = (from, to) => Object.fromEntries(Object.keys(to).map((key) => [key, to[key] - from[key]]));
   return { ...change(before, after), requests: change(before.requests, after.requests) };
-}
-
-/**
- * The counts of a run of `work` that the daemon's timer cannot have cut into several commits.
- * A run that took longer is repeated, whatever its counts were.
- */
-export async function countsInOneBatch(daemon: TestDaemon, work: () => Promise<unknown>) {
-  for (let tries = 0; tries < 50; tries++) {
-    let tookMs = 0;
-    const counts = await countsOver(daemon, async () => {
-      const started = Date.now();
-      await work();
-      tookMs = Date.now() - started;
-    });
-    if (tookMs < ONE_BATCH_MS) return counts;
-  }
-  throw new Error("this machine never did the work within one batch");
 }
 
 /** Cuts the daemon off, and waits until it knows. */

@@ -91,8 +91,6 @@ describe.runIf(canMount)("a mount and the object", () => {
     const poke = `printf '\\x${bytes[5_000_000].toString(16)}' | dd of=big bs=1 seek=5000000 conv=notrunc`;
     expect(await countsOver(daemon, () => sh(poke))).toMatchObject({ chunksSent: 1 });
     expect(sha(await ws.bytes("big"))).toBe(sha(bytes));
-    expect(await countsOver(daemon, () => sh("cp big copy; cat big > piped"))).toMatchObject({ chunksSent: 0 });
-    expect(sha(await ws.bytes("copy"))).toBe(sha(bytes));
   });
 
   test("text of every awkward length is stored, and read back", async () => {
@@ -100,14 +98,6 @@ describe.runIf(canMount)("a mount and the object", () => {
     await sh(`mkdir text; for n in ${lengths.join(" ")}; do { yes $n | head -c $((n - 1)); echo; } > text/$n; done`);
     const sum = "cat text/* | md5sum";
     expect((await sh(sum)).stdout).toBe((await ws.exec(sum)).stdout);
-  });
-
-  test("small writes gather into whole chunks", async () => {
-    const { chunksSent } = await countsOver(daemon, () => sh("dd if=/dev/urandom of=pieces bs=4k count=1024"));
-    const { events } = await ws.json(`/events?kind=commit&before=${2 ** 40}&limit=100`);
-    const commits = events.filter(({ exec }) => exec === events.at(-1).exec).length;
-    // Each commit in mid-write also carries the window that was then half full.
-    expect(chunksSent).toBeLessThanOrEqual(8 + commits - 1);
   });
 
   test("a new daemon with an empty cache finds everything as it was", async () => {

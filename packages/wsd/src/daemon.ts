@@ -111,7 +111,7 @@ class Daemon {
     this.journal.bind(welcome.workspace);
     const replayed = await this.link.replayJournal();
     if (replayed > 0) log.info(`sent ${replayed} commits that an earlier run had left`);
-    const { maxCacheBytes, maxPendingBytes, local } = options;
+    const { maxCacheBytes, maxPendingBytes, commitDelayMs, local } = options;
     const first = await this.link.fetchRoot();
     this.driver = driver;
     await driver.mount({
@@ -121,6 +121,7 @@ class Daemon {
       folder: this.journal.segments,
       maxCacheBytes,
       maxPendingBytes,
+      commitDelayMs,
       local,
     });
     for (const survivor of this.marks.prune()) driver.hear({ step: "expected", ...survivor });

@@ -17,6 +17,7 @@ export interface Options {
   driver: DriverName | "auto";
   maxCacheBytes: number;
   maxPendingBytes: number;
+  commitDelayMs: number | undefined;
   local: string[];
   timeoutMs: number;
   logLevel: LogLevel;
@@ -31,6 +32,7 @@ interface Flags {
   tokenFile?: string;
   maxCache: number;
   maxPending: number;
+  commitDelay?: number;
   local?: string[];
   timeout: number;
   logLevel: LogLevel;
@@ -60,6 +62,7 @@ export function parseOptions(argv: string[]): Options {
     .option("--token-file <file>", "read the token from this file")
     .addOption(size("--max-cache <size>", "the most disk for data that can be fetched again", 4))
     .addOption(size("--max-pending <size>", "the most unsent data before writes wait, or fail when offline", 1))
+    .option("--commit-delay <seconds>", "how long changes gather before they are sent (default: 0.25)", parseSeconds)
     .option("--timeout <seconds>", "how long a call waits for the workspace before it fails", parseSeconds, 30)
     .addOption(
       new Option("--log-level <level>", "the least that is logged")
@@ -79,6 +82,7 @@ export function parseOptions(argv: string[]): Options {
     driver: flags.driver,
     maxCacheBytes: flags.maxCache,
     maxPendingBytes: flags.maxPending,
+    commitDelayMs: flags.commitDelay && Math.ceil(flags.commitDelay * 1000),
     local: flags.local ?? [],
     timeoutMs: flags.timeout * 1000,
     logLevel: flags.logLevel,

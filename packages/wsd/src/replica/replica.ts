@@ -47,12 +47,13 @@ export interface ReplicaSetup {
   folder: string;
   maxCacheBytes: number;
   maxPendingBytes: number;
+  /** How long changes gather before they start on their way, unless a barrier or their amount starts them sooner. */
+  commitDelayMs?: number;
   /** Globs for the paths that stay on this machine. */
   local?: readonly string[];
 }
 
-/** How long changes gather before they start on their way, unless a barrier or their amount starts them sooner. */
-const SEAL_AFTER_MS = 250;
+const COMMIT_DELAY_MS = 250;
 const SEAL_AFTER_BYTES = 128 * 1024 * 1024;
 
 /**
@@ -143,7 +144,7 @@ export class Replica {
   advance(): void {
     const { queue } = this;
     if (queue.length === 0) this.dueAt = Infinity;
-    else if (this.dueAt === Infinity) this.dueAt = this.now() + SEAL_AFTER_MS;
+    else if (this.dueAt === Infinity) this.dueAt = this.now() + (this.setup.commitDelayMs ?? COMMIT_DELAY_MS);
     else if (queue.length >= MAX_COMMIT_OPERATIONS || queue.bytes >= SEAL_AFTER_BYTES || this.now() >= this.dueAt) {
       this.sync.seal();
       this.dueAt = Infinity;
