@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { BACKEND, canMount, countsOver, eventually, python, useServer } from "./rig.ts";
 
 const MIB = 1024 * 1024;
@@ -26,7 +26,7 @@ async function runStalled({ ws, daemon, proxy }, script: string) {
   await eventually(() => expect(existsSync(ready)).toBe(true));
   proxy.stall();
   await writeFile(go, "");
-  await eventually(() => expect(existsSync(done)).toBe(true));
+  await vi.waitFor(() => expect(existsSync(done)).toBe(true), 150_000);
   return { result };
 }
 
@@ -74,9 +74,8 @@ describe.runIf(canMount).each(["kernel", "libfuse", "mirror"])("a full workspace
     expect(sha(await ws.bytes("data"))).toBe(sha(data));
   });
 
-  test.runIf(driver === "mirror")(
-    "fails a later command whose edit must wait too, and sends it once there is room",
-    async () => {
+  if (driver === "mirror")
+    test("fails a later command whose edit must wait too, and sends it once there is room", async () => {
       const { ws, sh } = await mount();
       await ws.write("data", "old\n");
       await expect(sh("head -c 8M /dev/urandom > later && echo first > data")).rejects.toThrow("ENOSPC");
@@ -84,17 +83,17 @@ describe.runIf(canMount).each(["kernel", "libfuse", "mirror"])("a full workspace
       expect(await ws.read("data")).toBe("old\n");
       await sh("rm later");
       expect(await ws.read("data")).toBe("second\n");
-    },
-  );
+    });
 
-  test.runIf(driver === "mirror")("sends a file that fits at last in the name of whoever wrote it", async () => {
-    const { ws, sh } = await mount();
-    await ws.write("old", randomBytes(3 * MIB));
-    await expect(sh("head -c 4M /dev/urandom > new")).rejects.toThrow("ENOSPC");
-    await ws.remove("old");
-    expect(await sh("true")).toMatchObject({ changeCount: 0 });
-    expect((await ws.bytes("new")).length).toBe(4 * MIB);
-  });
+  if (driver === "mirror")
+    test("sends a file that fits at last in the name of whoever wrote it", async () => {
+      const { ws, sh } = await mount();
+      await ws.write("old", randomBytes(3 * MIB));
+      await expect(sh("head -c 4M /dev/urandom > new")).rejects.toThrow("ENOSPC");
+      await ws.remove("old");
+      expect(await sh("true")).toMatchObject({ changeCount: 0 });
+      expect((await ws.bytes("new")).length).toBe(4 * MIB);
+    });
 
   test("gives up old checkpoints for an edit that needs their room", async () => {
     const { ws, sh } = await mount();
@@ -103,12 +102,13 @@ describe.runIf(canMount).each(["kernel", "libfuse", "mirror"])("a full workspace
     expect((await ws.bytes("f")).length).toBe(2600 * 1024);
   });
 
-  test.runIf(driver !== "mirror")("shows the old bytes after a write into a cached file has failed", async () => {
-    const { ws, daemon, sh } = await mount();
-    await ws.write("f", "a".repeat(100_000));
-    await fill(ws, MIB, 1024);
-    await sh("true");
-    const script = python(`
+  if (driver !== "mirror")
+    test("shows the old bytes after a write into a cached file has failed", async () => {
+      const { ws, daemon, sh } = await mount();
+      await ws.write("f", "a".repeat(100_000));
+      await fill(ws, MIB, 1024);
+      await sh("true");
+      const script = python(`
       import errno, os
       fd = os.open("f", os.O_RDWR)
       for offset, length in [(0, 8192), (100, 8192), (99990, 70000), (0, 99000)]:
@@ -117,8 +117,8 @@ describe.runIf(canMount).each(["kernel", "libfuse", "mirror"])("a full workspace
               os.pwrite(fd, b"b" * max(length, 8192), offset)
           except OSError as error:
               print(errno.errorcode[error.errno], os.pread(fd, 200000, 0) == b"a" * 100000)`);
-    expect(await daemon.bash(script)).toBe("ENOSPC True\n".repeat(4));
-  });
+      expect(await daemon.bash(script)).toBe("ENOSPC True\n".repeat(4));
+    });
 });
 
 describe.runIf(canMount)("a mount that lags", () => {

@@ -59,8 +59,8 @@ export const sameStamp = (a: Seen, b: Seen): boolean =>
   a.key === b.key && a.ctimeNs === b.ctimeNs && a.mtimeNs === b.mtimeNs && a.size === b.size && a.mode === b.mode;
 
 /** Whether a write from now on could leave the stamp as it is. */
-export function isRacy({ ctimeNs }: Seen): boolean {
-  return Date.now() - Number(ctimeNs / NS_PER_MS) < (ctimeNs % NS_PER_SECOND === 0n ? COARSE_TICK_MS : FINE_TICK_MS);
+export function isRacy({ ctimeNs }: Seen, now: number = Date.now()): boolean {
+  return now - Number(ctimeNs / NS_PER_MS) < (ctimeNs % NS_PER_SECOND === 0n ? COARSE_TICK_MS : FINE_TICK_MS);
 }
 
 export function timeOf(ns: bigint): Time {

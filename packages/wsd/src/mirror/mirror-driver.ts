@@ -119,7 +119,7 @@ export class MirrorDriver implements Driver {
   private async scanInTurn(mirror: Mirror): Promise<void> {
     this.scanAt = Infinity;
     try {
-      await mirror.scan(false);
+      await mirror.scan(false, { mayPutOff: true });
     } finally {
       this.scanLater(mirror.watcher.blind ? "blind" : "idle");
       this.pullSoon();

@@ -83,23 +83,25 @@ export class Mirror {
   }
 
   /** Gives the replica the folder's changes. With `barrier`, it leaves none for later. */
-  async scan(barrier: boolean, again = false): Promise<void> {
+  async scan(barrier: boolean, { mayPutOff = false, again = false } = {}): Promise<void> {
     if (barrier) this.retryRefused();
     const census = this.suspects.census();
     this.watcher.heard = false;
     const { survey, root } = await this.survey();
     this.suspects.surveyed();
-    const push = new Push(this.folder, this.rewind, survey, barrier);
+    const push = new Push(this.folder, this.rewind, survey, barrier, mayPutOff);
     try {
       await push.run(root);
     } finally {
       this.behind ||= push.changed;
       this.ledgerIsOld ||= push.changed;
     }
-    if (!survey.disturbed) this.suspects.settle(census);
-    if (push.unfinished || survey.disturbed) this.stirred();
+    if (!survey.disturbed && !push.putOff) this.suspects.settle(census);
+    this.watcher.heard ||= push.putOff;
+    if (push.putOff || push.unfinished || survey.disturbed) this.stirred();
     // Removals come last, so a file that did not fit may fit now.
-    if (push.removed && this.folder.withholding.foundNoRoom && !again) return this.scan(barrier, true);
+    if (push.removed && this.folder.withholding.foundNoRoom && !again)
+      return this.scan(barrier, { mayPutOff, again: true });
     this.report([...survey.troubles, ...push.troubles]);
   }
 

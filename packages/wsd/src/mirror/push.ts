@@ -22,6 +22,8 @@ import type { Rewind } from "./rewind.ts";
 import { type Item, type Place, spareName } from "./shadow.ts";
 import type { Found, Survey } from "./survey.ts";
 
+const MAX_PUT_OFF = 2;
+
 /** Something in the folder that may take the place of content that the workspace has. */
 interface Displacement {
   place: Place;
@@ -37,6 +39,8 @@ export class Push {
   removed = false;
   /** Something moved or was still being written, so another scan should follow. */
   unfinished = false;
+  /** A change was left for the next scan, which must not take it for a later command's. */
+  putOff = false;
   private readonly replica: Replica;
   private readonly read = new Set<Item>();
   private readonly directories: [Item, Found][] = [];
@@ -47,12 +51,16 @@ export class Push {
   /** The file that is being read, if its stamp says that nobody has written it since an earlier scan. */
   private unmoved: Item | undefined;
 
-  /** @param barrier A command has ended, so no doubt about a file may be left for later. */
+  /**
+   * @param barrier A command has ended, so no doubt about a file may be left for later.
+   * @param mayPutOff Nobody waits for this scan, so a change that is newer than the survey can wait for the next.
+   */
   constructor(
     private readonly folder: Folder,
     private readonly rewind: Rewind,
     private readonly survey: Survey,
     private readonly barrier: boolean,
+    private readonly mayPutOff: boolean,
   ) {
     this.replica = folder.hosted.replica;
   }
@@ -64,6 +72,7 @@ export class Push {
       this.edits.sort((a, b) => this.compareEdits(a, b));
       for (const { place, path, found } of this.edits) {
         await this.folder.disk.breathe();
+        if (!isFile(found.seen) && this.putsOff(place, found.seen)) continue;
         await this.trying(path, () => this.take(place, found, path), found.seen);
       }
       // Removals come last, since what is gone from one place may have turned up in another.
@@ -73,7 +82,9 @@ export class Push {
           const path = below(dir.path, name);
           // A directory's move has put it under a local path, where the survey does not look.
           if (this.folder.isLocal(path)) this.folder.shadow.unlink({ dir, name });
-          else await this.trying(path, () => this.remove({ dir, name }, () => true));
+          else if (!this.putsOff({ dir, name }, this.mayPutOff ? this.folder.disk.look(dir.path) : undefined)) {
+            await this.trying(path, () => this.remove({ dir, name }, () => true));
+          }
         }
       }
       for (const [dir, { seen }] of this.directories) {
@@ -95,6 +106,20 @@ export class Push {
       Number(this.folder.withholding.has(place.dir.children.get(place.name)));
     const [first, second] = [a.found.seen, b.found.seen];
     return waits(a) - waits(b) || Number(first.ctimeNs - second.ctimeNs) || second.size - first.size;
+  }
+
+  /**
+   * A survey is not one moment. If a name changed after it began, it may have missed the copy that was made just
+   * before, so what the name held must not go yet. One that never stops changing is put off only a few times.
+   */
+  private putsOff({ dir, name }: Place, changed: Seen | undefined): boolean {
+    const item = dir.children.get(name);
+    if (!item || (isFile(item.seen) && item.base.size === 0)) return false;
+    const waits =
+      this.mayPutOff && changed !== undefined && isRacy(changed, this.survey.began) && item.timesPutOff < MAX_PUT_OFF;
+    item.timesPutOff = waits ? item.timesPutOff + 1 : 0;
+    this.putOff ||= waits;
+    return waits;
   }
 
   private async visit(dir: Item, found: Found, path: string): Promise<void> {
@@ -257,6 +282,7 @@ export class Push {
     // Opened first, so that a file that is gone or cannot be read leaves no empty one in the workspace.
     const { fd, seen } = this.folder.disk.open(path, surveyed);
     try {
+      if (this.putsOff(place, seen)) return;
       // A file that has moved gets its content first, so that it replaces nothing unless it is whole.
       const item = known ?? (await this.place(place, seen));
       // What could not be sent before is still the work of whoever made it then.

@@ -29,6 +29,8 @@ export class Item {
   author: Author;
   /** The file as it was when the workspace last had no room for it. */
   unsent: Seen | undefined;
+  /** How many scans in a row have left its change for the next. */
+  timesPutOff = 0;
 
   constructor(
     public node: Node,

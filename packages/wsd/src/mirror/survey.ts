@@ -11,6 +11,7 @@ export interface Found {
 
 /** One walk of the folder. It follows no symlink. */
 export class Survey {
+  readonly began = Date.now();
   readonly byKey = new Map<string, Found>();
   readonly troubles: Trouble[] = [];
   /** A directory moved while it was walked, so what seems to be gone may only be elsewhere. */
