@@ -46,6 +46,11 @@ export function chunksFit(store: Limited, chunks: readonly StoredChunk[], overdr
 
 export const hasRoomForReplicas = (store: Limited): boolean => roomOf(store) + REPLICA_OVERDRAFT > 0;
 
+/** For rows that were just written outside a commit, as a fork's are. Call it in the same SQL transaction. */
+export function checkWritten(store: Limited): void {
+  if (roomOf(store) + LOG_OVERDRAFT < 0) throw new FsError("ENOSPC");
+}
+
 const namesOf = (node?: Inode): number => (!node ? 0 : isDirectory(node) ? Math.min(1, node.nlink) : node.nlink);
 const bytesOf = (node?: Inode): number =>
   node ? node.content.inline.length + CHUNK_REF_BYTES * node.content.chunks.length : 0;

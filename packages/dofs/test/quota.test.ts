@@ -1,5 +1,15 @@
 import { expect, test, vi } from "vitest";
-import { EMPTY_CONTENT, exchange, IDS_PER_LEASE, newAttributes, S_IFREG, WORKSPACE } from "../src/index.ts";
+import {
+  beginImport,
+  EMPTY_CONTENT,
+  exchange,
+  exportPage,
+  IDS_PER_LEASE,
+  importPage,
+  newAttributes,
+  S_IFREG,
+  WORKSPACE,
+} from "../src/index.ts";
 import { openStore } from "./store-fixture.ts";
 
 const MIB = 1024 * 1024;
@@ -37,4 +47,22 @@ test("a replica keeps its overdraft; past it the commit is answered, with what a
   expect(outcome.status).toBe("applied");
   expect(JSON.stringify(outcome.refused)).toContain("ENOSPC");
   expect(names()).toEqual([]);
+});
+
+test("a fork's names and small files count towards its own quota", () => {
+  const { store: source } = openStore();
+  const content = { size: 500, inline: "x".repeat(500), chunks: [] };
+  source.commit({}, (tx) => {
+    for (let i = 0; i < 3000; i++) tx.create(tx.inode(WORKSPACE), `f${i}`, attributes, content);
+  });
+  const { store: fork } = openStore({ maxBytes: MIB / 4 });
+  const pin = source.history.pin("now");
+  beginImport(fork);
+  const copy = (cursor?) => {
+    const page = exportPage(source, pin, cursor);
+    importPage(fork, page);
+    if (page.next) copy(page.next);
+  };
+  expect(copy).toThrow(/ENOSPC/);
+  expect(fork.sql.size()).toBeLessThan(1.25 * MIB);
 });

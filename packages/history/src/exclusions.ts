@@ -1,15 +1,14 @@
 /** Which paths a diff leaves out. */
 import ignore, { type Ignore } from "ignore";
 import {
-  fromByteString,
   type Inode,
   inodeAt,
   isFile,
   MIN_BUCKET_BYTES,
   type Store,
   type DiffOptions as StoreDiffOptions,
-  unpackChunk,
 } from "../../dofs/src/index.ts";
+import { storedWindowNow } from "../../vfs/src/bytes-out.ts";
 import { isWithin } from "../../vfs/src/paths.ts";
 import { compileGlobs } from "../../vfs/src/patterns.ts";
 import { absolutePath } from "./path.ts";
@@ -21,9 +20,7 @@ const MAX_WILDCARDS = 3;
 /** A file this small is never in the bucket, so it can be read without an `await`. */
 function rulesIn(store: Store, file: Inode | undefined): Ignore | undefined {
   if (!file || !isFile(file) || file.content.size >= MIN_BUCKET_BYTES) return undefined;
-  const hash = file.content.chunks[0]?.[1];
-  const chunk = hash === undefined ? undefined : store.chunks.get(hash);
-  const text = new TextDecoder().decode(chunk ? unpackChunk(store.codec, chunk) : fromByteString(file.content.inline));
+  const text = new TextDecoder().decode(storedWindowNow(store, file.content, 0));
   const rules = text.split(/\r?\n/).filter((rule) => (rule.match(/\*+/g)?.length ?? 0) <= MAX_WILDCARDS);
   return ignore({ ignorecase: false, allowRelativePaths: true }).add(rules);
 }

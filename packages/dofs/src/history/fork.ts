@@ -4,6 +4,7 @@
  */
 import { FsError } from "../errors.ts";
 import { type Hash, type Inode, type InodeId, type Name, NO_INODE, type Origin, type Revision } from "../model.ts";
+import { checkWritten } from "../quota.ts";
 import type { Store } from "../store.ts";
 import { IMPORTING } from "../tables/meta.ts";
 import type { EntryKey } from "../tables/past-rows.ts";
@@ -89,6 +90,7 @@ export function importPage(store: Store, page: ForkPage): void {
   store.sql.transaction(() => {
     store.inodes.put(page.inodes.map((inode) => ({ ...inode, rev: 0 })));
     store.dirents.write(0, page.entries);
+    checkWritten(store);
     if (page.next) {
       store.meta.set(IMPORTING, { ...state, source, next: page.next });
       return;
