@@ -33,6 +33,8 @@ export const costOf = (name: Name, node: Inode): number => 72 + 2 * name.length 
 
 /** About the most that one commit of a copy stores. */
 const COPY_STEP_BYTES = 2 * 1024 * 1024;
+/** A budget of about 500 entries. */
+const SHORT_STEP_BYTES = 36 * 1024;
 
 /** The last derived edit of each workspace. They take turns, or n concurrent appends would retry n² times. */
 const turns = new WeakMap<Core, Promise<unknown>>();
@@ -90,7 +92,11 @@ export class Committer {
 
   /** `grows` is for a job that adds to the tree: in a nearly full workspace, garbage is collected before each step. */
   async inSteps(job: TreeJob, { grows = false } = {}): Promise<void> {
-    const step = () => this.now((edit) => job(edit, { bytes: COMMIT_EVENT_BYTES })).value;
+    const step = () => {
+      // A commit is refused whole. Near the quota a command takes short steps, so `cp` copies what fits, as on a disk.
+      const isShort = grows && this.command && this.core.store.freeBytes < COPY_STEP_BYTES;
+      return this.now((edit) => job(edit, { bytes: isShort ? SHORT_STEP_BYTES : COMMIT_EVENT_BYTES })).value;
+    };
     for (;;) {
       const outcome = await (grows ? this.withRoom(step, COPY_STEP_BYTES) : step());
       if (outcome === true) return;
