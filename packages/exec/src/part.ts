@@ -27,12 +27,12 @@ export interface PartHost<Options = unknown> {
   shell: Shell;
   options: Options;
   /** The whole workspace. Like `carried`, it cannot be used while the parts are opening. */
-  view(marks?: Marks): WholeWorkspace;
+  view(origin?: Origin): WholeWorkspace;
   carried(): Carried[];
 }
 
 export interface Part<Api = undefined> {
-  /** A plain object of functions, so that it crosses Workers RPC as it is. */
+  /** Its calls. The table of calls checks their arguments first, and a route checks what it passes. */
   api(origin: Origin): Api;
   routes?: Route[];
   carried?: Carried;

@@ -8,6 +8,7 @@ import { checkOptions, checkSurplus } from "../../core/src/options.ts";
 import { checkOrigin, type Marks } from "../../core/src/origin.ts";
 import { type Route, strictRoute } from "../../core/src/route.ts";
 import { type AlarmClock, CountingSql, eraseWorkspace } from "../../core/src/storage.ts";
+import type { Origin } from "../../dofs/src/index.ts";
 import { openEvents } from "../../events/src/part.ts";
 import type { EventsApi } from "../../events/src/types.ts";
 import type { Carried, Part, PartHost } from "../../exec/src/part.ts";
@@ -115,7 +116,7 @@ class Lifetime {
     const core = new Core(this.options, this.runtime, this.sql);
     const hub = new ReplicaHub(core);
     const shell = new Shell(core, hub, this.options.backends ?? []);
-    const view = (marks: Marks = {}): WorkspaceView => new WorkspaceView(this, marks);
+    const view = (origin: Origin = {}): WorkspaceView => new WorkspaceView(this, origin);
     const carried = (): Carried[] => Object.values(features).flatMap((part) => part.carried ?? []);
     const host: PartHost<WorkspaceOptions> = { core, hub, shell, options: this.options, view, carried };
     const features: Features = {
@@ -151,52 +152,52 @@ Object.assign(PublicFs.prototype, checked("fs", Fs.prototype));
 export class WorkspaceView implements WorkspaceApi {
   constructor(
     protected readonly lifetime: Lifetime,
-    private readonly marks: Marks,
+    private readonly origin: Origin,
   ) {}
 
   get fs(): WorkspaceFs {
-    return new PublicFs(this.lifetime.parts.core, this.marks);
+    return new PublicFs(this.lifetime.parts.core, this.origin);
   }
 
   get shell(): ShellApi {
-    return checked("shell", this.lifetime.parts.shell.as(this.marks));
+    return checked("shell", this.lifetime.parts.shell.as(this.origin));
   }
 
   get history(): HistoryApi {
-    return checked("history", this.lifetime.parts.features.history.api(this.marks));
+    return checked("history", this.lifetime.parts.features.history.api(this.origin));
   }
 
   get archive(): ArchiveApi {
-    return checked("archive", this.lifetime.parts.features.archive.api(this.marks));
+    return checked("archive", this.lifetime.parts.features.archive.api(this.origin));
   }
 
   get events(): EventsApi {
-    return checked("events", this.lifetime.parts.features.events.api(this.marks));
+    return checked("events", this.lifetime.parts.features.events.api(this.origin));
   }
 
   get memory(): MemoryApi {
-    return checked("memory", this.lifetime.parts.features.memory.api(this.marks));
+    return checked("memory", this.lifetime.parts.features.memory.api(this.origin));
   }
 
   get projections(): ProjectionsApi {
-    return checked("projections", this.lifetime.parts.features.live.api(this.marks).projections);
+    return checked("projections", this.lifetime.parts.features.live.api(this.origin).projections);
   }
 
   get watchers(): WatchersApi {
-    return checked("watchers", this.lifetime.parts.features.live.api(this.marks).watchers);
+    return checked("watchers", this.lifetime.parts.features.live.api(this.origin).watchers);
   }
 
   get ports(): PortsApi {
-    return checked("ports", this.lifetime.parts.features.ports.api(this.marks));
+    return checked("ports", this.lifetime.parts.features.ports.api(this.origin));
   }
 
   as(marks: Marks, ...surplus: []): WorkspaceView {
     checkSurplus("as", ...surplus);
-    return new WorkspaceView(this.lifetime, { ...this.marks, ...checkOrigin(marks) });
+    return new WorkspaceView(this.lifetime, { ...this.origin, ...checkOrigin(marks) });
   }
 
   async setTitle(title: string): Promise<Projected<string | null>> {
-    return this.lifetime.parts.features.live.api(this.marks).setTitle(title);
+    return this.lifetime.parts.features.live.api(this.origin).setTitle(title);
   }
 
   async ready(backend?: string): Promise<void> {

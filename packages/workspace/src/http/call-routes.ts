@@ -1,9 +1,9 @@
 /** The routes behind `connect()`: any call of the table, with its streams and callbacks. */
 import * as z from "zod";
 import { errorCode, WorkspaceError } from "../../../core/src/errors.ts";
-import type { Marks } from "../../../core/src/origin.ts";
 import { json, type Route, type RouteCall, validate } from "../../../core/src/route.ts";
 import { within } from "../../../core/src/within.ts";
+import type { Origin } from "../../../dofs/src/index.ts";
 import type { ExecHandle } from "../../../exec/src/shell/types.ts";
 import type { Watcher } from "../../../vfs/src/types.ts";
 import type { WorkspaceApi } from "../api.ts";
@@ -18,7 +18,7 @@ const TRAITS = Object.fromEntries(Object.entries(OFFERED).map(([name, { args: _,
 const CALL = z.strictObject({
   name: z.string(),
   args: z.array(z.unknown()).max(16),
-  marks: z.custom<Marks>().optional(),
+  origin: z.custom<Origin>().optional(),
   use: z.tuple([z.enum(["events", "result", "kill"])], z.unknown()).optional(),
   /** The call's input stream follows, in requests of its own. */
   input: z.boolean().optional(),
@@ -125,17 +125,17 @@ async function answer(
   return reply.sequence({ response, empty: !body }, itemsOf(body ?? new Blob([]).stream()));
 }
 
-export function callRoutes(view: (marks: Marks) => WorkspaceApi): Route[] {
+export function callRoutes(view: (origin: Origin) => WorkspaceApi): Route[] {
   const inputs = new CallInputs();
 
-  async function call({ request, origin }: RouteCall): Promise<Response> {
+  async function call({ request, origin: fromHeaders }: RouteCall): Promise<Response> {
     const reply = new Reply();
     let hasCallback = false;
     const message = await readMessage(request, (index) => {
       hasCallback = true;
       return async (...args) => void (await reply.send({ kind: "callback", index, args }));
     });
-    const { name, marks = {}, use, input, args } = validate(CALL, message, "the call");
+    const { name, origin = {}, use, input, args } = validate(CALL, message, "the call");
     const traits = Object.hasOwn(OFFERED, name) ? OFFERED[name] : undefined;
     if (!traits) throw new WorkspaceError("ENOTSUP", `a connection has no call ${JSON.stringify(name)}`);
     if (hasCallback && !traits.callback) throw new WorkspaceError("EINVAL", `${name} takes no callback`);
@@ -144,7 +144,7 @@ export function callRoutes(view: (marks: Marks) => WorkspaceApi): Route[] {
       const { url, ...init } = validate(PORT_REQUEST, args[1], "the request");
       args[1] = new Request(url, init);
     }
-    const workspace = view(origin).as(marks);
+    const workspace = view(fromHeaders).as(origin);
 
     async function run({ input: at, gives }: Traits): Promise<wire.Answer> {
       if (!input || !at) return answer(reply, await invoke(workspace, name, args), gives, use);

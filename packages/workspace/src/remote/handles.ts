@@ -93,7 +93,8 @@ export function remoteCommand({ id, after, retryMs, signal, input, attach }: Com
     const step = await unlessBroken(events.next());
     if (step.value?.name === "exit") {
       release();
-      await events.return();
+      // Reading on to the end frees the socket, where closing would reset it.
+      void Promise.allSettled([events.next()]);
     }
     return step;
   }

@@ -115,12 +115,12 @@ export class HttpLink implements Link {
   }
 
   async send(call: Outgoing): Promise<unknown> {
-    const { name, traits, marks, use, input } = call;
+    const { name, traits, origin, use, input } = call;
     if (name !== "close" && !canRepeat(call)) await this.probe();
     if (name === "close" || name === "destroy") return this.end(call);
     const args = name === "ports.fetch" ? await Promise.all(call.args.map(plainRequest)) : call.args;
     const callbacks: Callback[] = [];
-    const body = encode({ name, args, marks, use, input: input && true }, traits.callback && callbacks);
+    const body = encode({ name, args, origin, use, input: input && true }, traits.callback && callbacks);
     const exchange = this.exchange();
     try {
       await exchange.post("/calls", body);

@@ -1,6 +1,6 @@
 /** Builds the whole API from the table's traits and a link. A stub and a connection differ only in the link. */
 import { WorkspaceError } from "../../../core/src/errors.ts";
-import type { Marks } from "../../../core/src/origin.ts";
+import type { Origin } from "../../../dofs/src/index.ts";
 import type { ExecInfo } from "../../../exec/src/shell/types.ts";
 import type { FileType, TypeTests } from "../../../vfs/src/types.ts";
 import type { RemoteWorkspace } from "../api.ts";
@@ -48,9 +48,9 @@ export function byteStream({ name, signal }: Outgoing, pieces: Sequence<Uint8Arr
 }
 
 /** `as` has no answer to wait for, so it checks here what the workspace will check again. */
-function checkMarks(...given: unknown[]): Marks {
-  const [marks = {}] = given;
-  if (!isPlain(marks ?? {})) throw new WorkspaceError("EINVAL", "as: the options must be an object");
+function checkedOrigin(...given: unknown[]): Origin {
+  const [origin = {}] = given;
+  if (!isPlain(origin ?? {})) throw new WorkspaceError("EINVAL", "as: the options must be an object");
   const fields = given.flatMap((one, i) => (isPlain(one) ? Object.entries(one).map((field) => [...field, i]) : []));
   const set = fields.filter(([, value]) => value !== undefined);
   for (const [name, value, position] of set) {
@@ -67,8 +67,8 @@ function checkMarks(...given: unknown[]): Marks {
 const optionsAt = (args: unknown[], index = -1): Record<string, unknown> => (isPlain(args[index]) ? args[index] : {});
 
 /** Takes the signal and the stream out of the arguments, since neither can be sent as a value. */
-function prepare(name: string, traits: Traits, marks: Marks, given: unknown[]): Outgoing {
-  const call: Outgoing = { name, traits, marks, args: [...given] };
+function prepare(name: string, traits: Traits, origin: Origin, given: unknown[]): Outgoing {
+  const call: Outgoing = { name, traits, origin, args: [...given] };
   const { signal, ...options } = optionsAt(given, traits.signal);
   if (traits.signal !== undefined && "aborted" in Object(signal)) {
     call.signal = signal as AbortSignal;
@@ -97,7 +97,7 @@ export function remoteWorkspace(link: Link, table: TraitTable, dispose: () => vo
   let watchersStarted: Promise<unknown> = Promise.resolve();
 
   const send = (name: string, args: unknown[], more?: Partial<Outgoing>): Promise<unknown> =>
-    deliver(link, { name, traits: table[name] as Traits, marks: {}, args, ...more });
+    deliver(link, { name, traits: table[name] as Traits, origin: {}, args, ...more });
 
   async function command({ args, signal, input }: Outgoing, id: string): Promise<object> {
     const { encoding, resume } = optionsAt(args, 1);
@@ -118,8 +118,8 @@ export function remoteWorkspace(link: Link, table: TraitTable, dispose: () => vo
     return watcher;
   }
 
-  async function make(name: string, traits: Traits, marks: Marks, args: unknown[]): Promise<unknown> {
-    const call = prepare(name, traits, marks, args);
+  async function make(name: string, traits: Traits, origin: Origin, args: unknown[]): Promise<unknown> {
+    const call = prepare(name, traits, origin, args);
     let result: unknown;
     try {
       await watchersStarted;
@@ -134,13 +134,13 @@ export function remoteWorkspace(link: Link, table: TraitTable, dispose: () => vo
     return result;
   }
 
-  function view(marks: Marks, onDispose: () => void): RemoteWorkspace {
+  function view(origin: Origin, onDispose: () => void): RemoteWorkspace {
     const calls = nested(Object.keys(table), (name) => {
       const traits = table[name] as Traits;
-      if (traits.gives === "watcher") return (...args) => watch(prepare(name, traits, marks, args));
-      return (...args) => make(name, traits, marks, args);
+      if (traits.gives === "watcher") return (...args) => watch(prepare(name, traits, origin, args));
+      return (...args) => make(name, traits, origin, args);
     });
-    const as = (...given: unknown[]): RemoteWorkspace => view({ ...marks, ...checkMarks(...given) }, () => {});
+    const as = (...given: unknown[]): RemoteWorkspace => view({ ...origin, ...checkedOrigin(...given) }, () => {});
     return { ...calls, as, [Symbol.dispose]: onDispose } as unknown as RemoteWorkspace;
   }
 

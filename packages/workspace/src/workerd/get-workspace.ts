@@ -122,9 +122,9 @@ class RpcLink implements Link {
    */
   private async viewFor(call: Outgoing, opened: Promise<Session>): Promise<{ view: Session; marked: boolean }> {
     const session = await opened;
-    const marked = Object.keys(call.marks).length > 0;
-    if (canRepeat(call)) return { view: marked ? session.as(call.marks) : session, marked };
-    return { view: await this.guard(opened, async () => session.as(call.marks), false), marked: true };
+    const marked = Object.keys(call.origin).length > 0;
+    if (canRepeat(call)) return { view: marked ? session.as(call.origin) : session, marked };
+    return { view: await this.guard(opened, async () => session.as(call.origin), false), marked: true };
   }
 
   private async make(call: Outgoing, view: Session, opened: Promise<Session>): Promise<unknown> {
@@ -199,7 +199,7 @@ export async function getWorkspace(object: WorkspaceObject | (() => WorkspaceObj
   // An RPC stub is callable too, and has every property.
   const isMaker = typeof object === "function" && !(object as Partial<WorkspaceObject>).stub;
   const link = isMaker ? new RpcLink(object(), object) : new RpcLink(object as WorkspaceObject, renewed);
-  const opening = { name: "getWorkspace", traits: STUB_CALLS.status, marks: {}, args: [] } as Outgoing;
+  const opening = { name: "getWorkspace", traits: STUB_CALLS.status, origin: {}, args: [] } as Outgoing;
   await deliver({ retryMs: link.retryMs, send: () => link.open() }, opening);
   return remoteWorkspace(link, STUB_CALLS, () => link.dispose());
 }
