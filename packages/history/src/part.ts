@@ -1,24 +1,12 @@
 import { errorDetail, WorkspaceError } from "../../core/src/errors.ts";
-import { checkOptions, NO_OPTIONS } from "../../core/src/options.ts";
 import type { PeerCalls, PeerEntry } from "../../core/src/peer.ts";
-import type { Origin } from "../../dofs/src/index.ts";
-import { FsError } from "../../dofs/src/index.ts";
+import { FsError, type Origin } from "../../dofs/src/index.ts";
 import type { Part, PartHost } from "../../exec/src/part.ts";
 import { afterMounts, whenSettled, withMounts } from "../../exec/src/present.ts";
 import { ExecTable } from "../../exec/src/shell/exec-table.ts";
 import { toCount } from "../../vfs/src/arguments.ts";
 import { isStringForm, resolvable } from "../../vfs/src/point.ts";
-import {
-  CHECKPOINTS,
-  DIFF,
-  forkArguments,
-  GC,
-  LIST,
-  LOG,
-  restoreArguments,
-  SNAPSHOT,
-  undoArguments,
-} from "./arguments.ts";
+import { forkArguments, restoreArguments, undoArguments } from "./arguments.ts";
 import { check } from "./check.ts";
 import { Collector } from "./collector.ts";
 import { diffPage } from "./diff.ts";
@@ -73,35 +61,24 @@ export function openHistory(host: PartHost<HistoryOptions>): Part<HistoryApi> {
   const followed = <T extends object>(work: () => Promise<T>): Promise<T> => withMounts(host, () => call(work));
 
   const api = (origin: Origin): HistoryApi & PeerEntry => ({
-    async snapshot(name, options) {
-      const { at } = checkOptions("snapshot", SNAPSHOT, options);
+    async snapshot(name, { at } = {}) {
       return settled(() => history.snapshot(checkName(name), origin, resolvable(store, at ?? "now")));
     },
-    list: (options) =>
+    list: ({ after = "", limit = MAX_PAGE } = {}) =>
+      call(() => history.snapshots(after, toCount("limit", limit, 1, MAX_PAGE))),
+    delete: (name) => call(() => void history.deleteSnapshot(checkName(name), origin)),
+    checkpoints: ({ limit = MAX_PAGE } = {}) =>
       call(() => {
-        const { after = "", limit = MAX_PAGE } = checkOptions("list", LIST, options);
-        return history.snapshots(after, toCount("limit", limit, 1, MAX_PAGE));
-      }),
-    delete: (name, options?: unknown) =>
-      call(() => {
-        checkOptions("delete", NO_OPTIONS, options);
-        history.deleteSnapshot(checkName(name), origin);
-      }),
-    checkpoints: (options) =>
-      call(() => {
-        const { limit = MAX_PAGE } = checkOptions("checkpoints", CHECKPOINTS, options);
         return history.checkpoints(toCount("limit", limit, 1, MAX_PAGE)).map(({ kind, name, ...rest }) => {
           return { work: kind === "exec" ? { exec: name } : { label: name }, ...rest };
         });
       }),
-    log: (options) =>
+    log: ({ before = Number.MAX_SAFE_INTEGER, limit = 20 } = {}) =>
       call(() => {
-        const { before = Number.MAX_SAFE_INTEGER, limit = 20 } = checkOptions("log", LOG, options);
         const execs = new ExecTable(core.sql);
         return readLog(store, execs, toCount("before", before), toCount("limit", limit, 1, MAX_LOG_PAGE));
       }),
-    async diff(given) {
-      const options = checkOptions("diff", DIFF, given);
+    async diff(options) {
       const read = (): Promise<DiffResult> => diffPage(core, options);
       const page = await (options.cursor ? call(read) : current(read));
       if (page.cursor) collector.schedule();
@@ -119,15 +96,8 @@ export function openHistory(host: PartHost<HistoryOptions>): Part<HistoryApi> {
       const options = forkArguments(target, given);
       return settled(() => forks.make(options, origin));
     },
-    async gc(given) {
-      const options = checkOptions("gc", GC, given);
-      return current(() => collector.collect(options));
-    },
-    fsck: (options?: unknown) =>
-      call(() => {
-        checkOptions("fsck", NO_OPTIONS, options);
-        return check(core);
-      }),
+    gc: (options = {}) => current(() => collector.collect(options)),
+    fsck: () => call(() => check(core)),
     _peer: (method, values) =>
       call(
         () => {

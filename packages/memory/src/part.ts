@@ -1,12 +1,11 @@
 import { z } from "zod";
 import type { Core } from "../../core/src/core.ts";
-import { checkOptions } from "../../core/src/options.ts";
 import { json, type Route, readJson, readQuery, validate } from "../../core/src/route.ts";
 import type { Origin } from "../../dofs/src/index.ts";
 import type { Part, PartHost } from "../../exec/src/part.ts";
 import { memoryActions } from "./actions.ts";
 import { carriedMemory } from "./carried.ts";
-import { type Action, action, MAX_RECALL, mark, PARAMS, type Params } from "./params.ts";
+import { type Action, action, checkParams, MAX_RECALL, mark, type Params } from "./params.ts";
 import { hasMemory } from "./tables.ts";
 import type { MemoryApi } from "./types.ts";
 
@@ -25,10 +24,8 @@ function memoryApi(core: Core, origin: Origin): MemoryApi {
   const actions = memoryActions(core, origin);
   const method =
     <A extends Action>(name: A) =>
-    async (params?: unknown): Promise<Result<A>> => {
-      const checked = checkOptions<unknown>(`the input of ${name} is not valid`, PARAMS[name], params, "BAD_REQUEST");
-      return await (actions[name] as (params: Params<A>) => Result<A>)(checked as Params<A>);
-    };
+    async (params?: unknown): Promise<Result<A>> =>
+      await (actions[name] as (params: Params<A>) => Result<A>)(params as Params<A>);
   return {
     commit: method("commit"),
     recall: method("recall"),
@@ -40,7 +37,10 @@ function memoryApi(core: Core, origin: Origin): MemoryApi {
     taskSetState: method("task_set_state"),
     taskLinkInfo: method("task_link_info"),
     taskDelete: method("task_delete"),
-    run: async (name, params) => method(validate(Call, { action: name }, "the call").action)(params),
+    async run(name, params) {
+      const { action } = validate(Call, { action: name }, "the call");
+      return method(action)(checkParams(action, params));
+    },
   };
 }
 

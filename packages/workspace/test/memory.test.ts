@@ -1,10 +1,12 @@
 import { describe, expect, it } from "vitest";
 import { openMemory } from "../../memory/src/part.ts";
+import { checked } from "../src/calls/checked.ts";
 import { localCore } from "./local-workspace.ts";
 
 function open(options = {}) {
   const core = localCore(options);
-  const part = openMemory({ core });
+  const opened = openMemory({ core });
+  const part = { ...opened, api: (marks) => checked("memory", opened.api(marks)) };
   return { core, part, memory: part.api({}) };
 }
 

@@ -2,9 +2,10 @@
 import * as z from "zod";
 import * as archive from "../../../archive/src/arguments.ts";
 import { WorkspaceError } from "../../../core/src/errors.ts";
-import { checkOptions, checkSurplus, checkValue } from "../../../core/src/options.ts";
+import { checkOptions, checkSurplus, checkValue, NO_OPTIONS } from "../../../core/src/options.ts";
 import * as events from "../../../events/src/arguments.ts";
 import * as shell from "../../../exec/src/shell/options.ts";
+import * as history from "../../../history/src/arguments.ts";
 import { RESET } from "../../../live/src/definitions.ts";
 import { type Action, checkParams } from "../../../memory/src/params.ts";
 import type { CallName } from "../api.ts";
@@ -85,17 +86,18 @@ export const CALLS: Record<CallName, Call> = {
   "shell.list": { ...read, args: [options(shell.LIST)] },
   "shell.backends": { ...read, args: [] },
 
-  "history.snapshot": { ...write, args: [later, later] },
-  "history.list": { ...read, args: [later] },
-  "history.delete": { ...write, args: [later, later] },
-  "history.checkpoints": { ...read, args: [later] },
-  "history.log": { ...read, args: [later] },
-  "history.diff": { ...read, args: [later] },
+  "history.snapshot": { ...write, args: [later, options(history.SNAPSHOT)] },
+  "history.list": { ...read, args: [options(history.LIST)] },
+  "history.delete": { ...write, args: [later, options(NO_OPTIONS)] },
+  "history.checkpoints": { ...read, args: [options(history.CHECKPOINTS)] },
+  "history.log": { ...read, args: [options(history.LOG)] },
+  "history.diff": { ...read, args: [options(history.DIFF)] },
+  // These three may have options in either argument, so history/src/arguments.ts reads the two together.
   "history.restore": { ...write, args: [later, later] },
   "history.undo": { ...write, args: [later, later] },
   "history.fork": { ...admin, args: [later, later], callback: true },
-  "history.gc": { ...admin, args: [later] },
-  "history.fsck": { ...read, args: [later] },
+  "history.gc": { ...admin, args: [options(history.GC)] },
+  "history.fsck": { ...read, args: [options(NO_OPTIONS)] },
   "history._peer": { ...admin, args: [later, later], only: "stub" },
 
   "archive.import": { ...write, args: [later, options(archive.IMPORT)], input: [0] },
