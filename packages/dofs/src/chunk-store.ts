@@ -2,6 +2,7 @@ import type { BucketTier } from "./bucket-tier.ts";
 import { type PackedChunk, packChunk, unpackChunk } from "./codec.ts";
 import { FsError } from "./errors.ts";
 import type { Hash } from "./model.ts";
+import { chunksFit } from "./quota.ts";
 import type { Store } from "./store.ts";
 
 /** Keeps chunks from collection until it is released. It lives in memory, as the work that holds it does. */
@@ -49,20 +50,13 @@ export class ChunkStore {
       const hashes = new Set(store.chunks.lacking(some.map(({ hash }) => hash)));
       return some.filter(({ hash }) => hashes.has(hash));
     };
-    const fits = (): boolean => {
-      const room = Math.max(0, store.maxBytes + overdraft - store.sql.size());
-      return bytesOf(local) <= room || bytesOf(lacking(local)) <= room;
-    };
+    const fits = (): boolean => chunksFit(store, local, overdraft);
     if (!fits()) await this.makeRoom(bytesOf(lacking(local)), { patient: overdraft === 0 });
-    if (!fits()) {
-      throw new FsError("ENOSPC", `no space left in the workspace, which holds at most ${store.maxBytes} bytes`);
-    }
     const record = (uploaded: readonly PackedChunk[]): void =>
-      store.sql.transaction(() =>
-        store.chunks.putAll([...local, ...uploaded.map((chunk) => ({ ...chunk, data: null }))]),
-      );
+      store.putChunks([...local, ...uploaded.map((chunk) => ({ ...chunk, data: null }))], overdraft);
     const remote = lacking(chunks.filter((chunk) => tier.takes(chunk)));
-    if (remote.length === 0) record([]);
+    // What does not fit is refused here, before anything is uploaded.
+    if (remote.length === 0 || !fits()) record([]);
     else await tier.upload(remote, () => record(remote));
   }
 
