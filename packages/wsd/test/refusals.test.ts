@@ -3,7 +3,7 @@ import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { newAttributes, S_IFREG } from "../../dofs/src/index.ts";
+import { EMPTY_CONTENT, newAttributes, S_IFREG } from "../../dofs/src/index.ts";
 import { openStore } from "../../dofs/test/store-fixture.ts";
 import { Machine } from "./simulator/machine.ts";
 import { Space } from "./simulator/space.ts";
@@ -90,6 +90,17 @@ test("a truncation is refused though it was folded into a write from before the 
   as("a").empty("data");
   machine.settle();
   expect(stored()).toEqual({ "": "", "/data": "good" });
+});
+
+test("a truncation is refused where it would land in the conflict copy of a file that another has emptied", () => {
+  const { as, machine, stored, store } = mountOfFull();
+  as("a").append("data", " and more");
+  machine.replica.startSync();
+  as("a").append("copy", randomBytes(1000));
+  as("a").empty("data");
+  store.commit({}, (tx) => tx.setContent(tx.inode(machine.find("data").id), EMPTY_CONTENT));
+  machine.settle();
+  expect(Object.values(stored())).toEqual(["", "", "good and more"]);
 });
 
 test("a delete from before the refused write applies", () => {

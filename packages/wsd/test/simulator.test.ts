@@ -64,9 +64,13 @@ test("the simulator notices a collection that does not wait for a replica", () =
 
 test("the simulator notices a write with no guard", () => {
   const { write } = Merge.prototype;
-  vi.spyOn(Merge.prototype, "write").mockImplementation(function (operation) {
+  vi.spyOn(Merge.prototype, "write").mockImplementation(function (operation, held) {
     const current = this.finder.find(operation.id);
-    write.call(this, current ? { ...operation, base: Store.prototype.tagOf.call(this.store, current) } : operation);
+    write.call(
+      this,
+      current ? { ...operation, base: Store.prototype.tagOf.call(this.store, current) } : operation,
+      held,
+    );
   });
   expect(() => simulate(1, 100)).toThrow(/writes were lost/);
 });

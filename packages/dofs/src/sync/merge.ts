@@ -66,7 +66,7 @@ export class Merge {
       const late = operation.op === "write" && operation.late;
       const error = this.holding.error ?? (late ? giveUp : undefined);
       if (error) this.checkHarmless(operation, error);
-      this.dispatch(operation);
+      this.dispatch(operation, error);
     } catch (error) {
       if (!(error instanceof FsError)) throw error;
       if (!(error instanceof MissingChunksError)) this.refuse(operation, error);
@@ -81,17 +81,15 @@ export class Merge {
     const inode = this.finder.find(operation.id);
     if (operation.op === "rename") throw new HeldError(error, "moved");
     if (operation.op === "unlink" && inode && inode.content.size > 0) throw new HeldError(error, "deleted");
-    if (operation.op !== "write") return;
-    const overwrites = inode && !onlyAppends(this.store, inode.content, operation.content);
-    if (overwrites || this.holding.lacksContentOf(operation.id)) throw new HeldError(error, "written");
+    if (operation.op === "write" && this.holding.lacksContentOf(operation.id)) throw new HeldError(error, "written");
   }
 
-  private dispatch(operation: Operation): void {
+  private dispatch(operation: Operation, held: Errno | undefined): void {
     if (operation.op === "create") this.create(operation);
     else if (operation.op === "link") this.link(operation);
     else if (operation.op === "unlink") this.unlink(operation);
     else if (operation.op === "rename") this.rename(operation);
-    else if (operation.op === "write") this.write(operation);
+    else if (operation.op === "write") this.write(operation, held);
     else this.setAttributes(operation);
   }
 
@@ -172,7 +170,7 @@ export class Merge {
     }
   }
 
-  private write({ id, base, content, mtime, time }: WriteOperation): void {
+  private write({ id, base, content, mtime, time }: WriteOperation, held: Errno | undefined): void {
     const own = this.finder.visible(id);
     const startsFrom = (inode?: Inode): boolean =>
       inode !== undefined && isFile(inode) && this.store.tagOf(inode) === base;
@@ -184,6 +182,8 @@ export class Merge {
     }
 
     if (target && (startsFrom(target) || sameContent(target.content, content))) {
+      const destroys = held && !onlyAppends(this.store, target.content, content);
+      if (destroys && !sameContent(target.content, content)) throw new HeldError(held, "written");
       this.tx.setContent(target, content, time);
       if (this.withdrawCopy(target, this.finder.nameOnReplica(id), time)) return;
     } else if (target) {
@@ -255,7 +255,8 @@ export class Merge {
     const inode = this.finder.find(operation.id);
     const path = this.pathNamedBy(operation);
     const losesContent = operation.op === "create" || operation.op === "write";
-    const fails = losesContent || error instanceof HeldError;
+    // A link that found no room may be the first half of a move, like a copy.
+    const fails = losesContent || error instanceof HeldError || (operation.op === "link" && error.code === "ENOSPC");
     if (fails) {
       this.outcome.refused.push([operation.id, error.code]);
       // No program was told that a malformed operation had worked.

@@ -171,7 +171,7 @@ export class SyncState {
   private hearOfRefusals({ ticket, changes }: Outgoing, errors: Map<InodeId, Errno>): void {
     this.refusals.hear(ticket.sequence, this.seal());
     for (const { id, node, op, writer } of changes) {
-      const error = op === "attributes" || op === "link" ? undefined : errors.get(id);
+      const error = op === "attributes" ? undefined : errors.get(id);
       if (error) this.refusals.add(node, writer, { error, content: op === "create" || op === "write" });
     }
   }
