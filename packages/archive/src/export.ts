@@ -6,6 +6,7 @@ import {
   type ByteString,
   CHUNK_SIZE,
   type Content,
+  concat,
   encodeName,
   fileType,
   type Inode,
@@ -20,7 +21,6 @@ import {
   S_IFSOCK,
 } from "../../dofs/src/index.ts";
 import type { Carried } from "../../exec/src/part.ts";
-import { concat } from "../../exec/src/shell/exec-table.ts";
 import { readPieces } from "../../vfs/src/bytes-out.ts";
 import { breathe } from "../../vfs/src/committer.ts";
 import { type Found, joinPath, lookup } from "../../vfs/src/paths.ts";

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { errorCode } from "../../core/src/errors.ts";
 import { json, type Route, type RouteCall, readJson, readQuery } from "../../core/src/route.ts";
+import { EVENT_STREAM_HEADERS, serverEvent, wantsEvents } from "../../core/src/server-events.ts";
 import type { Origin } from "../../dofs/src/index.ts";
 import { toPoint, toWork } from "../../vfs/src/point.ts";
 import { GC, RESTORE, UNDO } from "./arguments.ts";
@@ -32,12 +33,11 @@ const RESTORE_TO = RESTORE.extend({ to: point });
 
 /** A client that leaves does not stop the fork. */
 function forkEvents(fork: (onProgress: (progress: ForkProgress) => void) => Promise<ForkResult>): Response {
-  const encoder = new TextEncoder();
   let listening = true;
   const body = new ReadableStream<Uint8Array>({
     start(controller) {
       const send = (event: string, data: unknown): void => {
-        if (listening) controller.enqueue(encoder.encode(`event: ${event}\ndata: ${JSON.stringify(data)}\n\n`));
+        if (listening) controller.enqueue(serverEvent(event, data));
       };
       fork((progress) => send("progress", progress))
         .then(
@@ -50,7 +50,7 @@ function forkEvents(fork: (onProgress: (progress: ForkProgress) => void) => Prom
       listening = false;
     },
   });
-  return new Response(body, { headers: { "Content-Type": "text/event-stream", "Cache-Control": "no-store" } });
+  return new Response(body, { headers: EVENT_STREAM_HEADERS });
 }
 
 export function historyRoutes(apiFor: (origin: Origin) => HistoryApi): Route[] {
@@ -101,7 +101,7 @@ export function historyRoutes(apiFor: (origin: Origin) => HistoryApi): Route[] {
     route("POST", "/fork", async (history, { request }) => {
       const { name, at: given } = await readJson(request, NAMED);
       const at = toPoint(given);
-      if (!request.headers.get("Accept")?.includes("text/event-stream")) return history.fork(name, { at });
+      if (!wantsEvents(request)) return history.fork(name, { at });
       return forkEvents((onProgress) => history.fork(name, { at, onProgress }));
     }),
     route("POST", "/gc", async (history, { request }) => history.gc(await readJson(request, GC))),

@@ -1,7 +1,9 @@
 /** `fs.watch` as server-sent events. The log is read only as fast as the client takes them. */
+
 import * as z from "zod";
 import { errorCode } from "../../core/src/errors.ts";
 import { type Route, readQuery } from "../../core/src/route.ts";
+import { EVENT_STREAM_HEADERS, serverEvent } from "../../core/src/server-events.ts";
 import type { PartHost } from "../../exec/src/part.ts";
 import { streamOf } from "../../exec/src/shell/handle.ts";
 import type { WatchEvent, Watcher } from "../../vfs/src/types.ts";
@@ -12,20 +14,8 @@ const KEEP_ALIVE_MS = 15_000;
 const seq = z.coerce.number().int().min(0);
 const QUERY = z.object({ path: z.string().optional(), after: seq.optional(), recursive: z.stringbool().optional() });
 
-/** Compression would hold events back. */
-const HEADERS = {
-  "content-type": "text/event-stream",
-  "cache-control": "no-store, no-transform",
-  "content-encoding": "identity",
-};
-
-function message(name: string, data: unknown, id?: number): Uint8Array {
-  const text = `${id === undefined ? "" : `id: ${id}\n`}event: ${name}\ndata: ${JSON.stringify(data)}\n\n`;
-  return new TextEncoder().encode(text);
-}
-
 async function* messages(watcher: Watcher): AsyncGenerator<Uint8Array> {
-  const position = (): Uint8Array => message("cursor", { seq: watcher.cursor }, watcher.cursor);
+  const position = (): Uint8Array => serverEvent("cursor", { seq: watcher.cursor }, watcher.cursor);
   let pending: Promise<IteratorResult<WatchEvent>> | undefined;
   try {
     yield position();
@@ -39,10 +29,10 @@ async function* messages(watcher: Watcher): AsyncGenerator<Uint8Array> {
       pending = result instanceof Uint8Array ? next : undefined;
       if (result instanceof Uint8Array) yield result;
       else if (result.done) return;
-      else yield message("change", result.value, result.value.seq);
+      else yield serverEvent("change", result.value, result.value.seq);
     }
   } catch (error) {
-    yield message("error", { code: errorCode(error) ?? "INTERNAL", message: describeFailure(error) });
+    yield serverEvent("error", { code: errorCode(error) ?? "INTERNAL", message: describeFailure(error) });
   } finally {
     watcher.close();
   }
@@ -59,7 +49,7 @@ export function watchRoute({ view }: PartHost): Route {
       const watcher = view().fs.watch(path, { after: resumed ?? after, recursive });
       return new Response(
         streamOf(() => messages(watcher)),
-        { headers: HEADERS },
+        { headers: EVENT_STREAM_HEADERS },
       );
     },
   };

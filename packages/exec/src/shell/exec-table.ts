@@ -1,7 +1,7 @@
 /** The commands and their output, stored so that a caller can attach again after the object restarts. */
 
 import { type ErrorCode, WorkspaceError } from "../../../core/src/errors.ts";
-import { blobBytes, migrate, type Revision, type Sql, type SqlBlob } from "../../../dofs/src/index.ts";
+import { blobBytes, concat, migrate, type Revision, type Sql, type SqlBlob } from "../../../dofs/src/index.ts";
 import type { Output } from "../backend.ts";
 import type { ExecChange, ExecConflict } from "./types.ts";
 
@@ -91,16 +91,6 @@ const recordOf = ({ number, id, start, outcome }: ExecRow): ExecRecord => ({
 });
 
 const slotOf = (number: number, seq: number): number => number * SLOTS_PER_EXEC + Math.min(seq, SLOTS_PER_EXEC - 1);
-
-export function concat(parts: Uint8Array[]): Uint8Array {
-  const whole = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
-  let at = 0;
-  for (const part of parts) {
-    whole.set(part, at);
-    at += part.length;
-  }
-  return whole;
-}
 
 export class ExecTable {
   constructor(private readonly sql: Sql) {

@@ -1,6 +1,8 @@
 /** One command as its callers see it, running or long over: its events and its result. */
+
 import { WorkspaceError } from "../../../core/src/errors.ts";
-import { concat, type ExecOutcome, type ExecRecord, type ExecTable, type Piece } from "./exec-table.ts";
+import { concat } from "../../../dofs/src/index.ts";
+import type { ExecOutcome, ExecRecord, ExecTable, Piece } from "./exec-table.ts";
 import type { OutputLog, Reader } from "./output-log.ts";
 import type { ExecEvent, ExecInfo, ExecResult, OutputCut } from "./types.ts";
 

@@ -1,7 +1,9 @@
 /** The routes that run commands. docs/commands.md describes them. */
+
 import * as z from "zod";
 import { errorCode, WorkspaceError } from "../../../core/src/errors.ts";
 import { json, type Route, type RouteCall, readJson, readQuery } from "../../../core/src/route.ts";
+import { EVENT_STREAM_HEADERS, serverEvent, wantsEvents } from "../../../core/src/server-events.ts";
 import { within } from "../../../core/src/within.ts";
 import { fromByteString, toByteString } from "../../../dofs/src/index.ts";
 import { streamOf } from "../../../exec/src/shell/handle.ts";
@@ -111,42 +113,33 @@ const asJson = (value: string | number | Uint8Array): string | number =>
 
 async function respond(request: Request, handle: ExecHandle): Promise<Response> {
   const headers = { "x-exec-id": encodeURIComponent(handle.id) };
-  if (!request.headers.get("accept")?.includes("text/event-stream")) {
+  if (!wantsEvents(request)) {
     const result = await handle.result();
     return json({ ...result, stdout: asJson(result.stdout), stderr: asJson(result.stderr) }, { headers });
   }
-  // Compression would hold events back.
-  const streaming = {
-    "content-type": "text/event-stream",
-    "cache-control": "no-store, no-transform",
-    "content-encoding": "identity",
-  };
   return new Response(
     streamOf(() => serverEvents(handle)),
-    { headers: { ...headers, ...streaming } },
+    { headers: { ...headers, ...EVENT_STREAM_HEADERS } },
   );
 }
 
 async function* serverEvents(handle: ExecHandle): AsyncGenerator<Uint8Array> {
-  const encoder = new TextEncoder();
-  const message = (name: string, data: unknown, id?: number): Uint8Array =>
-    encoder.encode(`${id === undefined ? "" : `id: ${id}\n`}event: ${name}\ndata: ${JSON.stringify(data)}\n\n`);
-  const comment = (): Uint8Array => encoder.encode(": running\n\n");
+  const comment = (): Uint8Array => new TextEncoder().encode(": running\n\n");
   const reader = handle.getReader();
   try {
     let pending = reader.read();
     // The first bytes send the headers, which a quiet command's caller needs for the id.
     for (let read = await within(0, pending); !read?.done; read = await within(KEEP_ALIVE_MS, pending)) {
       yield read
-        ? message(read.value.name, { ...read.value, value: asJson(read.value.value) }, read.value.seq)
+        ? serverEvent(read.value.name, { ...read.value, value: asJson(read.value.value) }, read.value.seq)
         : comment();
       if (read) pending = reader.read();
     }
     const { stdout: _stdout, stderr: _stderr, truncated: _truncated, ...summary } = await handle.result();
-    yield message("result", summary);
+    yield serverEvent("result", summary);
   } catch (cause) {
     const error = errorCode(cause) ? (cause as Error) : new WorkspaceError("INTERNAL", String(cause));
-    yield message("error", { code: errorCode(error), message: error.message });
+    yield serverEvent("error", { code: errorCode(error), message: error.message });
   } finally {
     // A stream that failed also fails to cancel, and its failure was sent above.
     reader.cancel().catch(() => {});
