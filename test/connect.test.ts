@@ -1,4 +1,6 @@
 /** The built `durable-workspace/client` against `dws serve`. */
+import { randomBytes } from "node:crypto";
+import { createReadStream } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
@@ -57,6 +59,67 @@ test("connect fails at once where there is no workspace", async () => {
   await expect(connect({ url: server.url, token })).rejects.toThrow(/^NO_ROUTE: .* ends in \/c\/NAME/);
   const url = `http://127.0.0.1:${await unusedPort()}/c/w`;
   await expect(connect({ url, token })).rejects.toThrow(/^UNAVAILABLE: cannot reach .*ECONNREFUSED/);
+});
+
+/** A connection whose requests `proxy` may answer in the workspace's place. */
+async function through(proxy) {
+  const send = async (url, init) => (await proxy(url, init)) ?? fetch(url, init);
+  const workspace = await connect({ url: server.workspace().url, token: server.token, fetch: send });
+  onTestFinished(() => workspace.close());
+  return workspace;
+}
+
+test("a Node stream that fails before it is read fails the write", async () => {
+  const { fs } = await through(() => undefined);
+  await expect(fs.writeFile("f", createReadStream(`${root}missing`))).rejects.toMatchObject({ syscall: "open" });
+  await expect(fs.stat("f")).rejects.toMatchObject({ code: "ENOENT" });
+});
+
+test("base64 with line breaks goes in pieces that a proxy lets through", async () => {
+  const { fs } = await through((_, { body }) => (body?.length > 4e6 ? new Response("", { status: 413 }) : undefined));
+  const bytes = randomBytes(4_000_001);
+  await fs.writeFile("f", bytes.toString("base64").replace(/.{76}/g, "$&\r\n"), "base64");
+  expect(bytes.equals(await fs.readFile("f", "bytes"))).toBe(true);
+});
+
+test("a proxy's 413 is E2BIG, and a write that it answers with 429 is sent again", async () => {
+  let busy = 2;
+  const { fs } = await through((_, { body }) => {
+    if (body?.length > 1000) return new Response("", { status: 413 });
+    return body && busy-- > 0 ? new Response("", { status: 429 }) : undefined;
+  });
+  await fs.appendFile("f", "once");
+  await expect(fs.writeFile("f", "x".repeat(2000))).rejects.toMatchObject({ code: "E2BIG" });
+  await expect(fs.writeFile("f", new Blob(["x".repeat(2000)]))).rejects.toMatchObject({ code: "E2BIG" });
+  expect(await fs.readFile("f", "utf8")).toBe("once");
+});
+
+test("a command whose input is lost on the way does not wait for the rest", async () => {
+  let lost = false;
+  const { shell } = await through((url) => {
+    if (lost || !url.endsWith("/calls/input")) return;
+    lost = true;
+    throw new Error("dropped");
+  });
+  const run = async () => (await shell.exec("cat > f", { id: "reader", stdin: new Blob(["x"]) })).result();
+  await expect(run()).rejects.toMatchObject({ code: "OUTCOME_UNKNOWN" });
+  const [ended] = await Promise.allSettled([(await shell.get("reader")).result()]);
+  expect(ended.value?.exitCode).not.toBe(0);
+  expect(ended.value?.timedOut).toBeFalsy();
+});
+
+test("a signal ends a call that gets no answer", async () => {
+  let controller: AbortController;
+  const { fs } = await through((_url, { method, signal }) => {
+    if (method !== "POST") return;
+    controller.abort();
+    return new Promise((_, reject) => signal.addEventListener("abort", reject));
+  });
+  controller = new AbortController();
+  await expect(fs.readFile("f", { signal: controller.signal })).rejects.toMatchObject({ code: "ABORT_ERR" });
+  controller = new AbortController();
+  const written = fs.writeFile("f", "x", { signal: controller.signal });
+  await expect(written).rejects.toMatchObject({ code: "OUTCOME_UNKNOWN" });
 });
 
 test("a program that never closes its connection ends, and its destroy reaches the server's list", async () => {

@@ -1,8 +1,8 @@
 /** Sends each call as one `POST /calls`, with nothing but `fetch`. Between calls it holds no socket and no timer. */
-import { fromRemote, isErrorCode, WorkspaceError } from "../../../core/src/errors.ts";
+import { type ErrorCode, errorCode, fromRemote, isErrorCode, WorkspaceError } from "../../../core/src/errors.ts";
 import { isPlain } from "../calls/traits.ts";
 import { type Answer, type Callback, encode, MessageReader, WIRE_TYPE } from "../calls/wire.ts";
-import type { Input } from "./input.ts";
+import { aborted, type Input } from "./input.ts";
 import { canRepeat, type Link, Lost, type Outgoing, outcomeUnknown, type Sequence } from "./link.ts";
 import { byteStream } from "./workspace.ts";
 
@@ -10,11 +10,15 @@ import { byteStream } from "./workspace.ts";
 const SILENCE_MS = 90_000;
 /** After this long with no answer, the workspace may be away, or may have closed the socket that `fetch` has kept. */
 const STALE_MS = 1000;
+/** After an abort, a working link has this long to say what became of the call. */
+const ABORT_GRACE_MS = 1000;
 /** How much of an input is read ahead while the last part is on its way. */
 const BATCH_BYTES = 2_097_152;
 const BATCH_PIECES = 4096;
 /** The codes, in Node and Bun, of a connection that was never made. A browser does not say. */
 const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|ConnectionRefused)$/;
+
+const PROXY_REFUSALS: Partial<Record<number, ErrorCode>> = { 401: "UNAUTHORIZED", 403: "FORBIDDEN", 413: "E2BIG" };
 
 export interface HttpLinkOptions {
   url: string;
@@ -28,12 +32,27 @@ class Exchange {
   private readonly controller = new AbortController();
   private messages: MessageReader | undefined;
   private reason: Error | undefined;
+  private release: (() => void) | undefined;
 
   constructor(
     private readonly options: HttpLinkOptions,
     private readonly open: Set<Exchange>,
   ) {
     open.add(this);
+  }
+
+  /** Ends it with `reason` if it is still open a little after `signal` has aborted. */
+  endOnAbort(signal: AbortSignal, reason: () => Error): void {
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const onAbort = (): void => {
+      timer = setTimeout(() => this.end(reason()), ABORT_GRACE_MS);
+    };
+    if (signal.aborted) onAbort();
+    else signal.addEventListener("abort", onAbort);
+    this.release = () => {
+      signal.removeEventListener("abort", onAbort);
+      if (timer !== undefined) clearTimeout(timer);
+    };
   }
 
   /** Throws the workspace's refusal, or `Lost`. */
@@ -46,8 +65,9 @@ class Exchange {
     if (isErrorCode(error?.code)) throw fromRemote(error.code, error);
     const problem = `${url} answered ${response.status}, not as a workspace does`;
     if (response.status >= 500) throw new Lost(problem);
-    const code = response.status === 401 ? "UNAUTHORIZED" : response.status === 403 ? "FORBIDDEN" : "NO_ROUTE";
-    throw new WorkspaceError(code, problem);
+    // A proxy gives these in place of passing the request on.
+    if (response.status === 408 || response.status === 429) throw new Lost(problem, false);
+    throw new WorkspaceError(PROXY_REFUSALS[response.status] ?? "NO_ROUTE", problem);
   }
 
   async json(response: Response): Promise<unknown> {
@@ -69,6 +89,7 @@ class Exchange {
         // Reading on to the end of the body, where no message is, lets the socket be used again.
         await Promise.allSettled([this.messages?.next()]);
         this.open.delete(this);
+        this.release?.();
       }
       if (answer.kind === "error") throw fromRemote(answer.code, answer);
       if (answer.kind !== "alive") return answer;
@@ -78,6 +99,7 @@ class Exchange {
   /** Whatever still waits on it fails with `reason`. */
   end(reason?: Error): void {
     this.reason ??= reason;
+    this.release?.();
     if (this.open.delete(this)) this.controller.abort();
   }
 
@@ -105,8 +127,9 @@ export class HttpLink implements Link {
   }
 
   /** Calls a route that answers with JSON. */
-  async json(method: string, route: string): Promise<unknown> {
+  async json(method: string, route: string, signal?: AbortSignal): Promise<unknown> {
     const exchange = this.exchange();
+    if (signal) exchange.endOnAbort(signal, () => aborted(signal));
     try {
       return await exchange.json(await exchange.request(method, route));
     } finally {
@@ -116,12 +139,16 @@ export class HttpLink implements Link {
 
   async send(call: Outgoing): Promise<unknown> {
     const { name, traits, origin, use, input } = call;
-    if (name !== "close" && !canRepeat(call)) await this.probe();
+    // A command's signal kills it, which takes the answer to the call that starts it.
+    const signal = traits.gives === "command" ? undefined : call.signal;
+    if (name !== "close" && !canRepeat(call)) await this.probe(signal);
+    if (signal?.aborted) throw aborted(signal);
     if (name === "close" || name === "destroy") return this.end(call);
     const args = name === "ports.fetch" ? await Promise.all(call.args.map(plainRequest)) : call.args;
     const callbacks: Callback[] = [];
     const body = encode({ name, args, origin, use, input: input && true }, traits.callback && callbacks);
     const exchange = this.exchange();
+    if (signal) exchange.endOnAbort(signal, () => (canRepeat(call) ? aborted(signal) : new Lost(signal.reason)));
     try {
       await exchange.post("/calls", body);
       this.answeredAt = Date.now();
@@ -132,8 +159,11 @@ export class HttpLink implements Link {
         if (answer.kind === "callback") await callbacks[answer.index]?.(...answer.args);
         if (answer.kind === "input" && input) {
           this.feed(answer.id, input).catch((error: Error) => {
-            input.break(outcomeUnknown("the last of the command's input", error));
-            exchange.end(new Lost(error));
+            const isRefused = errorCode(error) === "E2BIG";
+            input.break(isRefused ? error : outcomeUnknown("the last of the command's input", error));
+            exchange.end(isRefused ? error : new Lost(error));
+            // Or else a command would wait for the rest until its timeout.
+            void Promise.allSettled([this.sendInput({ id: answer.id, pieces: [], end: "failed" })]);
           });
         }
       }
@@ -158,12 +188,24 @@ export class HttpLink implements Link {
   }
 
   /** Finds a dead link with a request that changes nothing, so that the write after it is not left in doubt. */
-  private async probe(): Promise<void> {
+  private async probe(signal?: AbortSignal): Promise<void> {
     if (Date.now() - this.answeredAt < STALE_MS) return;
-    const [health] = await Promise.allSettled([this.json("GET", "/health")]);
+    const [health] = await Promise.allSettled([this.json("GET", "/health", signal)]);
     // A refusal is an answer too.
     if (health.status === "rejected" && health.reason instanceof Lost) throw new Lost(health.reason.cause, false);
-    this.answeredAt = Date.now();
+    if (!signal?.aborted) this.answeredAt = Date.now();
+  }
+
+  /** Gives whether more is wanted. */
+  private async sendInput(part: { id: string; pieces: unknown[]; end?: "done" | "failed" }): Promise<boolean> {
+    const exchange = this.exchange();
+    try {
+      await exchange.post("/calls/input", encode(part));
+      const answer = await exchange.next();
+      return answer.kind === "result" && answer.value === true;
+    } finally {
+      exchange.end();
+    }
   }
 
   private exchange(): Exchange {
@@ -181,14 +223,9 @@ export class HttpLink implements Link {
       while (wanted && (batch.pieces.length > 0 || batch.end)) {
         // If the link is still dead after the probe, the request below says so.
         await Promise.allSettled([this.probe()]);
-        const body = encode({ id, ...batch });
+        const part = { id, ...batch };
         [batch, bytes] = [{ pieces: [] }, 0];
-        const exchange = this.exchange();
-        const answer = await exchange
-          .post("/calls/input", body)
-          .then(() => exchange.next())
-          .finally(() => exchange.end());
-        wanted = answer.kind === "result" && answer.value === true;
+        wanted = await this.sendInput(part);
       }
       sending = undefined;
     };

@@ -35,7 +35,7 @@ export class Input {
   readonly broken: Promise<never>;
   break: (error: Error) => void = () => {};
   private readonly source: Source;
-  private rest: Uint8Array = new Uint8Array();
+  private rest: Uint8Array | string = "";
   private stop: (() => void) | undefined;
   private closed = false;
 
@@ -45,6 +45,8 @@ export class Input {
     private readonly signal?: AbortSignal,
   ) {
     this.source = sourceOf(data);
+    // A Node stream that fails before its first read would end the process. The read still gets the error.
+    (data as { on?(event: string, listener: () => void): unknown }).on?.("error", () => {});
     this.broken = new Promise((_, reject) => {
       this.break = reject;
     });
@@ -58,10 +60,11 @@ export class Input {
       while (this.rest.length === 0) {
         const { done, value } = await this.next();
         if (done) return undefined;
-        if (typeof value === "string" && !/^utf-?8$/.test(String(this.encoding ?? "utf8"))) return value;
-        const bytes = typeof value === "string" ? new TextEncoder().encode(value) : asBytes(value);
-        if (!bytes) throw new WorkspaceError("EINVAL", "the data must be a string, bytes or a stream of them");
-        this.rest = bytes;
+        const data = typeof value === "string" ? this.ofText(value) : asBytes(value);
+        if (data === undefined) {
+          throw new WorkspaceError("EINVAL", "the data must be a string, bytes or a stream of them");
+        }
+        this.rest = data;
       }
     } catch (error) {
       if (!this.closed) this.failure = { error };
@@ -69,7 +72,7 @@ export class Input {
     }
     // A copy, since a source may fill the same buffer again while this piece waits to be sent.
     const piece = this.rest.slice(0, MAX_PIECE_BYTES);
-    this.rest = this.rest.subarray(MAX_PIECE_BYTES);
+    this.rest = typeof this.rest === "string" ? this.rest.slice(MAX_PIECE_BYTES) : this.rest.subarray(MAX_PIECE_BYTES);
     return piece;
   }
 
@@ -78,6 +81,12 @@ export class Input {
     this.closed = true;
     this.stop?.();
     void Promise.allSettled([this.source.return?.()]);
+  }
+
+  /** The workspace decodes each piece alone. Without its line breaks, base64 is cut only between groups of four. */
+  private ofText(text: string): Uint8Array | string {
+    if (/^utf-?8$/.test(String(this.encoding ?? "utf8"))) return new TextEncoder().encode(text);
+    return this.encoding === "base64" ? text.replace(/[\t\n\f\r ]+/g, "") : text;
   }
 
   /** A source that is stuck must not hold up an abort. */
