@@ -19,7 +19,7 @@ import {
 } from "../../dofs/src/index.ts";
 import { type Budget, costOf, type TreeJob } from "./committer.ts";
 import type { Edit } from "./edit.ts";
-import { type Found, isWithin, lookup } from "./paths.ts";
+import { type Found, isWithin, lookup, targetOf } from "./paths.ts";
 import type { CpOptions } from "./types.ts";
 import type { Volume } from "./volume.ts";
 import { walk } from "./walk.ts";
@@ -142,6 +142,9 @@ class Copy {
       if (errorOnExist) throw new FsError("EEXIST");
       return true;
     }
+    if (present && isSymlink(source) && targetOf(edit.tree, this.sourcePath(edit, name))?.node === present) {
+      throw new FsError("EINVAL", "they are the same file, and the link would replace its own target");
+    }
     const content = this.between && isFile(source) ? this.transferred.get(source.id) : source.content;
     if (!content) return false;
     const editor = edit.editor(dir);
@@ -156,6 +159,12 @@ class Copy {
     if (twin) editor.link(dir, name, twin);
     else this.create(edit, source, dir, name, content);
     return true;
+  }
+
+  private sourcePath(edit: Edit, name: Name): string {
+    const frame = this.stack.at(-1);
+    const dir = frame && edit.tree.inode(frame.dir);
+    return dir ? edit.tx.pathOf(dir, name) : this.from;
   }
 
   private create(edit: Edit, source: Inode, dir: Inode, name: Name, content: Content): Inode {

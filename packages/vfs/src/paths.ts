@@ -120,3 +120,13 @@ export function existing(location: Location): Found {
 export function lookup(tree: TreeReader, path: string, follow = true): Found {
   return existing(locate(tree, path, { follow: follow || String(path).endsWith("/") }));
 }
+
+/** Where the symlink at `path` leads, unless it leads nowhere. */
+export function targetOf(tree: TreeReader, path: string): Found | undefined {
+  try {
+    return lookup(tree, path);
+  } catch (error) {
+    if (error instanceof FsError) return undefined;
+    throw error;
+  }
+}

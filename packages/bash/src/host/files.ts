@@ -7,6 +7,7 @@ import {
   type Inode,
   isDirectory,
   isFile,
+  isSymlink,
   type Origin,
   timeFromMs,
 } from "../../../dofs/src/index.ts";
@@ -16,7 +17,7 @@ import type { Derivation, Edit } from "../../../vfs/src/edit.ts";
 import { LiveVolume } from "../../../vfs/src/live-volume.ts";
 import type { MemoryVolume } from "../../../vfs/src/memory-volume.ts";
 import { Namespace } from "../../../vfs/src/namespace.ts";
-import { type Location, locate, lookup } from "../../../vfs/src/paths.ts";
+import { type Location, locate, lookup, targetOf } from "../../../vfs/src/paths.ts";
 import { removeJob } from "../../../vfs/src/remove.ts";
 import type { Volume } from "../../../vfs/src/volume.ts";
 import {
@@ -163,6 +164,11 @@ class Files implements FileOperations {
   }
 
   async rename(from: string, to: string): Promise<void> {
+    const { tree } = this.#namespace;
+    const leadsTo = isSymlink(lookup(tree, from, false).node) && targetOf(tree, from);
+    if (leadsTo && leadsTo.path === locate(tree, to, { follow: false }).path) {
+      throw new FsError("EINVAL", "they are the same file, and the link would replace its own target");
+    }
     try {
       return await this.#change((edit) => edit.rename(from, to));
     } catch (error) {
