@@ -1,6 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { expect, onTestFinished, test } from "vitest";
-import { Workspace } from "../src/node/index.ts";
+
+// The built entry, since only the build patches the shell.
+const { Workspace } = await import(new URL("../../../dist/node.js", import.meta.url).href);
 
 const MIB = 1024 * 1024;
 const ENOSPC = { code: "ENOSPC" };
@@ -39,6 +41,26 @@ test("the worker shell's cp -r gets ENOSPC at the quota, and rm -r makes room ag
   expect(copies.stderr).toMatch(/no space left/i);
   expect(await sizeOf(ws)).toBeLessThan(2.3 * MIB);
   expect(await run(ws, "rm -r copy* && cp -r tree again")).toMatchObject({ exitCode: 0, stderr: "" });
+});
+
+test("commands' output keeps to its share of a small workspace", async () => {
+  const ws = open(4 * MIB);
+  await ws.fs.writeFile("text", randomBytes(150_000).toString("hex"));
+  for (let i = 0; i < 20; i++) expect((await run(ws, "cat text")).stdout).toHaveLength(300_000);
+  expect(await sizeOf(ws)).toBeLessThan(2 * MIB);
+});
+
+test("neither cp nor mv puts a symlink in the place of its own target", async () => {
+  const ws = open();
+  await run(ws, "echo data > f; ln -s f link; ln -s link far; mkdir d; ln -s ../f d/f");
+  for (const command of ["cp -a link f", "cp -P far f", "cp -a d/. .", "mv link f", "mv far f", "mv d/f ."]) {
+    expect(await run(ws, command), command).toMatchObject({
+      exitCode: 1,
+      stderr: expect.stringContaining("same file"),
+    });
+  }
+  await expect(ws.fs.cp("link", "f")).rejects.toMatchObject({ code: "EINVAL" });
+  expect(await run(ws, "cat f; cp -a link twin; mv twin far; cat far")).toMatchObject({ stdout: "data\ndata\n" });
 });
 
 test("the provider is refused both chunks and names, and a refused write leaves nothing", async () => {

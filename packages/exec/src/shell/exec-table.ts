@@ -26,7 +26,6 @@ const MIGRATIONS = [
 
 const SLOTS_PER_EXEC = 2 ** 28;
 export const KEPT_EXECS = 1000;
-export const KEPT_BYTES = 32 * 1024 * 1024;
 
 export interface ExecStart {
   command: string | string[];
@@ -203,14 +202,14 @@ export class ExecTable {
   }
 
   /** Deletes the oldest finished commands, and the output of some newer ones, but never the one that just ended. */
-  trim(justEnded: number): void {
+  trim(justEnded: number, keptBytes: number): void {
     const rows = this.sql.query<{ number: number; stored: number }>(
       "SELECT number, stored FROM dws_execs WHERE outcome IS NOT NULL ORDER BY number DESC",
     );
     let bytes = 0;
     for (const [age, { number, stored }] of rows.entries()) {
       bytes += stored;
-      if (number === justEnded || (age < KEPT_EXECS && (bytes <= KEPT_BYTES || stored === 0))) continue;
+      if (number === justEnded || (age < KEPT_EXECS && (bytes <= keptBytes || stored === 0))) continue;
       this.sql.query(
         "DELETE FROM dws_exec_output WHERE slot > ? AND slot < ?",
         slotOf(number, 0),

@@ -12,9 +12,11 @@ import type { ExecConflict } from "./types.ts";
 const MAX_LOGGED_COMMAND = 4096;
 const MAX_CONFLICT_CHARACTERS = 128 * 1024;
 const EVENTS_PER_PAGE = 8;
-/** Retention reads every command's row, so it runs only after this many commands, or bytes. */
+/** The output of finished commands shares this much, or a quarter of a workspace that is smaller. */
+const KEPT_BYTES = 32 * 1024 * 1024;
+/** Retention reads every command's row, so it runs only after this many commands, or this share of the bytes. */
 const TRIM_EVERY_EXECS = 64;
-const TRIM_EVERY_BYTES = 1024 * 1024;
+const TRIM_EVERY_SHARE = 1 / 32;
 
 const originOf = ({ id, start }: ExecRecord): Origin => ({ actor: start.actor, label: start.label, exec: id });
 
@@ -83,8 +85,9 @@ export class ExecJournal implements CommandBook {
     store.sql.transaction(() => {
       store.events.append({ ...originOf(record), kind: "exec", data });
       this.untrimmedBytes += this.table.finish(record.number, outcome, effects, output.storedBytes);
-      if (record.number % TRIM_EVERY_EXECS !== 0 && this.untrimmedBytes < TRIM_EVERY_BYTES) return;
-      this.table.trim(record.number);
+      const keptBytes = Math.min(KEPT_BYTES, store.maxBytes / 4);
+      if (record.number % TRIM_EVERY_EXECS !== 0 && this.untrimmedBytes < keptBytes * TRIM_EVERY_SHARE) return;
+      this.table.trim(record.number, keptBytes);
       this.untrimmedBytes = 0;
     });
     return outcome;
