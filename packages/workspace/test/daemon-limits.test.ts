@@ -125,6 +125,15 @@ test("a token that has started too many daemons must wait, and other tokens need
   expect(core.store.replicas.lastLease).toBe(REGISTRATION_BURST + 2);
 });
 
+test("a clock that was set back does not lock daemons out", () => {
+  const { store } = workspace().core;
+  registerReplica(store, "before", "box");
+  vi.setSystemTime(Date.now() - 60 * 86_400_000);
+  expect(registerReplica(store, "after", "box")).toBe(2);
+  vi.setSystemTime(Date.now() + REGISTRATION_INTERVAL_MS);
+  expect(registerReplica(store, "later", "box")).toBe(3);
+});
+
 test("a sync token cannot take every socket", async () => {
   const { hub, attach } = workspace();
   const token = hub.syncToken("box");

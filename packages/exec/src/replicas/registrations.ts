@@ -12,8 +12,11 @@ export function registerReplica(store: Store, key: string, tokenBackend: string 
   // The time at which the token has its whole allowance again.
   const metaKey = `registrations:${tokenBackend ?? ""}`;
   const now = store.now();
-  const restoredAt = Math.max(now, store.meta.get<number>(metaKey) ?? 0) + REGISTRATION_INTERVAL_MS;
-  if (restoredAt - now > REGISTRATION_BURST * REGISTRATION_INTERVAL_MS) {
+  const latest = now + REGISTRATION_BURST * REGISTRATION_INTERVAL_MS;
+  const stored = store.meta.get<number>(metaKey) ?? 0;
+  // It is past `latest` only if the clock was set back. The token then goes on at one a minute.
+  const restoredAt = stored > latest ? latest : Math.max(now, stored) + REGISTRATION_INTERVAL_MS;
+  if (restoredAt > latest) {
     throw new WireError("EBUSY", "this token has started too many daemons; it may start one more each minute");
   }
   return store.sql.transaction(() => {
