@@ -1,4 +1,5 @@
 import { migrate, type Sql } from "../../dofs/src/index.ts";
+import { errorCode } from "./errors.ts";
 import type { AlarmClock } from "./storage.ts";
 
 const MIGRATIONS = [["CREATE TABLE dws_alarms (name TEXT PRIMARY KEY, time INTEGER NOT NULL) WITHOUT ROWID"]];
@@ -110,6 +111,7 @@ export class Alarms {
       await this.handlers.get(name)?.();
       if (this.get(name) === retry) this.write(name, undefined);
     } catch (error) {
+      if (errorCode(error) === "CLOSED") return;
       console.error(`durable-workspace: the ${name} alarm failed and will run again`, error);
     }
   }
