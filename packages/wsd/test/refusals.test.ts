@@ -144,6 +144,22 @@ test("for a person, each refused write fails one run of deletes, and a later try
   expect(Object.keys(stored())).toEqual(["", "/first", "/more", "/second"]);
 });
 
+test("a copy of refused bytes that a killed daemon left is refused for lack of room too", () => {
+  const { as, machine, stored } = mountOfFull();
+  const { replica } = machine;
+  as().append("large", randomBytes(1000));
+  replica.startSync();
+  const twin = replica.create(replica.root, "twin", newAttributes(S_IFREG, replica.time()));
+  replica.copy(machine.find("large"), 0, twin, 0, 1000);
+  replica.startSync();
+  for (const move of ["upload", "upload", "serve", "deliver"]) machine[move]();
+  const errors = [];
+  machine.onOutcome = (outcome) => errors.push(...(outcome?.refused ?? []).map(([, error]) => error));
+  machine.restart(true);
+  expect(errors).toEqual(["ENOSPC"]);
+  expect(stored()["/data"]).toBe("good");
+});
+
 test("a daemon that does not say what it has heard is held for what it did before the refusal", () => {
   const { as, machine, clock, stored, writeTooMuch, store } = mountOfFull({ data: "good", junk: "junk" });
   const sendAsReleased = () => {

@@ -70,7 +70,8 @@ export class Merge {
     } catch (error) {
       if (!(error instanceof FsError)) throw error;
       if (!(error instanceof MissingChunksError)) this.refuse(operation, error);
-      else if (giveUp) this.refuse(operation, new FsError(giveUp));
+      // Under a hold, what is missing is most likely the refused write's bytes, which a copy of it names too.
+      else if (giveUp) this.refuse(operation, new FsError(this.holding.error ?? giveUp));
       else return error.hashes;
     }
     return [];
