@@ -46,7 +46,7 @@ function mountOfFull(files: Record<string, string> = { data: "good" }) {
     replica.startSync();
     program.append(name, randomBytes(1000));
   };
-  return { as, machine, clock, stored, writeTooMuch, store };
+  return { as, machine, clock, stored, writeTooMuch, store, space };
 }
 
 const DESTROYING = [
@@ -142,6 +142,18 @@ test("for a person, each refused write fails one run of deletes, and a later try
   as().rm("data");
   machine.settle();
   expect(Object.keys(stored())).toEqual(["", "/first", "/more", "/second"]);
+});
+
+test("a mount that was just told of no room asks again once it has closed a deleted file", () => {
+  const { as, machine, space } = mountOfFull({ old: "x".repeat(20_000), new: "" });
+  const old = Object.assign(machine.find("old"), { handle: 1 });
+  as().rm("old");
+  machine.settle();
+  expect(() => as().append("new", randomBytes(10_000))).toThrow("ENOSPC");
+  space.quota = Infinity;
+  machine.replica.view.release(Object.assign(old, { handle: 0 }));
+  as().append("new", randomBytes(10_000));
+  expect(machine.find("new").size).toBe(10_000);
 });
 
 test("a copy of refused bytes that a killed daemon left is refused for lack of room too", () => {

@@ -81,7 +81,9 @@ export class SyncState {
 
   /** Whether the authority has lately tried to free this much. If not, it is asked to. */
   hasAskedForRoom(bytes: number, maxAgeMs: number): boolean {
-    if (this.room.answered >= bytes && this.now() - this.repliedAt <= maxAgeMs) return true;
+    // A deleted file that has been closed since then no longer holds its chunks.
+    const isFresh = this.now() - this.repliedAt <= maxAgeMs && !this.view.hasFreedOrphan;
+    if (this.room.answered >= bytes && isFresh) return true;
     this.room.wanted = Math.max(this.room.wanted, bytes);
     this.poke();
     return false;
