@@ -1,6 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
-import { readFile, writeFile } from "node:fs/promises";
+import { readFile, stat, writeFile } from "node:fs/promises";
 import { describe, expect, test, vi } from "vitest";
 import { BACKEND, canMount, countsOver, eventually, python, useServer } from "./rig.ts";
 
@@ -87,9 +87,13 @@ describe.runIf(canMount).each(["kernel", "libfuse", "mirror"])("a full workspace
 
   if (driver === "mirror")
     test("sends a file that fits at last in the name of whoever wrote it", async () => {
-      const { ws, sh } = await mount();
+      const { ws, sh, daemon } = await mount();
       await ws.write("old", randomBytes(3 * MIB));
       await expect(sh("head -c 4M /dev/urandom > new")).rejects.toThrow("ENOSPC");
+      const { ctimeMs } = await stat(daemon.path("new"));
+      await ws.write("other", "");
+      await sh("true");
+      expect(await stat(daemon.path("new"))).toMatchObject({ ctimeMs, mtimeMs: ctimeMs });
       await ws.remove("old");
       expect(await sh("true")).toMatchObject({ changeCount: 0 });
       expect((await ws.bytes("new")).length).toBe(4 * MIB);

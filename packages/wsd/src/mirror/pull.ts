@@ -78,7 +78,8 @@ export class Pull {
     if (isDirectory(node)) return this.visit(item, path);
     if (item.superseded && sameContent(item.superseded, node.content)) item.superseded = undefined;
     if (item.superseded) this.writer.install(to, node, await this.writer.stage(node));
-    if (!showsAttributes(item)) this.writer.showAttributes(item);
+    // A file that did not fit keeps its stamp, which tells who wrote it and which edits came after it.
+    if (!showsAttributes(item) && !item.unsent) this.writer.showAttributes(item);
   }
 
   private async place(to: Place, node: Node, known: Item | undefined): Promise<void> {
