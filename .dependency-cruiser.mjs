@@ -5,7 +5,10 @@ const LAYERS = [
   ["dofs"],
   ["core"],
   ["vfs", "rpc"],
-  ["exec", "wsd"],
+  ["exec", "wsd", "formats"],
+  ["process"],
+  ["regex"],
+  ["interpreter", "tools", "git"],
   ["history", "archive", "events", "live", "memory", "ports", "bash", "container"],
   ["workspace"],
 ];

@@ -8,7 +8,7 @@ import { fileURLToPath, URL } from "node:url";
 const FILES = /[\\/]just-bash[\\/]dist[\\/]bundle[\\/].*\.js$/;
 const SHELL = new URL("../../packages/bash/src/shell/", import.meta.url);
 /** Our modules, by the names that patches call them. */
-const MODULES = { __text: "text.ts", __sed: "sed-replacement.ts", __pattern: "pattern-error.ts" };
+const MODULES = { __text: "../../../process/src/text.ts", __sed: "sed-replacement.ts", __pattern: "pattern-error.ts" };
 /** The files of sed, of awk, and of the evaluator that jq and yq share. */
 const PATTERN_TOOLS = /name:"(sed|awk)",async execute|case"gsub":\{if\(typeof/;
 

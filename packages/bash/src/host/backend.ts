@@ -2,8 +2,8 @@ import * as z from "zod";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import { callback } from "../../../core/src/options.ts";
 import type { Backend, BackendHost, Command, CommandExit, OutputSink } from "../../../exec/src/backend.ts";
+import type { Ending, Job, ShellHost } from "../../../process/src/protocol.ts";
 import { newScratchVolume } from "../../../vfs/src/namespace.ts";
-import type { Ending, Job, ShellHost } from "../protocol.ts";
 import { Execution } from "./execution.ts";
 import { Network, type NetworkOptions } from "./network.ts";
 

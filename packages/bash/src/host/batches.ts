@@ -10,11 +10,8 @@ import {
   type ListedEntry,
   timeToMs,
 } from "../../../dofs/src/index.ts";
-import type { Namespace } from "../../../vfs/src/namespace.ts";
-import { lookup } from "../../../vfs/src/paths.ts";
-import type { Placement, Volume } from "../../../vfs/src/volume.ts";
-import { packEntries } from "../packed-entries.ts";
-import { joinPath, splitPath } from "../paths.ts";
+import { packEntries } from "../../../process/src/packed-entries.ts";
+import { joinPath, splitPath } from "../../../process/src/paths.ts";
 import {
   type FileBatch,
   type FileInfo,
@@ -22,7 +19,10 @@ import {
   type Listing,
   MAX_PREFETCHED_FILE_BYTES,
   PIECE_BYTES,
-} from "../protocol.ts";
+} from "../../../process/src/protocol.ts";
+import type { Namespace } from "../../../vfs/src/namespace.ts";
+import { lookup } from "../../../vfs/src/paths.ts";
+import type { Placement, Volume } from "../../../vfs/src/volume.ts";
 
 const PAGE_ENTRIES = 2048;
 

@@ -1,7 +1,13 @@
 import type { Core } from "../../../core/src/core.ts";
 import type { Command, CommandExit, Output, OutputSink } from "../../../exec/src/backend.ts";
+import {
+  type FileHost,
+  type HttpRequest,
+  type HttpResponse,
+  PIECE_BYTES,
+  type ShellHost,
+} from "../../../process/src/protocol.ts";
 import type { MemoryVolume } from "../../../vfs/src/memory-volume.ts";
-import { type FileHost, type HttpRequest, type HttpResponse, PIECE_BYTES, type ShellHost } from "../protocol.ts";
 import { fileHost } from "./files.ts";
 import type { Network } from "./network.ts";
 

@@ -11,15 +11,6 @@ import {
   type Origin,
   timeFromMs,
 } from "../../../dofs/src/index.ts";
-import { Committer, type TreeJob } from "../../../vfs/src/committer.ts";
-import { copyJob } from "../../../vfs/src/copy.ts";
-import type { Derivation, Edit } from "../../../vfs/src/edit.ts";
-import { LiveVolume } from "../../../vfs/src/live-volume.ts";
-import type { MemoryVolume } from "../../../vfs/src/memory-volume.ts";
-import { Namespace } from "../../../vfs/src/namespace.ts";
-import { type Location, locate, lookup, targetOf } from "../../../vfs/src/paths.ts";
-import { removeJob } from "../../../vfs/src/remove.ts";
-import type { Volume } from "../../../vfs/src/volume.ts";
 import {
   type Arguments,
   type CopyOptions,
@@ -36,7 +27,16 @@ import {
   PIECE_BYTES,
   type Removable,
   type Reply,
-} from "../protocol.ts";
+} from "../../../process/src/protocol.ts";
+import { Committer, type TreeJob } from "../../../vfs/src/committer.ts";
+import { copyJob } from "../../../vfs/src/copy.ts";
+import type { Derivation, Edit } from "../../../vfs/src/edit.ts";
+import { LiveVolume } from "../../../vfs/src/live-volume.ts";
+import type { MemoryVolume } from "../../../vfs/src/memory-volume.ts";
+import { Namespace } from "../../../vfs/src/namespace.ts";
+import { type Location, locate, lookup, targetOf } from "../../../vfs/src/paths.ts";
+import { removeJob } from "../../../vfs/src/remove.ts";
+import type { Volume } from "../../../vfs/src/volume.ts";
 import { infoOf, listMany, readMany } from "./batches.ts";
 
 /** Content that is part of the way in or out. */

@@ -1,6 +1,6 @@
 /** `curl`'s requests. The host makes them, so the shell itself needs no network and cannot skip the rules. */
 import { WorkspaceError } from "../../../core/src/errors.ts";
-import { type HttpRequest, type HttpResponse, MIB } from "../protocol.ts";
+import { type HttpRequest, type HttpResponse, MIB } from "../../../process/src/protocol.ts";
 
 export interface NetworkOptions {
   /** Origins, or URLs that end at a folder, such as `https://api.example.com/v1/`. `"*"` allows every URL. */

@@ -1,12 +1,12 @@
 import { Buffer } from "node:buffer";
 import type { BufferEncoding, ByteString, FileContent, FsStat, IFileSystem } from "just-bash";
 import { isDirectory, isFile, isSymlink, PERMISSION_BITS, S_IFDIR, S_IFREG } from "../../../dofs/src/model.ts";
-import { resolvePath } from "../paths.ts";
-import type { CopyOptions, Entry, FileHost, FileInfo, Removable } from "../protocol.ts";
-import { FileError, ifPresent } from "./file-error.ts";
-import { RemoteFiles } from "./remote-files.ts";
+import { FileError, ifPresent } from "../../../process/src/files/file-error.ts";
+import { RemoteFiles } from "../../../process/src/files/remote-files.ts";
+import { resolvePath } from "../../../process/src/paths.ts";
+import type { CopyOptions, Entry, FileHost, FileInfo, Removable } from "../../../process/src/protocol.ts";
+import { decodeText, encodeText, toLatin1 } from "../../../process/src/text.ts";
 import { SystemFiles } from "./system-files.ts";
-import { decodeText, encodeText, toLatin1 } from "./text.ts";
 
 type Encoding = BufferEncoding | { encoding?: BufferEncoding | null } | undefined;
 

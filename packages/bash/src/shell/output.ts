@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import type { Output } from "../../../exec/src/backend.ts";
-import { MIB, type ShellHost } from "../protocol.ts";
+import { MIB, type ShellHost } from "../../../process/src/protocol.ts";
 
 /** What is printed while a message is under way travels together in the next. */
 export class OutputQueue {

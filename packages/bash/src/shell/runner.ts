@@ -1,13 +1,13 @@
 /** Runs one command with just-bash, in any runtime. It must be bundled with `justBashPatches()`. */
 import { Bash, type BashOptions, type CommandName, getCommandNames, type SecureFetch } from "just-bash";
 import { isDirectory } from "../../../dofs/src/model.ts";
-import { type Ending, type Job, MAX_DATA_BYTES, MIB, type ShellHost } from "../protocol.ts";
+import { ifPresent } from "../../../process/src/files/file-error.ts";
+import { type Ending, type Job, MAX_DATA_BYTES, MIB, type ShellHost } from "../../../process/src/protocol.ts";
+import { encodeText, toLatin1 } from "../../../process/src/text.ts";
 import { OWN_COMMANDS, ownCommands } from "./commands/index.ts";
-import { ifPresent } from "./file-error.ts";
 import { ShellFileSystem } from "./file-system.ts";
 import { OutputQueue } from "./output.ts";
 import { type Interpreter, Supervisor } from "./supervisor.ts";
-import { encodeText, toLatin1 } from "./text.ts";
 
 /** sqlite3 needs a worker thread and wasm that is compiled on the fly. */
 const STOCK_COMMANDS = getCommandNames().filter((name) => name !== "sqlite3") as CommandName[];

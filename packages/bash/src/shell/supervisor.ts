@@ -4,14 +4,14 @@
  */
 import { Buffer, isUtf8 } from "node:buffer";
 import { type CommandNode, type ExecResult, type PipelineNode, type ScriptNode, stdoutKind } from "just-bash";
-import { splitPath } from "../paths.ts";
-import { MAX_DATA_BYTES, MIB } from "../protocol.ts";
-import { FileError } from "./file-error.ts";
+import { FileError } from "../../../process/src/files/file-error.ts";
+import { splitPath } from "../../../process/src/paths.ts";
+import { MAX_DATA_BYTES, MIB } from "../../../process/src/protocol.ts";
+import { decodeText, encodeText, fromLatin1, toLatin1 } from "../../../process/src/text.ts";
 import type { ShellFileSystem } from "./file-system.ts";
 import type { OutputQueue } from "./output.ts";
 import { NEEDS_BACKTRACKING } from "./pattern-error.ts";
 import { newStreams } from "./system-files.ts";
-import { decodeText, encodeText, fromLatin1, toLatin1 } from "./text.ts";
 
 /** The private parts of just-bash 3.6's interpreter that are used here. */
 export interface Interpreter {

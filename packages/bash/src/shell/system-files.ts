@@ -1,8 +1,8 @@
 import { S_IFCHR, S_IFDIR, S_IFREG } from "../../../dofs/src/model.ts";
-import { splitPath } from "../paths.ts";
-import { type Entry, type FileInfo, MIB } from "../protocol.ts";
-import { FileError } from "./file-error.ts";
-import { fromLatin1, toLatin1 } from "./text.ts";
+import { FileError } from "../../../process/src/files/file-error.ts";
+import { splitPath } from "../../../process/src/paths.ts";
+import { type Entry, type FileInfo, MIB } from "../../../process/src/protocol.ts";
+import { fromLatin1, toLatin1 } from "../../../process/src/text.ts";
 
 const OWNED = /^\/(bin|usr\/bin|dev)(\/|$)/;
 const DEVICES = ["null", "random", "stderr", "stdin", "stdout", "urandom", "zero"];

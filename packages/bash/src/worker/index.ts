@@ -4,8 +4,8 @@ import * as z from "zod";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import { checkOptions } from "../../../core/src/options.ts";
 import type { Output } from "../../../exec/src/backend.ts";
+import type { Arguments, Ending, HttpRequest, Job, Operation, ShellHost } from "../../../process/src/protocol.ts";
 import { BASH_OPTIONS, BashBackend, type BashBackendOptions } from "../host/backend.ts";
-import type { Arguments, Ending, HttpRequest, Job, Operation, ShellHost } from "../protocol.ts";
 
 export type { NetworkOptions } from "../host/network.ts";
 

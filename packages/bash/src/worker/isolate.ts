@@ -1,6 +1,6 @@
 /** The Dynamic Worker. script/build/shell-source.mjs bundles it into the string that the loader takes. */
 import { WorkerEntrypoint } from "cloudflare:workers";
-import type { Ending, Job, ShellHost } from "../protocol.ts";
+import type { Ending, Job, ShellHost } from "../../../process/src/protocol.ts";
 import { runJob } from "../shell/runner.ts";
 
 export default class Isolate extends WorkerEntrypoint {

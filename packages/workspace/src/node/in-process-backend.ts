@@ -1,7 +1,7 @@
 import { BASH_OPTIONS, BashBackend, type BashBackendOptions } from "../../../bash/src/host/backend.ts";
-import type { ShellHost } from "../../../bash/src/protocol.ts";
 import { checkOptions } from "../../../core/src/options.ts";
 import type { Output } from "../../../exec/src/backend.ts";
+import type { ShellHost } from "../../../process/src/protocol.ts";
 
 export type InProcessBackendOptions = BashBackendOptions;
 

@@ -1,7 +1,7 @@
 /** `rm`, `mv`, `cp` and `ln`. Each operand is one operation on the host, however large its tree. */
 import { isDirectory } from "../../../../dofs/src/model.ts";
-import { joinPath, splitPath } from "../../paths.ts";
-import { FileError, ifPresent } from "../file-error.ts";
+import { FileError, ifPresent } from "../../../../process/src/files/file-error.ts";
+import { joinPath, splitPath } from "../../../../process/src/paths.ts";
 import { type Invocation, type Tool, ToolError } from "./tool.ts";
 
 const lastName = (operand: string): string => splitPath(operand.replace(/\/+$/, ""))[1];

@@ -1,10 +1,10 @@
 /** `cmp`, and a `diff` that walks directories and leaves the lines of each pair of files to just-bash's own. */
 import { Buffer } from "node:buffer";
 import { isDirectory, isFile } from "../../../../dofs/src/model.ts";
-import { joinPath, splitPath } from "../../paths.ts";
-import type { FileInfo } from "../../protocol.ts";
-import { FileError, ifPresent } from "../file-error.ts";
-import { compare, fromLatin1 } from "../text.ts";
+import { FileError, ifPresent } from "../../../../process/src/files/file-error.ts";
+import { joinPath, splitPath } from "../../../../process/src/paths.ts";
+import type { FileInfo } from "../../../../process/src/protocol.ts";
+import { compare, fromLatin1 } from "../../../../process/src/text.ts";
 import { compileGlob } from "./patterns.ts";
 import { typeText } from "./stat.ts";
 import { type Invocation, type Tool, ToolError } from "./tool.ts";

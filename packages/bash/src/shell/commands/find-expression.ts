@@ -1,7 +1,7 @@
 import { isDirectory, isFile, PERMISSION_BITS } from "../../../../dofs/src/model.ts";
-import { splitPath } from "../../paths.ts";
-import type { FileInfo } from "../../protocol.ts";
-import { ifPresent } from "../file-error.ts";
+import { ifPresent } from "../../../../process/src/files/file-error.ts";
+import { splitPath } from "../../../../process/src/paths.ts";
+import type { FileInfo } from "../../../../process/src/protocol.ts";
 import { formatVisit, typeLetter, type Visit } from "./find-format.ts";
 import { compileGlob, compilePatterns, type Dialect } from "./patterns.ts";
 import { type Invocation, ToolError } from "./tool.ts";

@@ -9,8 +9,8 @@ import {
   S_IFLNK,
   S_IFSOCK,
 } from "../../../../dofs/src/model.ts";
-import type { FileInfo } from "../../protocol.ts";
-import { decodeText } from "../text.ts";
+import type { FileInfo } from "../../../../process/src/protocol.ts";
+import { decodeText } from "../../../../process/src/text.ts";
 import { modeText } from "./stat.ts";
 import { ToolError } from "./tool.ts";
 

@@ -1,7 +1,7 @@
 import { isDirectory, isSymlink } from "../../../../dofs/src/model.ts";
-import { joinPath, splitPath } from "../../paths.ts";
-import type { FileInfo } from "../../protocol.ts";
-import { FileError, ifPresent } from "../file-error.ts";
+import { FileError, ifPresent } from "../../../../process/src/files/file-error.ts";
+import { joinPath, splitPath } from "../../../../process/src/paths.ts";
+import type { FileInfo } from "../../../../process/src/protocol.ts";
 import { Expression } from "./find-expression.ts";
 import type { Visit } from "./find-format.ts";
 import type { Invocation, Tool } from "./tool.ts";

@@ -1,7 +1,7 @@
 import { isDirectory, isFile, isSymlink } from "../../../../dofs/src/model.ts";
-import { joinPath, splitPath } from "../../paths.ts";
-import type { FileInfo } from "../../protocol.ts";
-import { FileError } from "../file-error.ts";
+import { FileError } from "../../../../process/src/files/file-error.ts";
+import { joinPath, splitPath } from "../../../../process/src/paths.ts";
+import type { FileInfo } from "../../../../process/src/protocol.ts";
 import { compileGlob, compilePatterns, type Dialect, type LinePattern } from "./patterns.ts";
 import { type Invocation, type Tool, ToolError } from "./tool.ts";
 

@@ -1,7 +1,7 @@
 import { isDirectory, isFile, isSymlink } from "../../../../dofs/src/model.ts";
-import { joinPath } from "../../paths.ts";
-import type { Entry } from "../../protocol.ts";
-import { ifPresent } from "../file-error.ts";
+import { ifPresent } from "../../../../process/src/files/file-error.ts";
+import { joinPath } from "../../../../process/src/paths.ts";
+import type { Entry } from "../../../../process/src/protocol.ts";
 import { modeText } from "./stat.ts";
 import type { Invocation, Tool } from "./tool.ts";
 

@@ -9,7 +9,7 @@ import {
   S_IFREG,
   S_IFSOCK,
 } from "../../../../dofs/src/model.ts";
-import type { FileInfo } from "../../protocol.ts";
+import type { FileInfo } from "../../../../process/src/protocol.ts";
 import { type Tool, ToolError } from "./tool.ts";
 
 const TYPES: Record<number, [letter: string, name: string]> = {

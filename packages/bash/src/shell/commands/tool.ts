@@ -1,9 +1,9 @@
 import { type Command, type CommandContext, defineCommand, stdoutKind } from "just-bash";
-import { resolvePath } from "../../paths.ts";
-import { MAX_DATA_BYTES, MIB } from "../../protocol.ts";
-import { FileError } from "../file-error.ts";
+import { FileError } from "../../../../process/src/files/file-error.ts";
+import { resolvePath } from "../../../../process/src/paths.ts";
+import { MAX_DATA_BYTES, MIB } from "../../../../process/src/protocol.ts";
+import { decodeText, fromLatin1 } from "../../../../process/src/text.ts";
 import type { ShellFileSystem } from "../file-system.ts";
-import { decodeText, fromLatin1 } from "../text.ts";
 
 /** A mistake in how a tool was called, or a refusal in the tool's own words. */
 export class ToolError extends Error {}

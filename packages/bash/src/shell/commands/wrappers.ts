@@ -1,7 +1,7 @@
 /** Options that just-bash's own tools lack or ignore, added around them. */
 import { type Command, type CommandContext, defineCommand, type ExecResult } from "just-bash";
-import { resolvePath } from "../../paths.ts";
-import { FileError, ifPresent } from "../file-error.ts";
+import { FileError, ifPresent } from "../../../../process/src/files/file-error.ts";
+import { resolvePath } from "../../../../process/src/paths.ts";
 import type { ShellFileSystem } from "../file-system.ts";
 
 type Stock = (args: string[]) => Promise<ExecResult>;

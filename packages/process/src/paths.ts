@@ -10,6 +10,16 @@ export function splitPath(path: string): [directory: string, name: string] {
 
 const NEEDS_CLEANING = /\/(\.{0,2})(\/|$)/;
 
+/**
+ * The absolute path of an operand. A `..`, and a slash or `.` at the end, stay for the host to judge, since their
+ * meaning depends on symlinks. An empty operand, most often an unset variable, stays empty and names nothing.
+ */
+export function absolutePath(cwd: string, operand: string): string {
+  if (operand === "") return "";
+  const joined = operand.startsWith("/") ? operand : operand === "." ? cwd : joinPath(cwd, operand);
+  return joined.replace(/\/(\.?\/)+/g, "/");
+}
+
 /** just-bash expects `..` to be gone from what this returns, so it cancels the name before it, even a symlink's. */
 export function resolvePath(base: string, path: string): string {
   const joined = path.startsWith("/") ? path : joinPath(base, path);

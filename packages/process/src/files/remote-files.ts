@@ -71,7 +71,7 @@ export class RemoteFiles {
     const [directory, name] = splitPath(path);
     const key = `${follow}${path}`;
     if (this.cache.listings.has(directory) || this.cache.stats.has(key)) await this.revalidate();
-    const listing = name ? this.cache.listings.get(directory) : undefined;
+    const listing = !/^\.{0,2}$/.test(name) ? this.cache.listings.get(directory) : undefined;
     const known = this.cache.stats.get(key) ?? listing?.get(name);
     if (known && !(follow && isSymlink(known))) return known;
     if (listing && !known) throw new FileError("ENOENT", path);

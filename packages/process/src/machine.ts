@@ -1,0 +1,106 @@
+import { isFile } from "../../dofs/src/model.ts";
+import { Arguments } from "./arguments.ts";
+import { Call } from "./call.ts";
+import { Killed, Refusal, ToolError } from "./errors.ts";
+import { FileError, ifPresent } from "./files/file-error.ts";
+import { Files } from "./files/files.ts";
+import { Pace } from "./pace.ts";
+import { absolutePath, joinPath, splitPath } from "./paths.ts";
+import type { Machine, Process } from "./process.ts";
+import type { Job, ShellHost } from "./protocol.ts";
+import { decodeText } from "./text.ts";
+import type { Tool } from "./tool.ts";
+
+export const DEFAULT_PATH = "/usr/bin:/bin";
+const BUILT_IN = /^(?:\/usr)?\/bin\/([^/]+)$/;
+const MAX_DEPTH = 200;
+const UNITS_TO_START = 2000;
+const NO_ARGUMENTS = new Arguments([], { options: [] });
+
+/** Finds and starts the programs of one command. */
+export class BuiltInMachine implements Machine {
+  readonly files: Files;
+  readonly pace: Pace;
+  readonly request: Machine["request"];
+  readonly advice: string;
+
+  /** `tools` is sorted by name. */
+  constructor(
+    private readonly tools: ReadonlyMap<string, Tool>,
+    host: ShellHost,
+    job: Job,
+  ) {
+    this.files = new Files(host, [...tools.keys()]);
+    this.pace = new Pace(() => this.files.remote.distrust());
+    this.request = job.network ? (request) => host.request(request) : undefined;
+    this.advice = job.advice;
+  }
+
+  async find(name: string, directories = DEFAULT_PATH, cwd: string): Promise<string | undefined> {
+    if (name.includes("/")) return name;
+    let notExecutable: string | undefined;
+    for (const directory of directories.split(":")) {
+      const path = joinPath(directory || ".", name);
+      const found = await ifPresent(this.files.stat(absolutePath(cwd, path)));
+      if (!found || !isFile(found)) continue;
+      if (found.mode & 0o111) return path;
+      notExecutable ??= path;
+    }
+    return notExecutable;
+  }
+
+  async exec(process: Process, path?: string): Promise<number> {
+    const [name = "", ...words] = process.argv;
+    if (process.depth > MAX_DEPTH) throw new Refusal(`this shell runs programs at most ${MAX_DEPTH} deep`);
+    const found = path ?? (await this.find(name, process.env.get("PATH"), process.cwd));
+    if (found === undefined) throw new FileError("ENOENT", name);
+    const absolute = absolutePath(process.cwd, found);
+    const info = await this.files.stat(absolute);
+    if (!isFile(info) || !(info.mode & 0o111)) throw new FileError("EACCES", name);
+    const tool = this.tools.get(BUILT_IN.exec(absolute)?.[1] ?? "");
+    if (tool) return this.runTool(splitPath(absolute)[1], tool, process);
+    const runner = runnerOf(found, await this.files.read(absolute));
+    return this.exec({ ...process, depth: process.depth + 1, argv: [...runner, found, ...words] });
+  }
+
+  private async runTool(name: string, tool: Tool, process: Process): Promise<number> {
+    const words = process.argv.slice(1);
+    const begin = (args: Arguments): Call => new Call(name, args, process, this, tool.failure ?? 1);
+    let call = begin(NO_ARGUMENTS);
+    const report = (error: unknown): void => {
+      if (error instanceof Killed) call.exitCode = error.exitCode;
+      else if (error instanceof ToolError) call.fail(error.message, error.exitCode);
+      else if (error instanceof FileError) call.fail(error.path ? `${error.path}: ${error.reason}` : error.reason);
+      else {
+        if (error instanceof Refusal) error.program ??= name;
+        throw error;
+      }
+    };
+    try {
+      if (call.due(UNITS_TO_START)) await call.rest();
+      if (words[0] === "--help" && !tool.noHelp) call.print(helpOf(name, tool));
+      else {
+        call = begin(new Arguments(words, tool));
+        call.exitCode = (await tool.run(call)) ?? call.exitCode;
+      }
+    } catch (error) {
+      report(error);
+    }
+    // The second flush sends the complaint about the first.
+    for (let tries = 2; tries > 0 && !process.signal.aborted; tries--) await call.flush().catch(report);
+    return call.exitCode;
+  }
+}
+
+/** The command that runs a script: its `#!` line, or else the shell. */
+export function runnerOf(path: string, content: Uint8Array): string[] {
+  const [line = ""] = decodeText(content.subarray(0, 256)).split("\n");
+  const [, program, argument] = /^#![ \t]*([^ \t]+)[ \t]*(.*?)[ \t]*$/s.exec(line) ?? [];
+  if (program === undefined && line.includes("\0")) throw new Refusal(`${path}: this shell runs no compiled programs`);
+  return [program ?? "/bin/bash", ...(argument ? [argument] : [])];
+}
+
+function helpOf(name: string, { usage, options, notes }: Tool): string {
+  const listed = options.map((option) => `  ${option}\n`).join("");
+  return `Usage: ${name} ${usage}\n${listed && `Options:\n${listed}`}${notes ? `${notes}\n` : ""}`;
+}

@@ -1,0 +1,37 @@
+import type { Files } from "./files/files.ts";
+import type { Descriptors } from "./files/open-file.ts";
+import type { Pace } from "./pace.ts";
+import type { ShellHost } from "./protocol.ts";
+
+/** What a program starts with. Words, paths and variables are text that loses no bytes: see text.ts. */
+export interface Process {
+  /** The program's name, then its arguments. */
+  argv: string[];
+  /** Absolute, with no symlink in it. */
+  cwd: string;
+  env: ReadonlyMap<string, string>;
+  umask: number;
+  /** Whoever starts the process holds these until it has ended. */
+  descriptors: Descriptors;
+  /** Aborts with a `Killed`. */
+  signal: AbortSignal;
+  /** How many processes it runs within. */
+  depth: number;
+}
+
+/** What all the processes of one command share. */
+export interface Machine {
+  readonly files: Files;
+  readonly pace: Pace;
+  /** Undefined where the backend has no network. */
+  readonly request: ShellHost["request"] | undefined;
+  /** Says what this backend lacks and where to go, after "command not found". */
+  readonly advice: string;
+  /** The path that a name stands for, by a list of directories as in `$PATH`. */
+  find(name: string, directories: string | undefined, cwd: string): Promise<string | undefined>;
+  /**
+   * Runs a built-in tool or a script to its end, and resolves to its exit code. Throws a `FileError` if it cannot be
+   * started, and lets a `Refusal` through. `path` saves the search for `argv[0]`.
+   */
+  exec(process: Process, path?: string): Promise<number>;
+}
