@@ -16,7 +16,7 @@ export const systemInfo = (mode: number): FileInfo => ({
   ctimeMs: 0,
 });
 
-export const badDescriptor = (): FileError => new FileError("EINVAL", "", "bad file descriptor");
+export const badDescriptor = (): FileError => new FileError("EBADF", "");
 
 /**
  * What a descriptor names: a file, one end of a pipe, or a device. Descriptors that are copies of one another share
