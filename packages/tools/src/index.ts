@@ -1,6 +1,6 @@
 import type { Tools } from "../../process/src/tool.ts";
-import { tee } from "./text/tee.ts";
+import { TEXT_TOOLS } from "./text/index.ts";
 
 export const TOOLS: Tools = {
-  tee,
+  ...TEXT_TOOLS,
 };
