@@ -27,9 +27,9 @@ import { type Found, joinPath, lookup } from "../../vfs/src/paths.ts";
 import { pastVolume } from "../../vfs/src/view.ts";
 import { walk } from "../../vfs/src/walk.ts";
 import { MARK, MOUNT_OWNER_NAME, stateComment } from "./own-format.ts";
-import { paddingOf, type Region, type TarEntry } from "./tar/format.ts";
-import { gzipped } from "./tar/gzip.ts";
-import { END_BYTES, headersOf } from "./tar/write.ts";
+import { paddingOf, type Region, type TarEntry } from "../../formats/src/tar/format.ts";
+import { gzipped } from "../../formats/src/gzip.ts";
+import { END_BYTES, headersOf } from "../../formats/src/tar/write.ts";
 
 const PIECE_BYTES = 256 * 1024;
 const PIECES_BETWEEN_BREATHS = 16;

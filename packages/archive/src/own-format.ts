@@ -1,7 +1,7 @@
 /** What a workspace's export says beyond tar. It is all in fields that other programs pass over. */
 import * as z from "zod";
 import { type ByteString, decodeName, encodeName } from "../../dofs/src/index.ts";
-import { damaged } from "./tar/format.ts";
+import { damaged } from "../../formats/src/errors.ts";
 
 /** The user and group name for whoever mounts the workspace. No system has it, so tar falls back on the id, 0. */
 export const MOUNT_OWNER_NAME = "dws-mount";

@@ -13,10 +13,10 @@ import {
   zlibInflateInit2,
   zlibInflateReset,
 } from "pako";
-import { WorkspaceError } from "../../../core/src/errors.ts";
-import { toByteString } from "../../../dofs/src/index.ts";
+import { WorkspaceError } from "../../core/src/errors.ts";
+import { toByteString } from "../../dofs/src/index.ts";
 import { ByteReader } from "./byte-reader.ts";
-import { cutShort, damaged } from "./format.ts";
+import { cutShort, damaged } from "./errors.ts";
 
 const GZIP_MAGIC = "\x1f\x8b";
 /** zlib's way to ask for a gzip wrapper and a 32 KiB window. */

@@ -1,6 +1,6 @@
 /** The records of a pax extended header, and the values in them. */
 import type { ByteString, Time, Xattr } from "../../../dofs/src/index.ts";
-import { damaged } from "./format.ts";
+import { damaged } from "../errors.ts";
 
 export type PaxRecord = readonly [key: ByteString, value: ByteString];
 

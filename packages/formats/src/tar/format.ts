@@ -1,6 +1,5 @@
 /** The layout of a tar archive: POSIX ustar and pax, and GNU's extensions. All text here is byte strings. */
 
-import { WorkspaceError } from "../../../core/src/errors.ts";
 import type { ByteString, Time, Xattr } from "../../../dofs/src/index.ts";
 
 export const BLOCK = 512;
@@ -80,9 +79,6 @@ export interface TarEntry {
   regions: Region[];
   comment?: ByteString;
 }
-
-export const damaged = (why: string): WorkspaceError => new WorkspaceError("EINVAL", `the archive is damaged: ${why}`);
-export const cutShort = (): WorkspaceError => new WorkspaceError("EINVAL", "the archive is cut short");
 
 /** The checksum's own field counts as spaces. Some old programs summed signed bytes. */
 export function checksumOf(block: Uint8Array | Int8Array): number {

@@ -12,12 +12,11 @@ import {
   S_IFREG,
   toByteString,
 } from "../../../dofs/src/index.ts";
-import type { ByteReader } from "./byte-reader.ts";
+import type { ByteReader } from "../byte-reader.ts";
+import { cutShort, damaged } from "../errors.ts";
 import {
   BLOCK,
   checksumOf,
-  cutShort,
-  damaged,
   deviceOf,
   type Field,
   Header,

@@ -1,4 +1,4 @@
-import { cutShort } from "./format.ts";
+import { cutShort } from "./errors.ts";
 
 /** Reads a stream in lengths of the caller's choosing, and holds one of its pieces at a time. */
 export class ByteReader {
