@@ -3,8 +3,7 @@ export interface Operations {
   writeFile(path: string, bytes: Uint8Array): Promise<unknown>;
   appendFile(path: string, bytes: Uint8Array): Promise<unknown>;
   readFile(path: string): Promise<Uint8Array>;
-  /** The shell has no such operation, so the suite leaves those steps out for it. */
-  truncate?(path: string, length: number): Promise<unknown>;
+  truncate(path: string, length: number): Promise<unknown>;
   mkdir(path: string, options: { recursive: boolean }): Promise<unknown>;
   readdir(path: string): Promise<string[]>;
   rmdir(path: string): Promise<unknown>;

@@ -66,7 +66,7 @@ export function conformance(name: string, start: () => Promise<Subject> | Subjec
         for (const { fs, root } of [disk, ours]) await fs.mkdir(root, { recursive: false });
         const done: string[] = [];
         for (const step of steps) {
-          if ((step[0] === "truncate" && !ours.fs.truncate) || !(await isComparable(disk, step))) continue;
+          if (!(await isComparable(disk, step))) continue;
           const expected = await outcome(disk, step);
           const actual = await outcome(ours, step);
           if (!(await alsoAllowed(disk, step, expected)).includes(actual)) {

@@ -2,7 +2,7 @@
 import { isSymlink } from "../../dofs/src/model.ts";
 import type { Entry, FileInfo, PackedEntries } from "./protocol.ts";
 
-const NUMBERS_PER_ENTRY = 8;
+const NUMBERS_PER_ENTRY = 11;
 
 /** `names` are in the same order, with slashes between them. */
 export function packEntries(names: string, entries: FileInfo[]): PackedEntries {
@@ -18,6 +18,9 @@ export function packEntries(names: string, entries: FileInfo[]): PackedEntries {
     numbers[at++] = entry.atimeMs;
     numbers[at++] = entry.mtimeMs;
     numbers[at++] = entry.ctimeMs;
+    numbers[at++] = entry.atimeNs;
+    numbers[at++] = entry.mtimeNs;
+    numbers[at++] = entry.ctimeNs;
     if (isSymlink(entry)) targets.push(entry.target ?? "");
   }
   return { names, numbers, targets };
@@ -38,6 +41,9 @@ export function unpackEntries({ names, numbers, targets }: PackedEntries): Entry
       atimeMs: next(),
       mtimeMs: next(),
       ctimeMs: next(),
+      atimeNs: next(),
+      mtimeNs: next(),
+      ctimeNs: next(),
     };
     if (isSymlink(entry)) entry.target = targets[links++];
     return entry;

@@ -4,6 +4,7 @@
  */
 import type { Errno } from "../../dofs/src/errors.ts";
 import type { Output } from "../../exec/src/backend.ts";
+import type { Instant } from "./time/calendar.ts";
 
 export const MIB = 1024 * 1024;
 /** just-bash holds a file, a pipe or an input whole, in several copies, and an isolate has 128 MB. */
@@ -23,6 +24,10 @@ export interface FileInfo {
   atimeMs: number;
   mtimeMs: number;
   ctimeMs: number;
+  /** The nanoseconds within the second, which the milliseconds hold only roughly. `timeOf` joins the two. */
+  atimeNs: number;
+  mtimeNs: number;
+  ctimeNs: number;
   /** Where a symlink points. */
   target?: string;
 }
@@ -68,9 +73,81 @@ export interface CopyOptions {
   follow?: boolean;
   /** Leave existing files alone. */
   keep?: boolean;
+  /** With `preserve`: copy each name of a hard-linked file as a file of its own. */
+  splitLinks?: boolean;
+  /** 022 by default. */
+  umask?: number;
 }
 
 export type Removable = "file" | "directory" | "either" | "tree";
+
+/** Each time may be given in either form. */
+export interface AttributeChange {
+  mode?: number;
+  atimeMs?: number;
+  mtimeMs?: number;
+  atime?: Instant;
+  mtime?: Instant;
+}
+
+/**
+ * One entry of `Files.writeMany`. The first four make missing parents, and replace what has the name unless that is a
+ * directory. They never write through a symlink in the last place. `File` says how a file's bytes are given.
+ */
+export type Write<File = { bytes: Uint8Array }> = AttributeChange & { path: string } & (
+    | ({ type: "file" } & File)
+    | { type: "directory" }
+    | { type: "symlink"; target: string }
+    | { type: "link"; from: string }
+    | { type: "remove"; what: Exclude<Removable, "tree"> }
+    | { type: "attributes" }
+  );
+
+/** A file takes the next `size` bytes of its message, after what `stage` has taken. */
+export type PackedWrite = Write<{ size: number; staged?: number }>;
+
+export interface Failure {
+  code: Errno;
+  detail: string;
+  /** The path leads to this one in /bin or /dev, which only the shell knows. */
+  leadsTo?: string;
+}
+
+export interface OpenRequest {
+  /** Send the first piece, and say when the content changes. */
+  reads: boolean;
+  /** Given for writing: the mode of the file, if it has to be made. */
+  mode?: number;
+  /** The name must be free. */
+  exclusive?: boolean;
+}
+
+export interface Piece {
+  bytes: Uint8Array;
+  /** Of the whole file. */
+  size: number;
+}
+
+export interface Opened {
+  /** Names the inode, whatever becomes of the path. */
+  handle: number;
+  info: FileInfo;
+  bytes: Uint8Array;
+  created: boolean;
+  /** The free bytes of the file's volume, if it is opened for writing. */
+  room: number;
+}
+
+/** A write or a truncation. */
+export type Alteration = { at: number | "end"; bytes: Uint8Array } | { size: number };
+
+export interface Altered {
+  info: FileInfo;
+  room: number;
+  /** The files' version right before and after. This file is all that differs between the two. */
+  before: number;
+  after: number;
+}
 
 export interface FileOperations {
   /** Does nothing: its reply's `version` is the answer. */
@@ -85,8 +162,15 @@ export interface FileOperations {
   readMany(runs: FileRun[], maxFiles: number): Promise<FileBatch>;
   /** Adds a piece to content that `write` will finish, so that a large file too appears all at once. */
   stage(path: string, bytes: Uint8Array, handle?: number): Promise<number>;
-  write(path: string, bytes: Uint8Array, handle?: number): Promise<void>;
+  write(path: string, bytes: Uint8Array, handle?: number, mode?: number): Promise<void>;
   append(path: string, bytes: Uint8Array): Promise<void>;
+  /** Opens a path, or once more what a handle names. */
+  open(file: string | number, request: OpenRequest): Promise<Opened>;
+  readAt(handle: number, offset: number, length: number): Promise<Piece>;
+  statOpen(handle: number): FileInfo;
+  /** All in one commit. */
+  alter(handle: number, alterations: Alteration[]): Promise<Altered>;
+  writeMany(writes: PackedWrite[], bytes: Uint8Array): Promise<(FileInfo | Failure | undefined)[]>;
   /** Makes an empty file or directory, by the type in `mode`. The name must be free. */
   create(path: string, mode: number): Promise<void>;
   makeDirectories(path: string): Promise<void>;
@@ -95,7 +179,7 @@ export interface FileOperations {
   remove(path: string, what: Removable): Promise<void>;
   rename(from: string, to: string): Promise<void>;
   copy(from: string, to: string, options: CopyOptions): Promise<void>;
-  setAttributes(path: string, change: { mode?: number; atimeMs?: number; mtimeMs?: number }): Promise<void>;
+  setAttributes(path: string, change: AttributeChange, follow?: boolean): Promise<void>;
 }
 
 export type Operation = keyof FileOperations;
@@ -103,11 +187,15 @@ export type Arguments<Op extends Operation> = Parameters<FileOperations[Op]>;
 export type Outcome<Op extends Operation> = Awaited<ReturnType<FileOperations[Op]>>;
 
 /** A refusal is a value, since workerd logs whatever is thrown across RPC and may drop its code. */
-export type Reply<Value> = { version: number } & ({ value: Value } | { code: Errno; detail: string });
+export type Reply<Value> = ({ value: Value } | Failure) & {
+  version: number;
+  /** The handles whose content is no longer what was read through them. */
+  changed?: number[];
+};
 
 export interface FileHost {
-  /** `version` grows with every change to the files, whoever made it. */
-  files<Op extends Operation>(operation: Op, args: Arguments<Op>): Promise<Reply<Outcome<Op>>>;
+  /** `version` grows with every change to the files, whoever made it. `closed` handles ride along, to save a call. */
+  files<Op extends Operation>(operation: Op, args: Arguments<Op>, closed?: number[]): Promise<Reply<Outcome<Op>>>;
 }
 
 export interface HttpRequest {

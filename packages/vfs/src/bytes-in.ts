@@ -19,7 +19,7 @@ import {
   windowOf,
 } from "../../dofs/src/index.ts";
 import { checkSignal, isFileData, toBytes } from "./arguments.ts";
-import { storedWindow, storedWindowNow } from "./bytes-out.ts";
+import { readBytes, storedWindow, storedWindowNow } from "./bytes-out.ts";
 import type { FileSource, WriteOptions } from "./types.ts";
 
 /** Shortening a file stores its new last chunk, and must work in a full workspace. */
@@ -121,6 +121,22 @@ async function build(chunks: ChunkStore, base: Content, size: number, pieces: Pi
 /** `base` with `pieces` after it. */
 export const extend = (chunks: ChunkStore, pin: Pin, base: Content, pieces: Pieces): Promise<Content> =>
   build(chunks, base, base.size, pieces, { pin });
+
+/** `base` with `bytes` in the place of those from `at` on. Only the windows that they touch are stored again. */
+export async function overwrite(
+  chunks: ChunkStore,
+  pin: Pin,
+  base: Content,
+  at: number,
+  bytes: Uint8Array,
+): Promise<Content> {
+  const start = at + bytes.length;
+  if (start >= base.size) return build(chunks, base, at, [bytes], { pin });
+  const untouched = Math.ceil(start / CHUNK_SIZE);
+  const rest = await readBytes(chunks, base, { start, stop: Math.min(base.size, untouched * CHUNK_SIZE) });
+  const head = await build(chunks, base, at, [bytes, rest], { pin });
+  return { ...head, size: base.size, chunks: [...head.chunks, ...base.chunks.slice(chunkIndex(base, untouched))] };
+}
 
 export const resize = async (chunks: ChunkStore, pin: Pin, base: Content, size: number): Promise<Content> =>
   size >= base.size ? { ...base, size } : build(chunks, base, size, [], { pin, overdraft: TRUNCATE_OVERDRAFT });

@@ -33,9 +33,9 @@ export interface CopyOptions extends CpOptions {
   /**
    * Acts as GNU's `cp` where Node's differs: it writes into a file that exists, also through a symlink, applies the
    * umask, and makes no missing parent. `follow` is for a source that is itself a symlink. `preserve` keeps exact
-   * modes, owners, times, and hard links within the tree.
+   * modes, owners, times, and hard links within the tree, the last unless `splitLinks` is set.
    */
-  gnu?: { follow?: boolean; preserve?: boolean };
+  gnu?: { follow?: boolean; preserve?: boolean; splitLinks?: boolean; umask?: number };
 }
 
 /** A directory that is being copied. Only ids and names last from one commit to the next. */
@@ -145,6 +145,10 @@ class Copy {
     if (present && isSymlink(source) && targetOf(edit.tree, this.sourcePath(edit, name))?.node === present) {
       throw new FsError("EINVAL", "they are the same file, and the link would replace its own target");
     }
+    // GNU's would write through it. The caller can do that by copying this one file.
+    if (present && gnu && isSymlink(present) && isFile(source)) {
+      throw new FsError("EINVAL", "a symlink is in the place of a file's copy");
+    }
     const content = this.between && isFile(source) ? this.transferred.get(source.id) : source.content;
     if (!content) return false;
     const editor = edit.editor(dir);
@@ -169,11 +173,12 @@ class Copy {
 
   private create(edit: Edit, source: Inode, dir: Inode, name: Name, content: Content): Inode {
     const { gnu } = this.options;
-    const masked = gnu && (isFile(source) || isDirectory(source)) ? UMASK | S_ISUID | S_ISGID : 0;
+    const masked = gnu && (isFile(source) || isDirectory(source)) ? (gnu.umask ?? UMASK) | S_ISUID | S_ISGID : 0;
     const attributes = { ...newAttributes(source.mode & ~masked, edit.tx.time), rdev: source.rdev };
     const copy = edit.editor(dir).create(dir, name, attributes, content);
     this.preserve(edit, copy, source);
-    if (gnu?.preserve && !isDirectory(source) && source.nlink > 1) this.linked.set(source.id, copy.id);
+    const keepsLinks = gnu?.preserve && !gnu.splitLinks;
+    if (keepsLinks && !isDirectory(source) && source.nlink > 1) this.linked.set(source.id, copy.id);
     return copy;
   }
 

@@ -139,10 +139,10 @@ export class Edit {
     this.editor(source.dir).rename(source.dir, source.name, target.dir, target.name);
   }
 
-  /** Makes an empty file or directory, by the type in `mode`. */
-  make(path: string, mode: number): void {
-    const { dir, name } = this.vacancy(path);
-    this.create(dir, name, mode);
+  /** Makes a file or an empty directory, by the type in `mode`. */
+  make(path: string, mode: number, content?: Content, replace = false): Inode {
+    const { dir, name } = this.vacancy(path, replace);
+    return this.create(dir, name, mode, content);
   }
 
   symlink(target: string, path: string, replace = false): void {
@@ -216,7 +216,7 @@ export class Edit {
     return location;
   }
 
-  private setContent(node: Inode, source: Content | Derivation): void {
+  setContent(node: Inode, source: Content | Derivation): void {
     if (!("compute" in source)) {
       this.awaited.delete(node);
       this.editor(node).setContent(node, source);

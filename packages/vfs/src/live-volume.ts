@@ -2,13 +2,15 @@ import type { Core } from "../../core/src/core.ts";
 import {
   type Content,
   chunkAt,
+  FsError,
   type Inode,
   type InodeId,
+  MAX_FILE_BYTES,
   type Name,
   type Pin,
   unpackChunk,
 } from "../../dofs/src/index.ts";
-import { extend } from "./bytes-in.ts";
+import { extend, overwrite, resize } from "./bytes-in.ts";
 import { readBytes, type Span, storedWindow } from "./bytes-out.ts";
 import type { Page, Placement, Volume } from "./volume.ts";
 
@@ -24,6 +26,10 @@ export class LiveVolume implements Volume {
 
   get version(): number {
     return this.core.store.rev;
+  }
+
+  get freeBytes(): number {
+    return this.core.store.freeBytes;
   }
 
   inode(id: InodeId): Inode | undefined {
@@ -60,5 +66,14 @@ export class LiveVolume implements Volume {
 
   extend(base: Content, bytes: Uint8Array): Promise<Content> {
     return extend(this.core.chunks, this.pin, base, [bytes]);
+  }
+
+  overwrite(base: Content, at: number, bytes: Uint8Array): Promise<Content> {
+    return overwrite(this.core.chunks, this.pin, base, at, bytes);
+  }
+
+  resize(base: Content, size: number): Promise<Content> {
+    if (size > MAX_FILE_BYTES) return Promise.reject(new FsError("EFBIG"));
+    return resize(this.core.chunks, this.pin, base, size);
   }
 }

@@ -48,6 +48,10 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
     return timeFromMs(Date.now());
   }
 
+  get freeBytes(): number {
+    return MAX_MIB * 1024 * 1024 - this.used;
+  }
+
   inode(id: InodeId): Inode | undefined {
     return this.inodes.get(id);
   }
@@ -79,13 +83,22 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
     for (const { content, at } of files) target.set(this.bytes.get(content) ?? [], at);
   }
 
-  async extend(base: Content, bytes: Uint8Array): Promise<Content> {
-    const content = { ...EMPTY_CONTENT, size: base.size + bytes.length };
-    this.checkRoom(content.size - this.used);
-    const joined = new Uint8Array(content.size);
-    joined.set(this.bytes.get(base) ?? []);
-    joined.set(bytes, base.size);
-    this.bytes.set(content, joined);
+  extend(base: Content, bytes: Uint8Array): Promise<Content> {
+    return this.overwrite(base, base.size, bytes);
+  }
+
+  async overwrite(base: Content, at: number, bytes: Uint8Array): Promise<Content> {
+    const content = await this.resize(base, Math.max(base.size, at + bytes.length));
+    this.bytes.get(content)?.set(bytes, at);
+    return content;
+  }
+
+  async resize(base: Content, size: number): Promise<Content> {
+    this.checkRoom(size - this.used);
+    const content = { ...EMPTY_CONTENT, size };
+    const bytes = new Uint8Array(size);
+    bytes.set(this.bytes.get(base)?.subarray(0, size) ?? []);
+    this.bytes.set(content, bytes);
     return content;
   }
 
@@ -153,7 +166,7 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
   }
 
   private checkRoom(more: number): void {
-    if (this.used + more > MAX_MIB * 1024 * 1024) {
+    if (more > this.freeBytes) {
       throw new FsError("ENOSPC", `/tmp holds at most ${MAX_MIB} MiB; write under /workspace instead`);
     }
   }

@@ -25,6 +25,7 @@ export interface Volume extends ReadVolume {
   readonly device: number;
   /** Grows with every change. */
   readonly version: number;
+  readonly freeBytes: number;
   /** A quicker `list`, only for showing and reading; see `Store.glance`. */
   glance(dir: Inode, after: Name, limit: number, contentUpTo: number): Page;
   read(content: Content, span: Span): Promise<Uint8Array>;
@@ -32,6 +33,10 @@ export interface Volume extends ReadVolume {
   readInto(target: Uint8Array, files: Placement[]): Promise<void>;
   /** Stores `bytes`, and returns `base` with them at its end. No file changes. */
   extend(base: Content, bytes: Uint8Array): Promise<Content>;
+  /** As `extend`, with the bytes at any place. Zeros fill a gap. */
+  overwrite(base: Content, at: number, bytes: Uint8Array): Promise<Content>;
+  /** As `extend`, but it cuts `base` short or adds zeros. */
+  resize(base: Content, size: number): Promise<Content>;
 }
 
 /** Changes a volume. The live volume's editor is the store's open transaction. */

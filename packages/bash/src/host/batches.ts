@@ -21,21 +21,27 @@ import {
   PIECE_BYTES,
 } from "../../../process/src/protocol.ts";
 import type { Namespace } from "../../../vfs/src/namespace.ts";
-import { lookup } from "../../../vfs/src/paths.ts";
+import { existing, lookup } from "../../../vfs/src/paths.ts";
 import type { Placement, Volume } from "../../../vfs/src/volume.ts";
+import { isShellsOwn, locateStored } from "./system-paths.ts";
 
 const PAGE_ENTRIES = 2048;
+/** As on a mount, and on most disks. */
+const DIRECTORY_BYTES = 4096;
 
 export function infoOf(namespace: Namespace, inode: Inode): FileInfo {
   const info: FileInfo = {
     mode: inode.mode,
-    size: inode.content.size,
+    size: isDirectory(inode) ? DIRECTORY_BYTES : inode.content.size,
     nlink: inode.nlink,
     dev: namespace.volumeOf(inode).device,
     ino: Math.abs(inode.id),
     atimeMs: timeToMs(inode.atime),
     mtimeMs: timeToMs(inode.mtime),
     ctimeMs: timeToMs(inode.ctime),
+    atimeNs: inode.atime[1],
+    mtimeNs: inode.mtime[1],
+    ctimeNs: inode.ctime[1],
   };
   if (isSymlink(inode)) info.target = decodeName(inode.content.inline);
   return info;
@@ -48,7 +54,7 @@ export function listMany(
   others: string[],
   budget: number,
 ): Listing[] {
-  const first = lookup(namespace.tree, path).node;
+  const first = existing(locateStored(namespace, path)).node;
   if (!isDirectory(first)) throw new FsError("ENOTDIR");
   const listings: Listing[] = [];
   const queue: [string, Inode | undefined][] = [
@@ -61,7 +67,7 @@ export function listMany(
     const asked = listings.length === 0;
     if (!asked && left <= 0) break;
     const dir = known ?? directoryAt(at);
-    if (!dir) continue;
+    if (!dir || isShellsOwn(namespace, dir)) continue;
     const page = namespace.volumeOf(dir).glance(dir, asked ? encodeName(after) : "", PAGE_ENTRIES, 0);
     left -= page.entries.length + 1;
     if (!asked && !page.done) continue;

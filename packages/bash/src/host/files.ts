@@ -9,11 +9,14 @@ import {
   isFile,
   isSymlink,
   type Origin,
-  timeFromMs,
 } from "../../../dofs/src/index.ts";
 import {
+  type Alteration,
+  type Altered,
   type Arguments,
+  type AttributeChange,
   type CopyOptions,
+  type Failure,
   type FileBatch,
   type FileHost,
   type FileInfo,
@@ -22,11 +25,14 @@ import {
   type Listing,
   MAX_DATA_BYTES,
   MIB,
+  type Opened,
+  type OpenRequest,
   type Operation,
   type Outcome,
+  type PackedWrite,
   PIECE_BYTES,
+  type Piece,
   type Removable,
-  type Reply,
 } from "../../../process/src/protocol.ts";
 import { Committer, type TreeJob } from "../../../vfs/src/committer.ts";
 import { copyJob } from "../../../vfs/src/copy.ts";
@@ -34,16 +40,13 @@ import type { Derivation, Edit } from "../../../vfs/src/edit.ts";
 import { LiveVolume } from "../../../vfs/src/live-volume.ts";
 import type { MemoryVolume } from "../../../vfs/src/memory-volume.ts";
 import { Namespace } from "../../../vfs/src/namespace.ts";
-import { type Location, locate, lookup, targetOf } from "../../../vfs/src/paths.ts";
+import { existing, type Location, locate, lookup, targetOf } from "../../../vfs/src/paths.ts";
 import { removeJob } from "../../../vfs/src/remove.ts";
 import type { Volume } from "../../../vfs/src/volume.ts";
 import { infoOf, listMany, readMany } from "./batches.ts";
-
-/** Content that is part of the way in or out. */
-interface Held {
-  volume: Volume;
-  content: Content;
-}
+import { type Held, ManyWrites, removeEntry, storedAttributes, volumeFor } from "./many-writes.ts";
+import { OpenInodes } from "./open-inodes.ts";
+import { locateStored, lookupKnown, SystemPath } from "./system-paths.ts";
 
 /** Serves one command's file operations. Once `over` aborts it commits nothing, even from a call that is under way. */
 export function fileHost(core: Core, scratch: MemoryVolume, origin: Origin, over: AbortSignal): FileHost {
@@ -53,18 +56,31 @@ export function fileHost(core: Core, scratch: MemoryVolume, origin: Origin, over
   const checkRunning = (): void => {
     if (over.aborted) throw new FsError("EIO", "the command is over");
   };
-  const operations: FileOperations = new Files(namespace, new Committer(core, origin, { namespace, checkRunning }));
+  const commit = new Committer(core, origin, { namespace, checkRunning });
+  const opened = new OpenInodes(namespace, commit, core.chunks);
+  over.addEventListener("abort", () => opened.closeAll());
+  const operations = new Files(namespace, commit, opened);
+  let running = 0;
   return {
-    async files<Op extends Operation>(operation: Op, args: Arguments<Op>): Promise<Reply<Outcome<Op>>> {
+    async files<Op extends Operation>(operation: Op, args: Arguments<Op>, closed: number[] = []) {
       // Taken first: if a commit slips in, the shell distrusts this reply and does not trust a stale one.
       const version = over.aborted ? -1 : namespace.version;
+      let outcome: { value: Outcome<Op> } | Failure;
+      running++;
       try {
         checkRunning();
-        return { version, value: await Reflect.apply(operations[operation], operations, args) };
+        for (const handle of closed) opened.close(handle);
+        opened.refresh();
+        outcome = { value: await Reflect.apply(operations[operation], operations, args) };
       } catch (error) {
-        if (error instanceof FsError) return { version, code: error.code, detail: error.detail };
-        throw error;
+        if (!(error instanceof FsError)) throw error;
+        outcome = { code: error.code, detail: error.detail };
+        if (error instanceof SystemPath) outcome.leadsTo = error.path;
+      } finally {
+        // What was stored is named by a commit now, or is garbage. A long command must not hold all that it ever wrote.
+        if (--running === 0 && !operations.holdsContent) pin.hashes.clear();
       }
+      return { ...outcome, version, changed: opened.takeChanged() };
     },
   };
 }
@@ -72,22 +88,28 @@ export function fileHost(core: Core, scratch: MemoryVolume, origin: Origin, over
 class Files implements FileOperations {
   readonly #namespace: Namespace;
   readonly #commit: Committer;
+  readonly #opened: OpenInodes;
   readonly #held = new Map<number, Held>();
   #lastHandle = 0;
 
-  constructor(namespace: Namespace, commit: Committer) {
+  constructor(namespace: Namespace, commit: Committer, opened: OpenInodes) {
     this.#namespace = namespace;
     this.#commit = commit;
+    this.#opened = opened;
+  }
+
+  get holdsContent(): boolean {
+    return this.#held.size > 0;
   }
 
   check(): void {}
 
   stat(path: string, follow: boolean): FileInfo {
-    return infoOf(this.#namespace, lookup(this.#namespace.tree, path, follow).node);
+    return infoOf(this.#namespace, lookupKnown(this.#namespace, path, follow).node);
   }
 
   realpath(path: string): string {
-    return lookup(this.#namespace.tree, path).path;
+    return lookupKnown(this.#namespace, path).path;
   }
 
   list(path: string, after: string, others: string[], budget: number): Listing[] {
@@ -95,7 +117,7 @@ class Files implements FileOperations {
   }
 
   async read(path: string): Promise<{ bytes: Uint8Array; size: number; handle?: number }> {
-    const { node } = lookup(this.#namespace.tree, path);
+    const { node } = lookupKnown(this.#namespace, path);
     this.#checkRegular(node);
     const { content } = node;
     if (content.size > MAX_DATA_BYTES) {
@@ -119,14 +141,14 @@ class Files implements FileOperations {
   }
 
   async stage(path: string, bytes: Uint8Array, handle?: number): Promise<number> {
-    return this.#hold(await this.#store(this.#forWriting(path), bytes, handle));
+    return this.#hold(await this.#store(volumeFor(this.#namespace, path), bytes, handle));
   }
 
-  async write(path: string, bytes: Uint8Array, handle?: number): Promise<void> {
+  async write(path: string, bytes: Uint8Array, handle?: number, mode?: number): Promise<void> {
     const planned = this.#forWriting(path);
     if (planned.node === this.#namespace.nullDevice) return;
-    const { volume, content } = await this.#store(planned, bytes, handle);
-    await this.#change((edit) => this.#put(edit, path, volume, content));
+    const { volume, content } = await this.#store(this.#namespace.holderOf(planned), bytes, handle);
+    await this.#change((edit) => this.#put(edit, path, volume, content, mode));
   }
 
   async append(path: string, bytes: Uint8Array): Promise<void> {
@@ -137,6 +159,43 @@ class Files implements FileOperations {
     const base = planned.node?.content ?? EMPTY_CONTENT;
     const derivation: Derivation = { compute, known: { base, result: await compute(base) } };
     await this.#commit.derived((edit) => this.#put(edit, path, volume, derivation));
+  }
+
+  async open(file: string | number, request: OpenRequest): Promise<Opened> {
+    if (typeof file === "number") return this.#opened.reopen(file, request);
+    const { mode, exclusive } = request;
+    const find = (): Inode | undefined => {
+      const location = locateStored(this.#namespace, file, !exclusive);
+      if (mode !== undefined && location.slash) throw new FsError("EISDIR");
+      if (mode !== undefined && !location.node) return undefined;
+      if (exclusive) throw new FsError("EEXIST");
+      this.#checkRegular(existing(location).node);
+      return location.node;
+    };
+    const present = find();
+    if (present) return this.#opened.open(present, request, false);
+    // Making room can take a while, and another writer may make the file meanwhile.
+    return this.#commit.withRoom(() => {
+      const found = find();
+      const node = found ?? this.#commit.now((edit) => edit.write(file, EMPTY_CONTENT, { mode })).value;
+      return this.#opened.open(node, request, !found);
+    });
+  }
+
+  readAt(handle: number, offset: number, length: number): Promise<Piece> {
+    return this.#opened.read(handle, offset, length);
+  }
+
+  statOpen(handle: number): FileInfo {
+    return this.#opened.stat(handle);
+  }
+
+  alter(handle: number, alterations: Alteration[]): Promise<Altered> {
+    return this.#opened.alter(handle, alterations);
+  }
+
+  writeMany(writes: PackedWrite[], bytes: Uint8Array): Promise<(FileInfo | Failure | undefined)[]> {
+    return new ManyWrites(this.#namespace, writes, bytes, (handle) => this.#take(handle)).run(this.#commit);
   }
 
   create(path: string, mode: number): Promise<void> {
@@ -157,10 +216,7 @@ class Files implements FileOperations {
 
   async remove(path: string, what: Removable): Promise<void> {
     if (what === "tree") return this.#commit.inSteps(removeJob(path, { recursive: true }));
-    this.#commit.now((edit) => {
-      const directory = what === "either" ? isDirectory(edit.entry(path).node) : what === "directory";
-      edit[directory ? "rmdir" : "unlink"](path);
-    });
+    this.#commit.now((edit) => removeEntry(edit, path, what));
   }
 
   async rename(from: string, to: string): Promise<void> {
@@ -184,7 +240,7 @@ class Files implements FileOperations {
     await this.remove(from, "tree");
   }
 
-  copy(from: string, to: string, { recursive, keep, follow = false, preserve }: CopyOptions): Promise<void> {
+  copy(from: string, to: string, { recursive, keep, follow = false, ...gnu }: CopyOptions): Promise<void> {
     const { nullDevice } = this.#namespace;
     let job: TreeJob | undefined;
     const step: TreeJob = (edit, budget) => {
@@ -192,19 +248,15 @@ class Files implements FileOperations {
         const source = lookup(edit.tree, from, follow).node;
         if (edit.locate(to, source === nullDevice || isFile(source)).node === nullDevice) return true;
         if (source === nullDevice) return Boolean(edit.write(to, EMPTY_CONTENT, {}));
-        job = copyJob(from, to, { recursive, force: !keep, gnu: { follow, preserve } });
+        job = copyJob(from, to, { recursive, force: !keep, gnu: { ...gnu, follow } });
       }
       return job(edit, budget);
     };
     return this.#commit.inSteps(step, { grows: true });
   }
 
-  setAttributes(path: string, { mode, atimeMs, mtimeMs }: Arguments<"setAttributes">[1]): Promise<void> {
-    const [atime, mtime] = [atimeMs, mtimeMs].map((ms) => {
-      if (ms !== undefined && !Number.isFinite(ms)) throw new FsError("EINVAL", "not a valid time");
-      return ms === undefined ? undefined : timeFromMs(ms);
-    });
-    return this.#change((edit) => edit.setAttributes(path, { mode, atime, mtime }));
+  setAttributes(path: string, change: AttributeChange, follow = true): Promise<void> {
+    return this.#change((edit) => edit.setAttributes(path, storedAttributes(change), follow));
   }
 
   async #change(work: (edit: Edit) => unknown): Promise<void> {
@@ -223,16 +275,16 @@ class Files implements FileOperations {
     return location;
   }
 
-  async #store(location: Location, bytes: Uint8Array, handle: number | undefined): Promise<Held> {
+  async #store(planned: Volume, bytes: Uint8Array, handle: number | undefined): Promise<Held> {
     const begun = handle === undefined ? undefined : this.#take(handle);
-    const volume = begun?.volume ?? this.#namespace.holderOf(location);
+    const volume = begun?.volume ?? planned;
     return { volume, content: await volume.extend(begun?.content ?? EMPTY_CONTENT, bytes) };
   }
 
-  #put(edit: Edit, path: string, storedIn: Volume, content: Content | Derivation): void {
+  #put(edit: Edit, path: string, storedIn: Volume, content: Content | Derivation, mode?: number): void {
     const moved = this.#namespace.holderOf(edit.locate(path, true)) !== storedIn;
     if (moved) throw new FsError("ESTALE", "the path changed during the write");
-    edit.write(path, content, {});
+    edit.write(path, content, { mode });
   }
 
   #hold(held: Held): number {

@@ -50,6 +50,9 @@ export class SystemFiles {
       atimeMs: 0,
       mtimeMs: 0,
       ctimeMs: 0,
+      atimeNs: 0,
+      mtimeNs: 0,
+      ctimeNs: 0,
     };
     if (this.directories.has(path)) return { ...info, mode: S_IFDIR | 0o755 };
     if (this.pipes.has(path)) return { ...info, mode: S_IFREG | 0o600 };

@@ -61,8 +61,8 @@ class HostTarget extends RpcTarget implements ShellHost {
     this.#host = host;
   }
 
-  files<Op extends Operation>(operation: Op, args: Arguments<Op>) {
-    return this.#host.files(operation, args);
+  files<Op extends Operation>(operation: Op, args: Arguments<Op>, closed?: number[]) {
+    return this.#host.files(operation, args, closed);
   }
 
   input() {

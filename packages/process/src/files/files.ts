@@ -1,13 +1,24 @@
 import { PERMISSION_BITS, S_IFDIR, S_IFREG } from "../../../dofs/src/model.ts";
-import type { Arguments, CopyOptions, Entry, FileHost, FileInfo, Operation, Removable } from "../protocol.ts";
-import { FileError, ifPresent } from "./file-error.ts";
-import { type Descriptors, NO_BYTES, type OpenFile } from "./open-file.ts";
-import { RemoteFiles } from "./remote-files.ts";
-import { FileReader, FileWriter } from "./stored-file.ts";
-import { SystemFiles } from "./system-files.ts";
+import type {
+  Arguments,
+  AttributeChange,
+  CopyOptions,
+  Entry,
+  FileHost,
+  FileInfo,
+  Operation,
+  Removable,
+  Write,
+} from "../protocol.ts";
+import { tooLarge } from "./capture.ts";
+import { FileError } from "./file-error.ts";
+import { type Access, type Descriptors, NO_BYTES, type OpenFile } from "./open-file.ts";
+import { LeadsToSystem, RemoteFiles } from "./remote-files.ts";
+import { StoredFiles } from "./stored-file.ts";
+import { readOnly, SystemFiles } from "./system-files.ts";
+import { type Written, writeMany } from "./write-many.ts";
 
-/** As in the redirections `<`, `>` and `>>`. The last two make a missing file. */
-export type Access = "read" | "write" | "append";
+export type { Access, Written };
 
 /** The process that opens a file. */
 export interface Opener {
@@ -15,50 +26,69 @@ export interface Opener {
   descriptors: Descriptors;
 }
 
-/** The files as every process of one command sees them. Paths are absolute, and a failure is a `FileError`. */
+/**
+ * The files as every process of one command sees them. Paths are absolute, and a failure is a `FileError`. Writes to
+ * open files wait a little, but no call can tell: they are sent before any look at those files, and before any change.
+ */
 export class Files {
   readonly remote: RemoteFiles;
   private readonly system: SystemFiles;
-  private readonly unflushed = new Set<OpenFile>();
+  private readonly stored: StoredFiles;
 
   /** `programs` are the names in /bin, sorted. */
   constructor(host: FileHost, programs: string[]) {
     this.remote = new RemoteFiles(host);
     this.system = new SystemFiles(programs);
+    this.stored = new StoredFiles(this.remote);
   }
 
-  /** Stores all that open files still hold back. */
-  async flush(): Promise<void> {
-    for (const file of this.unflushed) await file.flush();
+  /** Stores all that open files still hold back. Each of them reports its own failure. */
+  flush(): Promise<void> {
+    return this.stored.pending.flush();
   }
 
-  async open(path: string, access: Access, { umask, descriptors }: Opener): Promise<OpenFile> {
-    if (this.system.owns(path)) return this.system.open(path, access !== "read", descriptors);
-    if (access === "read") return new FileReader(this.remote, path, await this.read(path));
+  /** As `flush`, but it throws if an open file has lost a write. */
+  async sync(path = ""): Promise<void> {
     await this.flush();
-    const isNew = umask !== 0o022 && !(await ifPresent(this.stat(path)));
-    await this.remote.write(path, NO_BYTES, access === "append");
-    if (isNew) await this.setAttributes(path, { mode: 0o666 & ~umask });
-    return new FileWriter(this.remote, path, this.unflushed);
+    this.stored.pending.checkAll(path);
   }
 
-  async stat(path: string, follow = true): Promise<FileInfo> {
-    if (this.system.owns(path)) return this.system.stat(path);
-    await this.flush();
-    return this.remote.stat(path, follow);
+  open(path: string, access: Access, { umask, descriptors }: Opener): Promise<OpenFile> {
+    const stored = (): Promise<OpenFile> => this.stored.open(path, access, umask);
+    return this.either(path, stored, (at) => this.system.open(at, access, descriptors));
+  }
+
+  /** Give the process's `descriptors` where the path may be one of them, such as /dev/stdin. */
+  stat(path: string, follow = true, descriptors?: Descriptors): Promise<FileInfo> {
+    const stored = async (): Promise<FileInfo> => {
+      const info = await this.remote.stat(path, follow);
+      if (!this.stored.pending.touches(info)) return info;
+      await this.flush();
+      return this.remote.stat(path, follow);
+    };
+    return this.either(path, stored, (at) => this.system.stat(at, follow, descriptors));
   }
 
   /** In the order of their names' bytes. `deep` says that all below will be wanted too. */
-  async list(path: string, deep = false): Promise<Entry[]> {
-    if (this.system.owns(path)) return this.system.list(path);
-    await this.flush();
-    return this.remote.list(path, deep);
+  list(path: string, deep = false): Promise<Entry[]> {
+    const { pending } = this.stored;
+    // The cache knows a directory by the path that its entries' paths start with.
+    const directory = path.replace(/(?<=.)\/\.?$/s, "");
+    const stored = async (): Promise<Entry[]> => {
+      const entries = await this.remote.list(directory, deep);
+      if (pending.isEmpty || !entries.some((entry) => pending.touches(entry))) return entries;
+      await this.flush();
+      return this.remote.list(directory, deep);
+    };
+    return this.either(directory, stored, (at) => this.system.list(at));
   }
 
-  async realpath(path: string): Promise<string> {
-    if (!this.system.owns(path)) return this.remote.realpath(path);
-    this.system.stat(path);
-    return path;
+  realpath(path: string): Promise<string> {
+    const system = async (at: string): Promise<string> => {
+      await this.system.stat(at, true);
+      return at.replace(/\/$/, "");
+    };
+    return this.either(path, () => this.remote.realpath(path), system);
   }
 
   async readlink(path: string): Promise<string> {
@@ -68,15 +98,33 @@ export class Files {
   }
 
   /** The whole of a stored file. A tool reads its operands through `Call`, which also knows devices and `-`. */
-  async read(path: string): Promise<Uint8Array> {
-    await this.flush();
-    return this.remote.read(path);
+  read(path: string): Promise<Uint8Array> {
+    const stored = async (): Promise<Uint8Array> => {
+      if (!this.stored.pending.isEmpty) await this.stat(path);
+      return this.remote.read(path).catch((error) => {
+        throw error instanceof FileError && error.code === "EFBIG" ? tooLarge(path) : error;
+      });
+    };
+    return this.either(path, stored, async (at) => {
+      await this.system.open(at, "read");
+      if (at !== "/dev/null") throw tooLarge(path);
+      return NO_BYTES;
+    });
   }
 
-  /** Gives a stored file all of its new content in one commit, or leaves it as it was. */
-  async write(path: string, bytes: Uint8Array): Promise<void> {
-    await this.flush();
-    await this.remote.write(path, bytes, false);
+  /** Gives a stored file all of its new content in one commit, or leaves it as it was. `mode` is for a new file. */
+  async write(path: string, bytes: Uint8Array, mode?: number): Promise<void> {
+    await this.sync(path);
+    await this.remote.write(path, bytes, false, mode);
+  }
+
+  /**
+   * Makes many changes in order, a thousand or 4 MiB to a commit. It resolves to a result for each, and a failure is
+   * one of those: look at them. Only lack of room is thrown, and then an unknown number of the first writes are done.
+   */
+  async writeMany(writes: Iterable<Write> | AsyncIterable<Write>): Promise<Written[]> {
+    await this.sync();
+    return writeMany(this.remote, writes);
   }
 
   /** Makes an empty file. The name must be free. */
@@ -112,13 +160,26 @@ export class Files {
     return this.change(path, "link", from, path, replace);
   }
 
-  setAttributes(path: string, change: Arguments<"setAttributes">[1]): Promise<void> {
-    return this.change(path, "setAttributes", path, change);
+  setAttributes(path: string, change: AttributeChange, follow = true): Promise<void> {
+    return this.change(path, "setAttributes", path, change, follow);
+  }
+
+  /** Asks the host, unless the path is in /bin or /dev or turns out to lead there. */
+  private either<T>(path: string, stored: () => Promise<T>, system: (path: string) => Promise<T>): Promise<T> {
+    if (this.system.owns(path)) return system(path);
+    return stored().catch((error) => {
+      if (error instanceof LeadsToSystem) return system(error.leadsTo);
+      throw error;
+    });
   }
 
   /** What was written earlier is stored first, so a change that destroys something fails if that does. */
   private async change<Op extends Operation>(path: string, operation: Op, ...args: Arguments<Op>): Promise<void> {
-    await this.flush();
+    if (this.system.owns(path) && ["remove", "rename", "setAttributes"].includes(operation)) {
+      await this.system.stat(path, false);
+      throw readOnly(path);
+    }
+    await this.sync(path);
     await this.remote.change(path, operation, ...args);
   }
 }

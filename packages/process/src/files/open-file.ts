@@ -5,16 +5,28 @@ import { FileError } from "./file-error.ts";
 export const NO_BYTES: Uint8Array = new Uint8Array();
 
 /** The attributes of what is not stored anywhere: a pipe, a device or a built-in program. */
-export const systemInfo = (mode: number): FileInfo => ({
+export const systemInfo = (mode: number, ino = 0): FileInfo => ({
   mode,
   size: 0,
   nlink: 1,
   dev: 3,
-  ino: 0,
+  ino,
   atimeMs: 0,
   mtimeMs: 0,
   ctimeMs: 0,
+  atimeNs: 0,
+  mtimeNs: 0,
+  ctimeNs: 0,
 });
+
+/**
+ * As in the redirections `<`, `>`, `>>` and `<>`. All but the first make a missing file. "create" writes to a name
+ * that must be free.
+ */
+export type Access = "read" | "write" | "append" | "update" | "create";
+
+/** Above the numbers of the devices and the built-in programs. */
+let lastPipe = 10_000;
 
 export const badDescriptor = (): FileError => new FileError("EBADF", "");
 
@@ -26,6 +38,7 @@ export abstract class OpenFile {
   /** True of a regular file: a read never waits for another process. */
   readonly seekable: boolean = false;
   private holders = 1;
+  private pipeNumber: number | undefined;
   private readonly returned: Uint8Array[] = [];
 
   /** The next bytes, however many are at hand. Empty at the end. */
@@ -46,7 +59,33 @@ export abstract class OpenFile {
   async flush(): Promise<void> {}
 
   async info(): Promise<FileInfo> {
-    return systemInfo(S_IFIFO | 0o600);
+    this.pipeNumber ??= ++lastPipe;
+    return systemInfo(S_IFIFO | 0o600, this.pipeNumber);
+  }
+
+  /** An `info` that costs nothing, but whose size and times may be old. It tells the type, and which file it is. */
+  identity(): Promise<FileInfo> {
+    return this.info();
+  }
+
+  /** Where the next read or write happens, in bytes from the start of a seekable file. */
+  get position(): number {
+    return 0;
+  }
+
+  /** It may go past the end. A write there leaves zeros before it. */
+  seek(_position: number): void {
+    throw new FileError("ESPIPE", "");
+  }
+
+  /** Cuts a regular file short, or extends it with zeros. The position stays. */
+  truncate(_size: number): Promise<void> {
+    return Promise.reject(new FileError("EINVAL", ""));
+  }
+
+  /** What opening /dev/fd/N gives. As on Linux, a regular file is opened anew, and anything else is shared. */
+  async reopen(_access: Access): Promise<OpenFile> {
+    return this.retain();
   }
 
   retain(): this {

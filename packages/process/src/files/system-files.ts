@@ -1,38 +1,54 @@
 /** /bin, /usr/bin and /dev. Every command looks at them, so they cost no round trip. */
-import { S_IFCHR, S_IFDIR, S_IFREG } from "../../../dofs/src/model.ts";
-import { splitPath } from "../paths.ts";
+import { isDirectory, S_IFCHR, S_IFDIR, S_IFIFO, S_IFLNK, S_IFREG } from "../../../dofs/src/model.ts";
+import { Refusal } from "../errors.ts";
+import { joinPath, splitPath } from "../paths.ts";
 import type { Entry, FileInfo } from "../protocol.ts";
 import { FileError } from "./file-error.ts";
-import { type Descriptors, NO_BYTES, OpenFile, systemInfo } from "./open-file.ts";
+import { type Access, type Descriptors, NO_BYTES, OpenFile, systemInfo } from "./open-file.ts";
 
 const OWNED = /^\/(bin|usr\/bin|dev)(\/|$)/;
+const DOTS = /\/\.\.?(\/|$)/;
 const STANDARD = ["/dev/stdin", "/dev/stdout", "/dev/stderr"];
 const PIECE = 65_536;
+const zeros = (): Uint8Array => new Uint8Array(PIECE);
 const random = (): Uint8Array => crypto.getRandomValues(new Uint8Array(PIECE));
 const DEVICES = new Map<string, () => Uint8Array>([
   ["/dev/null", () => NO_BYTES],
-  ["/dev/zero", () => new Uint8Array(PIECE)],
+  ["/dev/zero", zeros],
+  ["/dev/full", zeros],
   ["/dev/random", random],
   ["/dev/urandom", random],
 ]);
+const DIRECTORIES = ["/bin", "/usr/bin", "/dev", "/dev/fd"];
+/** A place here gives the inode number. The programs follow. */
+const FIXED = [...DIRECTORIES, ...DEVICES.keys(), ...STANDARD];
+
+const fixedInfo = (path: string, mode: number): FileInfo => systemInfo(mode, FIXED.indexOf(path) + 1);
+
+export const readOnly = (path: string): FileError =>
+  new FileError("EACCES", path, "only /workspace and /tmp can be written");
 
 class Device extends OpenFile {
-  constructor(private readonly give: () => Uint8Array) {
+  constructor(private readonly path: string) {
     super();
   }
 
-  override async write(): Promise<void> {}
-
-  override async info(): Promise<FileInfo> {
-    return systemInfo(S_IFCHR | 0o666);
+  override async write(bytes: Uint8Array): Promise<void> {
+    if (this.path === "/dev/full" && bytes.length > 0) throw new FileError("ENOSPC", this.path);
   }
 
+  override async info(): Promise<FileInfo> {
+    return fixedInfo(this.path, S_IFCHR | 0o666);
+  }
+
+  override seek(): void {}
+
   protected override async readMore(): Promise<Uint8Array> {
-    return this.give();
+    return DEVICES.get(this.path)?.() ?? NO_BYTES;
   }
 }
 
-export const openNull = (): OpenFile => new Device(() => NO_BYTES);
+export const openNull = (): OpenFile => new Device("/dev/null");
 
 /** The number of the descriptor that a path such as /dev/stdin or /dev/fd/63 names. */
 export function descriptorAt(path: string): number | undefined {
@@ -41,45 +57,54 @@ export function descriptorAt(path: string): number | undefined {
 }
 
 export class SystemFiles {
-  private readonly directories: Map<string, string[]>;
+  constructor(private readonly programs: string[]) {}
 
-  constructor(programs: string[]) {
-    const devices = ["/dev/fd", ...STANDARD, ...DEVICES.keys()].map((path) => splitPath(path)[1]).sort();
-    this.directories = new Map([
-      ["/bin", programs],
-      ["/usr/bin", programs],
-      ["/dev", devices],
-      ["/dev/fd", []],
-    ]);
-  }
-
+  /** A path with `.` or `..` in it goes to the host, which hands it back if it ends here. */
   owns(path: string): boolean {
-    return OWNED.test(path);
+    return OWNED.test(path) && !DOTS.test(path);
   }
 
-  stat(path: string): FileInfo {
-    const [directory, name] = splitPath(path);
-    if (this.directories.has(name ? path : directory)) return systemInfo(S_IFDIR | 0o755);
-    if (!this.directories.get(directory)?.includes(name)) throw new FileError("ENOENT", path);
-    return systemInfo(directory === "/dev" ? S_IFCHR | 0o666 : S_IFREG | 0o755);
+  /** Without `descriptors`, each of those counts as a pipe. */
+  async stat(path: string, follow: boolean, descriptors?: Descriptors): Promise<FileInfo> {
+    const number = descriptorAt(path);
+    if (number === undefined) return this.infoOf(path);
+    if (!follow && STANDARD.includes(path)) return { ...fixedInfo(path, S_IFLNK | 0o777), target: `fd/${number}` };
+    if (!descriptors) return systemInfo(S_IFIFO | 0o600, FIXED.length + this.programs.length + 1 + number);
+    const file = descriptors.get(number);
+    if (!file) throw new FileError("ENOENT", path);
+    return file.info();
   }
 
-  list(path: string): Entry[] {
-    this.stat(path);
+  async list(path: string): Promise<Entry[]> {
+    if (!isDirectory(await this.stat(path, true))) throw new FileError("ENOTDIR", path);
     const directory = path.replace(/\/$/, "");
-    const names = this.directories.get(directory);
-    if (!names) throw new FileError("ENOTDIR", path);
-    return names.map((name) => ({ ...this.stat(`${directory}/${name}`), name }));
+    const fixed = FIXED.map(splitPath).flatMap(([above, name]) => (above === directory ? [name] : []));
+    const names = directory.endsWith("/bin") ? this.programs : fixed.sort();
+    return Promise.all(names.map(async (name) => ({ ...(await this.stat(joinPath(directory, name), false)), name })));
   }
 
-  open(path: string, writing: boolean, descriptors: Descriptors): OpenFile {
-    const held = descriptors.get(descriptorAt(path) ?? -1);
-    if (held) return held.retain();
-    const device = DEVICES.get(path);
-    if (device) return new Device(device);
-    if (writing) throw new FileError("EACCES", path, "only /workspace and /tmp can be written");
-    if (this.directories.has(path)) throw new FileError("EISDIR", path);
-    this.stat(path);
-    return openNull();
+  async open(path: string, access: Access, descriptors?: Descriptors): Promise<OpenFile> {
+    const held = descriptors?.get(descriptorAt(path) ?? -1);
+    if (held) return held.reopen(access);
+    if (DEVICES.has(path) && access !== "create") return new Device(path);
+    if (DIRECTORIES.includes(path.replace(/\/$/, ""))) throw new FileError("EISDIR", path);
+    if (descriptorAt(path) !== undefined) throw new FileError("ENOENT", path);
+    if (access !== "read") throw DEVICES.has(path) ? new FileError("EEXIST", path) : readOnly(path);
+    this.infoOf(path);
+    throw new Refusal(`${path} is built into this shell, and has no bytes to read`);
+  }
+
+  private infoOf(path: string): FileInfo {
+    const [directory, name] = splitPath(path);
+    if (DIRECTORIES.includes(path)) return fixedInfo(path, S_IFDIR | 0o755);
+    if (DEVICES.has(path)) return fixedInfo(path, S_IFCHR | 0o666);
+    if (!DIRECTORIES.includes(directory)) {
+      if (descriptorAt(directory) === undefined) this.infoOf(directory);
+      throw new FileError("ENOTDIR", path);
+    }
+    if (name === "") return this.infoOf(directory);
+    const place = directory.endsWith("/bin") ? this.programs.indexOf(name) : -1;
+    if (place < 0) throw new FileError("ENOENT", path);
+    return systemInfo(S_IFREG | 0o755, FIXED.length + 1 + place);
   }
 }
