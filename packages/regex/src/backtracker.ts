@@ -87,7 +87,8 @@ export class Backtracker {
       let next = nexts[at] ?? 0;
       if (operation <= op.SET) {
         const point = position < limit ? (text.codePointAt(position) ?? 0) : -1;
-        position = point >= 0 && program.accepts(operation, value, point) ? position + (point > 0xffff ? 2 : 1) : FAILED;
+        position =
+          point >= 0 && program.accepts(operation, value, point) ? position + (point > 0xffff ? 2 : 1) : FAILED;
       } else if (operation === op.SPLIT) {
         if (triedFrom >= 0 && !isFirstTry((position - triedFrom) * splits + (splitNumbers[at] ?? 0))) position = FAILED;
         else {

@@ -49,7 +49,10 @@ function parseOne(pattern: string, options: RegexOptions): Parsed {
     return parsePerl(pattern, { rust, ignoreCase, multiline, bytes, unicode: !bytes && (unicode || rust) });
   }
   if (syntax === "fixed") {
-    const chars = Array.from(pattern, (char): Node => ({ type: "char", point: char.codePointAt(0) ?? 0, fold: ignoreCase }));
+    const chars = Array.from(
+      pattern,
+      (char): Node => ({ type: "char", point: char.codePointAt(0) ?? 0, fold: ignoreCase }),
+    );
     return { tree: sequence(chars), groups: 0, names: new Map(), warnings: [] };
   }
   const fold = ignoreCase ? rulesOf(options).fold : undefined;

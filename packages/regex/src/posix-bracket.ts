@@ -48,7 +48,11 @@ export function readBracket(pattern: string, start: number, settings: PosixSetti
     }
   } while (pattern[at] !== "]");
 
-  if (dialect.checksColons && tests.length === 0 && /^:.*[^:].*:$/s.test(pattern.slice(first, Math.min(at, first + 99)))) {
+  if (
+    dialect.checksColons &&
+    tests.length === 0 &&
+    /^:.*[^:].*:$/s.test(pattern.slice(first, Math.min(at, first + 99)))
+  ) {
     throw new RegexError("character class syntax is [[:space:]], not [:space:]");
   }
   if ([...points].some(isStray)) throw strayInBrackets();

@@ -13,7 +13,8 @@ const itemsOf = (node: Node): Node[] => (node.type === "sequence" ? node.items :
  */
 export function sharePrefixes(branches: Node[], fold: Fold, backwards: boolean): Node[] {
   if (branches.length < FEW) return branches;
-  const itemAt = (items: Node[], index: number): Node | undefined => items[backwards ? items.length - 1 - index : index];
+  const itemAt = (items: Node[], index: number): Node | undefined =>
+    items[backwards ? items.length - 1 - index : index];
   const keyOf = (node: Node | undefined): number | string | undefined => {
     if (node?.type === "char") return node.fold ? fold(node.point) : node.point;
     return node?.type === "assert" ? node.kind : undefined;
