@@ -220,6 +220,11 @@ export async function* firstBytes(call: Call, file: OpenFile, count: number): As
 
 /** Resolves to how many bytes there were to skip. */
 export async function skipBytes(call: Call, file: OpenFile, count: number): Promise<number> {
+  if (file.seekable && count > 0) {
+    const step = Math.min(count, Math.max((await file.info()).size - file.position, 0));
+    file.seek(file.position + step);
+    return step;
+  }
   let skipped = 0;
   for await (const bytes of firstBytes(call, file, count)) skipped += bytes.length;
   return skipped;

@@ -49,5 +49,15 @@ export const digitsAs =
   (words: string[]): string[] => {
     const end = words.includes("--") ? words.indexOf("--") : words.length;
     const isValue = (at: number): boolean => new RegExp(`^-[a-z]*[${valued}]$`).test(words[at - 1] ?? "");
-    return words.map((word, at) => (at < end && /^-\d/.test(word) && !isValue(at) ? option + word.slice(1) : word));
+    const prepared = words.map((word, at) =>
+      at < end && /^-\d/.test(word) && !isValue(at) ? option + word.slice(1) : word,
+    );
+    // Each tool has a rule of its own for which of several wins.
+    if (
+      prepared.some((word, at) => word !== words[at]) &&
+      prepared.filter((word) => word.startsWith(option)).length > 1
+    ) {
+      throw new Refusal(`this shell takes -NUMBER only once, and not beside ${option}`);
+    }
+    return prepared;
   };

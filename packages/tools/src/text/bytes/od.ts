@@ -1,3 +1,4 @@
+import { S_IFIFO, S_IFMT } from "../../../../dofs/src/model.ts";
 import type { Call } from "../../../../process/src/call.ts";
 import { Refusal, ToolError } from "../../../../process/src/errors.ts";
 import type { OpenFile } from "../../../../process/src/files/open-file.ts";
@@ -129,7 +130,9 @@ export const od: Tool = {
       if (hasInput && toSkip === 0 && toRead === 0) break;
       const read = async (file: OpenFile): Promise<void> => {
         hasInput = true;
-        toSkip -= await skipBytes(call, file, toSkip);
+        // A seek in a device or a directory always succeeds.
+        const isEndless = toSkip > 0 && !file.seekable && ((await file.identity()).mode & S_IFMT) !== S_IFIFO;
+        toSkip -= isEndless ? toSkip : await skipBytes(call, file, toSkip);
         for await (const bytes of firstBytes(call, file, toRead)) {
           toRead -= bytes.length;
           held += toLatin1(bytes);

@@ -1,4 +1,3 @@
-import { isFile } from "../../../../dofs/src/model.ts";
 import type { Call } from "../../../../process/src/call.ts";
 import type { OpenFile } from "../../../../process/src/files/open-file.ts";
 import { quoteIfNeeded } from "../../../../process/src/quoting.ts";
@@ -58,9 +57,10 @@ class Marker {
 async function isOwnOutput(call: Call, file: OpenFile): Promise<boolean> {
   const output = call.process.descriptors.get(1);
   if (!output?.seekable || !file.seekable) return false;
+  const [from, to] = [await file.identity(), await output.identity()];
+  if (from.dev !== to.dev || from.ino !== to.ino) return false;
   await call.flush();
-  const [from, to] = [await file.info(), await output.info()];
-  return isFile(to) && from.dev === to.dev && from.ino === to.ino && to.size > 0;
+  return file.position < (await output.info()).size;
 }
 
 export const cat: Tool = {

@@ -1,15 +1,19 @@
 import { Buffer } from "node:buffer";
+import { isDirectory } from "../../../../dofs/src/model.ts";
 import type { Call } from "../../../../process/src/call.ts";
+import { ToolError } from "../../../../process/src/errors.ts";
 import { tooLarge } from "../../../../process/src/files/capture.ts";
 import type { OpenFile } from "../../../../process/src/files/open-file.ts";
 import { MAX_DATA_BYTES } from "../../../../process/src/protocol.ts";
 import { quoteName } from "../../../../process/src/quoting.ts";
+import { concat } from "../../../../process/src/text.ts";
 import type { Tool } from "../../../../process/src/tool.ts";
 import { eachInput, firstBytes, inputsOf, lineEndOf, skipBytes } from "../streams.ts";
 import { sizeOf } from "../values.ts";
 
 /** GNU's head reads this much at a time, and cannot give back to a pipe what it did not need. */
 const READ_SIZE = 8192;
+const BACKWARD_STEP = 262_144;
 const OPTIONS = [
   "-c, --bytes=NUM",
   "-n, --lines=NUM",
@@ -88,13 +92,30 @@ async function readLast(call: Call, file: OpenFile, { count, end }: Amount, use?
   });
 }
 
-function eachWithHeading(call: Call, work: (file: OpenFile) => Promise<void>): Promise<void> {
+/** Where the last lines or bytes of a regular file start. It reads backwards, so the file may be of any size. */
+async function startOfLast(call: Call, file: OpenFile, { count, end }: Amount): Promise<number> {
+  const [first, { size }] = [file.position, await file.info()];
+  if (end === undefined) return Math.max(size - count, first);
+  let left = count;
+  // A line end in the last byte starts no line.
+  for (let to = size - 1; to > first; to -= BACKWARD_STEP) {
+    const from = Math.max(to - BACKWARD_STEP, first);
+    const pieces: Uint8Array[] = [];
+    file.seek(from);
+    for await (const bytes of firstBytes(call, file, to - from)) pieces.push(bytes);
+    const block = concat(pieces);
+    for (let at = block.length - 1; at >= 0; at--) if (block[at] === end && --left === 0) return from + at + 1;
+  }
+  return first;
+}
+
+function eachWithHeading(call: Call, work: (file: OpenFile, name: string) => Promise<void>): Promise<void> {
   const hasHeadings = (call.args.last("q", "v") ?? (inputsOf(call).length > 1 ? "v" : "q")) === "v";
   let gap = "";
   const headed = (file: OpenFile, name: string): Promise<void> => {
     if (hasHeadings) call.print(`${gap}==> ${name === "-" ? "standard input" : name} <==\n`);
     gap = "\n";
-    return work(file);
+    return work(file, name);
   };
   return eachInput(call, headed, { cannotOpen: (name) => `cannot open ${quoteName(name)} for reading` });
 }
@@ -138,10 +159,15 @@ export const tail: Tool = {
     const amount = amountOf(call);
     const isFromStart = call.args.values("c", "n").some((text) => text.startsWith("+"));
     if (amount.count === 0 && !isFromStart) return;
-    await eachWithHeading(call, async (file) => {
-      if (!isFromStart) for (const bytes of await readLast(call, file, amount)) call.print(bytes);
+    await eachWithHeading(call, async (file, name) => {
+      // Where it looks for no line end, GNU's tail gives up altogether at a directory.
+      if ((amount.end === undefined || (isFromStart && amount.count <= 1)) && isDirectory(await file.identity())) {
+        throw new ToolError(`error reading ${quoteName(name)}: Is a directory`);
+      }
+      if (!isFromStart && !file.seekable) for (const bytes of await readLast(call, file, amount)) call.print(bytes);
       else {
-        if (amount.end === undefined) await skipBytes(call, file, amount.count - 1);
+        if (!isFromStart) file.seek(await startOfLast(call, file, amount));
+        else if (amount.end === undefined) await skipBytes(call, file, amount.count - 1);
         else await readLines(call, file, amount.count - 1, amount.end);
         for await (const bytes of call.pieces(file)) call.print(bytes);
       }

@@ -9,7 +9,7 @@ import { quoteIfNeeded } from "../../../../process/src/quoting.ts";
 import { concat, decodeText } from "../../../../process/src/text.ts";
 import type { Tool } from "../../../../process/src/tool.ts";
 import { columnsOf, unfinishedBytes } from "../characters.ts";
-import { eachInput, inputsOf } from "../streams.ts";
+import { eachInput, inputsOf, skipBytes } from "../streams.ts";
 import { findEnds } from "./head-tail.ts";
 
 const COLUMNS = ["l", "w", "m", "c", "L"] as const;
@@ -28,6 +28,7 @@ class Counter {
   async count(call: Call, file: OpenFile, shown: Column[]): Promise<void> {
     const needsCharacters = shown.some((column) => "wmL".includes(column));
     const isBytes = isByteLocale(call.process.env);
+    if (file.seekable && shown.join() === "c") this.counts.c = await skipBytes(call, file, Infinity);
     let held = NO_BYTES;
     for await (const piece of call.pieces(file)) {
       this.counts.c += piece.length;

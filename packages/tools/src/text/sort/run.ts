@@ -144,7 +144,12 @@ export async function run(call: Call): Promise<number> {
     if (isQuiet && args.has("c")) throw new ToolError("options '-cC' are incompatible");
     return check(call, table, isQuiet);
   }
-  let runs = await readRuns(call, table);
+  let runs = await readRuns(call, table).catch(async (error) => {
+    // GNU's sort has made its output file by the time it finds that an input is a directory.
+    const output = error instanceof ToolError && error.message.endsWith("Is a directory") ? args.value("o") : undefined;
+    if (output !== undefined) await (await call.open(output, "append")).release();
+    throw error;
+  });
   while (runs.length > 1) {
     const merged: Uint32Array[] = [];
     for (let i = 0; i < runs.length; i += 2) {
