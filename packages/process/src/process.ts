@@ -27,6 +27,8 @@ export interface Machine {
   readonly request: ShellHost["request"] | undefined;
   /** Says what this backend lacks and where to go, after "command not found". */
   readonly advice: string;
+  /** Hears the source text of each simple command of a script, as it starts. */
+  onCommand?(text: string): void;
   /** The path that a name stands for, by a list of directories as in `$PATH`. */
   find(name: string, directories: string | undefined, cwd: string): Promise<string | undefined>;
   /**

@@ -1,0 +1,80 @@
+/** Reads and runs text, a line at a time. */
+import { calculate } from "../expansion/arithmetic.ts";
+import { expandSubscript } from "../expansion/parts.ts";
+import { completeNow } from "../expansion/steps.ts";
+import { Exit, ShellError } from "../state/errors.ts";
+import type { Engine, Shell } from "../state/shell.ts";
+import { isAssociative } from "../state/values.ts";
+import { Parser } from "../syntax/parser.ts";
+import { ParseError } from "../syntax/scanner.ts";
+import type { List } from "../syntax/tree.ts";
+import { runProgram } from "./calls.ts";
+import { run } from "./commands.ts";
+import { substitute } from "./subshells.ts";
+
+const UNITS_PER_CHARACTER = 20;
+
+export const parserFor = (shell: Shell, text: string, firstLine: number): Parser =>
+  new Parser(
+    text,
+    shell.dialect((message) => shell.warnings.push(message)),
+    firstLine,
+  );
+
+/** Most mistakes end only the line that they are on, unless this is a subshell. */
+async function runLine(shell: Shell, line: List): Promise<number> {
+  try {
+    return await run(shell, line);
+  } catch (error) {
+    if (!(error instanceof ShellError) || error.reach === "shell" || shell.isSubshell) throw error;
+    await shell.printWarnings();
+    if (error.message) await shell.complain(error.message);
+    if (shell.options.has("posix") || shell.options.has("errexit")) throw new Exit(error.status);
+    shell.status = shell.stageStatuses = error.status;
+    return error.status;
+  }
+}
+
+/** `origin` is for messages. `afterLine` may change the text that is still to be read. */
+export async function runLines(shell: Shell, parser: Parser, origin: string, afterLine?: () => Promise<void>) {
+  for (let status = 0; ; ) {
+    const start = parser.at;
+    let line: List | undefined;
+    try {
+      line = parser.nextLine();
+    } catch (error) {
+      if (!(error instanceof ParseError)) throw error;
+      const place = `${shell.file ?? shell.name}: ${origin && `${origin}: `}line ${error.line}`;
+      const text = parser.text.slice(parser.text.lastIndexOf("\n", parser.at - 1) + 1).split("\n", 1)[0];
+      await shell.printError(
+        `${place}: ${error.message}\n${error.message.includes(" near ") ? `${place}: \`${text}'\n` : ""}`,
+      );
+      if (origin === "eval" && shell.options.has("posix")) throw new Exit(2);
+      return 2;
+    }
+    if (shell.options.has("verbose") && parser.at > start) {
+      await shell.printError(parser.text.slice(start, parser.at).replace(/\n?$/, "\n"));
+    }
+    if (!line) return status;
+    shell.due(UNITS_PER_CHARACTER * (parser.at - start));
+    status = await runLine(shell, line);
+    if (shell.jump) return status;
+    await afterLine?.();
+  }
+}
+
+export const ENGINE: Engine = {
+  calculate,
+  substitute,
+  run,
+  runProgram,
+  subscript: (shell, name, subscript) => completeNow(expandSubscript(shell, subscript, isAssociative(shell, name))),
+  async runText(shell, text, origin, firstLine = shell.line) {
+    shell.traceLevel++;
+    try {
+      return await runLines(shell, parserFor(shell, text, firstLine), origin);
+    } finally {
+      shell.traceLevel--;
+    }
+  },
+};

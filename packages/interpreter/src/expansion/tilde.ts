@@ -1,0 +1,15 @@
+import type { Shell } from "../state/shell.ts";
+import { read } from "../state/values.ts";
+
+const HOMES = new Map([
+  ["user", "/tmp"],
+  ["root", "/root"],
+]);
+
+/** The directory that `~user` stands for, if any. */
+export function expandTilde(shell: Shell, user: string): string | undefined {
+  if (user === "") return read(shell, "HOME") ?? HOMES.get("user");
+  if (user === "+" || user === "-") return read(shell, user === "+" ? "PWD" : "OLDPWD");
+  if (!/^[-+]?\d+$/.test(user)) return HOMES.get(user);
+  return [shell.logicalCwd, ...shell.directories].at(user.startsWith("-") ? Number(user) - 1 : Number(user));
+}

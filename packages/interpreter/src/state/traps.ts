@@ -1,0 +1,60 @@
+/** Runs the script's traps. */
+import { Refusal } from "../../../process/src/errors.ts";
+import { SIGNALS } from "../../../process/src/signals.ts";
+import { Exit } from "./errors.ts";
+import type { Shell } from "./shell.ts";
+
+const MAX_NESTING = 1100;
+
+/** Runs a function, a sourced file, an `eval` or a trap. */
+export async function deeper<T>(shell: Shell, work: () => Promise<T>): Promise<T> {
+  if (shell.nesting >= MAX_NESTING) throw new Refusal(`this shell nests calls at most ${MAX_NESTING} deep`);
+  shell.nesting++;
+  try {
+    // Going on from the queue empties JavaScript's stack, which recursion in the script would otherwise fill.
+    await undefined;
+    return await work();
+  } finally {
+    shell.nesting--;
+  }
+}
+
+/** It leaves `$?` as it was. A trap does not run within itself. */
+export async function runTrap(shell: Shell, name: string): Promise<void> {
+  const action = shell.task.traps.get(name);
+  if (!action || shell.trap?.name === name || (name === "RETURN" && shell.trap?.name === "DEBUG")) return;
+  const { trap, status, stageStatuses, line, jump, lastArgument } = shell;
+  shell.trap = { name, status };
+  shell.jump = undefined;
+  try {
+    const firstLine = ["ERR", "DEBUG", "RETURN"].includes(name) ? line : 1;
+    await deeper(shell, () => shell.engine.runText(shell, action, "trap", firstLine));
+  } finally {
+    Object.assign(shell, { trap, stageStatuses, line, lastArgument }, shell.jump ? {} : { status, jump });
+  }
+}
+
+export async function runPendingTraps(shell: Shell): Promise<void> {
+  const { pending } = shell.task;
+  for (let signal = pending.shift(); signal; signal = pending.shift()) await runTrap(shell, SIGNALS[signal - 1] ?? "");
+}
+
+/** What the ERR trap and `set -e` do after a command has failed. */
+export async function afterFailure(shell: Shell, wasTrapped: boolean): Promise<number> {
+  const { status } = shell;
+  if (shell.testing > 0 || shell.jump) return status;
+  if (wasTrapped) await runTrap(shell, "ERR");
+  if (shell.options.has("errexit") && !shell.jump) throw new Exit(status);
+  return shell.status;
+}
+
+/** It runs once, and not in a shell that a program has replaced. */
+export async function runExitTrap(shell: Shell, status: number): Promise<void> {
+  if (shell.task.replaced || shell.trap?.name === "EXIT") return;
+  Object.assign(shell, { status, testing: 0 });
+  try {
+    await runTrap(shell, "EXIT");
+  } finally {
+    shell.task.traps.delete("EXIT");
+  }
+}
