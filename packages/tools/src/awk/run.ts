@@ -1,6 +1,7 @@
 import type { Call } from "../../../process/src/call.ts";
 import { Refusal, ToolError } from "../../../process/src/errors.ts";
 import { FileError } from "../../../process/src/files/file-error.ts";
+import { isByteLocale } from "../../../process/src/locale.ts";
 import { MIB } from "../../../process/src/protocol.ts";
 import { type CommandLine, readCommandLine } from "./command-line.ts";
 import { Code, DONE, Exit, type Label, NEXT, NEXT_FILE } from "./compile/code.ts";
@@ -169,7 +170,7 @@ function setVariables(state: State, operands: string[]): void {
 
 export async function run(call: Call): Promise<void> {
   const line = readCommandLine(call.args);
-  const state = new State(call, !call.args.has("b") && isUtf8Locale(call.process.env));
+  const state = new State(call, !call.args.has("b") && !isByteLocale(call.process.env));
   const program = parse(await readSources(call, line), (message) => state.warn(message));
   const interpreter = new Interpreter(state, program, line.inPlace);
   setVariables(state, line.operands);

@@ -13,6 +13,7 @@ import { Slot, toKey, Watched } from "./slots.ts";
 import { fatal, integerText, isTrue, notFiniteText, toNumber, type Value } from "./values.ts";
 import type { Work } from "./work.ts";
 
+const KNOWN_ESCAPE = /^.[-abfnrtvx0-7<>`'BywWsS{}()|*+?.^$\\[\]/]/;
 const MAX_REGEXES = 500;
 /** The C library's, which decides how standard output and standard error interleave. */
 export const STDIO_BUFFER = 4096;
@@ -140,7 +141,11 @@ export class State {
     } catch (error) {
       throw error instanceof RegexError ? fatal(`invalid regexp: ${error.message}: /${source}/`) : error;
     }
-    for (const warning of regex.warnings) if (this.warned.size < this.warned.add(warning).size) this.warn(warning);
+    for (const sequence of source.match(/\\./gs) ?? []) {
+      if (KNOWN_ESCAPE.test(sequence) || this.warned.has(sequence)) continue;
+      this.warned.add(sequence);
+      this.warn(`regexp escape sequence \`${sequence}' is not a known regexp operator`);
+    }
     if (this.regexes.size >= MAX_REGEXES) this.regexes.clear();
     this.regexes.set(name, regex);
     return regex;

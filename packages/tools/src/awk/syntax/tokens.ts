@@ -18,13 +18,13 @@ const TOKEN =
 const CONTROLS: Record<string, string> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
 
 /** The character that `n`, `101` or `x41` stands for after a backslash. A byte above 127 is as text.ts has it. */
-export function escapedCharacter(sequence: string): string | undefined {
+function escapedCharacter(sequence: string): string | undefined {
   if (!/^(?:[0-7]|x.)/.test(sequence)) return CONTROLS[sequence];
   const byte = (sequence[0] === "x" ? Number.parseInt(sequence.slice(1), 16) : Number.parseInt(sequence, 8)) & 0xff;
   return String.fromCharCode(byte < 0x80 ? byte : 0xdc00 + byte);
 }
 
-export const ESCAPE = /\\([0-7]{1,3}|x[\da-fA-F]{1,2}|.)/gs;
+const ESCAPE = /\\([0-7]{1,3}|x[\da-fA-F]{1,2}|.)/gs;
 
 /** For a string in the program, and for a value on the command line. */
 export function unescapeString(raw: string, warn: Warn): string {
