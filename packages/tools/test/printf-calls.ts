@@ -1,11 +1,33 @@
 /** Makes the words of calls to `printf`, `seq` and `expr`. */
 import type { Random } from "./generated.ts";
 
-const TEXTS = ["", "a", "hello", "a b", "é", "日本語", "it's", "a\tb", "x\r\n", "-n", "$x", "~", "a=b", "100%", "*", '"q"'];
+const TEXTS = [
+  "",
+  "a",
+  "hello",
+  "a b",
+  "é",
+  "日本語",
+  "it's",
+  "a\tb",
+  "x\r\n",
+  "-n",
+  "$x",
+  "~",
+  "a=b",
+  "100%",
+  "*",
+  '"q"',
+];
 const INTEGERS = "0 1 7 42 -1 -42 +5 255 65536 010 0x1F 2147483648 9223372036854775807 -9223372036854775808".split(" ");
-const FLOATS = "0.5 1.5 2.5 3.14159 -0.0 1e3 1e-5 2.675 0.1 1e21 999999.5 123456789.125 .5 5. 0x1p-2 inf nan".split(" ");
+const FLOATS = "0.5 1.5 2.5 3.14159 -0.0 1e3 1e-5 2.675 0.1 1e21 999999.5 123456789.125 .5 5. 0x1p-2 inf nan".split(
+  " ",
+);
 const ODD_NUMBERS = ["'A", '"é', "'", "12abc", "08", "1.5", " 3", "3 ", "abc", "", "99999999999999999999", "1e5000"];
-const ESCAPES = String.raw`\n \n \n \t \r \\ \" \' \a \e \033 \0 \101 \0101 \x41 \xff \xc3\xa9 \377 \u00e9 \U0001F600 \q \. \x \c \?`.split(" ");
+const ESCAPES =
+  String.raw`\n \n \n \t \r \\ \" \' \a \e \033 \0 \101 \0101 \x41 \xff \xc3\xa9 \377 \u00e9 \U0001F600 \q \. \x \c \?`.split(
+    " ",
+  );
 
 export function printfWords(random: Random): string[] {
   const needs: (() => string)[] = [];

@@ -11,7 +11,8 @@ export interface CommandLine {
 
 export function readCommandLine(args: Arguments): CommandLine {
   const included = args.values("i");
-  if (included.some((name) => name !== "inplace" && name !== "inplace.awk")) throw lacking("libraries, but for inplace");
+  if (included.some((name) => name !== "inplace" && name !== "inplace.awk"))
+    throw lacking("libraries, but for inplace");
   const sources = args.given.flatMap(([key, value = ""]): CommandLine["sources"] =>
     key === "f" ? [{ file: value }] : key === "e" ? [{ text: value }] : [],
   );

@@ -27,7 +27,8 @@ export async function foresee(call: Foresight): Promise<void> {
     );
     for (const pattern of patterns) new Regex(pattern, { syntax: "awk" });
     for (const command of commands) {
-      if (command === undefined || command.includes("unknown_word")) call.doubt("awk starts a command that it makes up");
+      if (command === undefined || command.includes("unknown_word"))
+        call.doubt("awk starts a command that it makes up");
       else call.runs(["sh", "-c", command]);
     }
   } catch (error) {

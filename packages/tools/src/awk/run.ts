@@ -43,7 +43,14 @@ class Interpreter {
     const input = new MainInput(state, record, streams, (phase) => this.rules(phase), this.inPlace);
     const code = new Code(state);
     [this.record, this.streams, this.input, this.code] = [record, streams, input, code];
-    this.compiler = new Compiler({ state, record, streams, input, code, functions: (name) => this.functionNamed(name) });
+    this.compiler = new Compiler({
+      state,
+      record,
+      streams,
+      input,
+      code,
+      functions: (name) => this.functionNamed(name),
+    });
     this.compiler.definitions(program.functions);
     code.holds = 0;
     for (const phase of [...PHASES, "record"] as const) {
@@ -160,7 +167,8 @@ function setVariables(state: State, operands: string[]): void {
   for (const [i, word] of [call.name, ...operands].entries()) words.at(i).write(fromInput(state.fromOutside(word)));
   state.global("ARGC").write(operands.length + 1);
   for (const [key, value = ""] of call.args.given) {
-    if (key === "F") state.global("FS").write(state.fromOutside(unescapeString(value, (message) => state.warn(message))));
+    if (key === "F")
+      state.global("FS").write(state.fromOutside(unescapeString(value, (message) => state.warn(message))));
     if (key === "v" && !assign(state, value)) {
       if (value.includes("=")) throw fatal(`\`${value.split("=")[0]}' is not a legal variable name`);
       throw new ToolError(`\`${value}' argument to \`-v' not in \`var=value' form`, 1);

@@ -44,7 +44,8 @@ class Printf {
         at += length;
       } else if (flags === undefined) this.plain(all);
       else {
-        const barred = [...flags].map((flag) => NOT_WITH_FLAG[flag] ?? "").join("") + (precision === undefined ? "" : "c");
+        const barred =
+          [...flags].map((flag) => NOT_WITH_FLAG[flag] ?? "").join("") + (precision === undefined ? "" : "c");
         if (letter === "" || !LETTERS.includes(letter) || barred.includes(letter)) {
           throw new ToolError(`${fromByteString(all)}: invalid conversion specification`);
         }
@@ -89,7 +90,8 @@ class Printf {
     if (letter === '"') return [letter, 1];
     const digits = { x: 1, u: 4, U: 8 }[letter];
     const hex = text.slice(at + 1, at + 1 + (digits ?? 0));
-    if (digits && (hex.length < digits || /[^\da-f]/i.test(hex))) throw new ToolError("missing hexadecimal number in escape");
+    if (digits && (hex.length < digits || /[^\da-f]/i.test(hex)))
+      throw new ToolError("missing hexadecimal number in escape");
     if (digits && digits > 1) {
       const point = Number.parseInt(hex, 16);
       if ((point < 0xa0 && !"$@`".includes(String.fromCharCode(point))) || (point >= 0xd800 && point <= 0xdfff)) {

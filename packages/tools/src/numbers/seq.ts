@@ -1,7 +1,14 @@
 import type { Call } from "../../../process/src/call.ts";
 import { ToolError } from "../../../process/src/errors.ts";
 import { type Conversion, formatFloat } from "../../../process/src/printf/conversions.ts";
-import { add, type Float, fromInteger, isLess, multiply, parseLongDouble } from "../../../process/src/printf/long-double.ts";
+import {
+  add,
+  type Float,
+  fromInteger,
+  isLess,
+  multiply,
+  parseLongDouble,
+} from "../../../process/src/printf/long-double.ts";
 import { isFloatLetter } from "../../../process/src/printf/operands.ts";
 import { quoteWord } from "../../../process/src/quoting.ts";
 

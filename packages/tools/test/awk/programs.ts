@@ -3,10 +3,15 @@ import { Buffer } from "node:buffer";
 import type { Case } from "../../../bash/test/shell.ts";
 import type { Random } from "../generated.ts";
 
-const WORDS = "foo bar baz Foo ERROR warn alpha beta a b x1 def import end # a.b /usr/bin key=val 2024-01-15".split(" ");
+const WORDS = "foo bar baz Foo ERROR warn alpha beta a b x1 def import end # a.b /usr/bin key=val 2024-01-15".split(
+  " ",
+);
 const NUMBERS = "0 1 2 3 7 10 42 -5 3.14 0.5 2.50 007 1e3 +4 .5 100 1234567 0x1A 12abc 99999999999 1.005".split(" ");
 const UNUSUAL = ["é", "日本", "😀", "Émile", '"q"', '"a,b"', "", "a\\b", "&", "%s"];
-const PATTERNS = String.raw`foo ^foo bar$ ^# ^$ [0-9]+ ^[a-z]+$ foo|bar ^\s*$ [[:space:]]+ [[:upper:]] a.b \. \/ o* (a|b)+ \r$ [,;] \t . ^.. [^,]* (fo)(o?) [0-9]{2,} \<b \w+ x? ERROR|warn ([a-z]+)=(.*) é [^a-z] ^ $`.split(" ");
+const PATTERNS =
+  String.raw`foo ^foo bar$ ^# ^$ [0-9]+ ^[a-z]+$ foo|bar ^\s*$ [[:space:]]+ [[:upper:]] a.b \. \/ o* (a|b)+ \r$ [,;] \t . ^.. [^,]* (fo)(o?) [0-9]{2,} \<b \w+ x? ERROR|warn ([a-z]+)=(.*) é [^a-z] ^ $`.split(
+    " ",
+  );
 const STRINGS = ["", " ", "foo", "bar", "a", "10", "9", "3x", "-", ",", ":", "\\t", "\\n", "é", "A", "a b c", "1.0"];
 const REPLACEMENTS = ["", "X", "[&]", "\\\\&", "&&", "\\\\\\\\&", "-", "\\n", "a\\\\b", "é"];
 const SEPARATORS = [",", ":", "\\t", ";", "|", " ", ", *", "[,:]", "[ \\t]+", "=", ".", "", "o+", "[ ]"];
@@ -15,7 +20,7 @@ function table(random: Random, separator: string): Uint8Array {
   const bytes = random.chance(0.08);
   const field = () => {
     if (bytes && random.chance(0.15)) return Buffer.from(random.pick(["\xff", "caf\xe9", "\xc3"]), "latin1");
-    return Buffer.from(random.pick(random.chance(0.08) ? UNUSUAL : random.pick([WORDS, NUMBERS]))) ;
+    return Buffer.from(random.pick(random.chance(0.08) ? UNUSUAL : random.pick([WORDS, NUMBERS])));
   };
   const ending = random.chance(0.1) ? "\r\n" : "\n";
   const lines = random.several(0, 8, () => {
@@ -131,7 +136,7 @@ const EXPRESSIONS = lines(String.raw`
   strtonum(<f>)
   strftime("%F %T", NR * 86461, 1)`);
 
-const CONDITIONS = lines(String.raw`
+const CONDITIONS = lines(`
   <re>
   !<re>
   NR <op> <n>
@@ -175,7 +180,7 @@ const SIMPLE = lines(String.raw`
   print <atom> > "/dev/stderr"
   getline <var> < "b"`);
 
-const COMPOUND = lines(String.raw`
+const COMPOUND = lines(`
   if (<c>) <s>
   if (<c>) { <s> } else { <s>; <s> }
   if (<c>) print <e>; else <s>
@@ -188,7 +193,7 @@ const COMPOUND = lines(String.raw`
   switch (<atom>) { case 1: <s>; break; case "foo": <s>; case <re>: <s>; break; default: <s> }
   delete a`);
 
-const RULES = lines(String.raw`
+const RULES = lines(`
   <c>
   { <s> }
   { <s>; <s> } 1

@@ -1,5 +1,13 @@
 /** The built-in functions that take values and give one, with no waiting. */
-import { instantOf, momentAt, strftime, toSeconds, UTC, type Zone, zoneOf } from "../../../../process/src/time/index.ts";
+import {
+  instantOf,
+  momentAt,
+  strftime,
+  toSeconds,
+  UTC,
+  type Zone,
+  zoneOf,
+} from "../../../../process/src/time/index.ts";
 import type { State } from "../runtime/state.ts";
 import { fatal, isTrue, toNumber, type Value } from "../runtime/values.ts";
 import { lacking, numberInProgram } from "../syntax/tokens.ts";
@@ -155,5 +163,10 @@ function timeFunctions(state: State): Record<string, Scalar> {
 
 export const scalarFunctions = (state: State): ReadonlyMap<string, Scalar> =>
   new Map(
-    Object.entries({ ...bitFunctions(), ...numberFunctions(state), ...stringFunctions(state), ...timeFunctions(state) }),
+    Object.entries({
+      ...bitFunctions(),
+      ...numberFunctions(state),
+      ...stringFunctions(state),
+      ...timeFunctions(state),
+    }),
   );

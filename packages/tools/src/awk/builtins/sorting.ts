@@ -31,7 +31,8 @@ function builtInOrder(state: State, by: string): (a: Entry, b: Entry) => number 
     return Number(typeof a === "string") - Number(typeof b === "string") || state.compare(a, b);
   };
   return ({ key: first, value: a }, { key: second, value: b }) => {
-    if (a instanceof AwkArray || b instanceof AwkArray) return Number(a instanceof AwkArray) - Number(b instanceof AwkArray);
+    if (a instanceof AwkArray || b instanceof AwkArray)
+      return Number(a instanceof AwkArray) - Number(b instanceof AwkArray);
     return scalars(a, b) || texts(first, second);
   };
 }
@@ -86,7 +87,12 @@ export function* sortInto(
   order: string,
   functions: Functions,
 ): Work<number> {
-  const entries = yield* sorted(state, source, order || (what === "keys" ? "@ind_str_asc" : "@val_type_asc"), functions);
+  const entries = yield* sorted(
+    state,
+    source,
+    order || (what === "keys" ? "@ind_str_asc" : "@val_type_asc"),
+    functions,
+  );
   if (what === "values" && entries.some(({ value }) => value instanceof AwkArray)) throw lacking("asort of subarrays");
   target.clear();
   for (const [i, { key, value }] of entries.entries()) {

@@ -192,7 +192,12 @@ export class Expressions extends Operands {
     return label;
   }
 
-  private choice<T>(test: Get<boolean>, yes: Expression, no: Expression, compile: (node: Expression) => Get<T>): Get<T> {
+  private choice<T>(
+    test: Get<boolean>,
+    yes: Expression,
+    no: Expression,
+    compile: (node: Expression) => Get<T>,
+  ): Get<T> {
     if (!hasSteps(yes) && !hasSteps(no)) {
       const [first, second] = [compile(yes), compile(no)];
       return () => (test() ? first() : second());

@@ -5,7 +5,7 @@ import type { MainInput } from "../io/main-input.ts";
 import type { Streams } from "../io/streams.ts";
 import type { Key } from "../runtime/key-order.ts";
 import { type CurrentRecord, Field } from "../runtime/record.ts";
-import { type AwkArray, type Slot } from "../runtime/slots.ts";
+import type { AwkArray, Slot } from "../runtime/slots.ts";
 import type { State } from "../runtime/state.ts";
 import { fatal, isTrue, toNumber, type Value } from "../runtime/values.ts";
 import { syntaxError } from "../syntax/tokens.ts";
@@ -29,7 +29,8 @@ const waiting = new WeakMap<Expression, boolean>();
 
 /** Whether compiling it emits steps. */
 export function hasSteps(node: Expression): boolean {
-  const own = node.kind === "call" || node.kind === "getline" || (node.kind === "builtin" && WAITING_FUNCTIONS.has(node.name));
+  const own =
+    node.kind === "call" || node.kind === "getline" || (node.kind === "builtin" && WAITING_FUNCTIONS.has(node.name));
   const has = own || (waiting.get(node) ?? node.args.some(hasSteps));
   waiting.set(node, has);
   return has;

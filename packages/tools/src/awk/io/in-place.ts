@@ -1,6 +1,6 @@
 import { isFile, isSymlink, PERMISSION_BITS } from "../../../../dofs/src/model.ts";
-import { concat } from "../../../../process/src/text.ts";
 import { ifPresent } from "../../../../process/src/files/file-error.ts";
+import { concat } from "../../../../process/src/text.ts";
 import type { State } from "../runtime/state.ts";
 
 /** `-i inplace`: what is printed while a file is read takes the place of that file. */
@@ -27,7 +27,9 @@ export class InPlace {
     const bytes = state.diverted && concat(state.diverted.pieces);
     state.diverted = undefined;
     if (path === undefined || !bytes) return;
-    const [suffix] = ["inplace::suffix", "INPLACE_SUFFIX"].map((name) => state.text(state.global(name).read())).filter(Boolean);
+    const [suffix] = ["inplace::suffix", "INPLACE_SUFFIX"]
+      .map((name) => state.text(state.global(name).read()))
+      .filter(Boolean);
     const [named, { mode }] = await Promise.all([files.stat(path, false), files.stat(path)]);
     if (!suffix && !isSymlink(named) && named.nlink === 1) return files.write(path, bytes);
     // gawk renames a new file over the name, so other names keep the old content.

@@ -90,7 +90,13 @@ export class MainInput {
   private *nextName(): Work<string | undefined> {
     const { state } = this;
     while (this.index < toNumber(state.global("ARGC").read())) {
-      const word = state.text(state.global("ARGV").array().elements.get(this.index++)?.read() ?? null);
+      const word = state.text(
+        state
+          .global("ARGV")
+          .array()
+          .elements.get(this.index++)
+          ?.read() ?? null,
+      );
       if (state.pace.due(20)) yield;
       if (word !== "") state.global("ARGIND").write(this.index - 1);
       if (word !== "" && !assign(state, state.toOutside(word))) return word;

@@ -97,7 +97,8 @@ export class Streams {
       if (file instanceof FileError) return undefined;
       stream = { name, file };
     }
-    return this.keep(this.sources[from], { ...stream, reader: new Reader(stream.file, this.state, this.record) }).reader;
+    return this.keep(this.sources[from], { ...stream, reader: new Reader(stream.file, this.state, this.record) })
+      .reader;
   }
 
   /** Sets ERRNO on a failure. */

@@ -3,7 +3,12 @@ import { tooLarge } from "../../../../process/src/files/capture.ts";
 import type { Pace } from "../../../../process/src/pace.ts";
 import { type Conversion, formatFloat, formatInteger, pad } from "../../../../process/src/printf/conversions.ts";
 import { encodePoint } from "../../../../process/src/printf/escapes.ts";
-import { fromByteString, isFloatLetter, isIntegerLetter, toByteString } from "../../../../process/src/printf/operands.ts";
+import {
+  fromByteString,
+  isFloatLetter,
+  isIntegerLetter,
+  toByteString,
+} from "../../../../process/src/printf/operands.ts";
 import { MAX_DATA_BYTES } from "../../../../process/src/protocol.ts";
 import { widthAt } from "../../../../regex/src/index.ts";
 import { lacking } from "../syntax/tokens.ts";
@@ -46,7 +51,9 @@ function parseFormat(format: string): (string | Directive)[] {
       takesPrecision: precision === "*",
     });
   }
-  const positioned = pieces.flatMap((piece) => (typeof piece === "string" || piece.letter === "%" ? [] : piece.position));
+  const positioned = pieces.flatMap((piece) =>
+    typeof piece === "string" || piece.letter === "%" ? [] : piece.position,
+  );
   if (positioned.includes(0) && positioned.some(Boolean)) throw fatal("must use `count$' on all formats or none");
   return from < format.length ? [...pieces, format.slice(from)] : pieces;
 }

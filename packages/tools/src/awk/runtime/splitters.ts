@@ -77,16 +77,18 @@ export const byRegex = (regex: Regex, pace: Pace): Splitter =>
     pieces.add(text.slice(start), separator);
   };
 
-/** The fields are what matches. */
+/** The fields are what matches. gawk searches the rest of the text afresh each time, so `^` matches there. */
 export const byContent = (regex: Regex): Splitter =>
   function* (text, pieces) {
+    const find = (from: number): number[] | undefined =>
+      from > text.length ? undefined : regex.find(text.slice(from))?.map((at) => from + at);
     let end = 0;
     for (;;) {
-      let found = regex.find(text, end);
-      if (found?.[1] === end && pieces.fields.length > 0) found = regex.find(text, end + widthAt(text, end));
+      let found = find(end);
+      if (found?.[1] === end && pieces.fields.length > 0) found = find(end + widthAt(text, end));
       if (!found) break;
       if (pieces.add(text.slice(found[0], found[1]), text.slice(end, found[0]))) yield;
-      end = found[1];
+      end = found[1] ?? end;
     }
     pieces.separators?.push(text.slice(end));
   };

@@ -161,9 +161,9 @@ export class State {
     const { diverted, held } = this;
     this.held = "";
     if (!diverted) {
- this.send(held, 1);
- return;
-}
+      this.send(held, 1);
+      return;
+    }
     diverted.pieces.push(this.encode(held));
     diverted.size += held.length;
     if (diverted.size > MAX_DATA_BYTES) throw tooLarge("the new content of a file");

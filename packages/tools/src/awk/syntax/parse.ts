@@ -224,7 +224,9 @@ export function parse(sources: string[], warn: Warn): Program {
   for (const parser of parsers) parser.items();
   for (const name of parsers.flatMap(({ variables }) => [...variables])) {
     if (program.functions.has(name) || parsers.some(({ called }) => called.has(name))) {
-      throw syntaxError(`function \`${name}' called with space between name and \`(', or used as a variable or an array`);
+      throw syntaxError(
+        `function \`${name}' called with space between name and \`(', or used as a variable or an array`,
+      );
     }
   }
   return program;

@@ -93,5 +93,7 @@ export const ARITIES: ReadonlyMap<string, [number, number]> = new Map(
       ["and or xor", 0, Infinity],
       ["gensub", 3, 4],
     ] as const
-  ).flatMap(([names, least, most]) => names.split(" ").map((name): [string, [number, number]] => [name, [least, most]])),
+  ).flatMap(([names, least, most]) =>
+    names.split(" ").map((name): [string, [number, number]] => [name, [least, most]]),
+  ),
 );
