@@ -1,7 +1,7 @@
 /** What the shell asks of a place where commands run. */
 
 import type { Core } from "../../core/src/core.ts";
-import type { Command, CommandExit, OutputSink } from "./command.ts";
+import type { Command, CommandExit, OutputSink, Script, Verdict } from "./command.ts";
 import type { ReplicaHub } from "./replicas/hub.ts";
 
 export type * from "./command.ts";
@@ -20,6 +20,8 @@ export interface Backend {
   readonly description: string;
   /** Called as the workspace opens, which may be for an alarm. It must start nothing. */
   open?(host: BackendHost): void;
+  /** Reads a script for `backend: "auto"`, and runs none of it. A backend without this can run anything. */
+  judge?(script: Script, host: BackendHost): Promise<Verdict>;
   /** Called before each `run`, `push` and `pull`, also concurrently, so it is quick once the backend is up. */
   connect(host: BackendHost): Promise<void>;
   /**

@@ -16,6 +16,12 @@ export interface Command {
   origin: Origin;
 }
 
+/** A command that has not been given to a backend yet. */
+export type Script = Pick<Command, "command" | "cwd" | "env">;
+
+/** Whether a backend can run all of a script. It "might" where only running the script would tell. */
+export type Verdict = "can" | "might" | "cannot";
+
 export interface Output {
   name: "stdout" | "stderr";
   value: Uint8Array;

@@ -55,7 +55,7 @@ function bounded(result: ExecResult<string>, stream: Stream, budget: number): st
 }
 
 function report(result: ExecResult<string>, budget: number) {
-  const { id, exitCode, changeCount, uncertain, timedOut } = result;
+  const { id, backend, exitCode, changeCount, uncertain, timedOut } = result;
   const changes = leading(result.changes.slice(0, CHANGES_SHOWN), budget / 5);
   const conflicts = leading(result.conflicts, budget / 10);
   const room = Math.max(budget / 2, budget - JSON.stringify([changes, conflicts]).length);
@@ -70,6 +70,7 @@ function report(result: ExecResult<string>, budget: number) {
   ];
   return {
     id,
+    backend,
     exitCode,
     stdout: bounded(result, "stdout", share(result.stderr)),
     stderr: bounded(result, "stderr", share(result.stdout)),
@@ -84,14 +85,15 @@ function report(result: ExecResult<string>, budget: number) {
 }
 
 export function execTool(backends: BackendInfo[]): ToolDefinition {
-  const lines = backends.map(({ id, description }, i) => `- ${id}${i === 0 ? " (the default)" : ""}: ${description}`);
+  const lines = backends.map(({ id, description }) => `- ${id}: ${description}`);
   return defineTool({
     name: "exec",
     access: "destroy",
     description: [
       "Run a bash script in the workspace, and get its exit code, output and the files that it changed. Use relative " +
         "paths. Each call is a new shell with no input. The result's `undo` is the input for the undo and diff tools.",
-      "All backends see the same files. Pick the lightest one that has the programs you need:",
+      "All backends see the same workspace, but each has its own /tmp. Leave `backend` out, and the whole script runs " +
+        "on the first of these that can run it:",
       ...lines,
     ].join("\n"),
     input: z.strictObject({
@@ -106,10 +108,12 @@ export function execTool(backends: BackendInfo[]): ToolDefinition {
       timeoutMs: z.int().min(1).default(DEFAULT_TIMEOUT_MS),
     }),
     async run({ command, ...options }, { workspace, budget, env, signal }) {
+      const named = options.backend === "auto" ? undefined : options.backend;
+      const backend = named ?? (await workspace.shell.choose(command, { cwd: options.cwd, env }));
       // A signal cannot cross RPC, and a call that is cancelled while a container starts must run nothing.
-      await workspace.ready(options.backend);
+      await workspace.ready(backend);
       signal?.throwIfAborted();
-      const run = await workspace.shell.exec(command, { ...options, env, encoding: "utf8" });
+      const run = await workspace.shell.exec(command, { ...options, backend, env, encoding: "utf8" });
       return report(await finish(run, signal), budget);
     },
     logged: (_, output) => ({ exec: output?.id }),

@@ -40,7 +40,7 @@ export const exec = defineCommand("exec", "run a command in the workspace, and e
   "dws exec -- jq .name < package.json",
 ])
   .argument("<command...>", "one argument is a bash script; several are a program and its arguments")
-  .option("-b, --backend <id>", "where to run it: worker (the default), sandbox, or an attached daemon's id")
+  .option("-b, --backend <id>", "where to run it: worker (the default), sandbox, an attached daemon's id, or auto")
   .option("-C, --cwd <dir>", "the working directory (/workspace)")
   .option("-e, --env <name[=value]>", "set a variable, or pass on one of yours; repeatable", addVariable)
   .option("-t, --timeout <time>", "end the command after this long: 30, 500ms, 10m", parseDuration)

@@ -64,7 +64,7 @@ export class Execution {
   }
 
   async result(asText: boolean): Promise<ExecResult> {
-    const { id, number } = this.record;
+    const { id, number, start } = this.record;
     const outcome = await this.outcome();
     const pieces: Piece[] = [];
     for (let batch = this.table.outputAfter(number, 0); batch.length > 0; ) {
@@ -76,7 +76,8 @@ export class Execution {
     const { exitCode, rev, changeCount, timedOut } = outcome;
     const { changes, conflicts } = this.table.effects(number);
     return {
-      ...{ id, exitCode, stdout: stdout.value, stderr: stderr.value, rev, changes, changeCount, conflicts },
+      ...{ id, backend: start.backend, exitCode, stdout: stdout.value, stderr: stderr.value },
+      ...{ rev, changes, changeCount, conflicts },
       ...this.table.uncertainty(number),
       ...(timedOut && { timedOut }),
       ...((stdout.cut || stderr.cut) && { truncated }),

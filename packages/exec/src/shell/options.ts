@@ -2,6 +2,8 @@
 import * as z from "zod";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import { abortSignal, checkSurplus } from "../../../core/src/options.ts";
+import type { Script } from "../command.ts";
+import type { ChooseOptions } from "./types.ts";
 
 export const MAX_COMMAND_BYTES = 512 * 1024;
 export const MAX_ENV_BYTES = 256 * 1024;
@@ -35,13 +37,20 @@ export const execFields = {
 
 const input = z.union([z.string(), z.instanceof(Uint8Array), z.instanceof(ReadableStream)]);
 export const EXEC = z.strictObject({ ...execFields, encoding, stdin: input.optional(), signal: abortSignal });
+export const CHOOSE = EXEC.pick({ cwd: true, env: true });
 export const ATTACH = z.strictObject({
   encoding,
   resume: z.union([z.enum(["full", "tail"]), z.int().min(0)]).optional(),
 });
 export const LIST = z.strictObject({ all: z.boolean().optional(), limit: z.int().min(1).max(1000).optional() });
 
-export function checkSize(parts: string[], maxBytes: number, what: string): void {
+export function scriptOf(command: string | string[], { cwd, env = {} }: ChooseOptions): Script {
+  checkSize([command].flat(), MAX_COMMAND_BYTES, "a command");
+  checkSize(Object.entries(env).flat(), MAX_ENV_BYTES, "a command's env");
+  return { command, cwd: absoluteDirectory(cwd), env };
+}
+
+function checkSize(parts: string[], maxBytes: number, what: string): void {
   if (encoder.encode(parts.join(" ")).length <= maxBytes) return;
   throw new WorkspaceError("E2BIG", `${what} is at most ${maxBytes} bytes; pass the rest in a file or on stdin`);
 }

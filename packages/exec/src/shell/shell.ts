@@ -4,9 +4,10 @@ import type { Core } from "../../../core/src/core.ts";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import type { Origin } from "../../../dofs/src/index.ts";
 import { MAX_COMMANDS } from "../../../rpc/src/protocol.ts";
-import type { Backend, BackendHost, Command, CommandExit, OutputSink } from "../backend.ts";
+import type { Backend, BackendHost, Command, CommandExit, OutputSink, Script } from "../backend.ts";
 import { DaemonBackend } from "../daemon-backend.ts";
 import type { ReplicaHub } from "../replicas/hub.ts";
+import { AUTO, chooseBackend } from "./choice.ts";
 import { type ExecRecord, ExecTable } from "./exec-table.ts";
 import { Execution } from "./execution.ts";
 import { createHandle } from "./handle.ts";
@@ -40,6 +41,7 @@ export class Shell implements api.ShellApi {
   as(origin: Origin): api.ShellApi {
     return {
       exec: (command, options) => this.exec(command, options, origin),
+      choose: (command, options) => this.choose(command, options),
       get: (id, options) => this.get(id, options),
       info: (id) => this.info(id),
       list: (options) => this.list(options),
@@ -52,27 +54,29 @@ export class Shell implements api.ShellApi {
     options: api.ExecOptions<E> = {},
     { actor, label }: Origin = {},
   ): Promise<api.ExecHandle<api.ExecOutput<E>>> {
-    const { id = crypto.randomUUID(), env = {}, signal } = options;
-    input.checkSize([command].flat(), input.MAX_COMMAND_BYTES, "a command");
-    input.checkSize(Object.entries(env).flat(), input.MAX_ENV_BYTES, "a command's env");
-    const cwd = input.absoluteDirectory(options.cwd);
+    const { id = crypto.randomUUID(), signal } = options;
+    const script = input.scriptOf(command, options);
     this.checkWanted(signal);
 
     let execution = this.find(id);
     if (!execution) {
       // A backend that fails to start leaves no record, so the same id can be tried again.
-      const backend = await this.connected(options.backend);
+      const backend = await this.connected(options.backend, script);
       this.checkWanted(signal);
       const timeoutMs = options.timeoutMs && Math.ceil(options.timeoutMs);
-      const request = { id, command, cwd, env, timeoutMs, origin: { actor, label, exec: id } };
+      const request = { ...script, id, timeoutMs, origin: { actor, label, exec: id } };
       execution = this.find(id) ?? this.start(backend, request, options.stdin);
     }
-    if (execution.record.start.digest !== this.journal.digest(command, cwd)) {
+    if (execution.record.start.digest !== this.journal.digest(command, script.cwd)) {
       throw new WorkspaceError("EEXIST", `the id "${id}" belongs to a different command; give this one its own`);
     }
     const handle = this.handle(execution, 0, options.encoding);
     if (signal && execution.live) killOnAbort(handle, signal, execution.live.outcome);
     return handle;
+  }
+
+  async choose(command: string | string[], options: api.ChooseOptions = {}): Promise<string> {
+    return (await this.backendFor(AUTO, input.scriptOf(command, options))).id;
   }
 
   async get<E extends api.ExecEncoding = undefined>(
@@ -126,12 +130,17 @@ export class Shell implements api.ShellApi {
     return [...this.configured, ...attached.map((id) => new DaemonBackend({ id }))];
   }
 
-  private async connected(id: string | undefined): Promise<Backend> {
+  private async connected(id: string | undefined, script?: Script): Promise<Backend> {
+    const backend = await this.backendFor(id, script);
+    await backend.connect(this.host);
+    return backend;
+  }
+
+  private async backendFor(id: string | undefined, script: Script | undefined): Promise<Backend> {
     const available = this.available();
-    const backend =
-      id === undefined
-        ? available[0]
-        : (available.find((one) => one.id === id) ?? (this.replicas.knows(id) ? new DaemonBackend({ id }) : undefined));
+    let backend = id === undefined ? available[0] : available.find((one) => one.id === id);
+    if (!backend && id !== undefined && this.replicas.knows(id)) backend = new DaemonBackend({ id });
+    if (!backend && id === AUTO) backend = script ? await chooseBackend(available, script, this.host) : available[0];
     if (!backend && available.length === 0) {
       const fix = "pass one in the `backends` option, or attach wsd with --backend";
       throw new WorkspaceError("NO_BACKEND", `this workspace has no backend to run commands on; ${fix}`);
@@ -140,7 +149,6 @@ export class Shell implements api.ShellApi {
       const ids = available.map((one) => one.id).join(", ");
       throw new WorkspaceError("UNKNOWN_BACKEND", `unknown backend "${id}"; this workspace has ${ids}`);
     }
-    await backend.connect(this.host);
     return backend;
   }
 

@@ -6,6 +6,7 @@ export type ExecEncoding = "utf8" | undefined;
 export type ExecOutput<E extends ExecEncoding> = E extends "utf8" ? string : Uint8Array;
 
 export interface ExecOptions<E extends ExecEncoding = ExecEncoding> {
+  /** A backend's id, or "auto" for the first backend that can run the whole script. */
   backend?: string;
   /** A second `exec` with this id attaches to the first, and runs nothing. */
   id?: string;
@@ -18,6 +19,8 @@ export interface ExecOptions<E extends ExecEncoding = ExecEncoding> {
   /** Kills the command. */
   signal?: AbortSignal;
 }
+
+export type ChooseOptions = Pick<ExecOptions, "cwd" | "env">;
 
 export interface AttachOptions<E extends ExecEncoding = ExecEncoding> {
   /** Where the stream starts: at the beginning (the default), with what is new, or after this `seq`. */
@@ -57,6 +60,8 @@ export interface OutputCut {
 
 export interface ExecResult<Value = string | Uint8Array> {
   id: string;
+  /** Where it ran. */
+  backend: string;
   exitCode: number;
   stdout: Value;
   stderr: Value;
@@ -117,6 +122,8 @@ export interface ShellApi {
     command: string | string[],
     options?: ExecOptions<E>,
   ): Promise<ExecHandle<ExecOutput<E>>>;
+  /** The id of the backend that `backend: "auto"` would take now. It runs nothing, and starts no container. */
+  choose(command: string | string[], options?: ChooseOptions): Promise<string>;
   get<E extends ExecEncoding = undefined>(id: string, options?: AttachOptions<E>): Promise<ExecHandle<ExecOutput<E>>>;
   info(id: string): Promise<ExecInfo>;
   /** The commands that run, newest first. */

@@ -81,6 +81,7 @@ export const CALLS: Record<CallName, Call> = {
     signal: 1,
     gives: "command",
   },
+  "shell.choose": { ...exec, repeat: true, args: [command, options(shell.CHOOSE)] },
   "shell.get": { ...exec, repeat: true, args: [later, options(shell.ATTACH)], gives: "command" },
   "shell.info": { ...read, args: [later] },
   "shell.list": { ...read, args: [options(shell.LIST)] },

@@ -32,6 +32,7 @@ export const CALLS = {
   "fs.watch": [".", {}],
   "fs.batch": [[{ op: "rm", path: "f" }]],
   "shell.exec": ["true", {}],
+  "shell.choose": ["true", {}],
   "shell.get": ["id", {}],
   "shell.info": ["id"],
   "shell.list": [{}],
