@@ -12,7 +12,7 @@ import { newScratchVolume } from "../../vfs/src/namespace.ts";
 import { localCore } from "../../workspace/test/local-workspace.ts";
 import { Execution } from "../src/host/execution.ts";
 import { Network, type NetworkOptions } from "../src/host/network.ts";
-import { runJob } from "../src/shell/job.ts";
+import { judgeJob, runJob } from "../src/shell/job.ts";
 
 export interface Case {
   /** A script, or a program with its arguments. */
@@ -73,6 +73,14 @@ export class TestShell {
       clearTimeout(timer);
       execution.end({ exitCode: 0 });
     }
+  }
+
+  /** What `backend: "auto"` would hear. */
+  async judge(command: Case["command"]) {
+    const network = this.network && new Network(this.network);
+    const execution = new Execution(this.core, this.scratch, network, { origin: {} }, async () => {});
+    const job = { command, cwd: "/workspace", env: {}, hasInput: false, network: Boolean(network), advice: ADVICE };
+    return judgeJob(job, execution).finally(() => execution.end({ exitCode: 0 }));
   }
 
   /** Runs a case in a new directory, so that thousands can share one workspace. */

@@ -10,30 +10,40 @@ import type { Machine, Process } from "./process.ts";
 import type { Job, ShellHost } from "./protocol.ts";
 import { decodeText } from "./text.ts";
 import type { Tool } from "./tool.ts";
+import { Trail } from "./trail.ts";
 
 export const DEFAULT_PATH = "/usr/bin:/bin";
-const BUILT_IN = /^(?:\/usr)?\/bin\/([^/]+)$/;
 const MAX_DEPTH = 200;
 const UNITS_TO_START = 2000;
 const NO_ARGUMENTS = new Arguments([], { options: [] });
+
+/** The name of the tool at a path in /bin or /usr/bin. */
+export const builtInName = (path: string): string | undefined => /^(?:\/usr)?\/bin\/([^/]+)$/.exec(path)?.[1];
 
 /** Finds and starts the programs of one command. */
 export class BuiltInMachine implements Machine {
   readonly files: Files;
   readonly pace: Pace;
   readonly request: Machine["request"];
-  readonly advice: string;
+  private readonly trail = new Trail();
 
   /** `tools` is sorted by name. */
   constructor(
-    private readonly tools: ReadonlyMap<string, Tool>,
+    readonly tools: ReadonlyMap<string, Tool>,
     host: ShellHost,
-    job: Job,
+    private readonly job: Job,
   ) {
     this.files = new Files(host, [...tools.keys()]);
     this.pace = new Pace(() => this.files.remote.distrust());
     this.request = job.network ? (request) => host.request(request) : undefined;
-    this.advice = job.advice;
+  }
+
+  get advice(): string {
+    return `${this.job.advice}\n${this.trail.describe()}`;
+  }
+
+  onCommand(text: string): void {
+    this.trail.add(text);
   }
 
   async find(name: string, directories = DEFAULT_PATH, cwd: string): Promise<string | undefined> {
@@ -57,7 +67,7 @@ export class BuiltInMachine implements Machine {
     const absolute = absolutePath(process.cwd, found);
     const info = await this.files.stat(absolute);
     if (!isFile(info) || !(info.mode & 0o111)) throw new FileError("EACCES", name);
-    const tool = this.tools.get(BUILT_IN.exec(absolute)?.[1] ?? "");
+    const tool = this.tools.get(builtInName(absolute) ?? "");
     if (tool) return this.runTool(splitPath(absolute)[1], tool, process);
     const runner = runnerOf(found, await this.files.read(absolute));
     return this.exec({ ...process, depth: process.depth + 1, argv: [...runner, found, ...words] });

@@ -25,10 +25,10 @@ export interface Machine {
   readonly pace: Pace;
   /** Undefined where the backend has no network. */
   readonly request: ShellHost["request"] | undefined;
-  /** Says what this backend lacks and where to go, after "command not found". */
+  /** Follows a refusal or "command not found": what this backend lacks, where to go, and what has already run. */
   readonly advice: string;
   /** Hears the source text of each simple command of a script, as it starts. */
-  onCommand?(text: string): void;
+  onCommand(text: string): void;
   /** The path that a name stands for, by a list of directories as in `$PATH`. */
   find(name: string, directories: string | undefined, cwd: string): Promise<string | undefined>;
   /**

@@ -3,7 +3,7 @@
  * so the two may be in different isolates. Paths are absolute, in the shell's view.
  */
 import type { Errno } from "../../dofs/src/errors.ts";
-import type { Output } from "../../exec/src/backend.ts";
+import type { Output, Verdict } from "../../exec/src/backend.ts";
 import type { Instant } from "./time/calendar.ts";
 
 export const MIB = 1024 * 1024;
@@ -221,6 +221,8 @@ export interface ShellHost extends FileHost {
   input(): Promise<Uint8Array | null>;
   output(output: Output[]): Promise<void>;
   request(request: HttpRequest): Promise<HttpResponse | { error: string }>;
+  /** Whether `request` would take this URL. */
+  allows(url: string): Promise<boolean>;
   /** Resolves when the command is killed, times out or is over. */
   stopped(): Promise<void>;
 }
@@ -239,4 +241,11 @@ export interface Job {
   network: boolean;
   /** What to say after "command not found". */
   advice: string;
+}
+
+/** The shell, as its host calls it. */
+export interface RemoteShell {
+  run(job: Job, host: ShellHost): Promise<Ending>;
+  /** Reads the script, and the scripts that it names, and runs nothing. */
+  judge(job: Job, host: ShellHost): Promise<Verdict>;
 }

@@ -24,7 +24,7 @@ export class Execution implements ShellHost {
     core: Core,
     scratch: MemoryVolume,
     private readonly network: Network | undefined,
-    command: Command,
+    command: Pick<Command, "origin" | "stdin">,
     private readonly sink: OutputSink,
   ) {
     const { signal } = this.over;
@@ -66,6 +66,10 @@ export class Execution implements ShellHost {
     } catch (error) {
       return { error: error instanceof Error ? error.message : String(error) };
     }
+  }
+
+  async allows(url: string): Promise<boolean> {
+    return URL.canParse(url) && (this.network?.allows(new URL(url)) ?? false);
   }
 
   async stopped(): Promise<void> {

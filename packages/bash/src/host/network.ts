@@ -56,7 +56,7 @@ export class Network {
     throw new Error(`Too many redirects (max: ${MAX_REDIRECTS})`);
   }
 
-  private allows(url: URL): boolean {
+  allows(url: URL): boolean {
     if (!isHttp(url)) return false;
     if (this.allowed === "*") return true;
     return this.allowed.some(({ origin, pathname }) => {

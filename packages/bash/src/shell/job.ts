@@ -1,5 +1,6 @@
 /** Runs one command, in any runtime. */
 import { isDirectory } from "../../../dofs/src/model.ts";
+import type { Verdict } from "../../../exec/src/backend.ts";
 import { Killed, REFUSED_EXIT_CODE, Refusal } from "../../../process/src/errors.ts";
 import { ifPresent } from "../../../process/src/files/file-error.ts";
 import { NO_BYTES, OpenFile } from "../../../process/src/files/open-file.ts";
@@ -9,7 +10,9 @@ import type { Ending, Job, ShellHost } from "../../../process/src/protocol.ts";
 import { SIGKILL, unlessKilled } from "../../../process/src/signals.ts";
 import { encodeText } from "../../../process/src/text.ts";
 import { OutputQueue } from "./output.ts";
-import { PROGRAMS } from "./programs.ts";
+import { OFFLINE_PROGRAMS, PROGRAMS } from "./programs.ts";
+import { MissingProgram, refuseEarly } from "./survey/early-refusal.ts";
+import { Survey } from "./survey/verdict.ts";
 
 const ENVIRONMENT = {
   HOME: "/tmp",
@@ -43,12 +46,24 @@ class Output extends OpenFile {
   }
 }
 
+const NOT_FOUND_EXIT_CODE = 127;
+
+const machineFor = (job: Job, host: ShellHost): BuiltInMachine =>
+  new BuiltInMachine(job.network ? PROGRAMS : OFFLINE_PROGRAMS, host, job);
+
+const scriptOf = ({ command }: Job): string =>
+  typeof command === "string" ? command : command.map((word) => `'${word.replaceAll("'", `'"'"'`)}'`).join(" ");
+
+export function judgeJob(job: Job, host: ShellHost): Promise<Verdict> {
+  return new Survey(machineFor(job, host), host).of(scriptOf(job), job.cwd);
+}
+
 export async function runJob(job: Job, host: ShellHost): Promise<Ending> {
   const stop = new AbortController();
   const abort = (): void => stop.abort(new Killed(SIGKILL));
   host.stopped().then(abort, abort);
 
-  const machine = new BuiltInMachine(PROGRAMS, host, job);
+  const machine = machineFor(job, host);
   const output = new OutputQueue(host);
   const end = async (exitCode: number, complaint = ""): Promise<Ending> => {
     abort();
@@ -68,19 +83,27 @@ export async function runJob(job: Job, host: ShellHost): Promise<Ending> {
     new Output(output, "stderr"),
   ];
   try {
-    const exitCode = await machine.exec({
-      argv: typeof job.command === "string" ? ["bash", "-c", job.command] : job.command,
+    const { command } = job;
+    // Bash takes any other list of words too, since it may name a builtin or need "command not found".
+    const argv =
+      Array.isArray(command) && machine.tools.has(command[0] ?? "") ? command : ["bash", "-c", "--", scriptOf(job)];
+    if (typeof command === "string") await refuseEarly(command, machine, job.env.PATH);
+    const process = {
+      argv,
       cwd,
       env: new Map(Object.entries({ ...ENVIRONMENT, PWD: job.cwd, ...job.env })),
       umask: 0o022,
       descriptors: new Map(streams.entries()),
       signal: stop.signal,
       depth: 0,
-    });
-    return await end(exitCode);
+    };
+    return await end(await machine.exec(process, `/bin/${argv[0]}`));
   } catch (error) {
+    if (error instanceof MissingProgram) {
+      return end(NOT_FOUND_EXIT_CODE, `bash: ${error.message}: command not found\n${machine.advice}\n`);
+    }
     if (!(error instanceof Refusal)) throw error;
     await machine.files.flush();
-    return end(REFUSED_EXIT_CODE, `${error.program ?? "bash"}: ${error.message}\n${job.advice}\n`);
+    return end(REFUSED_EXIT_CODE, `${error.program ?? "bash"}: ${error.message}\n${machine.advice}\n`);
   }
 }

@@ -2,11 +2,15 @@ import { Buffer } from "node:buffer";
 import type { Output } from "../../../exec/src/backend.ts";
 import { MIB, type ShellHost } from "../../../process/src/protocol.ts";
 
+/** Output waits this long, so that a short command's leaves with its exit code, in one message. */
+const LINGER_MS = 5;
+
 /** What is printed while a message is under way travels together in the next. */
 export class OutputQueue {
   private pending: { name: Output["name"]; pieces: Uint8Array[] }[] = [];
   private pendingBytes = 0;
   private sending: Promise<void> | undefined;
+  private timer: ReturnType<typeof setTimeout> | undefined;
   private failure: { error: unknown } | undefined;
 
   constructor(private readonly host: Pick<ShellHost, "output">) {}
@@ -21,10 +25,12 @@ export class OutputQueue {
       this.pendingBytes += piece.length;
       if (this.pendingBytes >= MIB) await this.flush();
     }
+    if (this.pending.length > 0) this.timer ??= setTimeout(() => this.start(), LINGER_MS);
   }
 
-  /** Called before each pipeline, so that only the last one's output waits, and leaves with the exit code. */
   start(): void {
+    if (this.timer !== undefined) clearTimeout(this.timer);
+    this.timer = undefined;
     if (this.pending.length > 0) this.sending ??= this.send();
   }
 

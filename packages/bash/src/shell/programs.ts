@@ -6,3 +6,6 @@ const ALL: Tools = { ...SHELL_TOOLS, ...TOOLS };
 
 /** What is in /bin, sorted by name. */
 export const PROGRAMS: ReadonlyMap<string, Tool> = new Map(Object.entries(ALL).sort(([a], [b]) => (a < b ? -1 : 1)));
+
+/** With no network there is no `curl`, so a script can ask for it with `command -v`. */
+export const OFFLINE_PROGRAMS: ReadonlyMap<string, Tool> = new Map([...PROGRAMS].filter(([name]) => name !== "curl"));

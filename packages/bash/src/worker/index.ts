@@ -77,6 +77,10 @@ class HostTarget extends RpcTarget implements ShellHost {
     return this.#host.request(request);
   }
 
+  allows(url: string) {
+    return this.#host.allows(url);
+  }
+
   stopped() {
     return this.#host.stopped();
   }

@@ -150,7 +150,7 @@ export async function runSimple(shell: Shell, command: Simple, isLast = false): 
   if (argv.length > 0) {
     if (shell.options.has("xtrace")) await trace(shell, argv.map(quotedForTrace).join(" "));
     if (shell.task.killed) throw shell.task.killed;
-    shell.machine.onCommand?.(command.source);
+    shell.machine.onCommand(command.source);
   }
   let status = shell.substitutionStatus ?? 0;
   if (redirections.length > 0 || scope) status = await redirected(shell, command, expanded, isLast, scope);

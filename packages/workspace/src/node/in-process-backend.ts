@@ -11,6 +11,7 @@ const copying = (host: ShellHost): ShellHost => ({
   input: () => host.input(),
   output: (output: Output[]) => host.output(structuredClone(output)),
   request: (request) => host.request(request),
+  allows: (url) => host.allows(url),
   stopped: () => host.stopped(),
 });
 
