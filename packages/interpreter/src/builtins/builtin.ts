@@ -1,6 +1,7 @@
 /** How a builtin declares itself, and one run of it. */
-import { Refusal } from "../../../process/src/errors.ts";
+import { Killed, Refusal } from "../../../process/src/errors.ts";
 import { FileError } from "../../../process/src/files/file-error.ts";
+import { SIGPIPE } from "../../../process/src/signals.ts";
 import { parseDecimal } from "../expansion/integers.ts";
 import { Exit, ReadonlyError, ShellError } from "../state/errors.ts";
 import type { Shell } from "../state/shell.ts";
@@ -36,7 +37,7 @@ export class Options {
   /** The letters after `-` and after `+`, in order. */
   given = "";
   removed = "";
-  private values: Record<string, string> | undefined;
+  private readonly values: [letter: string, value: string][] = [];
 
   constructor(name: string, { options, refused }: Builtin, words: string[]) {
     if (refused === true) throw new Refusal(`this shell does not have the builtin ${name}`);
@@ -59,7 +60,7 @@ export class Options {
         if (!options.includes(`${letter}:`)) continue;
         const value = word.slice(i + 1) || words[++at];
         if (value === undefined) throw new UsageError(`-${letter}: option requires an argument`);
-        this.values = { ...this.values, [letter]: value };
+        this.values.push([letter, value]);
         break;
       }
     }
@@ -76,7 +77,11 @@ export class Options {
   }
 
   value(letter: string): string | undefined {
-    return this.values?.[letter];
+    return this.all(letter).at(-1);
+  }
+
+  all(letter: string): string[] {
+    return this.values.filter(([key]) => key === letter).map(([, value]) => value);
   }
 }
 
@@ -156,9 +161,15 @@ export async function runBuiltin(
     if (isStrict && call.status !== 0 && (name === "export" || name === "readonly")) throw new Exit(status);
     return status;
   } catch (error) {
+    if (error instanceof Killed && error.signal === SIGPIPE && !shell.task.killed && shell.task.traps.has("PIPE")) {
+      shell.task.deliver(SIGPIPE);
+      await shell.complain(`${name}: write error: Broken pipe`);
+      return 1;
+    }
     const status = await report(shell, name, error);
     if (error instanceof UsageError) await shell.printError(`${name}: usage: ${name} ${builtin.usage}\n`);
-    if (isStrict && name !== "shift") throw new Exit(status);
+    if (isStrict && name !== "shift" && (shell.testing === 0 || name === "." || name === "source"))
+      throw new Exit(status);
     return status;
   }
 }

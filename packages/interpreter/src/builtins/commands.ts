@@ -152,7 +152,7 @@ export const COMMANDS: Record<string, Builtin> = {
     refused: "adnprsw",
     run({ operands: [count = "0", extra] }) {
       if (!/^\+?\d+$/.test(count)) throw new ShellError(`${count}: numeric argument required`);
-      if (extra !== undefined) throw new ShellError("too many arguments");
+      if (extra !== undefined) throw new ShellError("history: too many arguments", "outer line");
     },
   },
 };

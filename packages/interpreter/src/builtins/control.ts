@@ -16,11 +16,7 @@ async function numberOf(call: BuiltinCall, usual: number): Promise<bigint | unde
   const [text, extra] = call.operands[0] === "--" ? call.operands.slice(1) : call.operands;
   const number = text === undefined ? usual : parseDecimal(text);
   if (number === undefined) await call.fail(`${text}: numeric argument required`);
-  else if (extra !== undefined) {
-    const { input, isSubshell } = call.shell;
-    await call.fail("too many arguments");
-    throw input === "c" || isSubshell ? new Exit(1) : new ShellError("", "line");
-  }
+  else if (extra !== undefined) throw new ShellError(`${call.name}: too many arguments`, "outer line");
   return number === undefined ? undefined : BigInt(number);
 }
 
@@ -105,7 +101,7 @@ export const CONTROL: Record<string, Builtin> = {
     special: true,
     async run(call) {
       const { trap, status } = call.shell;
-      throw new Exit(await statusOf(call, trap?.name === "EXIT" ? trap.status : status));
+      throw new Exit(await statusOf(call, trap?.names.at(-1) === "EXIT" ? trap.status : status));
     },
   },
   logout: { usage: "[n]", run: (call) => call.fail("not login shell: use `exit'") },
@@ -144,16 +140,18 @@ export const CONTROL: Record<string, Builtin> = {
     run: ({ shell, operands }) => deeper(shell, () => shell.engine.runText(shell, operands.join(" "), "eval")),
   },
   exec: {
-    usage: "[-c] [command [argument ...]] [redirection ...]",
+    usage: "[-c] [-a name] [command [argument ...]] [redirection ...]",
     options: "cla:",
-    refused: "la",
+    refused: "l",
     special: true,
     async run(call) {
       const { shell, operands } = call;
       shell.keepsRedirections = true;
       if (operands.length === 0) return 0;
       shell.task.replaced = true;
-      throw new Exit(await shell.engine.runProgram(shell, operands, { noEnvironment: call.has("c") }));
+      throw new Exit(
+        await shell.engine.runProgram(shell, operands, { noEnvironment: call.has("c"), name: call.value("a") }),
+      );
     },
   },
   let: {

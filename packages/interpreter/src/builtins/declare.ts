@@ -1,4 +1,5 @@
 /** `declare`, its kin, and `unset`. */
+import { subscriptEnd } from "../expansion/arithmetic.ts";
 import { printArray, printDeclaration } from "../expansion/declarations.ts";
 import { complete } from "../expansion/steps.ts";
 import { expandItems } from "../expansion/words.ts";
@@ -30,7 +31,6 @@ import { NAME } from "../syntax/tree.ts";
 import { type Builtin, type BuiltinCall, notAName } from "./builtin.ts";
 
 const ATTRIBUTES = /[^aAinrtxclu]/g;
-const ASSIGNMENT = /^([^=[]*?(?:\[.*?\])?)(\+?)=(.*)$/s;
 
 /** As `set` does. */
 export function listValues(shell: Shell): string {
@@ -81,9 +81,17 @@ async function declareFunctions(call: BuiltinCall, added: string, removed: strin
   await call.each(show, operands.length > 0 ? operands : [...shell.functions.keys()].sort());
 }
 
+/** In `a=1 eval 'local a'`, the local lasts only as long as the assignment. */
+function localScope({ variables }: Shell, name: string): Scope | undefined {
+  const { local, scopes } = variables;
+  const home = variables.scopeOf(name);
+  return local && home?.command === "script" && scopes.indexOf(home) > scopes.indexOf(local) ? home : local;
+}
+
 /** A new local is exported if what it hides is, and takes its value from an assignment before the call. */
 function makeLocal(shell: Shell, name: string, scope: Scope): void {
   const { variables } = shell;
+  scope.declared = true;
   if (scope.has(name)) return;
   const hidden = lookUp(shell, name);
   const home = variables.scopeOf(name);
@@ -91,6 +99,9 @@ function makeLocal(shell: Shell, name: string, scope: Scope): void {
   const variable = variables.edit(name, scope);
   if (hidden?.flags.includes("x")) variable.flags = "x";
   if (home?.kind === "command" && typeof hidden?.value === "string") variable.value = hidden.value;
+  // The assignments before a call are in the function's own scope, so the local takes their place.
+  if (home?.command === "function" && variables.scopes.indexOf(home) + 1 === variables.scopes.indexOf(scope))
+    home.delete(name);
   noteChange(shell, name);
 }
 
@@ -136,13 +147,16 @@ async function declareOne(
 ) {
   const { shell } = call;
   const { variables } = shell;
-  const [, target = operand, append, value] = ASSIGNMENT.exec(operand) ?? [];
+  const nameEnd = /^\w*/.exec(operand)?.[0].length ?? 0;
+  const end = operand[nameEnd] === "[" ? subscriptEnd(operand, nameEnd) : nameEnd;
+  const [, append, value] = /^(\+?)=(.*)$/s.exec(operand.slice(end)) ?? [];
+  const target = value === undefined ? operand : operand.slice(0, end);
   const onlyMarks = call.name === "export" || call.name === "readonly";
   const named = placeNamed(shell, target);
   if (!named || (onlyMarks && named.key !== undefined)) throw notAName(operand);
   if (/[rx]/.test(added)) keepAssigned(shell, named.name);
-  const scope = onlyMarks ? undefined : call.has("g") ? variables.global : variables.local;
-  if (scope?.kind === "function") makeLocal(shell, named.name, scope);
+  const scope = onlyMarks ? undefined : call.has("g") ? variables.global : localScope(shell, named.name);
+  if (scope && scope !== variables.global) makeLocal(shell, named.name, scope);
   if (added.includes("n")) return declareReference(shell, { ...named, scope }, value, added);
   const place = removed.includes("n") ? { ...named, scope } : followOrFail(shell, { ...named, scope });
   const old = variableAt(shell, place);
@@ -210,7 +224,7 @@ function unsetElement(shell: Shell, { name, key = "", all, scope }: Place): void
     if (index < 0) throw new ShellError(`[${key}]: bad array subscript`);
     if (all) variable.value = new IndexedArray();
     else value.delete(index);
-  } else if (value !== undefined) {
+  } else if (!/a/i.test(variable.flags)) {
     if (all || indexOf(shell, key, value) !== 0) throw new ShellError(`${name}: not an array variable`);
     unsetVariable(shell, { name, scope });
   }
@@ -227,7 +241,8 @@ export function unsetVariable(shell: Shell, place: Place): void {
   }
   if (COMPUTED.has(name) && name !== "_" && name !== "PIPESTATUS") shell.ordinary.add(name);
   // A function's own local stays local. Any other variable goes, and shows the one that it hid.
-  if (scope && scope === variables.local) scope.set(name, { value: undefined, flags: "" });
+  if (scope && scope === localScope(shell, name) && (scope.kind === "function" || scope.declared))
+    scope.set(name, { value: undefined, flags: "" });
   else scope?.delete(name);
   noteChange(shell, name);
 }

@@ -2,6 +2,7 @@
 import { isDirectory } from "../../../dofs/src/model.ts";
 import { FileError, orFailure } from "../../../process/src/files/file-error.ts";
 import { absolutePath, joinPath, resolvePath } from "../../../process/src/paths.ts";
+import { withTildeForHome } from "../expansion/tilde.ts";
 import { ShellError } from "../state/errors.ts";
 import type { Shell } from "../state/shell.ts";
 import { assign, read } from "../state/values.ts";
@@ -68,15 +69,10 @@ const cd: Builtin = {
 
 const stackOf = (shell: Shell): string[] => [shell.logicalCwd, ...shell.directories];
 
-function shortened(shell: Shell, path: string): string {
-  const home = read(shell, "HOME") ?? "";
-  return home.length > 1 && `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
-}
-
 const showStack = ({ shell }: BuiltinCall): Promise<void> =>
   shell.print(
     `${stackOf(shell)
-      .map((path) => shortened(shell, path))
+      .map((path) => withTildeForHome(shell, path))
       .join(" ")}\n`,
   );
 
@@ -143,7 +139,7 @@ const dirs: Builtin = {
       return;
     }
     const entries = stackOf(shell)
-      .map((path) => (letters.includes("l") ? path : shortened(shell, path)))
+      .map((path) => (letters.includes("l") ? path : withTildeForHome(shell, path)))
       .map((path, i) => (letters.includes("v") ? `${String(i).padStart(2)}  ${path}` : path))
       .filter((_, i) => i === (index ?? i));
     await call.printLines([entries.join(/[pv]/.test(letters) ? "\n" : " ")]);

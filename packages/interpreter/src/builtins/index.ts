@@ -1,6 +1,7 @@
 import { ShellError } from "../state/errors.ts";
 import { type Builtin, type Builtins, Options } from "./builtin.ts";
 import { COMMANDS } from "./commands.ts";
+import { compgen } from "./compgen.ts";
 import { CONTROL } from "./control.ts";
 import { DECLARATIONS } from "./declare.ts";
 import { DIRECTORIES } from "./directories.ts";
@@ -10,11 +11,12 @@ import { READING } from "./reading.ts";
 import { SETTINGS } from "./settings.ts";
 import { TESTS } from "./tests.ts";
 
-const REFUSED = ["bind", "compgen", "complete", "compopt", "enable", "fc", "suspend", "times", "ulimit"];
+const REFUSED = ["bind", "complete", "compopt", "enable", "fc", "suspend", "times", "ulimit"];
 const refused: Builtin = { usage: "", refused: true, run: () => 0 };
 
 /** All of bash's builtins, also those that this shell refuses. */
 export const BUILTINS: Builtins = new Map([
+  ["compgen", compgen],
   ...REFUSED.map((name) => [name, refused] as const),
   ...[COMMANDS, CONTROL, DECLARATIONS, DIRECTORIES, JOBS, OUTPUT, READING, SETTINGS, TESTS].flatMap((group) =>
     Object.entries(group),

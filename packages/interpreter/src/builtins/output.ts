@@ -3,7 +3,7 @@ import { bashPrintf } from "../../../process/src/printf/bash-printf.ts";
 import { expandEscapes, readEscape } from "../../../process/src/printf/escapes.ts";
 import { toByteString } from "../../../process/src/printf/operands.ts";
 import { decodeText, fromLatin1 } from "../../../process/src/text.ts";
-import { instantOf, strftime, zoneOf } from "../../../process/src/time/index.ts";
+import { formatTime } from "../expansion/prompts.ts";
 import { ShellError } from "../state/errors.ts";
 import { assign, placeNamed } from "../state/values.ts";
 import { type Builtin, UsageError } from "./builtin.ts";
@@ -46,7 +46,7 @@ const printf: Builtin = {
       utf8: shell.utf8,
       formatTime(timeFormat, seconds) {
         const ms = seconds === -1 ? Date.now() : seconds === -2 ? shell.startMs : seconds * 1000;
-        const text = strftime(timeFormat, instantOf(ms), zoneOf(shell.variables.exported().get("TZ")), "libc");
+        const text = formatTime(shell, timeFormat, ms);
         // Bash's buffer for it has 128 bytes.
         return toByteString(text).length < 128 ? text : "";
       },

@@ -59,6 +59,7 @@ export async function callFunction(shell: Shell, called: ShellFunction, argv: st
     shell.parameters = parameters;
     shell.frames = frames;
     shell.loops = loops;
+    shell.line = line;
     for (const [trap, action] of hidden) if (!task.traps.has(trap)) task.traps.set(trap, action);
   }
 }
@@ -104,7 +105,7 @@ export async function runProgram(shell: Shell, argv: string[], options: ProgramO
   task.signal.throwIfAborted();
   const env = options.noEnvironment ? new Map() : environmentOf(shell, path);
   const process = {
-    argv,
+    argv: argv.with(0, options.name ?? name),
     cwd,
     env,
     umask,
@@ -113,7 +114,7 @@ export async function runProgram(shell: Shell, argv: string[], options: ProgramO
     depth: shell.depth + 1,
   };
   const result = await shell.waitFor(orFailure(machine.exec(process, path)));
-  if (!task.successor) task.signal.throwIfAborted();
+  task.signal.throwIfAborted();
   if (!(result instanceof FileError)) return result;
   const found = await ifPresent(machine.files.stat(shell.path(path)));
   const isMissing = result.code === "ENOENT";

@@ -1,11 +1,12 @@
 /** Runs a tree. */
 import { Refusal } from "../../../process/src/errors.ts";
 import { report } from "../builtins/builtin.ts";
+import { BUILTINS } from "../builtins/index.ts";
 import { expandExpression, expandPattern, quickText } from "../expansion/parts.ts";
 import { matches } from "../expansion/patterns.ts";
 import { complete } from "../expansion/steps.ts";
 import { expandWords, textOf } from "../expansion/words.ts";
-import { ShellError } from "../state/errors.ts";
+import { Exit, ShellError } from "../state/errors.ts";
 import type { Shell } from "../state/shell.ts";
 import { afterFailure, runPendingTraps, runTrap } from "../state/traps.ts";
 import { assign } from "../state/values.ts";
@@ -66,6 +67,7 @@ async function calculation(shell: Shell, { parts }: Word): Promise<number> {
 
 async function redirected(shell: Shell, command: Of<"redirected">): Promise<number> {
   const redirections = new Redirections(shell);
+  const { line } = shell;
   shell.line = command.line;
   let status: number | undefined;
   let stored: boolean;
@@ -75,7 +77,7 @@ async function redirected(shell: Shell, command: Of<"redirected">): Promise<numb
     stored = await redirections.undo();
   }
   if (status !== undefined && stored) return status;
-  shell.status = status || 1;
+  Object.assign(shell, { status: status || 1, line });
   return afterFailure(shell, true);
 }
 
@@ -112,7 +114,9 @@ async function runPipeline(shell: Shell, { commands, negated, timed }: Pipeline)
   const [first, second] = commands;
   const wasTrapped = shell.task.traps.has("ERR");
   let status = 0;
-  if (negated) shell.testing++;
+  // If `set -e` is off at a `!`, a function that turns it on is not spared.
+  const spares = negated && (shell.options.has("errexit") || second !== undefined || first?.kind !== "simple");
+  if (spares) shell.testing++;
   try {
     if (second) {
       const statuses = await runStages(shell, commands);
@@ -120,12 +124,14 @@ async function runPipeline(shell: Shell, { commands, negated, timed }: Pipeline)
       status = (shell.options.has("pipefail") ? statuses.findLast(Boolean) : statuses.at(-1)) ?? 0;
       const last = commands.at(-1);
       if (last?.kind === "simple") Object.assign(shell, { line: last.line }, shell.trap ? {} : { command: last });
-    } else if (first) status = await run(shell, first);
+    } else if (first) status = await run(shell, first, negated);
   } finally {
-    if (negated) shell.testing--;
+    if (spares) shell.testing--;
   }
   if (timed) await shell.printError(timeReport(shell, timed === "time -p", Date.now() - started));
   shell.status = negated && shell.jump?.kind !== "return" ? Number(status === 0) : status;
+  // Bash runs the ERR trap for a last stage in parentheses, and again for the pipeline.
+  if (second && !negated && status !== 0 && commands.at(-1)?.kind === "subshell") await afterFailure(shell, wasTrapped);
   return second && !negated && status !== 0 ? afterFailure(shell, wasTrapped) : shell.status;
 }
 
@@ -225,6 +231,10 @@ async function runIf(shell: Shell, { condition, body, otherwise }: Of<"if">): Pr
 async function define(shell: Shell, { name, body, line }: FunctionDefinition): Promise<number> {
   const flags = shell.functions.get(name)?.flags ?? "";
   shell.line = line;
+  if (shell.options.has("posix") && (!NAME.test(name) || BUILTINS.get(name)?.special)) {
+    await shell.complain(`\`${name}': ${NAME.test(name) ? "is a special builtin" : "not a valid identifier"}`);
+    throw new Exit(2);
+  }
   if (/[$`'"\\]/.test(name)) await shell.complain(`\`${name}': not a valid identifier`);
   else if (flags.includes("r")) await shell.complain(`${name}: readonly function`);
   else {
@@ -262,7 +272,7 @@ function runCompound(shell: Shell, command: Command): Promise<number> {
   }
 }
 
-export async function run(shell: Shell, tree: Command): Promise<number> {
+export async function run(shell: Shell, tree: Command, isNegated = false): Promise<number> {
   const only = tree.kind === "list" && tree.items.length === 1 ? tree.items[0] : undefined;
   const command = only && !only.background ? only.command : tree;
   if (shell.due(UNITS_PER_COMMAND)) await shell.rest();
@@ -283,5 +293,5 @@ export async function run(shell: Shell, tree: Command): Promise<number> {
   if (isLeaf) shell.stageStatuses = shell.status;
   if (shell.warnings.length > 0) await shell.printWarnings();
   if (task.pending.length > 0) await runPendingTraps(shell);
-  return isLeaf && shell.status !== 0 ? afterFailure(shell, wasTrapped) : shell.status;
+  return isLeaf && !isNegated && shell.status !== 0 ? afterFailure(shell, wasTrapped) : shell.status;
 }

@@ -21,7 +21,7 @@ async function settle(shell: Shell, work: () => Promise<number>): Promise<number
     }
     return settle(shell, async () => {
       await shell.printWarnings();
-      if (error.message) await shell.complain(error.message);
+      await shell.complain(error.message);
       const endsCommandLine = error.reach === "shell" && shell.input === "c" && !shell.isSubshell;
       return endsCommandLine && !shell.options.has("errexit") ? 127 : error.status;
     });
@@ -49,5 +49,5 @@ export async function live(shell: Shell, work: () => Promise<number>): Promise<n
     return status || Number(!stored);
   });
   task.table.tasks.delete(task);
-  return task.successor ? status : (killed?.exitCode ?? status);
+  return killed?.exitCode ?? status;
 }

@@ -2,7 +2,7 @@
 import { calculate } from "../expansion/arithmetic.ts";
 import { expandSubscript } from "../expansion/parts.ts";
 import { completeNow } from "../expansion/steps.ts";
-import { Exit, ShellError } from "../state/errors.ts";
+import { ArithmeticError, Exit, ShellError } from "../state/errors.ts";
 import type { Engine, Shell } from "../state/shell.ts";
 import { isAssociative } from "../state/values.ts";
 import { Parser } from "../syntax/parser.ts";
@@ -22,14 +22,16 @@ export const parserFor = (shell: Shell, text: string, firstLine: number): Parser
   );
 
 /** Most mistakes end only the line that they are on, unless this is a subshell. */
-async function runLine(shell: Shell, line: List): Promise<number> {
+async function runLine(shell: Shell, line: List, isOutermost: boolean): Promise<number> {
   try {
     return await run(shell, line);
   } catch (error) {
     if (!(error instanceof ShellError) || error.reach === "shell" || shell.isSubshell) throw error;
+    if (error.reach === "outer line" && !isOutermost) throw error;
     await shell.printWarnings();
-    if (error.message) await shell.complain(error.message);
-    if (shell.options.has("posix") || shell.options.has("errexit")) throw new Exit(error.status);
+    await shell.complain(error.message);
+    const endsShell = shell.options.has("errexit") && !(error instanceof ArithmeticError);
+    if (shell.options.has("posix") || endsShell) throw new Exit(error.status);
     shell.status = shell.stageStatuses = error.status;
     return error.status;
   }
@@ -49,15 +51,22 @@ export async function runLines(shell: Shell, parser: Parser, origin: string, aft
       await shell.printError(
         `${place}: ${error.message}\n${error.message.includes(" near ") ? `${place}: \`${text}'\n` : ""}`,
       );
+      const isOutermost = shell.nesting === 0 && !shell.isSubshell;
       if (origin === "eval" && shell.options.has("posix")) throw new Exit(2);
-      return 2;
+      if (error.within === "substitution")
+        throw new Exit(shell.input === "c" && !shell.isSubshell ? 127 : isOutermost ? 2 : 1);
+      // This is bash 5.2.15: after a mistake between `[[` and `]]` it stops, but keeps the status that it had.
+      if (error.within !== "array") return error.within === "test" && isOutermost ? shell.status : 2;
+      parser.skipLine();
+      status = shell.status = 1;
+      continue;
     }
     if (shell.options.has("verbose") && parser.at > start) {
       await shell.printError(parser.text.slice(start, parser.at).replace(/\n?$/, "\n"));
     }
     if (!line) return status;
     shell.due(UNITS_PER_CHARACTER * (parser.at - start));
-    status = await runLine(shell, line);
+    status = await runLine(shell, line, shell.nesting === 0 && shell.input !== "c");
     if (shell.jump) return status;
     await afterLine?.();
   }

@@ -115,6 +115,10 @@ async function redirected(shell: Shell, command: Simple, expanded: Expanded, isL
         status = argv.length > 0 ? await dispatch(shell, expanded, isLast) : (shell.substitutionStatus ?? 0);
       } finally {
         if (scope) leaveScope(shell);
+        for (const [name, variable] of scope && isSpecial(shell, argv[0]) ? scope : []) {
+          Object.assign(shell.variables.edit(name), { value: variable.value, flags: variable.flags });
+          noteChange(shell, name);
+        }
       }
     } else if (isSpecial(shell, argv[0])) throw new Exit(1);
   } catch (error) {
@@ -135,7 +139,7 @@ export async function runSimple(shell: Shell, command: Simple, isLast = false): 
   const expanded = expanding instanceof Promise ? await expanding : expanding;
   const { argv } = expanded;
   let scope: Scope | undefined;
-  if (argv.length === 0 || isSpecial(shell, argv[0])) {
+  if (argv.length === 0) {
     for (const assignment of assignments) {
       const assigning = complete(assignLasting(shell, assignment));
       const value = assigning instanceof Promise ? await assigning : assigning;
@@ -143,6 +147,8 @@ export async function runSimple(shell: Shell, command: Simple, isLast = false): 
     }
   } else if (assignments.length > 0) {
     scope = new Scope("command");
+    if (shell.functions.has(argv[0] ?? "")) scope.command = "function";
+    else if (["eval", "source", "."].includes(argv[0] ?? "")) scope.command = "script";
     shell.variables.scopes.push(scope);
     await assignForCommand(shell, assignments, scope).finally(() => shell.variables.scopes.pop());
   }
@@ -155,6 +161,6 @@ export async function runSimple(shell: Shell, command: Simple, isLast = false): 
   let status = shell.substitutionStatus ?? 0;
   if (redirections.length > 0 || scope) status = await redirected(shell, command, expanded, isLast, scope);
   else if (argv.length > 0) status = await dispatch(shell, expanded, isLast);
-  shell.lastArgument = argv.at(-1) ?? "";
+  shell.lastArgument = (expanded.arrays?.has(1) ? argv.at(-1)?.replace(/\+?=$/, "") : argv.at(-1)) ?? "";
   return status;
 }

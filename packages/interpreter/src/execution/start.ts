@@ -13,6 +13,7 @@ import { readFile, readToEnd } from "../state/input.ts";
 import { SET_OPTIONS, SHOPT_OPTIONS, setOption } from "../state/options.ts";
 import { Shell } from "../state/shell.ts";
 import { TaskTable } from "../state/tasks.ts";
+import { chooseLocale } from "../state/values.ts";
 import { type Parser, parse } from "../syntax/parser.ts";
 import { ParseError } from "../syntax/scanner.ts";
 import { type Invocation, readInvocation } from "./invocation.ts";
@@ -61,6 +62,7 @@ async function inherit(shell: Shell, { env, cwd, umask, depth, descriptors }: Pr
   set("IFS", " \t\n");
   set("OPTIND", "1", "i");
   set("OPTERR", "1");
+  chooseLocale(shell, true);
   if (env.has("POSIXLY_CORRECT")) setOption(shell.options, "posix", true);
 }
 
@@ -173,13 +175,14 @@ export async function runShell(call: Call): Promise<number> {
     const { reason } = process.signal;
     const signal = reason instanceof Killed ? reason.signal : SIGKILL;
     if (isOutermost && signal === SIGKILL) table.killAll();
-    else task.interrupt(signal);
+    else for (const member of [task, ...(starter ? [] : shell.jobs.map((job) => job.task))]) member.interrupt(signal);
     // A signal aborts only once, so no second one could end a script that ignores the first.
     if (isOutermost && signal !== SIGKILL) lastResort = setTimeout(() => table.killAll(), GRACE_MS);
   };
   if (process.signal.aborted) stop();
   process.signal.addEventListener("abort", stop);
   const status = await live(shell, () => runScript(shell, call, invocation));
+  if (replaces) starter.successor = undefined;
   if (isOutermost && table.detached.size > 0) await outlast(table, process);
   process.signal.removeEventListener("abort", stop);
   if (lastResort !== undefined) clearTimeout(lastResort);

@@ -90,7 +90,7 @@ export async function startJob(shell: Shell, command: Command): Promise<void> {
   shell.variables.share();
   const child = await fork(shell, { 0: shell.descriptors.get(0) === shell.firstInput ? openNull() : undefined });
   for (const name of ["INT", "QUIT"]) child.task.traps.set(name, "");
-  child.task.traps.delete("ERR");
+
   child.loops = 0;
   detach(shell, child, command, (shell.jobs.findLast(({ number }) => number > 0)?.number ?? 0) + 1, async () => {
     // On a real machine too, the shell is at its next command before the job has started.
@@ -192,7 +192,7 @@ export async function substitute(shell: Shell, part: Extract<Part, { kind: "comm
   shell.variables.share();
   const child = await fork(shell, part.direction === "<" ? { 1: writing } : { 0: reading });
   child.traceLevel++;
-  detach(shell, child, part.body, 0, () => runBody(child, part.body));
+  detach(shell, child, part.body, 0, async () => (await printFile(child, part.body)) ?? runBody(child, part.body));
   let number = FIRST_SUBSTITUTED;
   while (shell.descriptors.has(number)) number += number > 10 && number <= FIRST_SUBSTITUTED ? -1 : FIRST_SUBSTITUTED;
   shell.descriptors.set(number, part.direction === "<" ? reading : writing);

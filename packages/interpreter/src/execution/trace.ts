@@ -1,22 +1,21 @@
 /** The lines of `set -x`. */
-import { Refusal } from "../../../process/src/errors.ts";
+
 import { expandText } from "../expansion/parts.ts";
+import { promptParts } from "../expansion/prompts.ts";
 import { complete } from "../expansion/steps.ts";
 import { ShellError } from "../state/errors.ts";
 import type { Shell } from "../state/shell.ts";
 import { read } from "../state/values.ts";
-import { Parser } from "../syntax/parser.ts";
-import { ParseError, PLAIN_DIALECT } from "../syntax/scanner.ts";
 
 async function prompt(shell: Shell): Promise<string> {
   const text = read(shell, "PS4") ?? "";
-  if (text.includes("\\")) throw new Refusal("this shell does not have the backslash escapes of PS4");
+
   const { status, substitutionStatus } = shell;
   shell.options.delete("xtrace");
   try {
-    return await complete(expandText(shell, new Parser(text, PLAIN_DIALECT, shell.line).asQuoted()));
+    return await complete(expandText(shell, promptParts(shell, text)));
   } catch (error) {
-    if (!(error instanceof ShellError || error instanceof ParseError)) throw error;
+    if (!(error instanceof ShellError)) throw error;
     await shell.complain(error.message);
     return text;
   } finally {

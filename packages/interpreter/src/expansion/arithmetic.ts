@@ -1,6 +1,6 @@
 /** Calculates an expression whose `$` expansions are done. Like bash, it calculates as it reads. */
 import { Refusal } from "../../../process/src/errors.ts";
-import { ShellError } from "../state/errors.ts";
+import { ArithmeticError, ShellError } from "../state/errors.ts";
 import type { Integer, Shell } from "../state/shell.ts";
 import { assign, isAssociative, lookUp, parseReference, read } from "../state/values.ts";
 import { operate, parseConstant } from "./integers.ts";
@@ -17,6 +17,7 @@ interface Token {
 
 const TOKEN = /[ \t\n]*(?:(\d[\w#@]*)|([A-Za-z_]\w*)|(\+\+|--|\*\*|&&|\|\||(?:<<|>>|[-+*/%&|^<>=!])=?|[^ \t\n]))/y;
 const BEFORE_NAME = /[ \t\n]*[A-Za-z_]/y;
+const STRAY = /^[^-+*/%&|^<>=!~?:,()\w]/;
 const SMALL = /^(?:0|-?[1-9]\d{0,14})$/;
 const ASSIGNMENTS = new Set("= += -= *= /= %= &= |= ^= <<= >>=".split(" "));
 const PRECEDENCE = new Map(
@@ -24,12 +25,12 @@ const PRECEDENCE = new Map(
     operators.split(" ").map((operator) => [operator, i + 1] as const),
   ),
 );
-const MAX_DEPTH = 400;
+const MAX_DEPTH = 600;
 const MAX_TOKENS = 500_000;
 const UNITS_PER_TOKEN = 10;
 
 /** The place after the `]` that closes the `[` at `start`, or -1. */
-function subscriptEnd(text: string, start: number): number {
+export function subscriptEnd(text: string, start: number): number {
   for (let at = start, depth = 0; at < text.length; at++) {
     const character = text[at];
     if (character === "\\") at++;
@@ -75,6 +76,8 @@ const tokensOf = remembered((source): Token[] => {
 let depth = 0;
 let work = 0;
 
+const tooDeep = (): Refusal => new Refusal("an arithmetic expression is nested too deeply for this shell");
+
 class Calculation {
   private readonly tokens: Token[];
   private at = 0;
@@ -98,12 +101,14 @@ class Calculation {
     if (!left) return value;
     if (ASSIGNMENTS.has(left.text)) throw this.error("attempted assignment to non-variable");
     throw this.error(
-      /^[\w()!~:]/.test(left.text) ? "syntax error in expression" : "syntax error: invalid arithmetic operator",
+      STRAY.test(left.text) ? "syntax error: invalid arithmetic operator" : "syntax error in expression",
     );
   }
 
   private error(message: string, token = this.tokens[this.at] ?? this.tokens.at(-1)): ShellError {
-    return new ShellError(`${this.source.trimStart()}: ${message} (error token is "${this.source.slice(token?.at)}")`);
+    return new ArithmeticError(
+      `${this.source.trimStart()}: ${message} (error token is "${this.source.slice(token?.at)}")`,
+    );
   }
 
   private accept(operator: string): boolean {
@@ -119,7 +124,7 @@ class Calculation {
   }
 
   private deeper(skipped: boolean, calculate: () => Integer): Integer {
-    if (++depth > MAX_DEPTH) throw new Refusal("an arithmetic expression is nested too deeply for this shell");
+    if (++depth > MAX_DEPTH) throw tooDeep();
     if (skipped) this.skipping++;
     const value = calculate();
     if (skipped) this.skipping--;
@@ -136,6 +141,8 @@ class Calculation {
     const old = operator === "=" ? 0 : this.load(target, early);
     const first = this.tokens[this.at];
     const right = this.deeper(false, () => this.assignment());
+    // Bash reads one token ahead, so a stray character stops it before it assigns.
+    if (STRAY.test(this.tokens[this.at]?.text ?? "")) throw this.error("syntax error: invalid arithmetic operator");
     if (operator === "=") return this.store(target, this.keyOf(target), right);
     return this.store(target, early, this.apply(operator.slice(0, -1), old, right, first));
   }
@@ -226,7 +233,7 @@ class Calculation {
       throw new ShellError(`${name}: unbound variable`, "shell");
     }
     if (!text || SMALL.test(text)) return Number(text ?? 0);
-    if (text === name || depth >= MAX_DEPTH - 1) throw this.error("expression recursion level exceeded");
+    if (text === name && key === undefined) throw this.error("expression recursion level exceeded");
     return this.deeper(false, () => calculate(shell, text));
   }
 
@@ -241,7 +248,7 @@ export function calculate(shell: Shell, expression: string): Integer {
   const outer = depth++;
   if (outer === 0) work = 0;
   try {
-    if (outer > MAX_DEPTH) throw new ShellError(`${expression}: expression recursion level exceeded`);
+    if (outer >= MAX_DEPTH) throw tooDeep();
     return new Calculation(shell, expression).whole();
   } finally {
     depth = outer;

@@ -2,6 +2,7 @@
 import { escapeGlob } from "../../../regex/src/glob.ts";
 import { endingLine, ShellError } from "../state/errors.ts";
 import type { Integer, Shell } from "../state/shell.ts";
+import { deeper } from "../state/traps.ts";
 import {
   assign,
   isAssociative,
@@ -19,7 +20,8 @@ import type { Operation, Parameter, Part, Word } from "../syntax/tree.ts";
 import { calculate } from "./arithmetic.ts";
 import { type Replacement, recase, replace, trim } from "./patterns.ts";
 import { joinerOf, type Origin, Pieces, separatorsOf } from "./pieces.ts";
-import { resting, type Steps, waitFor } from "./steps.ts";
+import { promptParts } from "./prompts.ts";
+import { complete, resting, type Steps, waitFor } from "./steps.ts";
 import { isVariableName, lengthOf, type Subject, slice, special, subjectAt, transform } from "./subjects.ts";
 import { expandTilde } from "./tilde.ts";
 
@@ -132,7 +134,7 @@ export function* expandSubscript(shell: Shell, { source, parts }: Word, isKey: b
   if (isKey) return yield* expandText(shell, withTildes(parts, "word"));
   return yield* expandExpression(
     shell,
-    /['\\]/.test(source) ? new Parser(source, PLAIN_DIALECT).asQuoted(true) : parts,
+    /['\\]/.test(source) ? new Parser(source, PLAIN_DIALECT).asExpression() : parts,
   );
 }
 
@@ -197,7 +199,8 @@ function* expandParameter(shell: Shell, part: Parameter, pieces: Pieces, origin:
     const { operator, colon } = operation;
     const joiner = list === "*" && (origin === "quoted" || !pieces.splits) ? joinerOf(shell) : " ";
     const isMissing =
-      values.length === 0 || (colon && values.every((value) => value === "") && values.join(joiner) === "");
+      values.length === 0 ||
+      (colon && !(list && prefix) && values.every((value) => value === "") && values.join(joiner) === "");
     const word = origin === "quoted" ? operation.word : withTildes(operation.word, pieces.splits ? "word" : "value");
     if (isMissing !== (operator === "+")) {
       if (operator === "-" || operator === "+") {
@@ -216,6 +219,10 @@ function* expandParameter(shell: Shell, part: Parameter, pieces: Pieces, origin:
         countsElements ? "line" : "shell",
       );
     }
+  }
+  // With nothing to split at, bash joins the unquoted names of `${!prefix*}` and keys of `${!array[*]}`.
+  if (prefix === "!" && list === "*" && !subject.place && origin !== "quoted" && separatorsOf(shell) === "") {
+    values = [values.join(operation ? "" : " ")];
   }
   if (prefix === "#") pieces.add(String(lengthOf(shell, subject)), origin);
   else
@@ -266,14 +273,20 @@ function* replacementOf(shell: Shell, operation: Extract<Operation, { kind: "rep
 function* operate(shell: Shell, subject: Subject, operation: Operation): Steps<readonly string[]> {
   const { values } = subject;
   if (operation.kind === "default" || operation.kind === "names") return values;
-  if (operation.kind === "transform") return transform(shell, subject, operation.operator);
+  if (operation.kind === "transform" && operation.operator !== "P")
+    return transform(shell, subject, operation.operator);
   if (values.length === 0 && (operation.kind !== "slice" || subject.place || !subject.list)) return values;
   if (operation.kind === "slice") {
     const offset = Number(yield* evaluate(shell, operation.offset));
     return slice(shell, subject, offset, operation.length && Number(yield* evaluate(shell, operation.length)));
   }
   const results: string[] = [];
-  if (operation.kind === "replace") {
+  if (operation.kind === "transform") {
+    for (const value of values)
+      results.push(
+        yield* waitFor(() => deeper(shell, async () => complete(expandText(shell, promptParts(shell, value))))),
+      );
+  } else if (operation.kind === "replace") {
     const replacement = yield* replacementOf(shell, operation);
     for (const value of values) results.push(yield* replace(shell, value, replacement));
   } else if ("pattern" in operation) {

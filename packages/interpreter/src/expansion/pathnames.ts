@@ -105,6 +105,13 @@ export function sortedByBytes(texts: string[]): string[] {
   return keyed.sort((a, b) => compare(a.key, b.key)).map(({ text }) => text);
 }
 
+/** The matches alone, for `compgen -G`. */
+export async function findPaths(shell: Shell, pattern: string): Promise<string[]> {
+  const search = new Search(shell, pattern);
+  await search.from("", 0);
+  return search.found;
+}
+
 /** `text` is the word without its quotes, which stays if nothing matches. */
 export async function expandPathname(shell: Shell, pattern: string, text: string): Promise<string[]> {
   const search = new Search(shell, pattern);

@@ -68,6 +68,8 @@ export function* replace(shell: Shell, value: string, { pattern, where, around }
     return joinBytes(text.slice(0, start) + around.join(text.slice(start, end)) + text.slice(end));
   }
   if (pattern === "") return value;
+  // Bash misjudges the length of what these match, and replaces nothing.
+  if (/\[[!^]\]/.test(pattern) && !pattern.includes("*")) throw new Refusal("this shell replaces no [^]] pattern");
   if (text === "") return glob.test("") ? around.join("") : "";
   const literal = shell.options.has("nocasematch") ? undefined : glob.literal;
   let result = "";

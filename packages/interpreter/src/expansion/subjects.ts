@@ -1,5 +1,5 @@
 /** What a parameter stands for, and the operations on it that take no word. */
-import { Refusal } from "../../../process/src/errors.ts";
+
 import { IndexedArray } from "../state/arrays.ts";
 import { ShellError } from "../state/errors.ts";
 import { OPTION_LETTERS } from "../state/options.ts";
@@ -139,8 +139,6 @@ export function transform(shell: Shell, subject: Subject, operator: string): rea
     if (operator === "E") return decodeEscapes(value);
     const change = { U: "^^", u: "^", L: ",," }[operator];
     if (change) return recase(shell, value, change, undefined);
-    if (operator !== "P") throw new ShellError(`\${${subject.label}@${operator}}: bad substitution`, "shell");
-    if (/[\\$`]/.test(value)) throw new Refusal("this shell does not expand prompts");
-    return value;
+    throw new ShellError(`\${${subject.label}@${operator}}: bad substitution`, "shell");
   });
 }

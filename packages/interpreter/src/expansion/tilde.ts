@@ -13,3 +13,8 @@ export function expandTilde(shell: Shell, user: string): string | undefined {
   if (!/^[-+]?\d+$/.test(user)) return HOMES.get(user);
   return [shell.logicalCwd, ...shell.directories].at(user.startsWith("-") ? Number(user) - 1 : Number(user));
 }
+
+export function withTildeForHome(shell: Shell, path: string): string {
+  const home = read(shell, "HOME") ?? "";
+  return home.length > 1 && `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
+}

@@ -74,7 +74,10 @@ export function* expandWords(shell: Shell, words: Word[]): Steps<string[]> {
   return fields.words;
 }
 
-/** What stands between an array's parentheses. The words of an associative one are not split. */
+const withoutTilde = (part: Part): Part =>
+  part.kind === "tilde" ? { kind: "text", text: `~${part.user}`, quoted: true } : part;
+
+/** What stands between an array's parentheses. In an associative one, bash neither splits words nor expands `~`. */
 export function* expandItems(shell: Shell, items: ArrayItem[], isAssociative: boolean): Steps<Item[]> {
   const expanded: Item[] = [];
   for (const { subscript, append, value } of items) {
@@ -89,7 +92,8 @@ export function* expandItems(shell: Shell, items: ArrayItem[], isAssociative: bo
     }
     if (subscript || isAssociative) {
       const key = subscript && (yield* expandSubscript(shell, subscript, isAssociative));
-      expanded.push({ key, append, value: yield* expandText(shell, value.parts) });
+      const parts = isAssociative ? value.parts.map(withoutTilde) : value.parts;
+      expanded.push({ key, append, value: yield* expandText(shell, parts) });
     } else for (const text of yield* expandWords(shell, [value])) expanded.push({ value: text });
     checkCount(expanded);
   }

@@ -8,6 +8,7 @@ import type { Variable } from "./variables.ts";
 
 export const USER_ID = 1000;
 export const BASH_VERSION = "5.2.15(1)-release";
+export const HOST_NAME = "localhost";
 const MACHINE_TYPE = "x86_64-pc-linux-gnu";
 
 interface Computed {
@@ -62,7 +63,7 @@ export const COMPUTED = new Map<string, Computed>(
     EUID: fixed(USER_ID, "ir"),
     FUNCNAME: live("a", ({ frames, variables }) => (variables.local ? frames.map(({ name }) => name) : undefined)),
     GROUPS: live("a", () => [USER_ID]),
-    HOSTNAME: fixed("localhost"),
+    HOSTNAME: fixed(HOST_NAME),
     HOSTTYPE: fixed("x86_64"),
     LINENO: live("", (shell) => shell.line),
     MACHTYPE: fixed(MACHINE_TYPE),

@@ -32,6 +32,8 @@ export interface ProgramOptions {
   /** In the place of `$PATH`. */
   directories?: string;
   noEnvironment?: boolean;
+  /** What the program is told its name is. */
+  name?: string;
 }
 
 export interface ShellFunction {
@@ -103,6 +105,8 @@ export class Shell {
   cwd = "/";
   logicalCwd = "/";
   umask = 0o022;
+  /** False in the C locale, where each byte is a character. */
+  utf8 = false;
   /** How many programs, subshells, and calls of any kind it runs within. */
   depth = 0;
   subshells = 0;
@@ -112,8 +116,8 @@ export class Shell {
 
   line = 0;
   command: Command | undefined;
-  /** The trap that is running, and `$?` from before it. */
-  trap: { name: string; status: number } | undefined;
+  /** The traps that are running, the innermost last, and `$?` from before it. */
+  trap: { names: string[]; status: number } | undefined;
   /** Above zero where a failure is being tested, so that `set -e` and the ERR trap let it pass. */
   testing = 0;
   loops = 0;
@@ -140,13 +144,6 @@ export class Shell {
 
   get descriptors(): Map<number, OpenFile> {
     return this.task.descriptors;
-  }
-
-  /** False in the C locale, where each byte is a character. */
-  get utf8(): boolean {
-    const { variables } = this;
-    const locale = variables.text("LC_ALL") || variables.text("LC_CTYPE") || variables.text("LANG") || "C";
-    return locale !== "C" && locale !== "POSIX";
   }
 
   get isSubshell(): boolean {

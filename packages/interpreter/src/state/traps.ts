@@ -21,10 +21,11 @@ export async function deeper<T>(shell: Shell, work: () => Promise<T>): Promise<T
 
 /** It leaves `$?` as it was. A trap does not run within itself. */
 export async function runTrap(shell: Shell, name: string): Promise<void> {
+  const running = shell.trap?.names ?? [];
   const action = shell.task.traps.get(name);
-  if (!action || shell.trap?.name === name || (name === "RETURN" && shell.trap?.name === "DEBUG")) return;
+  if (!action || running.includes(name) || (name === "RETURN" && running.includes("DEBUG"))) return;
   const { trap, status, stageStatuses, line, jump, lastArgument } = shell;
-  shell.trap = { name, status };
+  shell.trap = { names: [...running, name], status };
   shell.jump = undefined;
   try {
     const firstLine = ["ERR", "DEBUG", "RETURN"].includes(name) ? line : 1;
@@ -50,7 +51,7 @@ export async function afterFailure(shell: Shell, wasTrapped: boolean): Promise<n
 
 /** It runs once, and not in a shell that a program has replaced. */
 export async function runExitTrap(shell: Shell, status: number): Promise<void> {
-  if (shell.task.replaced || shell.trap?.name === "EXIT") return;
+  if (shell.task.replaced || shell.trap?.names.includes("EXIT")) return;
   Object.assign(shell, { status, testing: 0 });
   try {
     await runTrap(shell, "EXIT");

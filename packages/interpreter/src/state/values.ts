@@ -84,7 +84,7 @@ export function isAssociative(shell: Shell, name: string): boolean {
 
 /** Negative if it reaches back past the start. */
 export function indexOf(shell: Shell, key: string, value: Variable["value"]): number {
-  const index = endingLine(() => shell.engine.calculate(shell, key));
+  const index = endingLine(() => shell.engine.calculate(shell, key), "outer line");
   if (typeof index === "bigint") throw new Refusal("this shell's arrays have no index beyond 2 to the 53rd");
   return index >= 0 ? index : index + (value instanceof IndexedArray ? value.end : 0);
 }
@@ -123,7 +123,9 @@ export function changeCase(text: string, upper: boolean): string {
 function converted(shell: Shell, flags: string, text: string, old: string | undefined): string {
   shell.variables.grow(text.length);
   if (flags.includes("i")) {
-    return String(endingLine(() => shell.engine.calculate(shell, old ? `(${old})+(${text || 0})` : text)));
+    return String(
+      endingLine(() => shell.engine.calculate(shell, old ? `(${old})+(${text || 0})` : text), "outer line"),
+    );
   }
   const value = old ? old + text : text;
   if (value.length > MAX_DATA_BYTES) throw tooLarge("a variable");
@@ -132,9 +134,21 @@ function converted(shell: Shell, flags: string, text: string, old: string | unde
   return flags.includes("u") || flags.includes("l") ? changeCase(value, flags.includes("u")) : value;
 }
 
+/** Only the locales C and C.UTF-8 are installed. Naming another leaves the shell in the one that it had. */
+export function chooseLocale(shell: Shell, warns: boolean): void {
+  const { variables } = shell;
+  const locale = variables.text("LC_ALL") || variables.text("LC_CTYPE") || variables.text("LANG") || "C";
+  if (/^(C|POSIX|C\.utf-?8)$/i.test(locale)) shell.utf8 = locale.includes(".");
+  else if (warns && variables.text("LC_ALL"))
+    shell.warnings.push(`warning: setlocale: LC_ALL: cannot change locale (${locale})`);
+}
+
 /** What the shell does when a variable that it watches changes. */
 export function noteChange(shell: Shell, name: string): void {
   if (name === "PATH") shell.hashed.clear();
+  else if (name === "LC_ALL" || name === "LC_CTYPE" || name === "LANG") chooseLocale(shell, name === "LC_ALL");
+  else if (name === "HISTFILESIZE" && shell.variables.text("HISTFILE"))
+    throw new Refusal("this shell shortens no history file");
   else if (name === "OPTIND") shell.optionOffset = 0;
   else if (name === "POSIXLY_CORRECT") setOption(shell.options, "posix", shell.variables.get(name) !== undefined);
   else if (name === "GLOBIGNORE") setOption(shell.options, "dotglob", Boolean(shell.variables.text(name)));
@@ -220,8 +234,8 @@ export function assignArray(shell: Shell, start: Place, items: Item[], append = 
       continue;
     }
     // In an associative array, `[key]+=` adds to what the key held before the whole assignment.
-    if (item.append && !append && array instanceof AssociativeArray && previous instanceof AssociativeArray) {
-      array.set(item.key, previous.get(item.key) ?? "");
+    if (item.append && !append && array instanceof AssociativeArray) {
+      array.set(item.key, (previous instanceof AssociativeArray && previous.get(item.key)) || "");
     }
     try {
       next = setElement(shell, name, variable, item) + 1;

@@ -19,6 +19,10 @@ export interface Variable {
 export class Scope extends Map<string, Variable> {
   /** What `local -` puts back when the function returns. */
   savedOptions: Set<string> | undefined;
+  /** What the assignments stand before. */
+  command: "function" | "script" | undefined;
+  /** Whether `local` has used it. */
+  declared = false;
 
   constructor(
     readonly kind: "global" | "function" | "command",
@@ -42,7 +46,7 @@ export class Variables {
   private unchecked = 0;
 
   constructor(private readonly parent?: Variables) {
-    this.scopes = parent?.scopes.map((scope) => new Scope(scope.kind, scope)) ?? [];
+    this.scopes = parent?.scopes.map((scope) => Object.assign(new Scope(scope.kind, scope), scope)) ?? [];
     this.global = this.scopes[0] ??= new Scope("global");
   }
 

@@ -65,6 +65,9 @@ export function expandBraces(source: string, places: number[]): string[] {
         else middles.push(choice);
         checkSize(middles.length);
       }
+      if (middles.includes("\\`") && found.length === 2 && close + 1 < source.length) {
+        throw new Refusal("this shell expands no range of letters across a backquote");
+      }
       const head = source.slice(start, open);
       const tails = expand(close + 1, end, inside);
       const count = middles.length * tails.length;

@@ -12,7 +12,7 @@ export abstract class ConditionReader extends SimpleReader {
 
   private term(): Condition {
     this.skipLines();
-    if (this.acceptToken("!")) return { kind: "not", inner: this.nested(() => this.term()) };
+    if (this.acceptNot()) return { kind: "not", inner: this.nested(() => this.term()) };
     let term: Condition;
     if (this.accept("(")) {
       term = { kind: "parentheses", inner: this.condition() };

@@ -39,9 +39,22 @@ export class Parser extends ConditionReader {
     return this.word();
   }
 
-  /** The text as if it stood in a here-document, or with `nests` in `$((...))`. */
-  asQuoted(nests = false): Part[] {
-    return this.quoted(() => false, nests ? '"' : "", nests);
+  asDocument(): Part[] {
+    try {
+      return this.quoted(() => false, "", false);
+    } catch (error) {
+      if (error instanceof ParseError) return [{ kind: "invalid", message: error.message }];
+      throw error;
+    }
+  }
+
+  asExpression(): Part[] {
+    return this.expression(() => false).parts;
+  }
+
+  /** Goes on after a mistake, at the next line. */
+  skipLine(): void {
+    this.take(/[^\n]*\n?/y);
   }
 
   asArray(): ArrayItem[] {
@@ -60,23 +73,18 @@ export class Parser extends ConditionReader {
   }
 
   protected override documentParts(text: string, line: number): Part[] {
-    try {
-      return new Parser(text, this.dialect, line, this.depth + 1).asQuoted();
-    } catch (error) {
-      if (error instanceof ParseError) return [{ kind: "invalid", message: error.message }];
-      throw error;
-    }
+    return new Parser(text, this.dialect, line, this.depth + 1).asDocument();
   }
 
   protected override substitution(): List {
     const outer = this.documents;
     this.documents = [];
     this.substitutions++;
-    const body = this.nested(() => this.list());
+    const body = this.within("substitution", () => this.list());
     this.substitutions--;
     this.documents = [...outer, ...this.documents];
     if (this.token() === "") throw this.unclosed(")");
-    this.expect(")");
+    this.within("substitution", () => this.expect(")"));
     return body;
   }
 
@@ -123,8 +131,7 @@ export class Parser extends ConditionReader {
     let hasPrefix = false;
     for (; ; hasPrefix = true) {
       this.expandAliases();
-      if (!(this.peek(1) === "(" && this.dialect.extglob()) && this.acceptToken("!"))
-        pipeline.negated = !pipeline.negated;
+      if (this.acceptNot()) pipeline.negated = !pipeline.negated;
       else if (this.acceptToken("time")) {
         pipeline.timed = this.acceptToken("-p") ? "time -p" : "time";
         this.acceptToken("--");
@@ -206,8 +213,8 @@ export class Parser extends ConditionReader {
       case "case":
         return this.cases(line);
       default: {
-        const condition = this.condition();
-        this.expect("]]");
+        const condition = this.within("test", () => this.condition());
+        this.within("test", () => this.expect("]]"));
         return { kind: "test", condition, line };
       }
     }
@@ -225,6 +232,7 @@ export class Parser extends ConditionReader {
   }
 
   private forLoop(kind: "for" | "select", line: number): Command {
+    const keywordEnd = this.at;
     this.skipBlanks();
     if (kind === "for" && this.accept("((")) {
       const clause = (closer: string): Word => {
@@ -241,11 +249,14 @@ export class Parser extends ConditionReader {
         line,
       };
     }
+    this.continueAliases(keywordEnd);
     const name = this.requiredWord().source;
+    this.continueAliases(this.at);
     this.skipLines();
     let words: Word[] | undefined;
     if (this.acceptToken("in")) {
       words = [];
+      this.continueAliases(this.at);
       while (![";", "\n"].includes(this.token())) words.push(this.requiredWord());
     }
     return { kind, name, words, body: this.loopBody(), line };

@@ -103,8 +103,10 @@ export abstract class PartReader extends Scanner {
         const next = this.take(/./sy) ?? "";
         if (next !== "\n") addText(parts, next && `$\`\\${escapable}`.includes(next) ? next : `\\${next}`, true);
       } else if (character === "`") parts.push(this.backquotes(escapable !== ""));
-      else if (character === "$") this.dollar(parts, true, nests && !inSingleQuotes);
-      else if (character === '"' && nests) {
+      else if (character === "$") {
+        // In an expression, `$'a'` is `'a'`, and as much of a mistake.
+        if (!nests || escapable !== '"' || this.peek() !== "'") this.dollar(parts, true, nests && !inSingleQuotes);
+      } else if (character === '"' && nests) {
         if (!inSingleQuotes) parts.push(this.doubleQuotes(escapable));
       } else {
         if (character === "'" && nests) inSingleQuotes = !inSingleQuotes;

@@ -2,6 +2,9 @@
 import { Refusal } from "../../../process/src/errors.ts";
 
 export class ParseError extends Error {
+  /** The innermost of these that the mistake is in. Bash goes on differently after each. */
+  within: "test" | "array" | "substitution" | undefined;
+
   constructor(
     message: string,
     readonly line: number,
@@ -93,6 +96,20 @@ export class Scanner {
 
   protected unclosed(closer: string): ParseError {
     return new ParseError(`unexpected EOF while looking for matching \`${closer}'`, this.line);
+  }
+
+  protected within<T>(place: ParseError["within"], read: () => T): T {
+    try {
+      return this.nested(read);
+    } catch (error) {
+      if (error instanceof ParseError && this.peek() !== "") error.within ??= place;
+      throw error;
+    }
+  }
+
+  /** With extglob, `!(` starts a pattern. */
+  protected acceptNot(): boolean {
+    return this.token() === "!" && !(this.peek(1) === "(" && this.dialect.extglob()) && this.accept("!");
   }
 
   protected nested<T>(read: () => T): T {

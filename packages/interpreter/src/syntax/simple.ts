@@ -43,6 +43,12 @@ export abstract class SimpleReader extends WordReader {
     }
   }
 
+  /** An alias that ends in a blank makes the next word one too. `end` is where the last word ended. */
+  protected continueAliases(end: number): void {
+    this.skipBlanks();
+    if (this.aliases.some((alias) => alias.continues && alias.end > end && alias.end <= this.at)) this.expandAliases();
+  }
+
   protected simple(): Simple {
     const start = this.at;
     const command: Simple = { kind: "simple", assignments: [], words: [], redirections: [], line: 0, source: "" };
@@ -51,8 +57,8 @@ export abstract class SimpleReader extends WordReader {
     for (; ; end = this.at) {
       this.skipBlanks();
       if (this.redirection(redirections)) continue;
-      const follows = this.aliases.some((alias) => alias.continues && alias.end > end && alias.end <= this.at);
-      if (end > start && (words.length === 0 || follows)) this.expandAliases();
+      if (end > start && words.length === 0) this.expandAliases();
+      else this.continueAliases(end);
       const assignment = words.length === 0 ? this.assignment() : undefined;
       const word = assignment ? undefined : this.argument(words[0]?.source ?? "");
       if (assignment) assignments.push(assignment);
@@ -106,6 +112,8 @@ export abstract class SimpleReader extends WordReader {
     const delimiter = delimiterOf(target);
     const isQuoted = /['"]|\\[^\n]/.test(target.source);
     const first = this.line;
+    if (this.aliases.some(({ end }) => end > this.at))
+      throw new Refusal("this shell reads no here-document from an alias");
     let source = "";
     for (;;) {
       if (this.peek() === "") {

@@ -82,10 +82,7 @@ export abstract class WordReader extends PartReader {
       if (this.peek() === "") throw this.unclosed(")");
       const target = this.peek() === "[" ? this.target(this.at) : undefined;
       if (target) items.push({ ...target, value: this.value() });
-      else {
-        const value = this.requiredWord();
-        items.push({ value });
-      }
+      else items.push({ value: this.within("array", () => this.requiredWord()) });
     }
     return items;
   }
