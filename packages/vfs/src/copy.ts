@@ -152,7 +152,7 @@ class Copy {
     const content = this.between && isFile(source) ? this.transferred.get(source.id) : source.content;
     if (!content) return false;
     const editor = edit.editor(dir);
-    if (present && gnu && isFile(present) && isFile(source)) {
+    if (present && gnu && isFile(present) && isFile(source) && !(this.keepsLinks && present.nlink > 1)) {
       editor.setContent(present, content);
       this.preserve(edit, present, source);
       return true;
@@ -163,6 +163,10 @@ class Copy {
     if (twin) editor.link(dir, name, twin);
     else this.create(edit, source, dir, name, content);
     return true;
+  }
+
+  private get keepsLinks(): boolean {
+    return Boolean(this.options.gnu?.preserve && !this.options.gnu.splitLinks);
   }
 
   private sourcePath(edit: Edit, name: Name): string {
@@ -177,8 +181,7 @@ class Copy {
     const attributes = { ...newAttributes(source.mode & ~masked, edit.tx.time), rdev: source.rdev };
     const copy = edit.editor(dir).create(dir, name, attributes, content);
     this.preserve(edit, copy, source);
-    const keepsLinks = gnu?.preserve && !gnu.splitLinks;
-    if (keepsLinks && !isDirectory(source) && source.nlink > 1) this.linked.set(source.id, copy.id);
+    if (this.keepsLinks && !isDirectory(source) && source.nlink > 1) this.linked.set(source.id, copy.id);
     return copy;
   }
 
