@@ -56,20 +56,8 @@ export class DateItems {
         else this.setDate(c?.text, a.value, b.value);
       },
     ],
-    [
-      /^um[us]?/,
-      (day, month, year?: Token) => {
-        this.isValid &&= !year?.text.startsWith("+") || year.value === 0;
-        this.setDate(year && digitsOf(year), month.value, day.value);
-      },
-    ],
-    [
-      /^mss/,
-      (month, day, year) => {
-        this.isValid &&= year.value <= 0;
-        this.setDate(digitsOf(year), month.value, -day.value);
-      },
-    ],
+    [/^um[us]?/, (day, month, year?: Token) => this.setDate(year && digitsOf(year), month.value, day.value)],
+    [/^mss/, (month, day, year) => this.setDate(digitsOf(year), month.value, -day.value)],
     [/^mu(,u)?/, (month, day, year?: Token) => this.setDate(year?.text, month.value, day.value)],
     [/^w,?/, (day) => this.set("weekday", { day: day.value, ordinal: 0 })],
     [/^[uo]w/, (ordinal, day) => this.set("weekday", { day: day.value, ordinal: ordinal.value })],

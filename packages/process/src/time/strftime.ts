@@ -88,7 +88,7 @@ export function strftime(format: string, time: Instant, zone: Zone, dialect: Dia
     const digits = String(Math.abs(amount));
     const isLong = "CgGyY".includes(letter) && Math.max(digits.length, width ?? 0) > usual;
     const sign = amount < 0 ? "-" : pad === "+" && isLong ? "+" : "";
-    const least = isLibc ? Math.max(width ?? 0, usual === 4 ? 1 : usual) : (width ?? usual);
+    const least = isLibc ? Math.max(width ?? 0, "CGY".includes(letter) ? 1 : usual) : (width ?? usual);
     return signed(sign, digits, least, pad || ("ekl".includes(letter) ? "_" : "0"));
   };
 

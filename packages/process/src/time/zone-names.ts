@@ -1,5 +1,5 @@
 /** Abbreviations of time zones. Intl has only a few of those that the C library prints, but it has long names. */
-import { HOUR } from "./calendar.ts";
+import { HOUR, midnight } from "./calendar.ts";
 
 /** By the start of Intl's name: the hours east in winter, and the abbreviations in winter and in summer. */
 const REGIONS: Record<string, [hours: number, winter: string, summer?: string]> = {
@@ -49,10 +49,15 @@ const REGIONS: Record<string, [hours: number, winter: string, summer?: string]> 
   "New Zealand": [12, "NZST", "NZDT"],
 };
 
-export function abbreviate(place: string, offset: number, longName: string): string | undefined {
+/** Before this, Intl calls many places by the name of a region that they joined only later. */
+const RELIABLE_SINCE = midnight(1997, 1, 1);
+const ALWAYS_RELIABLE = /^America\/(New_York|Chicago|Denver|Los_Angeles)$/;
+
+export function abbreviate(place: string, seconds: number, offset: number, longName: string): string | undefined {
+  if (seconds < RELIABLE_SINCE && !ALWAYS_RELIABLE.test(place)) return undefined;
   if (offset === 3 * HOUR && place === "Europe/Istanbul" && !longName.includes("European")) return "+03";
   if (place === "Europe/Moscow" && longName === "Moscow Standard Time") return "MSK";
-  if (/^(Antarctica\/|Asia\/Colombo)/.test(place)) return undefined;
+  if (/^(Asia\/Colombo|Africa\/(Casablanca|El_Aaiun))/.test(place)) return undefined;
   const [hours, winter, summer] = REGIONS[longName.replace(/( Standard| Daylight| Summer| Mean)? Time$/, "")] ?? [];
   if (hours === undefined) return undefined;
   if (/Daylight|Summer|Irish/.test(longName)) return offset === (hours + 1) * HOUR ? summer : undefined;

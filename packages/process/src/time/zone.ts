@@ -36,6 +36,8 @@ export function zoneOf(tz: string | undefined): Zone {
 function readZone(tz: string): Zone | undefined {
   if (/^(Etc\/)?(UTC|UCT|Universal|Zulu)$/.test(tz)) return UTC;
   if (/^(Etc\/)?(GMT|Greenwich)$/.test(tz)) return fixedZone(0, "GMT");
+  // These name no file and give no offset, so the C library takes them for UTC under another name.
+  if (/^(utc|gmt|[PCIJ]ST|[ECMP]DT)$/.test(tz)) return fixedZone(0, tz);
   if (tz === "EST") return fixedZone(-5 * HOUR, tz);
   const [, sign, hours] = /^Etc\/GMT([+-])([1-9]|1[0-2])$/.exec(tz) ?? [];
   if (hours) return fixedZone(-Number(sign + hours) * HOUR, (sign === "+" ? "-" : "+") + hours.padStart(2, "0"));
@@ -85,6 +87,7 @@ function placeZone(timeZone: string): Zone | undefined {
     if (error instanceof RangeError) return undefined;
     throw error;
   }
+  if (timeZone.startsWith("Antarctica/")) return undefined;
   // Intl ignores case, and the C library does not.
   const known = format.resolvedOptions().timeZone;
   if (known !== timeZone && known.toLowerCase() === timeZone.toLowerCase()) return undefined;
@@ -99,10 +102,7 @@ function placeZone(timeZone: string): Zone | undefined {
   };
   return {
     offset: (seconds) => look(seconds)[0],
-    abbreviation: (seconds) =>
-      seconds < midnight(1997, 1, 1) && !/^America\/(New_York|Chicago|Denver|Los_Angeles)$/.test(known)
-        ? undefined
-        : abbreviate(known, ...look(seconds)),
+    abbreviation: (seconds) => abbreviate(known, seconds, ...look(seconds)),
   };
 }
 

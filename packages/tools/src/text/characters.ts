@@ -1,5 +1,7 @@
 /** What the C library says of a character in a UTF-8 locale. */
 
+import { Refusal } from "../../../process/src/errors.ts";
+
 const UNPRINTABLE = /[\p{Cc}\p{Cn}\p{Cs}\p{Zl}\p{Zp}]/u;
 const NO_WIDTH = /[\p{Mn}\p{Me}\p{Cf}\u1160-\u11ff\ud7b0-\ud7ff]/u;
 /** Format characters that take a column all the same. */
@@ -34,9 +36,17 @@ export function unfinishedBytes(bytes: Uint8Array): number {
   return 0;
 }
 
+const MAX_SHORT = 1_000_000;
+
+/** For work on each byte of a line that cannot stop to rest. */
+export function short<Text extends { length: number }>(text: Text): Text {
+  if (text.length > MAX_SHORT) throw new Refusal(`this shell does that only with lines of up to ${MAX_SHORT} bytes`);
+  return text;
+}
+
 /** Only ASCII letters have a case, where text is bytes. */
 export const upperCase = (latin1: string): string =>
-  /[\x80-\xff]/.test(latin1) ? latin1.replace(/[a-z]+/g, (run) => run.toUpperCase()) : latin1.toUpperCase();
+  /[\x80-\xff]/.test(latin1) ? short(latin1).replace(/[a-z]+/g, (run) => run.toUpperCase()) : latin1.toUpperCase();
 
 /** Whether the byte at `at` separates fields. A newline does, since it is in a line only under `-z`. */
 export function isBlankAt(line: string, at: number): boolean {

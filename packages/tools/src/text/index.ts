@@ -62,6 +62,8 @@ export const TEXT_TOOLS: Tools = {
   yes,
   md5sum: sumTool("md5", 128),
   sha1sum: sumTool("sha1", 160),
+  sha224sum: sumTool("sha224", 224),
+  sha384sum: sumTool("sha384", 384),
   sha256sum: sumTool("sha256", 256),
   sha512sum: sumTool("sha512", 512),
 };

@@ -143,8 +143,9 @@ export async function mapLines(call: Call, file: OpenFile, end: string, convert:
 export async function mapPieces(call: Call, file: OpenFile, convert: (piece: string) => string, size = 4096) {
   for await (const bytes of call.pieces(file)) {
     for (let at = 0; at < bytes.length; at += size) {
-      printBytes(call, convert(toLatin1(bytes.subarray(at, at + size))));
-      if (call.due(4 * Math.min(size, bytes.length))) await call.rest();
+      const converted = convert(toLatin1(bytes.subarray(at, at + size)));
+      printBytes(call, converted);
+      if (call.due(4 * Math.min(size, bytes.length) + converted.length)) await call.rest();
     }
   }
 }

@@ -1,4 +1,5 @@
 import type { OpenFile } from "../../../process/src/files/open-file.ts";
+import { quoteIfNeeded } from "../../../process/src/quoting.ts";
 import type { Tool } from "../../../process/src/tool.ts";
 
 export const tee: Tool = {
@@ -6,18 +7,25 @@ export const tee: Tool = {
   options: ["-a, --append", "-i, --ignore-interrupts"],
   refused: ["-p", "--output-error"],
   async run(call) {
-    const copies = new Map<OpenFile, string>();
+    const copies: { file: OpenFile; name: string; isWorking: boolean }[] = [];
     try {
-      for (const name of call.args.operands) {
-        const file = await call.attempt(name, () => call.open(name, call.args.has("a") ? "append" : "write"));
-        if (file) copies.set(file, name);
+      for (const operand of call.args.operands) {
+        const name = quoteIfNeeded(operand);
+        const file = await call.attempt(name, () => call.open(operand, call.args.has("a") ? "append" : "write"));
+        if (file) copies.push({ file, name, isWorking: true });
       }
       for await (const bytes of call.pieces("-")) {
         call.print(bytes);
-        for (const [file, name] of copies) await call.attempt(name, () => file.write(bytes, call.process.signal));
+        // A copy may go to the same place, as with `tee /dev/stdout`.
+        await call.flush();
+        for (const copy of copies) {
+          // After a failure nothing more is written to that file, which would leave a gap in it.
+          const write = (): Promise<boolean> => copy.file.write(bytes, call.process.signal).then(() => true);
+          copy.isWorking &&= (await call.attempt(copy.name, write)) ?? false;
+        }
       }
     } finally {
-      for (const [file, name] of copies) await call.attempt(name, () => file.release());
+      for (const { file, name } of copies) await call.attempt(name, () => file.release());
     }
   },
 };

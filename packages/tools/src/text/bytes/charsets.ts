@@ -114,7 +114,7 @@ function upperOf(name: string): string | undefined {
   const windows = /^(?:CP|WINDOWS-)(125[0127])$/.exec(name)?.[1];
   if (windows) return windows === "1252" ? WINDOWS_1252 : decodedUpper(`windows-${windows}`);
   const part =
-    /^(?:ISO-?8859-|ISO_8859-|ISO8859)([12457]|1[35])$/.exec(name)?.[1] ??
+    /^(?:ISO-?8859-|ISO_8859-(?!13)|ISO8859)([12457]|1[35])$/.exec(name)?.[1] ??
     { LATIN1: "1", L1: "1", LATIN2: "2", LATIN9: "15", "LATIN-9": "15" }[name];
   if (part) return part === "1" ? LATIN_1 : decodedUpper(`iso-8859-${part}`);
   return /^KOI8-?R$/.test(name) ? decodedUpper("koi8-r") : undefined;
@@ -131,11 +131,12 @@ export function charsetOf(typed: string): Charset {
 }
 
 const LOOKALIKES = new Map(
-  `‘' ’' ‚, “" ”" „,, –- —-- ‐- −- …... •o «<< »>> ©(C) ®(R) ™(TM) €EUR £GBP ×x ßss æae ÆAE œoe ŒOE øo ØO łl ŁL đd ĐD →-> ←<- °?`
+  `‘' ’' ‚, “" ”" „,, –- —-- ‐- −- …... •o «<< »>> ©(C) ®(R) ™(TM) €EUR £GBP ×x ßss æae ÆAE œoe ŒOE øo ØO łl ŁL đd ĐD →-> ←<- °? þth ÞTH ðd ÐD ¡! ¿? §? ·. ±+/- ÷/ ¢c ¥JPY ¹1 ²2 ³3 ªa ºo µu ıi ≤<= ≥>= ≠!= ✓? ─- │| ↔<-> ⇒=>`
     .split(" ")
     .map((entry) => [entry.charAt(0), entry.slice(1)]),
 )
   .set("\xa0", " ")
+  .set("\u200b", "")
   .set("\ufeff", "");
 
 /** What `//TRANSLIT` puts for a character in the C.UTF-8 locale. The C library's table is far longer than this. */

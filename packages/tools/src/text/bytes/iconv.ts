@@ -51,9 +51,8 @@ async function convert(call: Call, bytes: Uint8Array, output: Uint8Array[]): Pro
   if (hasSkipped && !call.args.has("c")) complaint ??= `illegal input sequence at position ${bytes.length}`;
   if (complaint) call.fail(complaint);
   // With -c, the real tool fails in silence when nothing at all is left of an input.
-  const isAllLost = hasSkipped && size + pending.length === sizeBefore;
-  if (isAllLost) call.exitCode = 1;
-  return !complaint && !isAllLost;
+  if (hasSkipped && size + pending.length === sizeBefore) call.exitCode = 1;
+  return !complaint;
 }
 
 export const iconv: Tool = {

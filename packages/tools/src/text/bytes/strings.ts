@@ -14,10 +14,11 @@ export const strings: Tool = {
     "-n, --bytes=NUMBER",
     "-t, --radix=RADIX",
     "-o",
+    "-e, --encoding=s|S",
     "-w, --include-all-whitespace",
     "-s, --output-separator=STRING",
   ],
-  refused: ["-d, --data", "-T, --target", "-e, --encoding", "-U, --unicode", "-h, -H", "-v, -V"],
+  refused: ["-d, --data", "-T, --target", "-U, --unicode", "-h, -H", "-v, -V"],
   prepare: digitsAs("-n", "ns"),
   run(call) {
     const { args } = call;
@@ -25,7 +26,10 @@ export const strings: Tool = {
     const least = widthOf(args.value("n") ?? "4", "invalid minimum string length");
     const radix = args.has("t", "o") ? RADIXES[args.value("t", "o") ?? "o"] : 0;
     if (radix === undefined) throw new ToolError("the radix must be o, d or x");
-    const runs = args.has("w") ? /([\t-\r -~]+)|[^\t-\r -~]+/g : /([\t -~]+)|[^\t -~]+/g;
+    const encoding = args.value("e") ?? "s";
+    if (encoding !== "s" && encoding !== "S") throw new Refusal("this shell finds only strings of single bytes");
+    const members = ` -~${args.has("w") ? "\t-\r" : "\t"}${encoding === "S" ? "\x80-\xff" : ""}`;
+    const runs = new RegExp(`([${members}]+)|[^${members}]+`, "g");
     const separator = bytesOf(args.value("s") ?? "\n");
     const batch = new Batch(call);
     return eachInput(call, async (file, name) => {

@@ -16,8 +16,8 @@ function stopsOf(lists: string[]): NextStop {
   if (stops.some((stop, i) => stop <= (stops[i - 1] ?? 0))) throw new ToolError("tab sizes must be ascending");
   const step = repeat ? widthOf(repeat.slice(1), "invalid tab size") : stops.length <= 1 ? (stops.pop() ?? 8) : 0;
   const base = repeat?.startsWith("+") ? (stops.at(-1) ?? 0) : 0;
-  return (column) =>
-    stops.find((stop) => stop > column) ?? (step ? column + step - ((column - base) % step) : undefined);
+  const listed = stops.flatMap((stop, i) => Array<number>(stop - (stops[i - 1] ?? 0)).fill(stop));
+  return (column) => listed[column] ?? (step ? column + step - ((column - base) % step) : undefined);
 }
 
 export const expand: Tool = {

@@ -2,6 +2,7 @@ import type { Call } from "../../../../process/src/call.ts";
 import { ToolError } from "../../../../process/src/errors.ts";
 import { toLatin1 } from "../../../../process/src/text.ts";
 import type { Tool } from "../../../../process/src/tool.ts";
+import { short } from "../characters.ts";
 import { bytesOf, eachInput, lineEndOf, mapLines, send } from "../streams.ts";
 
 /** From 0, and without its end. */
@@ -57,7 +58,9 @@ function cutFields(line: string, ranges: Range[], delimiter: string, glue: strin
     const from = at;
     skipTo(end);
     const run = line.slice(from, at - 1);
-    kept = (kept === undefined ? "" : kept + glue) + (glue === delimiter ? run : run.replaceAll(delimiter, () => glue));
+    kept =
+      (kept === undefined ? "" : kept + glue) +
+      (glue === delimiter ? run : short(run).replaceAll(delimiter, () => glue));
   }
   return kept ?? "";
 }

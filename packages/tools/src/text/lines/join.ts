@@ -5,7 +5,7 @@ import { tooLarge } from "../../../../process/src/files/capture.ts";
 import { MAX_DATA_BYTES } from "../../../../process/src/protocol.ts";
 import { compare, decodeText, fromLatin1 } from "../../../../process/src/text.ts";
 import type { Tool } from "../../../../process/src/tool.ts";
-import { skipBlanks, upperCase } from "../characters.ts";
+import { short, skipBlanks, upperCase } from "../characters.ts";
 import { separatorOf } from "../sort/keys.ts";
 import { type Batch, bytesOf, type LineReader, lineEndOf, withReaders } from "../streams.ts";
 import { countOf, invalid, operandsOf } from "../values.ts";
@@ -114,7 +114,7 @@ class Join {
 
   split(line: string): string[] {
     const rest = this.separator ? line : line.slice(skipBlanks(line, 0));
-    return rest === "" ? [] : rest.split(this.separator ?? /[ \t\n]+/);
+    return rest === "" ? [] : short(rest).split(this.separator ?? /[ \t\n]+/);
   }
 
   /** Says whether it is time to send the output. */

@@ -5,7 +5,11 @@ import { isByteLocale } from "../../../../process/src/locale.ts";
 import { quoteName } from "../../../../process/src/quoting.ts";
 import { toLatin1 } from "../../../../process/src/text.ts";
 import type { Tool } from "../../../../process/src/tool.ts";
+import { short } from "../characters.ts";
 import { Batch, bytesOf, eachInput } from "../streams.ts";
+
+/** A backward search may try the whole separator at each byte, and cannot rest. */
+const MAX_STEPS = 50_000_000;
 
 export const tac: Tool = {
   usage: "[OPTION]... [FILE]...",
@@ -17,6 +21,8 @@ export const tac: Tool = {
     const batch = new Batch(call);
     const reverse = async (file: OpenFile): Promise<void> => {
       const text = toLatin1(await call.readAll(file));
+      if (text.length * (separator.length - 1) > MAX_STEPS)
+        throw new Refusal("the input is too large for this shell with so long a separator");
       let end = text.length;
       for (let at = end; at >= separator.length; end = at + kept) {
         at = text.lastIndexOf(separator, at - separator.length);
@@ -58,7 +64,7 @@ export const rev: Tool = {
     const reverse = async (file: OpenFile): Promise<void> => {
       for await (const bytes of call.wholeLines(file)) {
         if (!isText(bytes) || bytes.includes(0)) throw new Refusal("this shell reverses only text");
-        call.print(reverseLines(bytes));
+        call.print(reverseLines(short(bytes)));
         if (call.due(4 * bytes.length)) await call.rest();
       }
     };

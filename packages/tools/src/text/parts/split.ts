@@ -143,12 +143,13 @@ export const split: Tool = {
     const end = (separatorOf(args) ?? "\n").charCodeAt(0);
     if (Number.isNaN(end)) throw invalid("empty record separator", "");
     await withInput(call, input, async (file) => {
-      if (way === "n" && !file.seekable) throw new Refusal("this shell splits only a regular file with -n");
+      if (way === "n" && !file.seekable) throw new ToolError(`${input}: cannot determine file size`);
       const pieces = new Pieces(call, file, namesOf(call, prefix, way === "n" ? count : 0));
       try {
         if (way === "l" || way === "b")
           return await splitEvery(call, file, pieces, count, way === "l" ? end : undefined);
         const bytes = await call.readAll(file);
+
         for (const piece of way === "C"
           ? wholeLinesUpTo(bytes, count, end)
           : evenPieces(bytes, count, value.startsWith("l") ? end : undefined)) {

@@ -1,7 +1,7 @@
 /** The ways in which keys compare. Each key is read once, into a value that is quick to compare. */
 import { Refusal } from "../../../../process/src/errors.ts";
 import { compare } from "../../../../process/src/text.ts";
-import { skipBlanks, upperCase } from "../characters.ts";
+import { short, skipBlanks, upperCase } from "../characters.ts";
 import { compareVersions } from "./versions.ts";
 
 export type Value = string | number;
@@ -47,7 +47,7 @@ function compareNumbers(a: Value, b: Value): number {
 const NUMBER: Order = {
   read(key) {
     const text = DECIMAL.exec(key)?.[1] ?? "";
-    return text.length <= EXACT_DIGITS ? Number(text) || 0 : text;
+    return text.length <= EXACT_DIGITS ? Number(text) || 0 : short(text);
   },
   compare: compareNumbers,
 };
@@ -112,9 +112,8 @@ function ordersByKind(flags: string): Order[] {
   if (flags.includes("g")) return [FLOAT_KIND, FLOAT_VALUE];
   if (flags.includes("M")) return [MONTH];
   if (flags.includes("R")) return [randomOrder()];
-  return [
-    { read: (key) => key, compare: flags.includes("V") ? (a, b) => compareVersions(String(a), String(b)) : natural },
-  ];
+  if (flags.includes("V")) return [{ read: short, compare: (a, b) => compareVersions(String(a), String(b)) }];
+  return [{ read: (key) => key, compare: natural }];
 }
 
 /** The steps for a key with these option letters. */
@@ -123,7 +122,7 @@ export function ordersOf(flags: string): Order[] {
   const folds = flags.includes("f");
   return ordersByKind(flags).map((order) => ({
     read(key) {
-      const kept = ignored ? key.replace(ignored, "") : key;
+      const kept = ignored ? short(key).replace(ignored, "") : key;
       return order.read(folds ? upperCase(kept) : kept);
     },
     compare: flags.includes("r") ? (a, b) => order.compare(b, a) : order.compare,
