@@ -203,6 +203,7 @@ const trap: Builtin = {
     return call.each(
       (text) => {
         const name = trapName(text);
+        if (shell.task.ignored.includes(name)) return;
         if (onlyNames || action === "-") traps.delete(name);
         else traps.set(name, action);
       },

@@ -120,6 +120,9 @@ function splitLine(line: string, separators: string, count: number): string[] {
     while (isSpace(at)) at++;
     if (fields.length === count - 1 && at < line.length) {
       for (at = end = line.length; isSpace(end - 1); ) end--;
+      // Bash 5.2 leaves its own mark, the byte 1, in the value.
+      if (end === start + 1 && line[start] === PROTECTED)
+        throw new Refusal("this shell's read cannot end in quoted blanks alone");
     }
     fields.push(unprotected(line.slice(start, end)));
     checkCount(fields);

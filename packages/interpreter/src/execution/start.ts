@@ -6,7 +6,7 @@ import { FileError, ifPresent, orFailure } from "../../../process/src/files/file
 import { NO_BYTES, OpenFile } from "../../../process/src/files/open-file.ts";
 import { DEFAULT_PATH } from "../../../process/src/machine.ts";
 import type { Process } from "../../../process/src/process.ts";
-import { SIGKILL } from "../../../process/src/signals.ts";
+import { SIGKILL, SIGNALS } from "../../../process/src/signals.ts";
 import { decodeText, encodeText } from "../../../process/src/text.ts";
 import { BASH_VERSION } from "../state/computed.ts";
 import { readFile, readToEnd } from "../state/input.ts";
@@ -166,7 +166,8 @@ export async function runShell(call: Call): Promise<number> {
   const replaces = starter?.replaced && !starter.successor;
   const task = table.start(replaces ? starter.pid : undefined);
   if (replaces) starter.successor = task;
-  for (const [name, action] of starter?.traps ?? []) if (action === "" && name !== "EXIT") task.traps.set(name, action);
+  task.ignored = SIGNALS.filter((name) => starter?.traps.get(name) === "");
+  for (const name of task.ignored) task.traps.set(name, "");
   const shell = new Shell(ENGINE, machine, task);
   shell.parentPid = starter?.pid ?? 1;
 

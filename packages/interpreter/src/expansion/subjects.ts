@@ -64,11 +64,18 @@ export function subjectAt(shell: Shell, start: Place, onlyVariable = false): Sub
   return { label, values, list: place.all, place, variable };
 }
 
+/** Without it, a loop over the characters of a long text would read all of it for each. */
+const lastMeasured = new WeakMap<Shell, { value: string; utf8: boolean; characters: string | string[] }>();
+
 /** The text as a sequence whose indexes are characters. */
 function charactersOf(shell: Shell, value: string): string | string[] {
+  const last = lastMeasured.get(shell);
+  if (last?.value === value && last.utf8 === shell.utf8) return last.characters;
   shell.due(value.length >> 3);
   const text = inLocale(shell, value);
-  return /[^\0-\uffff]/u.test(text) ? [...text] : text;
+  const characters = /[^\0-\uffff]/u.test(text) ? [...text] : text;
+  if (value.length > 200) lastMeasured.set(shell, { value, utf8: shell.utf8, characters });
+  return characters;
 }
 
 export function lengthOf(shell: Shell, { list, values, variable }: Subject): number {

@@ -3,7 +3,7 @@ import { tooLarge } from "../../../process/src/files/capture.ts";
 import { MAX_DATA_BYTES } from "../../../process/src/protocol.ts";
 import { encodeText } from "../../../process/src/text.ts";
 
-export const MAX_ELEMENTS = 1_000_000;
+export const MAX_ELEMENTS = 2 ** 20;
 
 abstract class Elements<Key> {
   protected elements = new Map<Key, string>();

@@ -158,6 +158,7 @@ export class Shell {
   /** A subshell. Whoever makes it ends it, which releases its descriptors. */
   fork(): Shell {
     const task = this.task.table.start();
+    task.ignored = this.task.ignored;
     for (const [number, file] of this.descriptors) task.descriptors.set(number, file.retain());
     for (const [name, action] of this.task.traps) {
       const option = name === "ERR" ? "errtrace" : name === "DEBUG" || name === "RETURN" ? "functrace" : "";

@@ -12,6 +12,8 @@ export class Task {
   readonly descriptors = new Map<number, OpenFile>();
   /** By the name that `trap -p` shows, without `SIG`. An empty action ignores the signal. */
   traps = new Map<string, string>();
+  /** Signals that were ignored when its shell started. No trap can change that. */
+  ignored: readonly string[] = [];
   /** Signals whose traps have yet to run. */
   readonly pending: number[] = [];
   /** Ends a `wait` when a trapped signal arrives. */

@@ -5,11 +5,14 @@ import { NO_BYTES, OpenFile } from "./open-file.ts";
 
 /** As on Linux. A writer waits while the pipe holds more. */
 const CAPACITY = 65_536;
+/** A writer that goes on for longer than this after its reader has left is slow, however little it writes. */
+const HEAD_START_MS = 100;
 
 class Channel {
   pieces: Uint8Array[] = [];
   size = 0;
   hasReader = true;
+  readerLeftMs = 0;
   hasWriter = true;
   private waiting: (() => void)[] = [];
 
@@ -42,6 +45,7 @@ class ReadingEnd extends OpenFile {
 
   protected override async close(): Promise<void> {
     this.channel.hasReader = false;
+    this.channel.readerLeftMs = Date.now();
     this.channel.notify();
   }
 }
@@ -63,7 +67,8 @@ class WritingEnd extends OpenFile {
       channel.notify();
       while (channel.size > CAPACITY && channel.hasReader) await channel.changed(signal);
     }
-    if (!channel.hasReader && this.written > CAPACITY) throw new Killed(SIGPIPE);
+    if (channel.hasReader) return;
+    if (this.written > CAPACITY || Date.now() - channel.readerLeftMs > HEAD_START_MS) throw new Killed(SIGPIPE);
   }
 
   protected override async close(): Promise<void> {
