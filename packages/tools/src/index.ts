@@ -2,6 +2,7 @@ import type { Tools } from "../../process/src/tool.ts";
 import { AWK_TOOLS } from "./awk/index.ts";
 import { BORROWED_TOOLS } from "./borrowed/index.ts";
 import { FILE_TOOLS } from "./files/index.ts";
+import { FIND_TOOLS } from "./find/index.ts";
 import { GREP_TOOLS } from "./grep/index.ts";
 import { NUMBER_TOOLS } from "./numbers/index.ts";
 import { SED_TOOLS } from "./sed/index.ts";
@@ -12,6 +13,7 @@ export const TOOLS: Tools = {
   ...FILE_TOOLS,
   ...GREP_TOOLS,
   ...SED_TOOLS,
+  ...FIND_TOOLS,
   ...BORROWED_TOOLS,
   ...SYSTEM_TOOLS,
   ...AWK_TOOLS,

@@ -27,6 +27,9 @@ const TYPE_NAMES: Record<string, string> = {
 export const typeName = ({ mode, size }: FileInfo): string =>
   TYPE_NAMES[typeLetter(mode)] ?? (size === 0 ? "regular empty file" : "regular file");
 
+/** Whether it is in /workspace or /tmp, where files can be changed. */
+export const isStoredFile = ({ dev }: FileInfo): boolean => dev === 1 || dev === 2;
+
 export const isDevice = ({ mode }: FileInfo): boolean => "bc".includes(typeLetter(mode));
 
 export function deviceNumbers(name: string): [major: number, minor: number] {

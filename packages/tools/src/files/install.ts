@@ -2,9 +2,11 @@ import { isDirectory, isFile } from "../../../dofs/src/model.ts";
 import type { Call } from "../../../process/src/call.ts";
 import { ToolError } from "../../../process/src/errors.ts";
 import { isSameFile, timeOf } from "../../../process/src/files/file-info.ts";
+import { descriptorAt } from "../../../process/src/files/system-files.ts";
 import { parseMode } from "../../../process/src/modes.ts";
 import { quoteName, quoteWord } from "../../../process/src/quoting.ts";
 import type { Tool } from "../../../process/src/tool.ts";
+import { isStoredFile } from "./attributes.ts";
 import {
   arrow,
   destinations,
@@ -80,7 +82,7 @@ async function installFile(call: Call, transfer: Transfer, mode: number, replaci
   if (!cleared) return;
   await call.attempt(`cannot create regular file ${quoteName(destination)}`, async () => {
     const [from, to] = [call.path(source), call.path(destination)];
-    const isStored = isFile(info) && !/^\/(dev|bin|usr\/bin)\//.test(from);
+    const isStored = isFile(info) && isStoredFile(info) && descriptorAt(from) === undefined;
     const bytes = isStored ? undefined : await call.readAll(from);
     if (present && !cleared.backup) {
       await files.remove(to, "file");
