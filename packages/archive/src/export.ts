@@ -21,15 +21,15 @@ import {
   S_IFSOCK,
 } from "../../dofs/src/index.ts";
 import type { Carried } from "../../exec/src/part.ts";
+import { gzipped } from "../../formats/src/gzip.ts";
+import { paddingOf, type Region, type TarEntry } from "../../formats/src/tar/format.ts";
+import { END_BYTES, headersOf } from "../../formats/src/tar/write.ts";
 import { readPieces } from "../../vfs/src/bytes-out.ts";
 import { breathe } from "../../vfs/src/committer.ts";
 import { type Found, joinPath, lookup } from "../../vfs/src/paths.ts";
 import { pastVolume } from "../../vfs/src/view.ts";
 import { walk } from "../../vfs/src/walk.ts";
 import { MARK, MOUNT_OWNER_NAME, stateComment } from "./own-format.ts";
-import { paddingOf, type Region, type TarEntry } from "../../formats/src/tar/format.ts";
-import { gzipped } from "../../formats/src/gzip.ts";
-import { END_BYTES, headersOf } from "../../formats/src/tar/write.ts";
 
 const PIECE_BYTES = 256 * 1024;
 const PIECES_BETWEEN_BREATHS = 16;

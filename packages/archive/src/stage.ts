@@ -20,16 +20,16 @@ import {
   timeFromMs,
 } from "../../dofs/src/index.ts";
 import type { Carried } from "../../exec/src/part.ts";
+import { ByteReader } from "../../formats/src/byte-reader.ts";
+import { damaged } from "../../formats/src/errors.ts";
+import { decompressed } from "../../formats/src/gzip.ts";
+import type { Region, TarEntry } from "../../formats/src/tar/format.ts";
+import { readTar } from "../../formats/src/tar/read.ts";
 import { extend } from "../../vfs/src/bytes-in.ts";
 import { breathe } from "../../vfs/src/committer.ts";
 import { MARK, MOUNT_OWNER_NAME, type StatePage, stateIn } from "./own-format.ts";
 import { Placement } from "./placement.ts";
 import type { ImportSummary, StagingTables } from "./staging-tables.ts";
-import { ByteReader } from "../../formats/src/byte-reader.ts";
-import { damaged } from "../../formats/src/errors.ts";
-import type { Region, TarEntry } from "../../formats/src/tar/format.ts";
-import { decompressed } from "../../formats/src/gzip.ts";
-import { readTar } from "../../formats/src/tar/read.ts";
 import type { ImportOptions } from "./types.ts";
 
 /** About what one transaction stages. */

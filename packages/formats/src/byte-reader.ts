@@ -4,19 +4,22 @@ import { cutShort } from "./errors.ts";
 export class ByteReader {
   /** How many bytes were read. */
   position = 0;
-  private unread: Uint8Array = new Uint8Array();
+  private piece: Uint8Array = new Uint8Array();
+  /** What comes after `piece`, the last first. */
+  private readonly held: Uint8Array[] = [];
 
   constructor(private readonly source: AsyncIterator<Uint8Array>) {}
 
   /** At most `limit` bytes, and none only at the end. They last until the next read. */
   async some(limit = Infinity): Promise<Uint8Array> {
-    while (this.unread.length === 0) {
-      const next = await this.source.next();
-      if (next.done) return this.unread;
-      this.unread = next.value;
+    while (this.piece.length === 0) {
+      const held = this.held.pop();
+      const next = held ? { done: false, value: held } : await this.source.next();
+      if (next.done) return this.piece;
+      this.piece = next.value;
     }
-    const piece = this.unread.subarray(0, Math.min(limit, this.unread.length));
-    this.unread = this.unread.subarray(piece.length);
+    const piece = this.piece.subarray(0, Math.min(limit, this.piece.length));
+    this.piece = this.piece.subarray(piece.length);
     this.position += piece.length;
     return piece;
   }
@@ -30,6 +33,21 @@ export class ByteReader {
       bytes.set(piece, at);
       at += piece.length;
     }
+    return bytes;
+  }
+
+  /** Gives back the end of what was just read. */
+  unread(bytes: Uint8Array): void {
+    if (this.piece.length > 0) this.held.push(this.piece);
+    this.piece = bytes;
+    this.position -= bytes.length;
+  }
+
+  /** As `upTo`, but the bytes are still to be read. */
+  async peek(length: number): Promise<Uint8Array> {
+    if (this.piece.length >= length) return this.piece.subarray(0, length);
+    const bytes = await this.upTo(length);
+    this.unread(bytes);
     return bytes;
   }
 

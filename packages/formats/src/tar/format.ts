@@ -26,6 +26,7 @@ export const Header = {
 } as const satisfies Record<string, Field>;
 
 export const USTAR_MAGIC = "ustar\u000000";
+export const GNU_MAGIC = "ustar  \0";
 
 /** GNU's old sparse map: pairs of numbers in the header, and in the blocks that may follow it. */
 export const OldSparse = {

@@ -71,6 +71,33 @@ function numberIn(block: Uint8Array, field: Field, { signed = false } = {}): num
   return value;
 }
 
+const isHeader = (block: Uint8Array): boolean => {
+  const sum = parseNumber(block, Header.checksum);
+  return block.length === BLOCK && (sum === checksumOf(block) || sum === checksumOf(new Int8Array(block)));
+};
+
+export const startsLikeTar = (start: Uint8Array): boolean => isHeader(start.subarray(0, BLOCK));
+
+/** What GNU tar reports, and goes on or stops after. */
+export type Flaw = "not an archive" | "bad header" | "lone zero block";
+
+/** Skips what is not a header, and lets the archive end without its two blank blocks. */
+async function findHeader(reader: ByteReader, report: (flaw: Flaw) => void): Promise<Uint8Array | undefined> {
+  for (let skipping = false; ; skipping = true) {
+    const first = reader.position === 0;
+    const block = await reader.upTo(BLOCK);
+    if (isHeader(block)) return block;
+    if (block.length === BLOCK && isZero(block)) {
+      const next = await reader.peek(BLOCK);
+      if (next.length < BLOCK || !isZero(next)) report("lone zero block");
+      return undefined;
+    }
+    if (first) report("not an archive");
+    if (block.length < BLOCK) return undefined;
+    if (!skipping) report("bad header");
+  }
+}
+
 /** Undefined at the archive's end. */
 async function readHeader(reader: ByteReader): Promise<Uint8Array | undefined> {
   const at = reader.position;
@@ -80,8 +107,7 @@ async function readHeader(reader: ByteReader): Promise<Uint8Array | undefined> {
     if (!isZero(await reader.upTo(BLOCK))) throw damaged(`the header at byte ${at} is blank`);
     return undefined;
   }
-  const sum = parseNumber(block, Header.checksum);
-  if (whole && (sum === checksumOf(block) || sum === checksumOf(new Int8Array(block)))) return block;
+  if (isHeader(block)) return block;
   if (at > 0) throw whole ? damaged(`the header at byte ${at} does not match its checksum`) : cutShort();
   throw new WorkspaceError("EINVAL", block.length === 0 ? "the archive is empty" : "this is not a tar archive");
 }
@@ -183,12 +209,16 @@ async function readEntry(reader: ByteReader, block: Uint8Array, records: PaxReco
   return [entry, dataEnd];
 }
 
-/** At each entry `reader` stands at the bytes of its regions. What the caller leaves of them is skipped. */
-export async function* readTar(reader: ByteReader): AsyncGenerator<TarEntry> {
+/**
+ * At each entry `reader` stands at the bytes of its regions. What the caller leaves of them is skipped. With `report`
+ * it is as lenient as GNU tar, and reads nothing after the archive's end.
+ */
+export async function* readTar(reader: ByteReader, report?: (flaw: Flaw) => void): AsyncGenerator<TarEntry> {
+  const nextHeader = (): Promise<Uint8Array | undefined> => (report ? findHeader(reader, report) : readHeader(reader));
   const globals = new Map<string, ByteString>();
   let records: PaxRecord[] = [];
   let extendedBytes = 0;
-  for (let block = await readHeader(reader); block; block = await readHeader(reader)) {
+  for (let block = await nextHeader(); block; block = await nextHeader()) {
     const type = textIn(block, Header.type);
     if (EXTENSIONS.has(type)) {
       const size = numberIn(block, Header.size);
@@ -212,6 +242,7 @@ export async function* readTar(reader: ByteReader): AsyncGenerator<TarEntry> {
     }
     await reader.skipTo(reader.position + paddingOf(reader.position));
   }
+  if (report) return;
   if (records.length > 0) throw cutShort();
   // gzip's checksum comes last.
   while ((await reader.some()).length > 0);

@@ -1,4 +1,4 @@
-/** Writes the headers of a pax archive, in forms that GNU tar and bsdtar both read without a warning. */
+/** Writes the headers of a pax archive, in forms that GNU tar and bsdtar both read without a warning, or of a GNU one. */
 import {
   type ByteString,
   decodeName,
@@ -16,6 +16,7 @@ import {
   BLOCK,
   checksumOf,
   type Field,
+  GNU_MAGIC,
   Header,
   majorOf,
   minorOf,
@@ -102,4 +103,42 @@ export function headersOf(entry: TarEntry): Uint8Array[] {
   const device = { major: majorOf(entry.rdev), minor: minorOf(entry.rdev) };
   blocks.push(headerOf({ name, type, mode, uid, gid, user, group, size, mtime, link, ...device }));
   return map ? [...blocks, map] : blocks;
+}
+
+/** GNU's form for a number that is negative or too large: binary, behind a set bit. */
+function gnuNumber(value: number, field: Field): ByteString | number {
+  if (fits(value, field)) return value;
+  const [, length] = field;
+  const byteAt = (i: number): number => Number(BigInt.asUintN(8, BigInt(value) >> BigInt(8 * (length - 1 - i))));
+  return String.fromCharCode(...Array.from({ length }, (_, i) => byteAt(i) | (i === 0 ? 0x80 : 0)));
+}
+
+/** The very bytes that GNU tar writes by default. They hold no holes, devices, attributes or fractions of a second. */
+export function gnuHeadersOf(entry: TarEntry): Uint8Array[] {
+  const { path, link, user, group } = entry;
+  const blocks: Uint8Array[] = [];
+  for (const [text, type] of [
+    [link, Type.longLink],
+    [path, Type.longName],
+  ] as const) {
+    if (text.length <= Header.name[1]) continue;
+    const owner = user && "root";
+    const size = text.length + 1;
+    blocks.push(headerOf({ name: "././@LongLink", type, size, magic: GNU_MAGIC, user: owner, group: owner }));
+    blocks.push(padded(`${text}\0`));
+  }
+  const header = headerOf({
+    name: path,
+    type: TYPES[fileType(entry)] ?? Type.file,
+    mode: entry.mode & PERMISSION_BITS,
+    uid: gnuNumber(entry.uid, Header.uid),
+    gid: gnuNumber(entry.gid, Header.gid),
+    size: gnuNumber(entry.size, Header.size),
+    mtime: gnuNumber(entry.mtime[0], Header.mtime),
+    magic: GNU_MAGIC,
+    link,
+    user,
+    group,
+  });
+  return [...blocks, header];
 }
