@@ -1,0 +1,34 @@
+/** The options of curl 7.88 that this one lacks. They are refused at first sight, so their values do not matter. */
+export const OTHER_OPTIONS =
+  `--abstract-unix-socket --alt-svc --anyauth -a --append --aws-sigv4 --cacert --capath -E --cert
+  --cert-status --cert-type --ciphers --compressed-ssh -K --config --connect-to -C --continue-at
+  --create-file-mode --crlf --crlfile --curves --delegation --digest --disable-eprt
+  --disable-epsv --disallow-username-in-url --dns-interface --dns-ipv4-addr --dns-ipv6-addr
+  --dns-servers --doh-cert-status --doh-insecure --doh-url --egd-file --engine --etag-compare
+  --etag-save --expect100-timeout --fail-early --false-start --form-escape --ftp-account
+  --ftp-alternative-to-user --ftp-create-dirs --ftp-method --ftp-pasv -P --ftp-port --ftp-pret
+  --ftp-skip-pasv-ip --ftp-ssl-ccc --ftp-ssl-ccc-mode --ftp-ssl-control
+  --happy-eyeballs-timeout-ms --haproxy-protocol -h --help --hostpubmd5 --hostpubsha256 --hsts
+  --http0.9 -0 --http1.0 --http1.1 --http2 --http2-prior-knowledge --http3 --http3-only
+  --ignore-content-length --interface -4 --ipv4 -6 --ipv6 -j --junk-session-cookies
+  --keepalive-time --key --key-type --krb --libcurl --limit-rate -l --list-only --local-port
+  --location-trusted --login-options --mail-auth --mail-from --mail-rcpt --mail-rcpt-allowfails
+  -M --manual --max-filesize --metalink --negotiate -n --netrc --netrc-file --netrc-optional -:
+  --next --no-alpn -N --no-buffer --no-clobber --no-keepalive --no-npn --no-sessionid --noproxy
+  --ntlm --ntlm-wb -Z --parallel --parallel-immediate --parallel-max --pass --path-as-is
+  --pinnedpubkey --post301 --post302 --post303 --preproxy --proto-default --proto-redir -x
+  --proxy --proxy-anyauth --proxy-basic --proxy-cacert --proxy-capath --proxy-cert
+  --proxy-cert-type --proxy-ciphers --proxy-crlfile --proxy-digest --proxy-header
+  --proxy-insecure --proxy-key --proxy-key-type --proxy-negotiate --proxy-ntlm --proxy-pass
+  --proxy-pinnedpubkey --proxy-service-name --proxy-ssl-allow-beast --proxy-ssl-auto-client-cert
+  --proxy-tls13-ciphers --proxy-tlsauthtype --proxy-tlspassword --proxy-tlsuser --proxy-tlsv1 -U
+  --proxy-user --proxy1.0 -p --proxytunnel --pubkey -Q --quote --random-file --rate --raw -J
+  --remote-header-name --remote-name-all -R --remote-time --remove-on-error --request-target
+  --resolve --retry-connrefused --retry-max-time --sasl-authzid --sasl-ir --service-name --socks4
+  --socks4a --socks5 --socks5-basic --socks5-gssapi --socks5-gssapi-nec --socks5-gssapi-service
+  --socks5-hostname -Y --speed-limit -y --speed-time --ssl --ssl-allow-beast
+  --ssl-auto-client-cert --ssl-no-revoke --ssl-reqd --ssl-revoke-best-effort -2 --sslv2 -3
+  --sslv3 --stderr --styled-output --suppress-connect-headers --tcp-fastopen --tcp-nodelay -t
+  --telnet-option --tftp-blksize --tftp-no-options -z --time-cond --tls-max --tls13-ciphers
+  --tlsauthtype --tlspassword --tlsuser -1 --tlsv1 --tlsv1.0 --tlsv1.1 --tlsv1.3 --tr-encoding
+  --trace --trace-ascii --trace-time --unix-socket -B --use-ascii -V --version --xattr`.split(/\s+/);
