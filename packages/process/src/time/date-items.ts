@@ -5,9 +5,12 @@ import { KINDS, type Token } from "./date-words.ts";
 const NONE: Token = { kind: "", value: 0, text: "" };
 const digitsOf = ({ text }: Token): string => text.replace(/^[+-]/, "");
 
+/** After a month, `-20` is 2020 and `+20` is the year 20. */
+const yearText = ({ text }: Token): string => text.replace("-", "");
+
 function yearOf(digits: string): number {
   const year = Number(digits);
-  return digits.length === 2 ? year + (year < 69 ? 2000 : 1900) : year;
+  return /^\d\d$/.test(digits) ? year + (year < 69 ? 2000 : 1900) : year;
 }
 
 export class DateItems {
@@ -56,8 +59,8 @@ export class DateItems {
         else this.setDate(c?.text, a.value, b.value);
       },
     ],
-    [/^um[us]?/, (day, month, year?: Token) => this.setDate(year && digitsOf(year), month.value, day.value)],
-    [/^mss/, (month, day, year) => this.setDate(digitsOf(year), month.value, -day.value)],
+    [/^um[us]?/, (day, month, year?: Token) => this.setDate(year && yearText(year), month.value, day.value)],
+    [/^mss/, (month, day, year) => this.setDate(yearText(year), month.value, -day.value)],
     [/^mu(,u)?/, (month, day, year?: Token) => this.setDate(year?.text, month.value, day.value)],
     [/^w,?/, (day) => this.set("weekday", { day: day.value, ordinal: 0 })],
     [/^[uo]w/, (ordinal, day) => this.set("weekday", { day: day.value, ordinal: ordinal.value })],

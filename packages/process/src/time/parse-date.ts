@@ -57,7 +57,7 @@ function resolve(
   let zone = typeof named === "number" ? fixedZone(named) : local;
   if (typeof named === "string") {
     const moment = momentsAt(wall, local).find((candidate) => local.abbreviation(candidate) === named);
-    if (moment === undefined || weekday) throw new Refusal(`this shell cannot read that date in ${named}`);
+    if (moment === undefined || (weekday && !date)) throw new Refusal(`this shell cannot read that date in ${named}`);
     zone = fixedZone(wall - moment);
   } else if (named === undefined && !date && !time && !weekday) {
     // GNU keeps summer or winter time as it is now, so "6 months ago" can show another hour.
@@ -76,6 +76,9 @@ function resolve(
   if (moment === undefined) throw new Refusal("that time is skipped in this time zone");
   if (zone !== local && typeof named !== "number" && !hasOffset(local, moment, zone.offset(0))) {
     throw new Refusal("this shell cannot count days across a change of this time zone's rules");
+  }
+  if (isFromNow && typeof named === "number" && local.offset(moment) !== local.offset(now.seconds)) {
+    throw new Refusal("this shell cannot count days in one zone across a change of the clocks in another");
   }
   return normalized(moment + (shift?.second ?? 0), clock.nanoseconds + (shift?.nanoseconds ?? 0));
 }

@@ -51,7 +51,8 @@ const REGIONS: Record<string, [hours: number, winter: string, summer?: string]> 
 
 /** Before this, Intl calls many places by the name of a region that they joined only later. */
 const RELIABLE_SINCE = midnight(1997, 1, 1);
-const ALWAYS_RELIABLE = /^America\/(New_York|Chicago|Denver|Los_Angeles)$/;
+const ALWAYS_RELIABLE =
+  /\/(New_York|Chicago|Denver|Los_Angeles|Berlin|Paris|Rome|Madrid|London|Tokyo|Calcutta|Kolkata|Sydney)$/;
 
 export function abbreviate(place: string, seconds: number, offset: number, longName: string): string | undefined {
   if (seconds < RELIABLE_SINCE && !ALWAYS_RELIABLE.test(place)) return undefined;

@@ -1,5 +1,6 @@
 import type { Arguments } from "../../../process/src/arguments.ts";
 import { Refusal, ToolError } from "../../../process/src/errors.ts";
+import { timeOf } from "../../../process/src/files/file-info.ts";
 import { quoteWord } from "../../../process/src/quoting.ts";
 import { decodeText, fromLatin1 } from "../../../process/src/text.ts";
 import { instantOf, parseDate, strftime, UTC, zoneOf } from "../../../process/src/time/index.ts";
@@ -49,11 +50,10 @@ export const date: Tool = {
     }
     const zone = args.has("u") ? UTC : zoneOf(call.process.env.get("TZ"));
     const [reference, list] = [args.value("r"), args.value("f")];
-    const now = instantOf(
+    const now =
       reference === undefined
-        ? Date.now()
-        : (await orFail(reference, () => call.files.stat(call.path(reference)))).mtimeMs,
-    );
+        ? instantOf(Date.now())
+        : timeOf(await orFail(reference, () => call.files.stat(call.path(reference))));
     const print = (text: string | undefined): void => {
       const time = text === undefined ? now : parseDate(text, now, zone);
       if (time) call.print(`${strftime(format, time, zone)}\n`);

@@ -2,6 +2,7 @@
  * How the text tools read and print. Most of them work on bytes in any locale, so a line here is a Latin-1 string: one
  * character for each byte, which JavaScript searches, cuts and compares natively.
  */
+import { S_IFIFO, S_IFMT } from "../../../dofs/src/model.ts";
 import { Call } from "../../../process/src/call.ts";
 import { ToolError } from "../../../process/src/errors.ts";
 import { FileError } from "../../../process/src/files/file-error.ts";
@@ -16,6 +17,9 @@ const UNITS_PER_LINE = 20;
 export const bytesOf = (word: string): string => toLatin1(encodeText(word));
 export const lineEndOf = (call: Call): string => (call.args.has("z") ? "\0" : "\n");
 export const inputsOf = (call: Call): string[] => (call.args.operands.length > 0 ? call.args.operands : ["-"]);
+/** For the tools of util-linux, to which `-` is a name like any other. */
+export const namedInputsOf = (call: Call): string[] =>
+  call.args.operands.length > 0 ? call.args.operands.map((name) => (name === "-" ? "./-" : name)) : ["-"];
 export const printBytes = (call: Call, latin1: string): void => call.print(fromLatin1(latin1));
 
 /** Prints, and rests if that is due. */
@@ -45,6 +49,8 @@ export class Batch {
     if (this.call.due(units)) await this.call.rest();
   }
 }
+
+export const isPipe = async (file: OpenFile): Promise<boolean> => ((await file.identity()).mode & S_IFMT) === S_IFIFO;
 
 /** Linux opens a directory, and fails only the read. So `head` prints its heading, and `wc` a row of zeros. */
 class OpenDirectory extends OpenFile {

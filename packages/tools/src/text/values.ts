@@ -15,9 +15,9 @@ export function countOf(text: string, what: string, least = 0): number {
   return Number(text);
 }
 
-export function widthOf(text: string, what: string, least = 1): number {
+export function widthOf(text: string, what: string, least = 1, most = MAX_WIDTH): number {
   const width = countOf(text, what, least);
-  if (width > MAX_WIDTH) throw new Refusal(`this shell has no widths over ${MAX_WIDTH}`);
+  if (width > most) throw new Refusal(`this shell has no widths over ${most}`);
   return width;
 }
 

@@ -6,7 +6,7 @@ import { invalid } from "../values.ts";
 const NAMES = "if of bs ibs obs count skip iseek seek oseek conv iflag oflag status".split(" ");
 /** For each list: the words that this shell has, and the real tool's others. */
 const LISTS: Record<string, [known: string, refused: string]> = {
-  conv: ["notrunc nocreat excl ucase lcase swab sync fsync fdatasync", "ascii ebcdic ibm block unblock sparse noerror"],
+  conv: ["notrunc nocreat excl ucase lcase swab sync fsync fdatasync noerror", "ascii ebcdic ibm block unblock sparse"],
   iflag: [
     "fullblock skip_bytes count_bytes",
     "append binary text cio direct directory dsync noatime nocache noctty nofollow nolinks nonblock sync seek_bytes",
@@ -24,14 +24,14 @@ function numberOf(text: string): number {
   let product = 1;
   for (const factor of text.split("x")) {
     const [whole, digits = 1, small = "", power, base] =
-      /^(?=.)(?!B)\+?(\d+)?(?:([cwb])|([kKMGTPEZY])(iB|B)?|B)?$/.exec(factor) ?? [];
+      /^(?=.)(?!B)\s*\+?(\d+)?(?:([cwb])|([kKMGTPEZY])(iB|B)?|B)?$/.exec(factor) ?? [];
     if (!whole) throw invalid("invalid number", text);
     const unit = power
       ? (base === "B" ? 1000 : 1024) ** ("KMGTPEZY".indexOf(power.toUpperCase()) + 1)
       : (SMALL_UNITS[small] ?? 1);
     product *= Number(digits) * unit;
   }
-  if (!Number.isSafeInteger(product) || /(^|x)0x/.test(text))
+  if (!Number.isSafeInteger(product) || /^0x|x.*x/.test(text))
     throw new Refusal(`this shell does not take the number ${text}`);
   return product;
 }

@@ -5,8 +5,11 @@ import { FileError } from "../../../../process/src/files/file-error.ts";
 import { NO_BYTES, type OpenFile } from "../../../../process/src/files/open-file.ts";
 import { quoteIfNeeded, quoteName } from "../../../../process/src/quoting.ts";
 import { type Tool, UNKNOWN } from "../../../../process/src/tool.ts";
-import { firstBytes, openInput, skipBytes } from "../streams.ts";
+import { isPipe, openInput, skipBytes } from "../streams.ts";
 import { Operands } from "./dd-operands.ts";
+
+/** What Linux writes to a pipe in one go. After a shorter piece the writer has paused, and a real read would return. */
+const PIPE_BUFFER = 4096;
 
 /** Such as `1.0 kB` or `512 KiB`. */
 function readable(amount: number, base: number): string {
@@ -16,10 +19,37 @@ function readable(amount: number, base: number): string {
   return `${scaled.toFixed(scaled < 9.95 && (power > 0 || base === 1000) ? 1 : 0)} ${unit}B`;
 }
 
-function summaryOf(operands: Operands, read: number, written: number, startedMs: number): string {
-  const records = (bytes: number, block: number): string =>
-    `${Math.floor(bytes / block)}+${Number(bytes % block > 0)} records`;
-  const counts = `${records(read, operands.inputBlock)} in\n${records(written, operands.outputBlock)} out\n`;
+/** Counts bytes as whole and partial blocks. */
+class Records {
+  bytes = 0;
+  /** How much of the last block is there. */
+  filled = 0;
+  private whole = 0;
+  private partial = 0;
+
+  constructor(readonly size: number) {}
+
+  add(count: number): void {
+    this.bytes += count;
+    this.whole += Math.floor((this.filled + count) / this.size);
+    this.filled = (this.filled + count) % this.size;
+  }
+
+  /** Ends the last block early, and gives how much it lacked. */
+  cut(): number {
+    const lacking = this.filled && this.size - this.filled;
+    this.partial += Number(lacking > 0);
+    this.filled = 0;
+    return lacking;
+  }
+
+  toString(): string {
+    return `${this.whole}+${this.partial + Number(this.filled > 0)} records`;
+  }
+}
+
+function summaryOf(operands: Operands, read: Records, output: Records, startedMs: number): string {
+  const [counts, written] = [`${read} in\n${output} out\n`, output.bytes];
   if (operands.value("status") === "noxfer") return counts;
   const seconds = Math.max(Date.now() - startedMs, 1) / 1000;
   const sizes = [1000, 1024].filter((base) => written >= base).map((base) => readable(written, base));
@@ -48,7 +78,8 @@ async function copy(call: Call, operands: Operands, input: OpenFile, output: Ope
   const isQuiet = operands.value("status") === "none";
   const inputName = operands.value("if") ?? "standard input";
   const first = operands.has("conv=ucase") ? 97 : operands.has("conv=lcase") ? 65 : 0;
-  let [read, written, held] = [0, 0, NO_BYTES];
+  const [read, written] = [new Records(operands.inputBlock), new Records(operands.outputBlock)];
+  let held = NO_BYTES;
   let blame = `error reading ${quoteName(inputName)}`;
   const write = async (piece: Uint8Array, isLast = false): Promise<void> => {
     let bytes = first ? piece.map((byte) => (byte >= first && byte < first + 26 ? byte ^ 32 : byte)) : piece;
@@ -63,19 +94,32 @@ async function copy(call: Call, operands: Operands, input: OpenFile, output: Ope
     if (bytes.length > 0) await output.write(bytes, call.process.signal);
     if (isLast) await output.flush();
     blame = before;
-    written += bytes.length;
+    written.add(bytes.length);
   };
   try {
     const skip = operands.bytes(["skip", "iseek"], operands.inputBlock, "iflag=skip_bytes") ?? 0;
     if ((await skipBytes(call, input, skip)) < skip && !isQuiet)
       call.warn(`${quoteIfNeeded(inputName)}: cannot skip to specified offset`);
-    const count = operands.bytes(["count"], operands.inputBlock, "iflag=count_bytes") ?? Infinity;
-    for await (const bytes of firstBytes(call, input, count)) {
-      read += bytes.length;
+    let left = operands.bytes(["count"], read.size, "iflag=count_bytes") ?? Infinity;
+    const readsShort = (await isPipe(input)) && !operands.has("iflag=fullblock");
+    const endBlock = async (): Promise<void> => {
+      const lacking = read.cut();
+      left -= lacking;
+      if (operands.has("conv=sync")) await write(new Uint8Array(lacking));
+      if (operands.value("bs") !== undefined && !first && !operands.has("conv=swab")) written.cut();
+    };
+    while (left > 0) {
+      const piece = await call.read(input);
+      if (piece.length === 0) break;
+      const bytes = piece.subarray(0, left);
+      input.unread(piece.subarray(bytes.length));
+      left -= bytes.length;
+      read.add(bytes.length);
       await write(bytes);
+      if (readsShort && piece.length < PIPE_BUFFER) await endBlock();
     }
-    const partial = operands.has("conv=sync") ? read % operands.inputBlock : 0;
-    await write(new Uint8Array(partial && operands.inputBlock - partial), true);
+    await endBlock();
+    await write(NO_BYTES, true);
     const isSynced = operands.has("conv=fsync") || operands.has("conv=fdatasync");
     if (isSynced && !output.seekable)
       call.fail(`fsync failed for ${quoteName(operands.value("of") ?? "standard output")}: Invalid argument`);
@@ -90,7 +134,7 @@ export const dd: Tool = {
   usage: "[OPERAND]...",
   options: [],
   notes:
-    "Operands: if, of, bs, ibs, obs, count, skip, seek, status, conv (notrunc, nocreat, excl, ucase, lcase, swab, sync, fsync), iflag (fullblock, skip_bytes, count_bytes) and oflag (append, seek_bytes, sync). A read from a pipe always fills its block.",
+    "Operands: if, of, bs, ibs, obs, count, skip, seek, status, conv (notrunc, nocreat, excl, ucase, lcase, swab, sync, fsync), iflag (fullblock, skip_bytes, count_bytes) and oflag (append, seek_bytes, sync).",
   foresee({ args }) {
     void new Operands(args.operands.filter((word) => !word.includes(UNKNOWN)));
   },

@@ -1,10 +1,9 @@
-import { S_IFIFO, S_IFMT } from "../../../../dofs/src/model.ts";
 import type { Call } from "../../../../process/src/call.ts";
 import { Refusal, ToolError } from "../../../../process/src/errors.ts";
 import type { OpenFile } from "../../../../process/src/files/open-file.ts";
 import { fromLatin1, toLatin1 } from "../../../../process/src/text.ts";
 import type { Tool } from "../../../../process/src/tool.ts";
-import { Batch, eachInput, firstBytes, inputsOf, skipBytes } from "../streams.ts";
+import { Batch, eachInput, firstBytes, inputsOf, isPipe, skipBytes } from "../streams.ts";
 import { choiceOf, sizeOf, widthOf } from "../values.ts";
 import { type Format, formatsOf } from "./od-formats.ts";
 
@@ -13,6 +12,10 @@ const SHORTHANDS: Record<string, string> = {
   b: "o1",
   c: "c",
   d: "u2",
+  D: "u4",
+  F: "fD",
+  O: "o4",
+  X: "x4",
   f: "fF",
   i: "dI",
   l: "dL",
@@ -106,18 +109,24 @@ export const od: Tool = {
     "-b",
     "-c",
     "-d",
+    "-D",
     "-f",
+    "-F, -e",
     "-i",
-    "-l",
+    "-l, -I, -L",
+    "-O",
+    "-X, -H",
+    "--traditional",
     "-o, -B",
     "-s",
     "-x, -h",
   ],
-  refused: ["-S, --strings", "--traditional", "-D", "-e", "-F", "-H", "-I", "-L", "-O", "-X"],
+  refused: ["-S, --strings"],
   async run(call) {
     const { args } = call;
     const isOffset = (args.operands.length === 2 ? /^\+?\d/ : /^\+\d/).test(args.operands.at(-1) ?? "");
-    if (isOffset && args.operands.length <= 2 && !args.has("A", "j", "N", "t", "v", "w")) {
+    const isOld = args.operands.length <= 2 && !args.has("A", "j", "N", "t", "v", "w");
+    if (args.has("traditional") ? isOffset || args.operands.length > 1 : isOffset && isOld) {
       throw new Refusal("this shell takes no offset as an operand: use -j");
     }
     let toSkip = byteCountOf(args.value("j") ?? "0", "-j");
@@ -131,7 +140,7 @@ export const od: Tool = {
       const read = async (file: OpenFile): Promise<void> => {
         hasInput = true;
         // A seek in a device or a directory always succeeds.
-        const isEndless = toSkip > 0 && !file.seekable && ((await file.identity()).mode & S_IFMT) !== S_IFIFO;
+        const isEndless = toSkip > 0 && !file.seekable && !(await isPipe(file));
         toSkip -= isEndless ? toSkip : await skipBytes(call, file, toSkip);
         for await (const bytes of firstBytes(call, file, toRead)) {
           toRead -= bytes.length;

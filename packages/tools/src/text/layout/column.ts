@@ -1,10 +1,11 @@
 import type { Call } from "../../../../process/src/call.ts";
 import { Refusal, ToolError } from "../../../../process/src/errors.ts";
+import type { OpenFile } from "../../../../process/src/files/open-file.ts";
 import { isByteLocale } from "../../../../process/src/locale.ts";
 import { decodeText } from "../../../../process/src/text.ts";
 import type { Tool } from "../../../../process/src/tool.ts";
 import { columnsOf } from "../characters.ts";
-import { eachInput } from "../streams.ts";
+import { eachInput, namedInputsOf } from "../streams.ts";
 import { countOf } from "../values.ts";
 
 const MAX_CELLS = 1_000_000;
@@ -20,11 +21,10 @@ function displayWidth(text: string): number {
 
 /** Each line that is not blank, as `split` divides it. */
 async function readRows(call: Call, split: (line: string) => string[]): Promise<string[][]> {
-  if (call.args.operands.includes("-")) throw new ToolError("-: No such file or directory");
   const unknown = isByteLocale(call.process.env) ? /[\0\x80-\uffff]/ : /[\0\p{Cs}]|(?![ \xa0])\p{Z}/u;
   const rows: string[][] = [];
   let [cells, size] = [0, 0];
-  await eachInput(call, async (file) => {
+  const read = async (file: OpenFile): Promise<void> => {
     for await (const bytes of call.wholeLines(file)) {
       size += bytes.length;
       if (size > MAX_TEXT) throw tooMuch();
@@ -36,7 +36,8 @@ async function readRows(call: Call, split: (line: string) => string[]): Promise<
         if (call.due(20 + 10 * line.length)) await call.rest();
       }
     }
-  });
+  };
+  await eachInput(call, read, { names: namedInputsOf(call) });
   return rows;
 }
 

@@ -3,6 +3,8 @@ import type { Tool } from "../../../../process/src/tool.ts";
 import { eachInput, mapPieces, printBytes } from "../streams.ts";
 import { digitsAs, widthOf } from "../values.ts";
 
+const MAX_STOP = 65_536;
+
 /** The first tab stop after a column, or undefined past the last. */
 type NextStop = (column: number) => number | undefined;
 
@@ -12,7 +14,7 @@ function stopsOf(lists: string[]): NextStop {
     throw new Refusal("this shell takes / and + only before the last tab stop");
   }
   const repeat = /^[/+]/.test(items.at(-1) ?? "") ? items.pop() : undefined;
-  const stops = items.map((item) => widthOf(item, "invalid tab size"));
+  const stops = items.map((item) => widthOf(item, "invalid tab size", 1, MAX_STOP));
   if (stops.some((stop, i) => stop <= (stops[i - 1] ?? 0))) throw new ToolError("tab sizes must be ascending");
   const step = repeat ? widthOf(repeat.slice(1), "invalid tab size") : stops.length <= 1 ? (stops.pop() ?? 8) : 0;
   const base = repeat?.startsWith("+") ? (stops.at(-1) ?? 0) : 0;
@@ -39,7 +41,7 @@ export const expand: Tool = {
       }
       return run;
     };
-    return eachInput(call, (file) => mapPieces(call, file, (piece) => piece.replace(/[^\t\n\b]+|./gs, convert), 1024));
+    return eachInput(call, (file) => mapPieces(call, file, (piece) => piece.replace(/[^\t\n\b]+|./gs, convert), 128));
   },
 };
 

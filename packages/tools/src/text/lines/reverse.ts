@@ -1,12 +1,12 @@
 import { isAscii, isUtf8 } from "node:buffer";
-import { Refusal, ToolError } from "../../../../process/src/errors.ts";
+import { Refusal } from "../../../../process/src/errors.ts";
 import type { OpenFile } from "../../../../process/src/files/open-file.ts";
 import { isByteLocale } from "../../../../process/src/locale.ts";
 import { quoteName } from "../../../../process/src/quoting.ts";
 import { toLatin1 } from "../../../../process/src/text.ts";
 import type { Tool } from "../../../../process/src/tool.ts";
 import { short } from "../characters.ts";
-import { Batch, bytesOf, eachInput } from "../streams.ts";
+import { Batch, bytesOf, eachInput, namedInputsOf } from "../streams.ts";
 
 /** A backward search may try the whole separator at each byte, and cannot rest. */
 const MAX_STEPS = 50_000_000;
@@ -59,7 +59,6 @@ export const rev: Tool = {
   refused: ["-h", "-V"],
   notes: "Input with a NUL, or that is not text in the locale, is refused.",
   run(call) {
-    if (call.args.operands.includes("-")) throw new ToolError("cannot open -: No such file or directory");
     const isText = isByteLocale(call.process.env) ? isAscii : isUtf8;
     const reverse = async (file: OpenFile): Promise<void> => {
       for await (const bytes of call.wholeLines(file)) {
@@ -68,6 +67,6 @@ export const rev: Tool = {
         if (call.due(4 * bytes.length)) await call.rest();
       }
     };
-    return eachInput(call, reverse, { cannotOpen: (name) => `cannot open ${name}` });
+    return eachInput(call, reverse, { names: namedInputsOf(call), cannotOpen: (name) => `cannot open ${name}` });
   },
 };

@@ -1,18 +1,20 @@
 import { Buffer } from "node:buffer";
 import { isDirectory } from "../../../../dofs/src/model.ts";
 import type { Call } from "../../../../process/src/call.ts";
-import { ToolError } from "../../../../process/src/errors.ts";
+import { Refusal, ToolError } from "../../../../process/src/errors.ts";
 import { tooLarge } from "../../../../process/src/files/capture.ts";
-import type { OpenFile } from "../../../../process/src/files/open-file.ts";
+import { NO_BYTES, type OpenFile } from "../../../../process/src/files/open-file.ts";
 import { MAX_DATA_BYTES } from "../../../../process/src/protocol.ts";
-import { quoteName } from "../../../../process/src/quoting.ts";
+import { quoteIfNeeded, quoteName } from "../../../../process/src/quoting.ts";
+import { sleep } from "../../../../process/src/signals.ts";
 import { concat } from "../../../../process/src/text.ts";
 import type { Tool } from "../../../../process/src/tool.ts";
-import { eachInput, firstBytes, inputsOf, lineEndOf, skipBytes } from "../streams.ts";
+import { eachInput, firstBytes, inputsOf, isPipe, lineEndOf, skipBytes } from "../streams.ts";
 import { sizeOf } from "../values.ts";
 
 /** GNU's head reads this much at a time, and cannot give back to a pipe what it did not need. */
 const READ_SIZE = 8192;
+const FOLLOW_MS = 100;
 const BACKWARD_STEP = 262_144;
 const OPTIONS = [
   "-c, --bytes=NUM",
@@ -143,10 +145,45 @@ export const head: Tool = {
   },
 };
 
+async function printTail(call: Call, file: OpenFile, name: string, amount: Amount, isFromStart: boolean) {
+  // Where it looks for no line end, GNU's tail gives up altogether at a directory.
+  if ((amount.end === undefined || (isFromStart && amount.count <= 1)) && isDirectory(await file.identity())) {
+    throw new ToolError(`error reading ${quoteName(name)}: Is a directory`);
+  }
+  if (!isFromStart && !file.seekable) for (const bytes of await readLast(call, file, amount)) call.print(bytes);
+  else {
+    if (!isFromStart) file.seek(await startOfLast(call, file, amount));
+    else if (amount.end === undefined) await skipBytes(call, file, amount.count - 1);
+    else await readLines(call, file, amount.count - 1, amount.end);
+    for await (const bytes of call.pieces(file)) call.print(bytes);
+  }
+}
+
+/** Looking at them in turn would not tell which of several files grew first. */
+function checkFollowing({ args }: Pick<Call, "args">): void {
+  if (args.has("f") && args.operands.length > 1) throw new Refusal("this shell follows only one file at a time");
+}
+
+/** Prints what is added to a file, until it is killed. */
+async function follow(call: Call, file: OpenFile, name: string): Promise<void> {
+  for (;;) {
+    await call.flush();
+    await sleep(FOLLOW_MS, call.process.signal);
+    // This ends it once nobody reads its pipe, as in `tail -f log | grep -m1 ready`.
+    await call.descriptor(1).write(NO_BYTES, call.process.signal);
+    if (file.seekable && (await file.info()).size < file.position) {
+      call.warn(`${quoteIfNeeded(name)}: file truncated`);
+      file.seek(0);
+    }
+    for await (const bytes of call.pieces(file)) call.print(bytes);
+  }
+}
+
 export const tail: Tool = {
   usage: "[OPTION]... [FILE]...",
-  options: OPTIONS,
-  refused: ["-f", "--follow", "-F", "--max-unchanged-stats", "--pid", "--retry", "-s, --sleep-interval"],
+  options: [...OPTIONS, "-f"],
+  notes: "-f takes one file, and looks at it ten times a second.",
+  refused: ["--follow", "-F", "--max-unchanged-stats", "--pid", "--retry", "-s, --sleep-interval"],
   prepare(words) {
     const [first = "", ...rest] = words;
     const [, sign, digits, unit, follow] = /^([+-])(\d*)([bcl]?)(f?)$/.exec(first) ?? [];
@@ -155,22 +192,15 @@ export const tail: Tool = {
     const count = `${sign}${digits || 10}${unit === "b" ? unit : ""}`;
     return [unit === "b" || unit === "c" ? "-c" : "-n", count, ...(follow ? ["-f"] : []), ...rest];
   },
+  foresee: checkFollowing,
   async run(call) {
-    const amount = amountOf(call);
+    checkFollowing(call);
+    const [amount, follows] = [amountOf(call), call.args.has("f")];
     const isFromStart = call.args.values("c", "n").some((text) => text.startsWith("+"));
-    if (amount.count === 0 && !isFromStart) return;
+    if (amount.count === 0 && !isFromStart && !follows) return;
     await eachWithHeading(call, async (file, name) => {
-      // Where it looks for no line end, GNU's tail gives up altogether at a directory.
-      if ((amount.end === undefined || (isFromStart && amount.count <= 1)) && isDirectory(await file.identity())) {
-        throw new ToolError(`error reading ${quoteName(name)}: Is a directory`);
-      }
-      if (!isFromStart && !file.seekable) for (const bytes of await readLast(call, file, amount)) call.print(bytes);
-      else {
-        if (!isFromStart) file.seek(await startOfLast(call, file, amount));
-        else if (amount.end === undefined) await skipBytes(call, file, amount.count - 1);
-        else await readLines(call, file, amount.count - 1, amount.end);
-        for await (const bytes of call.pieces(file)) call.print(bytes);
-      }
+      await printTail(call, file, name, amount, isFromStart);
+      if (follows && !(name === "-" && (await isPipe(file)))) await follow(call, file, name);
     });
   },
 };
