@@ -106,6 +106,21 @@ export type Write<File = { bytes: Uint8Array }> = AttributeChange & { path: stri
 /** A file takes the next `size` bytes of its message, after what `stage` has taken. */
 export type PackedWrite = Write<{ size: number; staged?: number }>;
 
+/** Gives a file new content, or adds to it, and makes missing parents. Without `bytes` it removes the file, if any. */
+export interface Update {
+  path: string;
+  bytes?: Uint8Array;
+  append?: boolean;
+  /** After a removal, the directories below this one that are left empty go too. */
+  pruneTo?: string;
+}
+
+/** The file ends with these bytes. Without them, there is no such file. */
+export interface Expectation {
+  path: string;
+  ending?: Uint8Array;
+}
+
 export interface Failure {
   code: Errno;
   detail: string;
@@ -171,6 +186,8 @@ export interface FileOperations {
   /** All in one commit. */
   alter(handle: number, alterations: Alteration[]): Promise<Altered>;
   writeMany(writes: PackedWrite[], bytes: Uint8Array): Promise<(FileInfo | Failure | undefined)[]>;
+  /** All in one commit. It changes nothing if a path is not as expected, and then gives that path. */
+  update(updates: Update[], expected: Expectation[]): Promise<string | undefined>;
   /** Makes an empty file or directory, by the type in `mode`. The name must be free. */
   create(path: string, mode: number): Promise<void>;
   makeDirectories(path: string): Promise<void>;
@@ -205,6 +222,13 @@ export interface HttpRequest {
   body?: Uint8Array;
   followRedirects: boolean;
   timeoutMs?: number;
+  /** Take a response of any size, a piece at a time. */
+  inPieces?: boolean;
+}
+
+/** Asks for the next piece of a response, by the `rest` of the last. */
+export interface HttpContinuation {
+  rest: number;
 }
 
 export interface HttpResponse {
@@ -213,6 +237,8 @@ export interface HttpResponse {
   statusText: string;
   headers: Record<string, string>;
   body: Uint8Array;
+  /** Given while more may follow. */
+  rest?: number;
 }
 
 /** All that one command can reach. */
@@ -220,7 +246,7 @@ export interface ShellHost extends FileHost {
   /** The next piece of standard input, or null at its end. */
   input(): Promise<Uint8Array | null>;
   output(output: Output[]): Promise<void>;
-  request(request: HttpRequest): Promise<HttpResponse | { error: string }>;
+  request(request: HttpRequest | HttpContinuation): Promise<HttpResponse | { error: string }>;
   /** Whether `request` would take this URL. */
   allows(url: string): Promise<boolean>;
   /** Resolves when the command is killed, times out or is over. */

@@ -2,6 +2,7 @@ import type { Core } from "../../../core/src/core.ts";
 import type { Command, CommandExit, Output, OutputSink } from "../../../exec/src/backend.ts";
 import {
   type FileHost,
+  type HttpContinuation,
   type HttpRequest,
   type HttpResponse,
   PIECE_BYTES,
@@ -9,7 +10,7 @@ import {
 } from "../../../process/src/protocol.ts";
 import type { MemoryVolume } from "../../../vfs/src/memory-volume.ts";
 import { fileHost } from "./files.ts";
-import type { Network } from "./network.ts";
+import { type Network, UnfinishedResponses } from "./network.ts";
 
 /** The host's side of one command. Once it has ended, the shell can neither change a file nor print. */
 export class Execution implements ShellHost {
@@ -18,6 +19,7 @@ export class Execution implements ShellHost {
   readonly ended: Promise<CommandExit | Error>;
   private readonly over = new AbortController();
   private readonly stdin: ReadableStreamDefaultReader<Uint8Array> | undefined;
+  private readonly unfinished = new UnfinishedResponses();
   private unread: Uint8Array = new Uint8Array();
 
   constructor(
@@ -59,10 +61,11 @@ export class Execution implements ShellHost {
     if (!this.isOver) await this.sink(output);
   }
 
-  async request(request: HttpRequest): Promise<HttpResponse | { error: string }> {
+  async request(request: HttpRequest | HttpContinuation): Promise<HttpResponse | { error: string }> {
     if (!this.network || this.isOver) return { error: "Network access denied" };
     try {
-      return await this.network.request(request, this.over.signal);
+      if ("rest" in request) return await this.unfinished.next(request.rest);
+      return await this.network.request(request, this.over.signal, this.unfinished);
     } catch (error) {
       return { error: error instanceof Error ? error.message : String(error) };
     }

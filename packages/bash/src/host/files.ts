@@ -16,6 +16,7 @@ import {
   type Arguments,
   type AttributeChange,
   type CopyOptions,
+  type Expectation,
   type Failure,
   type FileBatch,
   type FileHost,
@@ -33,6 +34,7 @@ import {
   PIECE_BYTES,
   type Piece,
   type Removable,
+  type Update,
 } from "../../../process/src/protocol.ts";
 import { Committer, type TreeJob } from "../../../vfs/src/committer.ts";
 import { copyJob } from "../../../vfs/src/copy.ts";
@@ -47,6 +49,7 @@ import { infoOf, listMany, readMany } from "./batches.ts";
 import { type Held, ManyWrites, removeEntry, storedAttributes, volumeFor } from "./many-writes.ts";
 import { OpenInodes } from "./open-inodes.ts";
 import { locateStored, lookupKnown, SystemPath } from "./system-paths.ts";
+import { update } from "./update.ts";
 
 /** Serves one command's file operations. Once `over` aborts it commits nothing, even from a call that is under way. */
 export function fileHost(core: Core, scratch: MemoryVolume, origin: Origin, over: AbortSignal): FileHost {
@@ -196,6 +199,10 @@ class Files implements FileOperations {
 
   writeMany(writes: PackedWrite[], bytes: Uint8Array): Promise<(FileInfo | Failure | undefined)[]> {
     return new ManyWrites(this.#namespace, writes, bytes, (handle) => this.#take(handle)).run(this.#commit);
+  }
+
+  update(updates: Update[], expected: Expectation[]): Promise<string | undefined> {
+    return update(this.#namespace, this.#commit, updates, expected);
   }
 
   create(path: string, mode: number): Promise<void> {

@@ -1,4 +1,4 @@
-/** `curl`'s requests. The host makes them, so the shell itself needs no network and cannot skip the rules. */
+/** The requests of `curl` and `git`. The host makes them, so the shell itself needs no network and cannot skip the rules. */
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import { type HttpRequest, type HttpResponse, MIB } from "../../../process/src/protocol.ts";
 
@@ -18,6 +18,35 @@ const ENCODED_SEPARATOR = /%2f|%5c/i;
 
 const isHttp = (url: URL): boolean => url.protocol === "http:" || url.protocol === "https:";
 
+type Head = Omit<HttpResponse, "body" | "rest">;
+
+/** The responses that one command reads in pieces. Its end aborts their requests. */
+export class UnfinishedResponses {
+  private readonly open = new Map<number, { head: Head; reader?: ReadableStreamDefaultReader<Uint8Array> }>();
+  private count = 0;
+
+  begin(head: Head, response: Response): Promise<HttpResponse> {
+    this.open.set(++this.count, { head, reader: response.body?.getReader() });
+    return this.next(this.count);
+  }
+
+  async next(rest: number): Promise<HttpResponse> {
+    const found = this.open.get(rest);
+    if (!found) throw new Error("the response has ended");
+    const pieces: Uint8Array[] = [];
+    for (let size = 0; size < MIB && this.open.has(rest); ) {
+      const { value } = (await found.reader?.read()) ?? {};
+      if (value) pieces.push(value);
+      else this.open.delete(rest);
+      size += value?.length ?? 0;
+    }
+    return { ...found.head, body: await joined(pieces), rest: this.open.has(rest) ? rest : undefined };
+  }
+}
+
+const joined = async (pieces: Uint8Array[]): Promise<Uint8Array> =>
+  new Uint8Array(await new Blob(pieces).arrayBuffer());
+
 export class Network {
   private readonly allowed: URL[] | "*";
   private readonly send: (request: Request) => Promise<Response>;
@@ -28,7 +57,11 @@ export class Network {
     this.send = send;
   }
 
-  async request(request: HttpRequest, over: AbortSignal): Promise<HttpResponse> {
+  async request(
+    request: HttpRequest,
+    over: AbortSignal,
+    unfinished = new UnfinishedResponses(),
+  ): Promise<HttpResponse> {
     const signal = request.timeoutMs ? AbortSignal.any([over, AbortSignal.timeout(request.timeoutMs)]) : over;
     const headers = new Headers(request.headers);
     let { method, body } = request;
@@ -39,13 +72,8 @@ export class Network {
       const { status, statusText } = response;
       const location = response.headers.get("location");
       if (!request.followRedirects || !REDIRECTS.has(status) || !location) {
-        return {
-          url: url.href,
-          status,
-          statusText,
-          headers: Object.fromEntries(response.headers),
-          body: await bodyOf(response),
-        };
+        const head = { url: url.href, status, statusText, headers: Object.fromEntries(response.headers) };
+        return request.inPieces ? unfinished.begin(head, response) : { ...head, body: await bodyOf(response) };
       }
       await response.body?.cancel();
       const next = new URL(location, url);
@@ -84,5 +112,5 @@ async function bodyOf(response: Response): Promise<Uint8Array> {
     if (size > MAX_RESPONSE_BYTES) throw new Error(`the response is over this shell's ${MAX_RESPONSE_BYTES / MIB} MiB`);
     pieces.push(piece);
   }
-  return new Uint8Array(await new Blob(pieces).arrayBuffer());
+  return joined(pieces);
 }

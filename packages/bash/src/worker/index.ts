@@ -4,7 +4,15 @@ import * as z from "zod";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import { checkOptions } from "../../../core/src/options.ts";
 import type { Output } from "../../../exec/src/backend.ts";
-import type { Arguments, Ending, HttpRequest, Job, Operation, ShellHost } from "../../../process/src/protocol.ts";
+import type {
+  Arguments,
+  Ending,
+  HttpContinuation,
+  HttpRequest,
+  Job,
+  Operation,
+  ShellHost,
+} from "../../../process/src/protocol.ts";
 import { BASH_OPTIONS, BashBackend, type BashBackendOptions } from "../host/backend.ts";
 
 export type { NetworkOptions } from "../host/network.ts";
@@ -73,7 +81,7 @@ class HostTarget extends RpcTarget implements ShellHost {
     return this.#host.output(output);
   }
 
-  request(request: HttpRequest) {
+  request(request: HttpRequest | HttpContinuation) {
     return this.#host.request(request);
   }
 

@@ -4,6 +4,7 @@ import { errorCode } from "../../../core/src/errors.ts";
 import type { CommitRecord, Conflict, Origin, Store, WithdrawnConflict } from "../../../dofs/src/index.ts";
 import type { Command, CommandExit } from "../backend.ts";
 import type { CommandBook } from "../replicas/attribution.ts";
+import { maskCredentials } from "./credentials.ts";
 import type { ExecEffects, ExecOutcome, ExecRecord, ExecTable } from "./exec-table.ts";
 import { NetChanges } from "./net-changes.ts";
 import type { OutputLog } from "./output-log.ts";
@@ -20,7 +21,9 @@ const TRIM_EVERY_SHARE = 1 / 32;
 
 const originOf = ({ id, start }: ExecRecord): Origin => ({ actor: start.actor, label: start.label, exec: id });
 
-function shortened(command: string | string[]): string | string[] {
+/** A command as it is stored. */
+function shortened(whole: string | string[]): string | string[] {
+  const command = typeof whole === "string" ? maskCredentials(whole) : whole.map(maskCredentials);
   const text = typeof command === "string" ? command : command.join(" ");
   return text.length <= MAX_LOGGED_COMMAND ? command : `${text.slice(0, MAX_LOGGED_COMMAND)}…`;
 }

@@ -11,6 +11,16 @@ import type { Pacer } from "./lines.ts";
 const PATIENCE = 4096;
 const FAR = 0x7fffffff;
 
+/** A run of this many equal items counts as a long snake. */
+const LONG_SNAKE = 20;
+
+/** When a search settles for a script that may be longer than the shortest. */
+export interface Shortcuts {
+  patience: number;
+  /** After this many edits it also splits at a long snake that is well ahead, as git does. */
+  snakesAfter: number;
+}
+
 interface Box {
   left: number;
   right: number;
@@ -60,11 +70,13 @@ class Search {
   private readonly forward: Front;
   private readonly backward: Front;
   private work = 0;
+  private longest = 0;
 
   constructor(
     private readonly a: Int32Array,
     private readonly b: Int32Array,
     private readonly pacer: Pacer,
+    private readonly shortcuts: Shortcuts,
   ) {
     this.forward = new Front(a.length + b.length + 3, b.length + 1, -1);
     this.backward = new Front(a.length + b.length + 3, b.length + 1, FAR);
@@ -77,11 +89,36 @@ class Search {
     const odd = ((this.forward.low - this.backward.low) & 1) === 1;
     for (let edits = 1; ; edits++) {
       this.work = 20;
+      this.longest = 0;
       const met = this.advance(box, odd) ?? this.retreat(box, !odd);
       if (this.pacer.due(this.work)) await this.pacer.rest();
       if (met) return met;
-      if (edits >= PATIENCE && !box.exact) return this.furthest(box);
+      if (box.exact) continue;
+      const snake = edits > this.shortcuts.snakesAfter && this.longest > LONG_SNAKE && this.bestSnake(box, edits);
+      if (snake) return snake;
+      if (edits >= this.shortcuts.patience) return this.furthest(box);
     }
+  }
+
+  /** The point just past a long snake that has got furthest for its distance from the corner's diagonal. */
+  private bestSnake({ left, right, top, bottom }: Box, edits: number): Split | undefined {
+    for (const front of [this.forward, this.backward]) {
+      const ahead = front === this.forward;
+      const [cornerX, cornerY] = ahead ? [left, top] : [right, bottom];
+      let best: Split | undefined;
+      for (let diagonal = front.high, least = 4 * edits; diagonal >= front.low; diagonal -= 2) {
+        const x = front.reach[front.origin + diagonal] ?? 0;
+        const y = x - diagonal;
+        const gain = (ahead ? 1 : -1) * (x - cornerX + y - cornerY) - Math.abs(diagonal - cornerX + cornerY);
+        const [fromX, fromY] = ahead ? [x - LONG_SNAKE, y - LONG_SNAKE] : [x, y];
+        const inside = fromX >= left && fromY >= top && fromX + LONG_SNAKE <= right && fromY + LONG_SNAKE <= bottom;
+        if (gain <= least || !inside || (ahead ? x === right || y === bottom : x === left || y === top)) continue;
+        if (this.a.subarray(fromX, fromX + LONG_SNAKE).some((item, i) => item !== this.b[fromY + i])) continue;
+        [best, least] = [{ x, y, exactBefore: ahead, exactAfter: !ahead }, gain];
+      }
+      if (best) return best;
+    }
+    return undefined;
   }
 
   private advance(box: Box, mayMeet: boolean): Split | undefined {
@@ -94,7 +131,9 @@ class Search {
       const at = origin + diagonal;
       let x = Math.max((reach[at - 1] ?? 0) + 1, reach[at + 1] ?? 0);
       let y = x - diagonal;
+      const from = x;
       for (; x < right && y < bottom && a[x] === b[y]; x++, y++) slid++;
+      if (x - from > this.longest) this.longest = x - from;
       reach[at] = x;
       if (mayMeet && diagonal >= backward.low && diagonal <= backward.high && (backward.reach[at] ?? 0) <= x) {
         return { x, y, exactBefore: true, exactAfter: true };
@@ -114,7 +153,9 @@ class Search {
       const at = origin + diagonal;
       let x = Math.min(reach[at - 1] ?? 0, (reach[at + 1] ?? 0) - 1);
       let y = x - diagonal;
+      const from = x;
       for (; x > left && y > top && a[x - 1] === b[y - 1]; x--, y--) slid++;
+      if (from - x > this.longest) this.longest = from - x;
       reach[at] = x;
       if (mayMeet && diagonal >= forward.low && diagonal <= forward.high && x <= (forward.reach[at] ?? 0)) {
         return { x, y, exactBefore: true, exactAfter: true };
@@ -147,9 +188,10 @@ export async function findEdits(
   b: Int32Array,
   pacer: Pacer,
   minimal: boolean,
+  shortcuts: Shortcuts = { patience: PATIENCE, snakesAfter: Infinity },
 ): Promise<[Uint8Array, Uint8Array]> {
   const [deleted, inserted] = [new Uint8Array(a.length), new Uint8Array(b.length)];
-  const search = new Search(a, b, pacer);
+  const search = new Search(a, b, pacer, shortcuts);
   const boxes: Box[] = [{ left: 0, right: a.length, top: 0, bottom: b.length, exact: minimal }];
   for (let box = boxes.pop(); box; box = boxes.pop()) {
     let { left, right, top, bottom } = box;

@@ -4,10 +4,12 @@ import type {
   AttributeChange,
   CopyOptions,
   Entry,
+  Expectation,
   FileHost,
   FileInfo,
   Operation,
   Removable,
+  Update,
   Write,
 } from "../protocol.ts";
 import { tooLarge } from "./capture.ts";
@@ -125,6 +127,12 @@ export class Files {
   async writeMany(writes: Iterable<Write> | AsyncIterable<Write>): Promise<Written[]> {
     await this.sync();
     return writeMany(this.remote, writes);
+  }
+
+  /** Makes a few changes in one commit. It changes nothing if a path is not as expected, and resolves to that path. */
+  async update(updates: Update[], expected: Expectation[]): Promise<string | undefined> {
+    await this.sync();
+    return this.remote.change(updates[0]?.path ?? "", "update", updates, expected);
   }
 
   /** Makes an empty file. The name must be free. */
