@@ -34,7 +34,7 @@ export async function clean(repo: Repository): Promise<void> {
         const inside =
           isTracked || takesDirectories || args.has("X") ? await survey(path, ignored) : { doomed, all: false };
         const whole = inside.all && !isTracked && pathspec.covers(path) && (wanted || inside.doomed.length > 0);
-        doomed = !whole ? inside.doomed : takesDirectories ? [`${path}/`] : [];
+        doomed = whole ? [`${path}/`] : inside.doomed;
       }
       found.all &&= doomed[0] === (folder ? `${path}/` : path);
       for (const one of doomed) found.doomed.push(one);
@@ -42,7 +42,7 @@ export async function clean(repo: Repository): Promise<void> {
     }
     return found;
   };
-  const doomed = (await survey("", false)).doomed.sort();
+  const doomed = (await survey("", false)).doomed.filter((path) => takesDirectories || !path.endsWith("/")).sort();
   if (!args.has("n")) {
     await repo.disk.removeAll(doomed.filter((path) => !path.endsWith("/")).map((path) => worktree.absolute(path)));
     for (const path of doomed)

@@ -143,8 +143,7 @@ export async function log(repo: Repository): Promise<void> {
     const renamed = added ? (await changesIn(diffs, commit, undefined)).find(({ path }) => path === added) : undefined;
     if (renamed && !renamed.oldPath && (await mayBeCopy(diffs, commit, renamed)))
       throw unsupported("--follow past what may be a copy");
-    if (renamed?.oldPath)
-      [changes, pathspec] = [[renamed], new Pathspec(repo, [`:(top,literal)${renamed.oldPath}`])];
+    if (renamed?.oldPath) [changes, pathspec] = [[renamed], new Pathspec(repo, [`:(top,literal)${renamed.oldPath}`])];
     if (text) changes = await pickaxe(diffs, changes, text);
     return changes.length > 0;
   };

@@ -49,6 +49,9 @@ export const coversPath = ({ path: wanted }: Pick<PathspecItem, "path">, path: s
 export const matchesItem = (item: PathspecItem, path: string): boolean =>
   coversPath(item, path) || (item.glob !== undefined && path.startsWith(item.fixed) && item.glob.test(path));
 
+const leadsInto = (item: PathspecItem, inside: string): boolean =>
+  item.fixed.startsWith(inside) || (item.glob ? inside.startsWith(item.fixed) : coversPath(item, inside));
+
 /** The paths that a command is limited to. With none, it matches all. */
 export class Pathspec {
   readonly items: PathspecItem[];
@@ -96,14 +99,13 @@ export class Pathspec {
 
   /** Whether the directory is wanted as a whole, and not just some of what it holds. */
   covers(directory: string): boolean {
-    return this.items.length === 0 || this.items.some((item) => matchesItem(item, `${directory}/`));
+    const inside = `${directory}/`;
+    const near = this.items.filter((item) => leadsInto(item, inside));
+    return this.items.length === 0 || (near.length > 0 && near.every((item) => matchesItem(item, inside)));
   }
 
   mayMatchIn(directory: string): boolean {
-    const inside = `${directory}/`;
-    const leads = (item: PathspecItem): boolean =>
-      item.fixed.startsWith(inside) || (item.glob ? inside.startsWith(item.fixed) : coversPath(item, inside));
-    return this.items.length === 0 || this.items.some(leads);
+    return this.items.length === 0 || this.items.some((item) => leadsInto(item, `${directory}/`));
   }
 }
 
