@@ -9,6 +9,7 @@ import { FILE_TOOLS } from "./files/index.ts";
 import { FIND_TOOLS } from "./find/index.ts";
 import { GREP_TOOLS } from "./grep/index.ts";
 import { NUMBER_TOOLS } from "./numbers/index.ts";
+import { RG_TOOLS } from "./rg/index.ts";
 import { SED_TOOLS } from "./sed/index.ts";
 import { SYSTEM_TOOLS } from "./system/index.ts";
 import { TEXT_TOOLS } from "./text/index.ts";
@@ -26,5 +27,6 @@ export const TOOLS: Tools = {
   ...SYSTEM_TOOLS,
   ...AWK_TOOLS,
   ...NUMBER_TOOLS,
+  ...RG_TOOLS,
   ...TEXT_TOOLS,
 };
