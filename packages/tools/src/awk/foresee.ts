@@ -20,6 +20,7 @@ async function sourcesOf({ args, cwd, files }: Foresight): Promise<string[]> {
 export async function foresee(call: Foresight): Promise<void> {
   try {
     const sources = await sourcesOf(call);
+    if (sources.includes(UNKNOWN)) call.doubt("the program of awk is not known yet");
     // What the shell puts into a program is nearly always a number, a name or part of a string.
     const { commands, patterns } = parse(
       sources.map((text) => text.replaceAll(UNKNOWN, "unknown_word")),

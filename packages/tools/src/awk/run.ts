@@ -101,7 +101,7 @@ class Interpreter {
   private *rules(phase: Phase): Work<boolean> {
     const start = this.starts.get(phase);
     if (start && phase === "BEGINFILE") this.record.set("");
-    const outcome = start ? yield* this.code.run(start) : DONE;
+    const outcome = start ? yield* this.code.call(start, [], 0) : DONE;
     if (outcome === NEXT || (outcome === NEXT_FILE && phase !== "BEGINFILE")) {
       throw fatal(`\`next' or \`nextfile' cannot be called from a \`${phase}' rule`);
     }
@@ -113,10 +113,7 @@ class Interpreter {
     const entry = this.compiler.entries.get(name);
     if (!entry) return undefined;
     return function* (args) {
-      const { frame } = code;
-      code.enter(args, entry.count, DONE);
-      yield* code.run(entry);
-      code.frame = frame;
+      yield* code.call(entry, args, entry.count);
       return code.result;
     };
   }

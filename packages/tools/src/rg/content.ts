@@ -11,7 +11,8 @@ import type { Found } from "./walk.ts";
 const MAX_UTF16_BYTES = 8_000_000;
 
 async function unpacked(call: Call, { name, operand }: Found): Promise<OpenFile> {
-  if (/\.(?:bz2|tbz2|xz|txz|lz4|lzma|br|zstd?|Z)$/.test(name)) throw new Refusal(`${name}: this shell unpacks only gzip`);
+  if (/\.(?:bz2|tbz2|xz|txz|lz4|lzma|br|zstd?|Z)$/.test(name))
+    throw new Refusal(`${name}: this shell unpacks only gzip`);
   if (!/\.t?gz$/.test(name)) return call.open(operand);
   const output = new Capture();
   const descriptors = new Map<number, OpenFile>([

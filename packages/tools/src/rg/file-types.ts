@@ -64,7 +64,9 @@ export function typeFilter(args: Arguments): (name: string) => boolean | undefin
   if (!args.has("t", "T", "type-add")) return () => undefined;
   const types = globsByType(args);
   const choices = args.given.flatMap(([key, name = ""]) =>
-    key === "t" || key === "T" ? (types.get(name) ?? []).map((glob) => ({ glob: new Glob(glob), wanted: key === "t" })) : [],
+    key === "t" || key === "T"
+      ? (types.get(name) ?? []).map((glob) => ({ glob: new Glob(glob), wanted: key === "t" }))
+      : [],
   );
   const otherwise = args.has("t") ? false : undefined;
   return (name) => choices.findLast(({ glob }) => glob.matches(name))?.wanted ?? otherwise;

@@ -83,7 +83,8 @@ export class GlobList {
   judge(path: string, isDirectory: boolean): boolean | undefined {
     const name = path.slice(path.lastIndexOf("/") + 1);
     const rule = this.rules.findLast(
-      ({ glob, onlyDirectories, anchored }) => (isDirectory || !onlyDirectories) && glob.matches(anchored ? path : name),
+      ({ glob, onlyDirectories, anchored }) =>
+        (isDirectory || !onlyDirectories) && glob.matches(anchored ? path : name),
     );
     return rule && !rule.negated;
   }

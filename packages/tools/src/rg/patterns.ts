@@ -30,7 +30,8 @@ export function compile(patterns: string[], args: Arguments, pace?: Pace): Match
   if (!multiline && !perl && pieces.some((piece) => NEWLINE.test(piece))) {
     throw new ToolError('the literal "\\n" is not allowed in a regex. Use -U to match across lines');
   }
-  if (patterns.some((pattern) => /[\udc80-\udcff]/u.test(pattern))) throw new ToolError("found invalid UTF-8 in pattern");
+  if (patterns.some((pattern) => /[\udc80-\udcff]/u.test(pattern)))
+    throw new ToolError("found invalid UTF-8 in pattern");
   const casing = args.last("s", "i", "S");
   const literals = sources.map((source) => source.replace(/\\\\/g, "/").replace(NOT_LITERAL, "")).join("");
   const isLower = /[^.*+?()|^$]/.test(literals) && !/\p{Uppercase}/u.test(literals);

@@ -34,7 +34,9 @@ class Searcher {
     const stopsAtFirst = !stats && !matcher.spansLines && (quiet || mode === "l" || mode === "files-without-match");
     const prints = !quiet && (mode === "lines" || mode === "json");
     this.printer = new Printer(call, settings, matcher);
-    this.searching = prints ? settings : { ...settings, before: 0, after: 0, passthru: false, most: stopsAtFirst ? 1 : most };
+    this.searching = prints
+      ? settings
+      : { ...settings, before: 0, after: 0, passthru: false, most: stopsAtFirst ? 1 : most };
   }
 
   /** Says whether the file counts as a success. */
@@ -45,8 +47,10 @@ class Searcher {
     const totals = { ...emptyTotals(), searches: 1 };
     const skipsBinary = !found.explicit && !settings.searchesBinary;
     let nul = -1;
+    let beginsWithContext: boolean | undefined;
     printer.beginFile(showsName ? found.name : undefined);
     const search = new Search(call, matcher, this.searching, (lines) => {
+      beginsWithContext ??= !lines.selected;
       if (lines.selected) {
         totals.matches += lines.matches.length;
         totals.matched_lines += matcher.spansLines ? countLines(lines.text.slice(0, -1)) + 1 : 1;
@@ -66,7 +70,8 @@ class Searcher {
       await search.feed(nul >= 0 && (found.operand === "-" || !found.explicit) ? text.replaceAll("\0", "\n") : text);
       if (search.isOver) break;
     }
-    const matched = search.count > 0;
+    // ripgrep stops at the first line of a binary file that it would print, even if that comes before the match.
+    const matched = search.count > 0 && !(nul >= 0 && nul < FIRST_BUFFER && beginsWithContext);
     const prints = !quiet && (mode === "lines" || mode === "json");
     if (nul >= 0 && matched && ((nul >= FIRST_BUFFER && (prints || skipsBinary)) || settings.stats)) {
       throw new Refusal(`${found.name}: this shell cannot tell what ripgrep makes of this binary file. Use -a`);
@@ -149,7 +154,9 @@ export async function run(call: Call): Promise<number> {
   const files = walk.files(operands);
   const naming = args.last("H", "I");
   let [succeeded, searched] = [false, false];
-  for await (const found of sortKey === "modified" || (sortKey && settings.reversed) ? sorted(files, settings) : files) {
+  for await (const found of sortKey === "modified" || (sortKey && settings.reversed)
+    ? sorted(files, settings)
+    : files) {
     searched = true;
     const showsName = naming ? naming === "H" : settings.vimgrep || operands.length > 1 || walk.sawDirectory;
     const outcome = mode === "files" || (await orFailure(searcher.file(found, showsName)));

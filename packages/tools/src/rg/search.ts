@@ -71,7 +71,8 @@ export class Search {
       const matching = hit[0] <= at && hit[1] > hit[0];
       const selected = matching !== settings.inverts;
       const shows = selected || this.owed > 0 || settings.passthru;
-      const end = (matching && !settings.inverts) || !shows ? hit[matching || hit[0] <= at ? 1 : 0] : this.endOfLine(at);
+      const end =
+        (matching && !settings.inverts) || !shows ? hit[matching || hit[0] <= at ? 1 : 0] : this.endOfLine(at);
       if (shows) {
         const counts = selected && this.count < settings.most;
         if (selected) {

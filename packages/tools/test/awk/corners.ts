@@ -58,6 +58,7 @@ export const CORNERS: Record<string, string> = {
     BEGIN{for (i=0;i<40;i++) a[1700000000+i*86400]; a[2^31]; a[20240115]; for (k in a) print k}
     BEGIN{a[1]; a["x"]; a["y"]; delete a[1]; a[3]; a[2]; for (k in a) print k, k<10}
     function c(i,x,j,y) {return length(x)-length(y)} {a[$1]=$0} END{PROCINFO["sorted_in"]="c"; for (k in a) print k}
+    BEGIN{split("type num str",o); split("10 b 9 b 1e1 10",a); a["x"]=10; for (i=0;i<6;i++) {PROCINFO["sorted_in"]="@val_" o[i%3+1] (i<3?"_asc":"_desc"); for (k in a) print k}}
     BEGIN{split("10 b 9 A 1e1 -1",a); n=asort(a,b,"@val_type_desc"); for (i=1;i<=n;i++) print b[i]}`,
   "conversions are gawk's": String.raw`
     BEGIN{printf "%d %d %x %c %c %5s %.1s %i %u %o\n", 1e30, -log(0), -1, 233, "éa", "é", "😀a", 2.9, -3, 2^63}
@@ -73,6 +74,7 @@ export const CORNERS: Record<string, string> = {
   "records and fields follow their separators": String.raw`
     {$5=""; print NF, ($4==0), ($7==0); OFS="-"; print; $1=$1; OFS=":"; print; NF=2; print; $2=0.123456789; print $2}
     {FS=":"; print $1; $0=$0; print $1; $0=10; print $0<9; $0="10"; print $0<9, $1<9}
+    {sub(/x/,"",$5); print NF, $0; printf "%#.0o %#x %.0x %#.3o\n", 0.1, 0.5, 0.5, 8}
     BEGIN{RS="^$"} {print length($0), NR}
     BEGIN{RS="[0-9]+"} {print NR, $0, RT}
     BEGIN{RS=""; FS=":"} {print NF, length(RT)}
@@ -83,6 +85,7 @@ export const CORNERS: Record<string, string> = {
     BEGIN{ARGV[1]="f"; ARGV[2]=""; ARGV[3]="n=2"; ARGV[4]="f"; ARGC=5} {print FILENAME, FNR, NR, n, ARGIND}
     BEGIN{ARGV[1]="none"; ARGV[2]="f"; ARGC=3} BEGINFILE{if (ERRNO) nextfile} {print} ENDFILE{print FILENAME}
     BEGIN{getline; print; getline x; print x, NR; print getline < "none", ERRNO; print getline y < "f", y, NR}
+    function f() {return 1} function g() {return f() f() (getline) f()} BEGINFILE{x = f() + f() 7 f()} BEGIN{print g()}
     {NR=NR*2} END{print NR; print getline, FILENAME}`,
   "commands get and give their data in gawk's order": String.raw`
     {print | "sort -r"} END{print "last"}

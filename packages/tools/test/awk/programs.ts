@@ -95,6 +95,7 @@ class Writer {
 
 const lines = (text: string): string[] => text.trim().split(/\s*\n\s*/);
 
+// gawk 5.2.1 prints freed memory when `gensub` finds no match in a number, so it is given only strings.
 const EXPRESSIONS = lines(String.raw`
   <e> + <e>
   <atom> - <atom>
@@ -128,7 +129,7 @@ const EXPRESSIONS = lines(String.raw`
   match(<e>, <re>) RLENGTH
   (match(<f>, <re>, m) ? m[0] m[1] m[1,"start"] : "no")
   gensub(<re>, <rep>, "g", <f>)
-  gensub(<re>, "<\\1|\\0>", <n>, <e>)
+  gensub(<re>, "<\\1|\\0>", <n>, (<e>) "")
   gsub(<re>, <rep>, <place>)
   a[<atom>]
   sqrt(NR)

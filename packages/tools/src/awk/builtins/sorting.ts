@@ -19,7 +19,7 @@ export type Functions = (name: string) => ((args: Slot[]) => Work<Value>) | unde
 const ORDER = /^@(ind_str|ind_num|val_type|val_str|val_num)_(asc|desc)$/;
 const UNITS_PER_COMPARISON = 15;
 
-function builtInOrder(state: State, by: string): (a: Entry, b: Entry) => number {
+function builtInOrder(state: State, by: string, breaksTies: boolean): (a: Entry, b: Entry) => number {
   const numbers = (a: Value, b: Value): number => state.compare(toNumber(a), toNumber(b));
   const texts = (a: Value, b: Value): number => state.compareTexts(state.text(a), state.text(b));
   if (by === "ind_str") return (a, b) => texts(a.key, b.key);
@@ -33,14 +33,15 @@ function builtInOrder(state: State, by: string): (a: Entry, b: Entry) => number 
   return ({ key: first, value: a }, { key: second, value: b }) => {
     if (a instanceof AwkArray || b instanceof AwkArray)
       return Number(a instanceof AwkArray) - Number(b instanceof AwkArray);
-    return scalars(a, b) || texts(first, second);
+    return scalars(a, b) || (breaksTies ? texts(first, second) : 0);
   };
 }
 
 function comparisonFor(state: State, order: string, functions: Functions): Comparison {
   const [, by, direction] = ORDER.exec(order) ?? [];
   if (by) {
-    const compare = builtInOrder(state, by);
+    // Only in a rising order does the key decide between equal values.
+    const compare = builtInOrder(state, by, direction === "asc");
     return direction === "asc" ? compare : (a, b) => compare(b, a);
   }
   const compare = functions(order);

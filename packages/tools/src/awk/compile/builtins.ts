@@ -17,7 +17,7 @@ const variable = (name: string): Expression => ({ kind: "variable", name, args: 
 
 /** An argument that may be an array. */
 function content(c: Operands, node: Expression): Get<Content> {
-  if (!isPlace(node)) return c.value(node);
+  if (!isPlace(node) || node.kind === "field") return c.value(node);
   const slot = c.slot(node);
   return () => slot().peek();
 }

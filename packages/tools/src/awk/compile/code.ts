@@ -136,6 +136,17 @@ export class Code {
     }
   }
 
+  /** Runs in a frame of its own, from within a step or from outside. */
+  *call(start: Label, args: Slot[], count: number): Work<number> {
+    const { frame } = this;
+    this.enter(args, count, DONE);
+    try {
+      return yield* this.run(start);
+    } finally {
+      this.frame = frame;
+    }
+  }
+
   /** The parameters of every call under way. */
   *locals(): Generator<Slot> {
     for (let frame: Frame | undefined = this.frame; frame; frame = frame.caller) yield* frame.locals;

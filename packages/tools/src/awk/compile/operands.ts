@@ -7,7 +7,7 @@ import type { Key } from "../runtime/key-order.ts";
 import { type CurrentRecord, Field } from "../runtime/record.ts";
 import type { AwkArray, Slot } from "../runtime/slots.ts";
 import type { State } from "../runtime/state.ts";
-import { fatal, isTrue, toNumber, type Value } from "../runtime/values.ts";
+import { fatal, isTrue, lengthOf, toNumber, type Value } from "../runtime/values.ts";
 import { syntaxError } from "../syntax/tokens.ts";
 import { type Element, type Expression, isPlace, type Place } from "../syntax/tree.ts";
 import type { Code } from "./code.ts";
@@ -70,7 +70,13 @@ export abstract class Operands {
       return () => value;
     }
     const value = this.value(node);
-    return () => toNumber(value());
+    const { pace } = this.on.state;
+    return () => {
+      const given = value();
+      if (typeof given === "number") return given;
+      pace.due(lengthOf(given) >> 3);
+      return toNumber(given);
+    };
   }
 
   text(node: Expression): Get<string> {

@@ -225,6 +225,9 @@ export class Streams {
 
   private run(command: string, descriptors: ReadonlyMap<number, OpenFile>): Promise<number> {
     const { state } = this;
+    if (state.diverted && descriptors.get(1) === state.call.process.descriptors.get(1)) {
+      throw lacking("commands that print into a file of -i inplace");
+    }
     const env = new Map<string, string>();
     for (const [name, slot] of state.global("ENVIRON").array().elements) {
       if (slot.content !== undefined) env.set(state.toOutside(String(name)), state.toOutside(state.text(slot.read())));

@@ -63,6 +63,13 @@ function integer(conversion: Conversion, number: number): string {
   const { letter, precision, flags } = conversion;
   const signed = letter === "d" || letter === "i";
   if (!signed && (whole < -(2 ** 63) || whole >= 2 ** 64)) return formatFloat({ ...conversion, letter: "g" }, number);
+  if (!signed && number !== 0) {
+    // A fraction gets the prefix of `#` though it shows as 0, and the 0 before octal digits comes on top of a precision.
+    const digits = whole || 1;
+    const octal = letter === "o" && flags.includes("#") && precision > 0;
+    const text = formatInteger(octal ? { ...conversion, precision: precision + 1 } : conversion, BigInt(digits));
+    return whole === 0 ? text.replace("1", "0") : text;
+  }
   if (whole === 0 && precision === 0) {
     if (!signed && flags.includes("#")) return formatInteger({ ...conversion, precision: 1 }, 0);
     return pad(conversion, "");

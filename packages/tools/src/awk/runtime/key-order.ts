@@ -152,7 +152,7 @@ class Blocks implements KeyOrder {
   constructor(private readonly bytesOf: BytesOf) {}
 
   add(key: Key): void {
-    if (typeof key === "number" && key >= 0 && this.room + blockSize(key) - this.keys.size <= MAX_UNUSED_ROOM) {
+    if (typeof key === "number" && key >= 0 && this.hasRoomFor(key)) {
       this.keys.add(key);
       this.count(key, 1);
     } else {
@@ -171,8 +171,13 @@ class Blocks implements KeyOrder {
     return (this.others?.list() ?? []).concat(Array.from(new Int32Array(this.keys).sort()));
   }
 
+  /** gawk reckons here with a smaller block than it may then make. */
+  private hasRoomFor(key: number): boolean {
+    return this.room + blockSize(key, SMALL_BITS - 1) - this.keys.size <= MAX_UNUSED_ROOM;
+  }
+
   private count(key: number, change: number): void {
-    const size = blockSize(key);
+    const size = blockSize(key, SMALL_BITS);
     const first = key - (key % size);
     const before = this.blocks.get(first) ?? 0;
     if (before === 0 || before + change === 0) this.room += change * size;
@@ -181,9 +186,10 @@ class Blocks implements KeyOrder {
   }
 }
 
-function blockSize(key: number): number {
+function blockSize(key: number, mostBits: number): number {
   let bits = Math.max(31 - Math.clz32(key), SMALL_BITS);
-  while (bits >= SMALL_BITS) bits = (bits + 1) >> 1;
+  do bits = (bits + 1) >> 1;
+  while (bits > mostBits);
   return 1 << bits;
 }
 

@@ -65,6 +65,7 @@ export class CurrentRecord {
   /** A change of FS counts from the next record on. */
   set(text: string, whole?: Value): void {
     if (this.splitterIgnoresCase !== this.state.ignoreCase) this.chooseSplitter();
+    this.state.pace.due(text.length >> 3);
     this.text = text;
     this.whole = whole;
     this.fields = undefined;
@@ -93,13 +94,18 @@ export class CurrentRecord {
     return this.split().length;
   }
 
-  resize(count: number): void {
-    if (count < 0) throw fatal("NF set to negative value");
+  /** `$0` stays as it is. */
+  extend(count: number): string[] {
     if (count > MAX_FIELDS) throw tooManyFields();
     const fields = this.split();
     this.state.pace.due(Math.abs(count - fields.length));
     while (fields.length < count) fields.push("");
-    fields.length = count;
+    return fields;
+  }
+
+  resize(count: number): void {
+    if (count < 0) throw fatal("NF set to negative value");
+    this.extend(count).length = count;
     this.values.length = Math.min(count, this.values.length);
     this.text = undefined;
   }
@@ -112,6 +118,7 @@ export class CurrentRecord {
     }
     const field = this.split()[index - 1];
     if (field === undefined) return "";
+    this.state.pace.due(field.length >> 3);
     const value = this.values[index - 1];
     return value === undefined ? fromInput(field) : value;
   }
@@ -188,12 +195,14 @@ class FieldCount extends Slot {
   }
 }
 
+/** A field that may be written to. That alone adds to NF, even if `sub` then finds no match. */
 export class Field extends Slot {
   constructor(
     private readonly record: CurrentRecord,
     private readonly index: number,
   ) {
     super(null);
+    if (index > 0) record.extend(index);
   }
 
   override peek(): Value {

@@ -134,6 +134,7 @@ export class State {
 
   regex(source: string, ignoreCase = this.ignoreCase): Regex {
     const name = (ignoreCase ? "i" : " ") + source;
+    this.pace.due(name.length);
     let regex = this.regexes.get(name);
     if (regex) return regex;
     try {
