@@ -22,7 +22,7 @@ describe.runIf(needs(hasReal("gawk", /GNU Awk 5\.2/), "gawk 5.2"))("awk", () => 
     "gawk -f p -e 'END { print x }' -v 'x=a\\tb' -- f",
     "gawk -f missing; gawk; gawk -v 1=2 1; gawk -v x 1; echo $?",
     "mkdir d; gawk 1 d f missing f",
-    "gawk 'BEGIN { print 1; print 2 > \"/dev/stderr\"; print 3 > \"-\" }' 2>&1",
+    'gawk \'BEGIN { print 1; print 2 > "/dev/stderr"; print 3 > "-" }\' 2>&1',
     "printf 'é\\n' | gawk -b '{ print length }'",
     "gawk -i inplace -v inplace::suffix=.bak '{ print NR } END { print \"end\" }' f",
     "chmod 750 f; ln -s f l; ln f h; gawk -i inplace 'FNR == 2 { exit } { print FILENAME }' l h",

@@ -87,7 +87,7 @@ export const CORNERS: Record<string, string> = {
     BEGIN{getline; print; getline x; print x, NR; print getline < "none", ERRNO; print getline y < "f", y, NR}
     function f() {return 1} function g() {return f() f() (getline) f()} BEGINFILE{x = f() + f() 7 f()} BEGIN{print g()}
     {NR=NR*2} END{print NR; print getline, FILENAME}`,
-  "commands get and give their data in gawk's order": String.raw`
+  "commands get and give their data in gawk's order": `
     {print | "sort -r"} END{print "last"}
     BEGIN{print "first"} {print | "sort"} END{print close("sort"); print "last"}
     BEGIN{print "b" | "cat"; print "c" | "sort"; print "a"}

@@ -7,7 +7,8 @@ import { rgCase } from "./searches.ts";
 const shell = new TestShell();
 const files = { a: "a foo foo\nb\nc foo\nd", "src/b.ts": "é foo\r\n", "src/c.log": "foo\n" };
 const TYPES = "c cpp make sh r php clojure ruby ocaml readme".split(" ");
-const TYPED = "a.c a.h.in a.hpp a.cc.in Makefile makefile.am GNUmakefile .bashrc profile a.zsh a.Rmd a.php5 a.cljs Gemfile a.ml README.x";
+const TYPED =
+  "a.c a.h.in a.hpp a.cc.in Makefile makefile.am GNUmakefile .bashrc profile a.zsh a.Rmd a.php5 a.cljs Gemfile a.ml README.x";
 
 describe.runIf(needs(hasReal("rg", /^ripgrep 15\./), "ripgrep 15"))("rg gives ripgrep's answer to", () => {
   test("generated searches", { timeout: 0 }, async () => {
@@ -29,7 +30,7 @@ describe.runIf(needs(hasReal("rg", /^ripgrep 15\./), "ripgrep 15"))("rg gives ri
     "printf 'xyz\\nfoo\\n\\0' > z; rg foo z; rg -B1 foo z; echo $?; rg -c foo z; rg foo < z",
     "gzip -k a; rg -z --sort path -n 'c foo'",
     "seq 100000 > n; rg -nb -C2 '^(23697|23698|99999)$' n; yes | rg -m1 y",
-    "rg -M5 --max-columns-preview --column foo a; rg -r '$n-${1}x$1x$$' '(?P<n>f)o' a; rg -p foo src/b.ts",
+    `rg -M5 --max-columns-preview --column foo a; rg -r '$n-\${1}x$1x$$' '(?P<n>f)o' a; rg -p foo src/b.ts`,
     `mkdir t; cd t; touch ${TYPED}; for t in ${TYPES.join(" ")}; do rg --files --sort path -t $t; echo; done`,
   ])("%s", async (command) => {
     expect(comparable(await shell.play({ command, files }))).toEqual(comparable(playOnDisk({ command, files })));

@@ -53,7 +53,7 @@ export class Streams {
     const { state } = this;
     this.checkName(how, name);
     const sink: Sink = { name, gathered: "" };
-    const descriptor = descriptorAt(name);
+    const descriptor = name === "-" ? 1 : descriptorAt(name);
     if (how === "|") {
       await this.flush();
       const { reading, writing } = openPipe();
