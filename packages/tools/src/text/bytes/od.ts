@@ -23,6 +23,7 @@ const SHORTHANDS: Record<string, string> = {
   s: "d2",
   x: "x2",
 };
+const UNITS_PER_BYTE = 20;
 const RADIXES: Record<string, [radix: number, width: number]> = { d: [10, 7], o: [8, 7], x: [16, 6], n: [10, 0] };
 
 /** Also in octal and hexadecimal, as in C. */
@@ -146,7 +147,8 @@ export const od: Tool = {
           toRead -= bytes.length;
           held += toLatin1(bytes);
           for (; held.length >= dump.lineSize; held = held.slice(dump.lineSize)) {
-            if (batch.add(dump.lines(held.slice(0, dump.lineSize)))) await batch.send();
+            const isFull = batch.add(dump.lines(held.slice(0, dump.lineSize)));
+            if (isFull || call.due(UNITS_PER_BYTE * dump.lineSize)) await batch.send();
           }
           await batch.send();
         }

@@ -101,6 +101,7 @@ async function dump(call: Call, file: OpenFile, name: string, settings: Settings
       if (batch.add(layout.row(held.slice(0, settings.columns)))) await batch.send();
     }
     await batch.send();
+    if (call.due(20 * bytes.length)) await call.rest();
   }
   batch.add((held && layout.row(held)) + layout.end());
   await batch.send();

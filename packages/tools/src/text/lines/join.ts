@@ -129,7 +129,10 @@ class Join {
       this.columns.length > 0
         ? this.columns.map(([file, field]) => (file ? rows[file - 1]?.fields[field] : key))
         : [key, ...this.sides.flatMap(others)];
-    return this.output.add(fields.map((text) => text || this.filler).join(this.separator ?? " ") + this.end);
+    return (
+      this.output.add(fields.map((text) => text || this.filler).join(this.separator ?? " ") + this.end) ||
+      this.call.due(50 + 10 * fields.length)
+    );
   }
 
   async run(): Promise<void> {

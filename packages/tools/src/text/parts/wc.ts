@@ -42,6 +42,7 @@ class Counter {
           const point = character.codePointAt(0) ?? 0;
           if (point < 0xdc80 || point > 0xdcff) this.add(point);
         }
+        if (call.due(4 * bytes.length)) await call.rest();
       }
     }
   }
