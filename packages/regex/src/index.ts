@@ -26,6 +26,7 @@ export type { RegexOptions, RegexSyntax } from "./parse.ts";
 export { RegexError } from "./tree.ts";
 
 const STEPS_TO_COMPILE_A_CHARACTER = 30;
+const WIDE = /[^\0-\x7f\udc80-\udcff]/u;
 
 export class Regex {
   /** How many groups it has. */
@@ -34,6 +35,8 @@ export class Regex {
   readonly names: ReadonlyMap<string, number>;
   /** What GNU grep would warn of. */
   readonly warnings: readonly string[];
+  /** Whether the C library would match it byte by byte, even in UTF-8. */
+  readonly readsBytes: boolean;
   private readonly tree: Node;
   private readonly rules: Rules;
   private readonly steps: Steps;
@@ -44,6 +47,8 @@ export class Regex {
   private readonly backtracks: boolean;
   /** The pattern's bytes that are not UTF-8. */
   private readonly strays = new Set<number>();
+  /** Why a match in a text beyond ASCII is refused. */
+  private readonly doubt: string | undefined;
   private readonly forward: Program;
   private tester: Automaton | undefined;
   private endFinder: Automaton | undefined;
@@ -63,6 +68,12 @@ export class Regex {
       if (node.type === "char" && isStray(node.point)) this.strays.add(strayByte(node.point));
       return false;
     });
+    this.readsBytes = !options.ignoreCase && !contains(this.tree, needsCharacters);
+    if (contains(this.tree, (node) => node.type === "set" && node.doubtful === true)) {
+      this.doubt = "versions of grep -P differ on \\S, \\W and \\D beyond ASCII: write [^\\s], [^\\w] or [^\\d]";
+    } else if (options.whole === "word" && this.rules.longest && !options.bytes && patterns.includes("")) {
+      this.doubt = "GNU grep finds an empty word within a character beyond ASCII: leave out the empty pattern";
+    }
     this.scouting = this.strays.size > 0 ? undefined : scoutFor(this.tree);
     this.forward = this.compile("automaton");
   }
@@ -123,7 +134,11 @@ export class Regex {
   private begin(text: string, from: number): boolean {
     this.steps.begin();
     if (this.strays.size > 0) this.checkStrays(text);
-    return from <= text.length && (this.anchored ? from === 0 : this.scout(text, from) >= 0);
+    if (from > text.length || (this.anchored ? from > 0 : this.scout(text, from) < 0)) return false;
+    if (this.doubt && from === 0 && WIDE.test(text) && (this.rules.longest || this.mayMatch(text, 0))) {
+      throw new Refusal(this.doubt);
+    }
+    return true;
   }
 
   /** Whether GNU's tools find a lone byte within a character depends on which of their matchers runs. */
@@ -155,6 +170,9 @@ export class Regex {
     return program;
   }
 }
+
+const needsCharacters = (node: Node): boolean =>
+  node.type === "set" ? !node.simple : node.type === "assert" && /word/i.test(node.kind);
 
 function needsBacktracking(node: Node, { syntax }: RegexOptions): boolean {
   // Perl leaves a loop after an empty turn, which an automaton cannot see.

@@ -142,8 +142,10 @@ class Parser {
       if (all) return this.reference(parts.join(""));
       if (cursor.read(/(?=[1-9])/y) && this.groups > 9) throw unsupported("a back-reference of two digits");
     }
+    // PCRE2 10.42, as GNU grep 3.8 calls it, takes no character beyond ASCII for these. Later releases do.
+    const doubtful = !flags.unicode && !flags.bytes && ["D", "S", "W"].some((letter) => cursor.sees(letter));
     const escaped = readEscape(cursor, flags);
-    return typeof escaped === "number" ? this.char(escaped) : { type: "set", has: escaped };
+    return typeof escaped === "number" ? this.char(escaped) : { type: "set", has: escaped, doubtful };
   }
 
   private reference(name: string): Node {

@@ -9,7 +9,11 @@ const BAD_RANGE = "Invalid range end";
 const BAD_COLLATION = "Invalid collation character";
 
 /** `start` is after the `[`, and `end` after the `]`. */
-export function readBracket(pattern: string, start: number, settings: PosixSettings): { has: CharTest; end: number } {
+export function readBracket(
+  pattern: string,
+  start: number,
+  settings: PosixSettings,
+): { has: CharTest; simple: boolean; end: number } {
   const { dialect, bytes, multiline, fold = (point) => point } = settings;
   const negated = pattern[start] === "^";
   const first = negated ? start + 1 : start;
@@ -61,7 +65,7 @@ export function readBracket(pattern: string, start: number, settings: PosixSetti
     const folded = fold(point);
     return !isStray(point) && (points.has(folded) || tests.some((test) => test(folded))) !== negated;
   };
-  return { has, end: at + 1 };
+  return { has, simple: !negated && tests.length === 0 && [...points].every((point) => point < 0x80), end: at + 1 };
 }
 
 const strayInBrackets = (): Refusal =>

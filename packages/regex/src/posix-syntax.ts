@@ -130,11 +130,11 @@ class Parser {
       case "\\":
         return this.escape();
       case ".":
-        return { type: "set", has: multiline ? isCharacterInLine : isCharacter };
+        return { type: "set", has: multiline ? isCharacterInLine : isCharacter, simple: true };
       case "[": {
-        const { has, end } = readBracket(this.pattern, this.at, this.settings);
+        const { end, ...set } = readBracket(this.pattern, this.at, this.settings);
         this.at = end;
-        return { type: "set", has };
+        return { type: "set", ...set };
       }
       case "^":
         return anywhere || isFirst ? assertion(multiline ? "lineStart" : "textStart") : this.char(point);

@@ -22,7 +22,8 @@ export type Assertion = (typeof ASSERTIONS)[number];
 
 export type Node =
   | { type: "char"; point: number; fold: boolean }
-  | { type: "set"; has: CharTest }
+  /** The C library can match a `simple` set byte by byte. For a `doubtful` one, GNU's answer beyond ASCII is a bug. */
+  | { type: "set"; has: CharTest; simple?: boolean; doubtful?: boolean }
   | { type: "sequence"; items: Node[] }
   | { type: "choice"; branches: Node[] }
   | { type: "repeat"; body: Node; min: number; max: number; lazy: boolean }

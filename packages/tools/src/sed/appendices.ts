@@ -71,8 +71,7 @@ export class Appendices {
   /** A file that cannot be opened counts as empty. */
   private async open(name: string): Promise<Lines | undefined> {
     const { call, outputs } = this;
-    await outputs.flush();
-    const file = await openToRead(call, asFile(name));
+    const file = await openToRead(outputs, asFile(name));
     return file instanceof FileError ? undefined : new Lines(call, name, file, outputs.charset, outputs.separator);
   }
 }

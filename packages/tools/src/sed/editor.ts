@@ -301,6 +301,7 @@ export class Editor implements Position {
     const capture = new Capture();
     const [script = ""] = toWord(command, charset).split("\0");
     await this.outputs.flush();
+    await this.outputs.edits.store();
     await call.spawn(["/bin/sh", "-c", script], { descriptors: new Map(call.process.descriptors).set(1, capture) });
     return charset.decode(capture.bytes);
   }

@@ -2,10 +2,12 @@
 import { isFile } from "../../../dofs/src/model.ts";
 import type { Call } from "../../../process/src/call.ts";
 import { ToolError } from "../../../process/src/errors.ts";
-import { FileError, orFailure } from "../../../process/src/files/file-error.ts";
+import { FileError } from "../../../process/src/files/file-error.ts";
 import type { OpenFile } from "../../../process/src/files/open-file.ts";
 import { type Charset, LineReader } from "../../../process/src/line-reader.ts";
-import { type Outputs, orPanic, PANIC } from "./outputs.ts";
+import type { FileInfo } from "../../../process/src/protocol.ts";
+import type { Outputs } from "./outputs.ts";
+import { orPanic, PANIC } from "./panic.ts";
 
 const BAD_INPUT = 2;
 
@@ -61,15 +63,14 @@ export class Lines {
 }
 
 /** A file that cannot be opened is a value. A directory can be, for GNU sed, which then fails to read it. */
-export async function openToRead(call: Call, name: string): Promise<OpenFile | FileError> {
-  const file = await orFailure(call.open(name));
+export async function openToRead(outputs: Outputs, name: string, toEdit = false): Promise<OpenFile | FileError> {
+  await outputs.flush();
+  const file = await outputs.edits.open(name);
   if (!(file instanceof FileError && file.code === "EISDIR")) return file;
-  const inPlace = call.args.has("i") && call.args.operands.includes(name);
-  throw new ToolError(
-    inPlace ? `couldn't edit ${name}: not a regular file` : `read error on ${name}: ${file.reason}`,
-    PANIC,
-  );
+  throw toEdit ? notRegular(name) : new ToolError(`read error on ${name}: ${file.reason}`, PANIC);
 }
+
+const notRegular = (name: string): ToolError => new ToolError(`couldn't edit ${name}: not a regular file`, PANIC);
 
 /** In a script and for -i, `-` is a file like any other. */
 export const asFile = (name: string): string => (name === "-" ? "./-" : name);
@@ -83,8 +84,8 @@ export class Input {
   private readonly names: string[];
   private readonly inPlace: boolean;
   private readonly separate: boolean;
-  /** The mode of the file that is being edited. */
-  private editing: number | undefined;
+  /** The file that is being edited. */
+  private editing: FileInfo | undefined;
   private isOver = false;
 
   constructor(
@@ -122,7 +123,7 @@ export class Input {
   async finishFile(): Promise<void> {
     const { editing } = this;
     await this.close();
-    if (editing !== undefined) await this.outputs.finishEdit(this.name, editing, this.call.args.value("i"));
+    if (editing) await this.outputs.finishEdit(this.name, editing);
   }
 
   /** Leaves a file that was being edited as it was. */
@@ -134,16 +135,15 @@ export class Input {
 
   private async open(operand: string): Promise<void> {
     const { call, outputs, inPlace } = this;
-    await outputs.flush();
     const isStandard = operand === "-" && !inPlace;
     this.name = call.args.has("follow-symlinks") && !isStandard ? await this.follow(operand) : operand;
-    const file = await openToRead(call, isStandard ? operand : asFile(this.name));
+    const file = await openToRead(outputs, isStandard ? operand : asFile(this.name), inPlace);
     if (file instanceof FileError) return call.fail(`can't read ${operand}: ${file.reason}`, BAD_INPUT);
     this.lines = new Lines(call, this.name, file, outputs.charset, outputs.separator);
     if (inPlace) {
       const info = await file.identity();
-      if (!isFile(info)) throw new ToolError(`couldn't edit ${this.name}: not a regular file`, PANIC);
-      this.editing = info.mode;
+      if (!isFile(info)) throw notRegular(this.name);
+      this.editing = info;
       outputs.beginEdit();
     }
     if (this.separate) await this.onSeparateFile();

@@ -1,24 +1,14 @@
 /** Where sed's lines go: standard output, the files of `w`, and the new content of a file that is edited in place. */
-import { isDirectory, PERMISSION_BITS } from "../../../dofs/src/model.ts";
 import type { Call } from "../../../process/src/call.ts";
-import { ToolError } from "../../../process/src/errors.ts";
 import { tooLarge } from "../../../process/src/files/capture.ts";
-import { FileError, orFailure } from "../../../process/src/files/file-error.ts";
 import type { OpenFile } from "../../../process/src/files/open-file.ts";
 import type { Charset } from "../../../process/src/line-reader.ts";
-import { splitPath } from "../../../process/src/paths.ts";
-import { MAX_DATA_BYTES, type Write } from "../../../process/src/protocol.ts";
+import { type FileInfo, MAX_DATA_BYTES } from "../../../process/src/protocol.ts";
 import { concat } from "../../../process/src/text.ts";
+import { Edits } from "./edits.ts";
+import { orPanic } from "./panic.ts";
 
-/** GNU sed's exit code when a file fails it. */
-export const PANIC = 4;
 const MAX_WAITING = 65_536;
-
-export async function orPanic<T>(what: string, work: Promise<T>): Promise<T> {
-  const result = await orFailure(work);
-  if (result instanceof FileError) throw new ToolError(`${what}: ${result.reason}`, PANIC);
-  return result;
-}
 
 export class Output {
   /** A last line that had no separator gets one as soon as anything follows it. */
@@ -43,6 +33,7 @@ export class Output {
 export class Outputs {
   /** Where the pattern space and the texts go now. */
   main: Output;
+  readonly edits: Edits;
   private readonly named = new Map<string, Output>();
   private readonly files = new Map<string, { file: OpenFile; text: string }>();
   private edited: { pieces: Uint8Array[]; size: number; text: string } | undefined;
@@ -55,6 +46,7 @@ export class Outputs {
     readonly separator: string,
   ) {
     this.main = this.printer(1);
+    this.edits = new Edits(call);
   }
 
   /** As `call.due` and `call.rest`, for a tool that also gathers text here. */
@@ -126,32 +118,10 @@ export class Outputs {
     this.main = this.gatherer(this.edited);
   }
 
-  /** Puts a new file under the name in one step. So, as with GNU's, a symlink is replaced and a hard link is parted. */
-  async finishEdit(name: string, mode: number, suffix: string | undefined): Promise<void> {
-    const { call } = this;
+  async finishEdit(name: string, old: FileInfo): Promise<void> {
     await this.flush();
     const bytes = concat(this.edited?.pieces ?? []);
     this.edited = undefined;
-    const path = call.path(name);
-    const backup = suffix?.includes("*") ? suffix.split("*").join(name) : name + (suffix ?? "");
-    const writes: Write[] = [{ type: "file", path, bytes, mode: mode & PERMISSION_BITS }];
-    if (call.path(backup) !== path) writes.unshift(await orPanic(`cannot rename ${name}`, this.backUp(path, backup)));
-    const results = await orPanic(`couldn't write ${name}`, call.files.writeMany(writes));
-    const failure = results.find((result) => result instanceof FileError);
-    if (failure instanceof FileError) throw new ToolError(`couldn't write ${name}: ${failure.reason}`, PANIC);
-  }
-
-  /** Checks first all that could fail, since the edit that follows the backup would happen regardless. */
-  private async backUp(from: string, name: string): Promise<Write> {
-    const { files } = this.call;
-    const path = this.call.path(name);
-    const { target, dev } = await files.stat(from, false);
-    const parent = await files.stat(`${splitPath(path)[0]}/`);
-    const present = await orFailure(files.stat(path, false));
-    if (present instanceof FileError ? present.code !== "ENOENT" : isDirectory(present)) {
-      throw present instanceof FileError ? present : new FileError("EISDIR", path);
-    }
-    if (parent.dev !== dev) throw new FileError("EXDEV", path);
-    return target === undefined ? { type: "link", path, from } : { type: "symlink", path, target };
+    await this.edits.add(name, old, bytes);
   }
 }

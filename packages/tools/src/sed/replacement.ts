@@ -21,7 +21,7 @@ const MAX_CONVERTED = 1_000_000;
 export class Replacement {
   /** -1 if it names no group, and not `&` either. */
   readonly highestGroup: number = -1;
-  readonly isEmpty: boolean;
+
   private readonly pieces: Piece[] = [];
   private readonly changesCase: boolean;
 
@@ -30,7 +30,6 @@ export class Replacement {
     source: string,
     private readonly bytes: boolean,
   ) {
-    this.isEmpty = source === "";
     let all: Case;
     let first: Case;
     for (const [, text = "", mark = ""] of source.matchAll(/([^\\&]*)(\\.?|&|$)/gs)) {

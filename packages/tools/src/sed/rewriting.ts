@@ -1,10 +1,10 @@
 /** The commands that go through a whole pattern space: `s`, `y` and `l`. That may be long, so each can be paused. */
-import { Refusal } from "../../../process/src/errors.ts";
+
 import { tooLarge } from "../../../process/src/files/capture.ts";
 import type { Charset } from "../../../process/src/line-reader.ts";
 import type { Pace } from "../../../process/src/pace.ts";
 import { MAX_DATA_BYTES } from "../../../process/src/protocol.ts";
-import { isStray } from "../../../regex/src/characters.ts";
+import { decodeText, encodeText } from "../../../process/src/text.ts";
 import { type Regex, widthAt } from "../../../regex/src/index.ts";
 import type { Substitution } from "./commands.ts";
 
@@ -77,21 +77,29 @@ export class Substituting {
         if (!substitution.global) break;
       }
       this.lastEnd = end;
-      if (end === start) this.checkStep(end);
+      if (end === start && this.matchWithinCharacter(end)) break;
       this.match = findFor(substitution, regex, subject, end > start ? end : end + widthAt(subject, end));
       if (pace.due(units)) return false;
     }
     return true;
   }
 
-  /** After an empty match GNU sed steps one byte, and for some patterns then matches within a character. */
-  private checkStep(at: number): void {
-    const { first, replacement } = this.substitution;
-    const point = this.subject.codePointAt(at) ?? 0;
-    if (point < 0x80 || this.bytes || isStray(point) || (replacement.isEmpty && first === 1)) return;
-    if (this.regex.find("\udc80\udc80", 1)?.[1] === 1) {
-      throw new Refusal("this pattern matches the empty text within a UTF-8 character, which GNU sed may then split");
+  /**
+   * After an empty match GNU sed steps one byte. With a simple pattern it then matches between the bytes of a UTF-8
+   * character too, so `s|x*|-|g` tears it apart. Says whether the one wanted match was among those.
+   */
+  private matchWithinCharacter(at: number): boolean {
+    const { substitution, regex, subject } = this;
+    if (this.bytes || !(subject.charCodeAt(at) >= 0x80) || !regex.readsBytes) return false;
+    if (regex.find("\udc80\udc80", 1)?.[1] !== 1) return false;
+    this.result.add(subject.slice(this.copied, at));
+    this.copied = at + widthAt(subject, at);
+    for (const [i, byte] of encodeText(subject.slice(at, this.copied)).entries()) {
+      const place = i > 0 ? ++this.count : 0;
+      const isWanted = substitution.global ? place >= substitution.first : place === substitution.first;
+      this.result.add((isWanted ? substitution.replacement.expand("", []) : "") + decodeText(Uint8Array.of(byte)));
     }
+    return !substitution.global && this.count >= substitution.first;
   }
 }
 

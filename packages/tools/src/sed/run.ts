@@ -7,7 +7,8 @@ import { absolutePath } from "../../../process/src/paths.ts";
 import { type Foresight, UNKNOWN } from "../../../process/src/tool.ts";
 import { Editor } from "./editor.ts";
 import { Input } from "./input.ts";
-import { Outputs, orPanic, PANIC } from "./outputs.ts";
+import { Outputs } from "./outputs.ts";
+import { orPanic, PANIC } from "./panic.ts";
 import { Scanner } from "./scanner.ts";
 import { type Reading, Script } from "./script.ts";
 
@@ -70,7 +71,12 @@ export async function run(call: Call): Promise<number> {
       quiet: script.quiet || args.has("n"),
       width,
     }).run();
+    await outputs.edits.store();
     return call.exitCode || exitCode;
+  } catch (error) {
+    // GNU's has stored the files before the one that failed.
+    if (error instanceof ToolError) await outputs.edits.store();
+    throw error;
   } finally {
     await input.close();
     await outputs.close();

@@ -5,7 +5,7 @@ import type { Pace } from "../../../process/src/pace.ts";
 import { Regex, RegexError } from "../../../regex/src/index.ts";
 import type { Action, Address, Command, Pattern, Substitution } from "./commands.ts";
 import { expandEscapes } from "./escapes.ts";
-import { PANIC } from "./outputs.ts";
+import { PANIC } from "./panic.ts";
 import { Replacement } from "./replacement.ts";
 import { Scanner } from "./scanner.ts";
 
