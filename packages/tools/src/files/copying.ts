@@ -234,9 +234,8 @@ class Copying {
       call.fail(`cannot copy cyclic symbolic link ${quoteName(source)}`);
       return false;
     }
-    const isInside =
-      isOperand &&
-      `${await canonical(call, destination, "none")}/`.startsWith(joinPath(await files.realpath(from), ""));
+    const place = isOperand && (await ifPresent(canonical(call, destination, "parents")));
+    const isInside = place && joinPath(place, "").startsWith(joinPath(await files.realpath(from), ""));
     if (isInside || this.filled.has(inodeKey(info))) {
       call.fail(`cannot copy a directory, ${quoteName(source)}, into itself, ${quoteName(destination)}`);
       return false;

@@ -8,7 +8,7 @@ import { parseMode } from "../../../process/src/modes.ts";
 import { quoteName, quoteWord } from "../../../process/src/quoting.ts";
 import type { Tool } from "../../../process/src/tool.ts";
 import { operandsOf } from "../text/values.ts";
-import { parentOf, statOperand, step, succeeds, withoutEndSlashes } from "./operands.ts";
+import { entryPath, parentOf, statOperand, step, succeeds, withoutEndSlashes } from "./operands.ts";
 
 const USUAL_UMASK = 0o022;
 
@@ -73,7 +73,7 @@ export const rmdir: Tool = {
       for (let name = operand; ; name = parentOf(name)) {
         await step(call);
         if (args.has("v")) call.print(`rmdir: removing directory, ${quoteName(name)}\n`);
-        const failure = await orFailure(call.files.remove(call.path(name === "." ? "./." : name), "directory"));
+        const failure = await orFailure(call.files.remove(entryPath(call, name), "directory"));
         if (failure && !(failure.code === "ENOTEMPTY" && args.has("ignore-fail-on-non-empty"))) {
           const reason = failure.code === "EINVAL" ? new FileError("EINVAL", name).reason : failure.reason;
           call.fail(`failed to remove ${name === operand ? "" : "directory "}${quoteName(name)}: ${reason}`);

@@ -80,11 +80,15 @@ async function makeLink(call: Call, transfer: Transfer, backups: Backups): Promi
       if (backup === undefined) return false;
     }
   }
-  const done = await succeeds(call, `failed to create ${symbolic ? "symbolic" : "hard"} link ${name}`, async () => {
-    const [from, to] = [call.path(source), call.path(destination)];
-    if (symbolic) await files.symlink(target, to, replaces);
-    else await files.link(follows ? await files.realpath(from) : from, to, replaces);
-  });
+  const done = await succeeds(
+    call,
+    `failed to create ${symbolic ? "symbolic" : "hard"} link ${name}${target ? "" : " -> ''"}`,
+    async () => {
+      const [from, to] = [call.path(source), call.path(destination)];
+      if (symbolic) await files.symlink(target, to, replaces);
+      else await files.link(follows ? await files.realpath(from) : from, to, replaces);
+    },
+  );
   if (done && args.has("v")) {
     call.print(`${backup ? `${quoteName(backup)} ~ ` : ""}${name} ${symbolic ? "->" : "=>"} ${quoteName(target)}\n`);
   }

@@ -15,7 +15,7 @@ import {
   sameFiles,
   type Transfer,
 } from "./destinations.ts";
-import { statOperand, step, withoutEndSlashes } from "./operands.ts";
+import { entryPath, statOperand, step, withoutEndSlashes } from "./operands.ts";
 
 export const mv: Tool = {
   usage: "[OPTION]... SOURCE... DESTINATION",
@@ -48,7 +48,7 @@ async function move(call: Call, transfer: Transfer, replacing: Replacing): Promi
   }
   const cleared = present ? await replacing.clear(transfer, info, present) : {};
   if (!cleared) return;
-  const failure = await orFailure(call.files.rename(call.path(source), call.path(destination)));
+  const failure = await orFailure(call.files.rename(entryPath(call, source), call.path(destination)));
   if (!failure) {
     replacing.made.add(destination);
     if (call.args.has("v")) call.print(`renamed ${arrow(transfer, cleared.backup)}`);

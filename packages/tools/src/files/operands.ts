@@ -2,7 +2,7 @@
 import type { Call } from "../../../process/src/call.ts";
 import { ToolError } from "../../../process/src/errors.ts";
 import { FileError, orFailure } from "../../../process/src/files/file-error.ts";
-import { splitPath } from "../../../process/src/paths.ts";
+import { joinPath, splitPath } from "../../../process/src/paths.ts";
 import type { FileInfo } from "../../../process/src/protocol.ts";
 
 export const UNITS_PER_FILE = 300;
@@ -23,6 +23,10 @@ export function parentOf(operand: string): string {
 }
 
 export const endsInDots = (operand: string): boolean => /^\.\.?$/.test(lastName(operand));
+
+/** For removing or moving. `Call.path` may drop a last `.`, and then the directory itself would go. */
+export const entryPath = (call: Call, operand: string): string =>
+  lastName(operand) === "." ? joinPath(call.path(operand), ".") : call.path(operand);
 
 export const statOperand = (call: Call, operand: string, follow: boolean): Promise<FileInfo> =>
   call.files.stat(call.path(operand), follow, call.process.descriptors);

@@ -71,7 +71,9 @@ class Removal {
       : [];
     const results = await call.files.writeMany(writes);
     for (const [i, operand] of operands.entries()) {
-      if (!isQuiet || results[i]) await this.removeOperand(operand, isQuiet);
+      const failure = results[i];
+      if (failure instanceof FileError && failure.code === "ENOTDIR" && !args.has("r")) this.report(operand, failure);
+      else if (!isQuiet || failure) await this.removeOperand(operand, isQuiet);
       await step(call);
     }
   }

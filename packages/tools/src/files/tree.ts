@@ -192,7 +192,7 @@ class Tree {
     const { args } = this.call;
     if (!info || !args.has("F")) return "";
     if (isFile(info)) return info.mode & 0o111 ? "*" : "";
-    return { d: args.has("d") ? "" : "/", p: "|", s: "=" }[typeLetter(info.mode)] ?? "";
+    return { d: args.has("d") ? "" : "/", l: "@", p: "|", s: "=" }[typeLetter(info.mode)] ?? "";
   }
 
   private shown(name: string): string {

@@ -6,7 +6,7 @@ import { ToolError } from "../../../process/src/errors.ts";
 import { FileError, orFailure } from "../../../process/src/files/file-error.ts";
 import { quoteWord } from "../../../process/src/quoting.ts";
 import { isStoredFile } from "../files/attributes.ts";
-import { endsInDots, lastName, parentOf } from "../files/operands.ts";
+import { entryPath, lastName, parentOf } from "../files/operands.ts";
 import { start } from "../system/start.ts";
 import { COMMAND_BYTES, commandBytes } from "./command-size.ts";
 import type { Primary } from "./syntax.ts";
@@ -45,7 +45,7 @@ export class Actions {
   /** `mayWait` says that nothing but `settle`'s callers could tell that a file is still there. */
   deleter(mayWait: boolean): Test {
     return async (visit) => {
-      const { shown, path, info } = visit;
+      const { shown, info } = visit;
       if (shown === ".") return true;
       // Removing a stored file does not fail, so many can share a commit.
       if (mayWait && visit.depth > 0 && isFile(info) && info.nlink === 1 && isStoredFile(info)) {
@@ -53,9 +53,7 @@ export class Actions {
         return true;
       }
       await this.settle();
-      const failure = await orFailure(
-        this.call.files.remove(endsInDots(shown) ? this.call.path(shown) : path, "either"),
-      );
+      const failure = await orFailure(this.call.files.remove(entryPath(this.call, shown), "either"));
       if (failure) this.undeleted(shown, failure);
       return !failure;
     };

@@ -12,13 +12,13 @@ import { zoneOf } from "../../../process/src/time/index.ts";
 import { lastName } from "../files/operands.ts";
 import { Actions } from "./actions.ts";
 import { type FormatPart, formatPart, longLines, parseFormat } from "./formats.ts";
-import { type Command, type Expression, type Primary, parseCommand } from "./syntax.ts";
+import { refuseLinkLoops } from "./link-loops.ts";
+import { type Command, type Expression, GLOBAL_OPTIONS, OUTPUTS, type Primary, parseCommand } from "./syntax.ts";
 import { statFollowing, syntaxOf, Tests } from "./tests.ts";
 import type { Test, Visit } from "./visit.ts";
 
 const UNITS_PER_VISIT = 60;
 const UNITS_PER_TEST = 10;
-const PRINTERS = ["-print", "-print0", "-printf", "-ls", "-exec", "-execdir", "-delete"];
 
 /** Ends the walk. */
 class Quit extends Error {}
@@ -67,7 +67,8 @@ class Search {
         "The -delete action automatically turns on -depth, but -prune does nothing when -depth is in effect.  If you want to carry on anyway, just explicitly use the -depth option.",
       );
     }
-    if (this.uses(...PRINTERS)) return test;
+    await refuseLinkLoops(this.call, this.command, this.maxDepth);
+    if (this.uses(...OUTPUTS)) return test;
     const both = [test, this.printer("\n")];
     return (visit) => inTurn(both, false, visit);
   }
@@ -215,8 +216,7 @@ class Search {
         this[name === "-maxdepth" ? "maxDepth" : "minDepth"] = Number(value);
         break;
       case "-regextype":
-        syntaxOf(value);
-        tests.regexType = value;
+        tests.syntax = syntaxOf(value);
         break;
       case "-daystart":
         tests.startDaysAtMidnight();
@@ -225,7 +225,7 @@ class Search {
         this.command.links = "-L";
         break;
       default:
-        if (!/^-(d|depth|xdev|mount|noleaf|nowarn|(no)?ignore_readdir_race)$/.test(name)) return tests.make(primary);
+        if (!GLOBAL_OPTIONS.includes(name)) return tests.make(primary);
     }
     return () => true;
   }

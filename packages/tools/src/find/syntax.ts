@@ -32,6 +32,12 @@ const WITH_VALUE = dashed(`amin anewer atime cmin cnewer ctime gid group ilname 
 const REFUSED = dashed(
   `context files0-from fls fprint fprint0 fprintf fstype help -help ok okdir used version -version warn`,
 );
+/** Where there is none of these, `-print` is understood. */
+export const OUTPUTS = dashed("delete exec execdir ls print print0 printf");
+export const ACTIONS = [...OUTPUTS, "-prune", "-quit"];
+export const GLOBAL_OPTIONS =
+  dashed(`d daystart depth follow ignore_readdir_race maxdepth mindepth mount noignore_readdir_race noleaf
+  nowarn regextype xdev`);
 export const NEWER = /^-newer([acm])([acmt])$/;
 const OPERATORS = { list: [","], or: ["-o", "-or"], and: ["-a", "-and"] };
 const BINARY = Object.values(OPERATORS).flat();
@@ -54,7 +60,23 @@ export function parseCommand(args: string[]): Command {
   const parser = new Parser(rest);
   const expression: Expression = rest.length > 0 ? parser.sequence("list", 0) : { kind: "and", parts: [] };
   if (rest.length > 0) throw new ToolError("you have too many ')'");
+  checkCommas(expression);
   return { links, starts: starts.length > 0 ? starts : ["."], expression, primaries: parser.primaries };
+}
+
+function hasAction(expression: Expression): boolean {
+  if (expression.kind === "primary") return ACTIONS.includes(expression.name);
+  return expression.kind === "not" ? hasAction(expression.part) : expression.parts.some(hasAction);
+}
+
+/** GNU's moves cheap tests to the front, even across a comma, where that changes the answer. */
+function checkCommas(expression: Expression): void {
+  if (expression.kind === "primary") return;
+  const parts = expression.kind === "not" ? [expression.part] : expression.parts;
+  if (expression.kind === "list" && !parts.every(hasAction)) {
+    throw new Refusal("this shell has the operator ',' only between parts that each have an action");
+  }
+  for (const part of parts) checkCommas(part);
 }
 
 class Parser {
@@ -74,7 +96,8 @@ class Parser {
       const next = rest.at(-1);
       after = next !== undefined && OPERATORS[kind].includes(next) ? rest.pop() : undefined;
       const goesOn = kind === "and" && next !== undefined && next !== ")" && !BINARY.includes(next);
-      if (after === undefined && !goesOn) return parts.length === 1 && parts[0] ? parts[0] : { kind, parts };
+      if (after !== undefined || goesOn) continue;
+      return parts.length === 1 && parts[0] ? parts[0] : { kind, parts };
     }
   }
 

@@ -18,6 +18,7 @@ import { asStrayBytes } from "../files/quoting-styles.ts";
 import { type Command, NEWER, type Primary } from "./syntax.ts";
 import { type Test, typeOf, type Visit } from "./visit.ts";
 
+const NOT_ASCII = /[^\0-\x7f]/;
 const MINUTE = 60;
 const DAY = 86_400;
 const SIZE_UNITS: Record<string, number> = { b: 512, c: 1, w: 2, k: 1024, M: 1024 ** 2, G: 1024 ** 3 };
@@ -43,8 +44,12 @@ export function syntaxOf(type: string): RegexSyntax {
 }
 
 export function compileRegex(pattern: string, options: RegexOptions): Regex {
+  // In Emacs's syntax a dot matches no newline.
+  const dots =
+    options.syntax === "emacs" &&
+    pattern.replace(/\\.|\[\^?\]?[^\]]*\]?|\./gs, (part) => (part === "." ? "[^\n]" : part));
   try {
-    return new Regex(pattern, { ...options, whole: "text" });
+    return new Regex(dots || pattern, { ...options, whole: "text" });
   } catch (error) {
     if (!(error instanceof RegexError)) throw error;
     throw new ToolError(`failed to compile regular expression '${pattern}': ${error.message}`);
@@ -73,7 +78,7 @@ function typeLetters({ name, values: [list = ""] }: Primary): string[] {
 
 /** Makes each test in the order that they are written, since some options count only for what follows them. */
 export class Tests {
-  regexType = "findutils-default";
+  syntax: RegexSyntax = "emacs";
   /** One millisecond on, since what was written a moment ago is in the past. */
   private dayStart = (Date.now() + 1) / 1000 - DAY;
 
@@ -157,7 +162,7 @@ export class Tests {
           return name === "-readable" || isDevice(info) || isStoredFile(info);
         };
       default:
-        if (value.endsWith("/") && !this.command.starts.includes(value)) {
+        if (value.endsWith("/") && !this.command.starts.some(this.matcher(primary))) {
           call.warn(`warning: ${name} ${value} will not match anything because it ends with /.`);
           return () => false;
         }
@@ -190,14 +195,24 @@ export class Tests {
     };
   }
 
-  private glob({ name, values: [pattern = ""] }: Primary, textOf: (visit: Visit) => string | undefined): Test {
-    const { call } = this;
-    const convert = isByteLocale(call.process.env) ? asStrayBytes : String;
-    const glob = new Glob(convert(pattern), { ignoreCase: name.startsWith("-i") });
+  private glob(primary: Primary, textOf: (visit: Visit) => string | undefined): Test {
+    const matches = this.matcher(primary);
     return (visit) => {
       const text = textOf(visit);
-      call.machine.pace.due(text?.length ?? 0);
-      return text !== undefined && glob.test(convert(text));
+      return text !== undefined && matches(text);
+    };
+  }
+
+  /** The C library tries a name's characters, and then its bytes. So both `?` and `??` match `é`. */
+  private matcher({ name, values: [pattern = ""] }: Primary): (text: string) => boolean {
+    const { machine, process } = this.call;
+    const options = { ignoreCase: name.startsWith("-i") };
+    const byBytes = new Glob(asStrayBytes(pattern), options);
+    const byCharacters = isByteLocale(process.env) ? undefined : new Glob(pattern, options);
+    return (text) => {
+      machine.pace.due(text.length);
+      if (byCharacters?.test(text)) return true;
+      return (!byCharacters || NOT_ASCII.test(text)) && byBytes.test(asStrayBytes(text));
     };
   }
 
@@ -206,18 +221,12 @@ export class Tests {
     const bytes = isByteLocale(process.env);
     const convert = bytes ? toByteString : String;
     const regex = compileRegex(convert(pattern), {
-      syntax: syntaxOf(this.regexType),
+      syntax: this.syntax,
       ignoreCase,
       bytes,
       pace: machine.pace,
     });
-    // These two differ from their nearest syntax in whether a newline matches.
-    const isExact = this.regexType !== "emacs" && this.regexType !== "grep";
-    return ({ shown }) => {
-      if (!isExact && shown.includes("\n"))
-        throw new Refusal(`this shell matches no newline with -regextype ${this.regexType}`);
-      return regex.test(convert(shown));
-    };
+    return ({ shown }) => regex.test(convert(shown));
   }
 
   private permissions(value: string): Test {
