@@ -1,8 +1,10 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { programsForTests } from "./script/build/programs.mjs";
 import { LongestFirst } from "./test/harness/longest-first.mjs";
 
 export default defineConfig({
+  plugins: [programsForTests()],
   test: {
     include: ["packages/*/test/**/*.test.ts", "test/**/*.test.ts"],
     globalSetup: "test/harness/build.ts",

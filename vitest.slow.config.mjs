@@ -2,6 +2,7 @@ import { defineConfig } from "vitest/config";
 import quick from "./vitest.config.mjs";
 
 export default defineConfig({
+  plugins: quick.plugins,
   test: {
     ...quick.test,
     include: ["test/slow/**/*.slow.ts"],

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { build } from "esbuild";
 import { justBashPatches } from "./just-bash-patches.mjs";
 import { pageSourcePlugin } from "./page-source.mjs";
+import { programsPlugin, wasmFile } from "./programs.mjs";
 import { root } from "./root.mjs";
 import { leaveOutUnused } from "./shell-source.mjs";
 import { nodeOptions } from "./targets.mjs";
@@ -21,6 +22,7 @@ async function dependenciesOf(folder) {
 /** @returns {Promise<string[]>} the files that went into dist/node.js and dist/node/ */
 export async function bundleNodeLibrary() {
   const [ours, bash] = await Promise.all([dependenciesOf(root), dependenciesOf(join(root, "node_modules/just-bash"))]);
+  const programs = programsPlugin("node");
   const { metafile } = await build({
     ...nodeOptions(),
     packages: "bundle",
@@ -32,9 +34,12 @@ export async function bundleNodeLibrary() {
     splitting: true,
     metafile: true,
     banner: { js: REQUIRE },
-    plugins: [justBashPatches(), leaveOutUnused(), pageSourcePlugin()],
+    plugins: [justBashPatches(), leaveOutUnused(), pageSourcePlugin(), programs.plugin],
   });
   await copyFile(WASM, join(root, "dist/node/blake3.wasm"));
+  const copy = async (/** @type {string} */ name) =>
+    copyFile(await wasmFile(name), join(root, `dist/node/${name}.wasm`));
+  await Promise.all([...programs.used].map(copy));
   const inputs = Object.keys(metafile.inputs).filter((input) => !input.includes(":"));
-  return [WASM, ...inputs.map((input) => join(root, input))];
+  return [WASM, ...programs.inputs, ...inputs.map((input) => join(root, input))];
 }

@@ -1,8 +1,10 @@
-/** Bundles the worker backend's shell, and supplies it as a string for the `LOADER` binding. */
+/** Bundles the worker backend's shell, and supplies it as strings for the `LOADER` binding. */
 import { createHash } from "node:crypto";
+import { basename, join } from "node:path";
 import { fileURLToPath, URL } from "node:url";
 import { build } from "esbuild";
 import { justBashPatches } from "./just-bash-patches.mjs";
+import { packedWasm, programsPlugin } from "./programs.mjs";
 
 const MODULE = /^virtual:shell-source$/;
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -11,11 +13,17 @@ const ENTRY = "packages/bash/src/worker/isolate.ts";
 /** just-bash reaches these only from commands that the shell leaves out, and some of them weigh megabytes. */
 const UNUSED = /^(@mongodb-js\/zstd|node-liblzma|sql\.js|run|typescript|guarded-fetch)$/;
 
-/** @returns {Promise<{ source: string, inputs: string[] }>} the shell as one ES module, and the files in it */
+/**
+ * Each `import()` becomes a module of its own, which the Dynamic Worker evaluates when a command first needs it.
+ * @returns {Promise<{ scripts: Record<string, string>, wasm: Record<string, string>, inputs: string[] }>}
+ */
 export async function bundleShell() {
+  const programs = programsPlugin("workerd");
   const { outputFiles, metafile } = await build({
     absWorkingDir: ROOT,
-    entryPoints: [ENTRY],
+    entryPoints: { shell: ENTRY },
+    outdir: "shell",
+    splitting: true,
     bundle: true,
     write: false,
     metafile: true,
@@ -28,21 +36,31 @@ export async function bundleShell() {
     external: ["node:*", "cloudflare:*"],
     // workerd leaves it undefined, and just-bash hands it to createRequire while it loads.
     define: { "import.meta.url": '"file:///shell.js"' },
-    plugins: [justBashPatches(), leaveOutUnused()],
+    plugins: [justBashPatches(), leaveOutUnused(), programs.plugin],
     logLevel: "silent",
   });
-  const inputs = Object.keys(metafile.inputs).filter((input) => !input.startsWith("unused:"));
-  return { source: outputFiles[0]?.text ?? "", inputs: inputs.map((input) => `${ROOT}${input}`) };
+  const inputs = Object.keys(metafile.inputs).filter((input) => !/^\w+:/.test(input));
+  const packed = await Promise.all(
+    [...programs.used].sort().map(async (name) => [`${name}.wasm`, await packedWasm(name)]),
+  );
+  return {
+    scripts: Object.fromEntries(outputFiles.map(({ path, text }) => [basename(path), text])),
+    wasm: Object.fromEntries(packed),
+    inputs: [...inputs.map((input) => join(ROOT, input)), ...programs.inputs],
+  };
 }
 
 /** @type {Promise<string> | undefined} */
 let bundled;
 
-/** The JSON of `{ source, digest }`: the bundle, and its SHA-256 for the loader's id. A process bundles it once. */
+/** The JSON of the shell's modules, with their SHA-256 for the loader's id. A process bundles it once. */
 export function shellModule() {
-  bundled ??= bundleShell().then(({ source }) =>
-    JSON.stringify({ source, digest: createHash("sha256").update(source).digest("hex") }),
-  );
+  bundled ??= bundleShell().then(({ scripts, wasm }) => {
+    const digest = createHash("sha256")
+      .update(JSON.stringify([scripts, wasm]))
+      .digest("hex");
+    return JSON.stringify({ scripts, wasm, digest });
+  });
   return bundled;
 }
 

@@ -34,6 +34,20 @@ const LOADER_ID = [
   ...SETTINGS.compatibilityFlags,
 ].join(":");
 
+/** Uses only what a Worker has without nodejs_compat. */
+function unpack(base64: string): Promise<ArrayBuffer> {
+  const latin1 = atob(base64);
+  const bytes = new Uint8Array(latin1.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = latin1.charCodeAt(i);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
+}
+
+/** The loader asks for these only when it has no such isolate running. */
+async function modules(): Promise<WorkerLoaderWorkerCode["modules"]> {
+  const wasm = Object.entries(shell.wasm).map(async ([name, packed]) => [name, { wasm: await unpack(packed) }]);
+  return { ...shell.scripts, ...Object.fromEntries(await Promise.all(wasm)) };
+}
+
 interface ShellEntrypoint {
   run(job: Job, host: ShellHost): Promise<Ending>;
 }
@@ -50,10 +64,10 @@ export class WorkerBackend extends BashBackend {
       );
     }
     super(options, async (job, host) => {
-      const worker = loader.get(LOADER_ID, () => ({
+      const worker = loader.get(LOADER_ID, async () => ({
         ...SETTINGS,
         mainModule: "shell.js",
-        modules: { "shell.js": shell.source },
+        modules: await modules(),
       }));
       return (worker.getEntrypoint() as unknown as ShellEntrypoint).run(job, new HostTarget(host));
     });

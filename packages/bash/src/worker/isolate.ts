@@ -1,4 +1,4 @@
-/** The Dynamic Worker. script/build/shell-source.mjs bundles it into the string that the loader takes. */
+/** The Dynamic Worker. script/build/shell-source.mjs bundles it into the modules that the loader takes. */
 import { WorkerEntrypoint } from "cloudflare:workers";
 import type { Ending, Job, ShellHost } from "../../../process/src/protocol.ts";
 import { runJob } from "../shell/runner.ts";
