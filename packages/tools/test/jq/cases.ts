@@ -1,0 +1,57 @@
+import type { Case } from "../../../bash/test/shell.ts";
+
+const files = {
+  "a.json": '{"name":"é😀","n":[1,2.50,100000000000000000001],"o":{"b":null,"a":true}}\n{"name":"x"}',
+  "bad.json": '{"a":1} {"a":',
+  "raw.txt": Buffer.from("one\r\n\xff\0two", "latin1"),
+  "filter.jq": "# names\n.name",
+  "lib/m.jq": "def twice: . * 2;",
+  "lib/data.json": "7",
+  "long.json": JSON.stringify(Array.from({ length: 4000 }, (_, id) => ({ id, text: `line ${id}` }))),
+};
+
+const ARGUMENTS: string[][] = [
+  [".", "a.json"],
+  ["-cS", ".", "a.json"],
+  ["-aj", ".name", "a.json"],
+  ["--raw-output0", ".name", "a.json"],
+  ["--tab", "-C", ".", "a.json"],
+  ["-c", "--stream", ".", "a.json"],
+  ["-c", "[input_filename, input_line_number]", "a.json", "-", "a.json"],
+  ["-s", "map(.name)", "a.json", "missing", "lib"],
+  [".a", "bad.json"],
+  ["-R", ".", "raw.txt"],
+  ["-f", "filter.jq", "a.json"],
+  ["-n", "--rawfile", "r", "raw.txt", "--slurpfile", "s", "a.json", "--arg", "a", "é", "$ARGS", "--args", "x", ""],
+  ["-n", "--rawfile", "r", "missing", "$r"],
+  ["-n", "-L", "lib", 'import "m" as m; import "data" as $d; $d[0] | m::twice'],
+  ["-n", "$ENV.GREETING, env.LANG"],
+  ["-e", ".missing", "a.json"],
+  ["-e", "empty", "a.json"],
+  ["-n", '"partial" | halt_error(3)'],
+  ["-n", '1, error({"a":1})'],
+  ["-n", "{"],
+  ["--bogus"],
+  ["--version"],
+  ["--help"],
+  [".a", "/dev/stdin"],
+  ["-n", "[inputs] | debug | stderr"],
+  ["-c", 'group_by(.id % 7) | map(map(.text | sub("(?<=e) (?<n>\\\\d)"; .n)) | sort | last)', "long.json"],
+  [".", "long.json"],
+  ["-n", "[limit(3; range(1e9))], (2 | sqrt, pow(.; 0.5), exp, log10, significand), 1e1000, -0, 3 % 2"],
+  ["-nc", '1700000000 | gmtime, todate, localtime, strftime("%A %e %b %j %z %s"), strflocaltime("%c")'],
+  ["-nc", '"2024-02-29T13:04:05Z" | fromdate, (strptime("%FT%T%z") | ., mktime)'],
+  ["-nc", '"5 march 99 12:30 AM" | strptime("%d %B %y %I:%M %p")'],
+  ["-nc", '("10:20" | strptime("%H:%M")), ("2024 100" | strptime("%Y %j")), ("2024-05" | strptime("%Y-%m"))'],
+  ["-nc", '"2024-01-02T03:04:05+05:30" | strptime("%Y-%m-%dT%H:%M:%S%z") | mktime'],
+  ["-n", '"2024-13-01T00:00:00Z" | fromdate'],
+  ["-n", '"2024-01-01T00:00:00.5Z" | fromdate'],
+  ["-nc", "reduce range(300) as $i (0; [.]) | tojson | fromjson | flatten"],
+];
+
+export const CASES: Case[] = ARGUMENTS.map((args) => ({
+  command: ["jq", ...args],
+  stdin: '{"a":"from stdin"}\n',
+  env: { GREETING: "héllo" },
+  files,
+}));
