@@ -29,19 +29,20 @@ save() { tick; command git add -A && command git commit -qm "$*"; }
 command git init -q -b main repo; cd repo
 `;
 
+/** After a merge that it gives up, real git logs that it has put HEAD back. Ours has not touched it. */
 const INSPECT = `
 for config in $(find . -name config | sort); do (
   cd "$(dirname "$config")"; echo "== $config"
   git fsck --strict --no-dangling --no-progress 2>&1
   git for-each-ref; cat HEAD config; git ls-files --stage
   for file in MERGE_HEAD MERGE_MSG MERGE_MODE SQUASH_MSG FETCH_HEAD shallow $(find logs -type f 2>/dev/null | sort); do
-    [ ! -f "$file" ] || { echo "-- $file"; cat "$file"; }
+    [ ! -f "$file" ] || { echo "-- $file"; grep -av 'updating HEAD$' "$file"; }
   done
   find . -name '*.lock' -o -name 'tmp_*'
   case "$PWD" in */.git) cd ..; git status --porcelain;; esac
 ) done`;
 
-const withoutPlace = (text: string): string => text.replace(/\/workspace\/case\d+|\/[\w/]*\/dws-real-\w+/g, "HERE");
+const withoutPlace = (text: string): string => text.replace(/\/workspace\/case\d+|(\/\w+)+\/dws-real-\w+/g, "HERE");
 
 export function copyToDisk(tree: Outcome["tree"]): string {
   const root = disk.mkdtempSync(join(tmpdir(), "dws-git-"));

@@ -28,7 +28,7 @@ export const SCRIPTS: Record<string, string> = {
     printf '*.log\\n!keep.log\\n/top\\nbuild/\\ndoc/**/*.pdf\\n\\\\#hash\\nspace\\\\ \\n**/gen/*\\n!**/gen/in\\n' > .gitignore
     mkdir -p sub/build build doc/a/b only mixed x/gen empty; printf '!a.log\\r\\n*.txt\\n' > sub/.gitignore
     touch a.log keep.log top sub/top sub/a.log sub/b.txt sub/build/x build/keep.log doc/a/b/c.pdf doc/d.pdf '#hash' 'space '
-    touch only/a.log mixed/a.log mixed/b x/gen/in x/gen/out secret; echo secret >> .git/info/exclude
+    touch only/a.log mixed/a.log mixed/b x/gen/in x/gen/out secret; echo secret > .git/info/exclude
     git status -s; git status -s --ignored; git status -s -uall --ignored; git status --ignored; git status -s mixed '*/top'
     git ls-files -o; git ls-files -o --exclude-standard; git ls-files -oi --exclude-standard
     git check-ignore a.log keep.log build/keep.log; git check-ignore -v sub/a.log sub/b.txt secret; git check-ignore mixed
@@ -101,7 +101,7 @@ lines
   "conflicts have git's markers and stages": `${FORKED}
     sed -i 's/^5$/V/' src/a.txt; echo m > topic.txt; git rm -q docs/readme.md; printf '\\0m' > data.bin; save main again
     git checkout -q topic; echo more >> docs/readme.md; printf '\\0t' > data.bin; save topic again; git checkout -q main
-    git merge topic; git status; git status -s; git ls-files -u; git diff --name-only --diff-filter=U; git diff --cached --stat; git diff HEAD; cat src/a.txt
+    git merge topic; git status; git status -s; git ls-files -u; git diff --name-only --diff-filter=U; git diff --cached; git diff HEAD; cat src/a.txt
     git commit -m no; git merge topic; git checkout topic; git checkout src; git merge --abort; git merge -X theirs topic; git reset --hard
     git -c merge.conflictstyle=diff3 merge topic; cat src/a.txt; git checkout --theirs data.bin; git restore --ours topic.txt; git add -A; git status
     git commit --no-edit; git log -1; git reset -q --hard HEAD~; git merge topic`,
@@ -123,12 +123,12 @@ lines
   "line endings are converted as attributes say": `
     printf 'a\\r\\nb\\r\\n' > old.txt; save before; printf '* text=auto\\n*.bat eol=crlf\\n*.raw binary\\n' > .gitattributes
     for name in new.txt x.bat x.raw old.txt; do printf 'a\\r\\nb\\r\\nc\\n' > $name; done; printf 'a\\rb\\r\\n' > cr.txt; save after
-    git show --stat -p; rm x.bat new.txt; git checkout .; git status -s; rm .gitattributes new.txt; save none; git -c core.autocrlf=true checkout HEAD~ -- new.txt`,
+    git show --stat -p; rm x.bat new.txt; git checkout .; git status -s; rm .gitattributes new.txt x.bat; save none; git -c core.autocrlf=true checkout HEAD~ -- new.txt`,
   "clone, fetch, pull and push work between paths": `${CLONED}
     git clone hub.git one; git clone nothing; git clone -b topic --single-branch hub.git three; git clone -b v1 file://$PWD/hub.git four; git ls-remote hub.git
     cd one; git branch -avv; git status; git push; git checkout topic; echo 1 >> empty; save one; git status -sb; git push; git checkout -b fresh; git push; git push -u origin HEAD
     git tag -m t v2; git push --follow-tags; git push origin :light; git checkout main; echo 1 > one; save main; git push origin main
-    cd ../two; echo 2 > two; save two; git push; git fetch; git status; git push; git pull; git pull --ff-only; git pull --no-rebase; git push; git log --oneline --decorate --all
+    cd ../two; git remote set-url origin ../hub.git; echo 2 > two; save two; git push; git fetch; git status; git push; git pull; git pull --ff-only; git pull --no-rebase; git push; git log --oneline --decorate --all
     git push origin --delete fresh; cd ../one; git pull; git fetch -p; git branch -vv; git reset -q --hard HEAD~; git push --force-with-lease; git fetch origin topic:copy; git push ../two main
     git remote rename origin hub; cd ..; git init -q --bare new.git; git clone new.git five; cd five; git status; git pull ../hub.git main; git push`,
 };

@@ -174,6 +174,8 @@ export interface FileOperations {
   /** The first piece of a file. If there is more, `handle` holds the content still for `readOn`. */
   read(path: string): Promise<{ bytes: Uint8Array; size: number; handle?: number }>;
   readOn(handle: number, offset: number): Promise<Uint8Array>;
+  /** At most a piece, of a file of any size. */
+  readRange(path: string, offset: number, length: number): Promise<Uint8Array>;
   readMany(runs: FileRun[], maxFiles: number): Promise<FileBatch>;
   /** Adds a piece to content that `write` will finish, so that a large file too appears all at once. */
   stage(path: string, bytes: Uint8Array, handle?: number): Promise<number>;

@@ -9,12 +9,14 @@ import type { Projected } from "../../live/src/values.ts";
 import type { MemoryApi } from "../../memory/src/types.ts";
 import type { PortsApi } from "../../ports/src/types.ts";
 import type * as fs from "../../vfs/src/types.ts";
+import type { GitApi } from "./git/types.ts";
 import type { WorkspaceStatus } from "./status.ts";
 
 /** What a `Workspace`, a stub from `getWorkspace` and a connection from `connect` all are. */
 export interface WorkspaceApi {
   readonly fs: fs.WorkspaceFs;
   readonly shell: shell.ShellApi;
+  readonly git: GitApi;
   readonly history: HistoryApi;
   readonly archive: ArchiveApi;
   readonly events: EventsApi;

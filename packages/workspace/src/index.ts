@@ -23,6 +23,7 @@ export type {
   WorkspaceApi,
   WorkspaceStub,
 } from "./api.ts";
+export type * from "./git/types.ts";
 export { hasToken } from "./http/access.ts";
 export type { WorkspaceStatus } from "./status.ts";
 export { getWorkspace } from "./workerd/get-workspace.ts";

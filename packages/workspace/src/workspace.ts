@@ -29,6 +29,8 @@ import { Fs } from "../../vfs/src/fs.ts";
 import type { WorkspaceFs } from "../../vfs/src/types.ts";
 import type { WorkspaceApi, WorkspaceStub } from "./api.ts";
 import { checked } from "./calls/checked.ts";
+import { gitApi } from "./git/api.ts";
+import type { GitApi } from "./git/types.ts";
 import { callRoutes } from "./http/call-routes.ts";
 import { execRoutes } from "./http/exec-routes.ts";
 import { fileRoutes } from "./http/file-routes.ts";
@@ -161,6 +163,10 @@ export class WorkspaceView implements WorkspaceApi {
 
   get shell(): ShellApi {
     return checked("shell", this.lifetime.parts.shell.as(this.origin));
+  }
+
+  get git(): GitApi {
+    return checked("git", gitApi(this.shell));
   }
 
   get history(): HistoryApi {

@@ -139,6 +139,13 @@ class Files implements FileOperations {
     return held.volume.read(held.content, { start, stop });
   }
 
+  readRange(path: string, offset: number, length: number): Promise<Uint8Array> {
+    const { node } = lookupKnown(this.#namespace, path);
+    this.#checkRegular(node);
+    const stop = Math.min(offset + Math.min(length, PIECE_BYTES), node.content.size);
+    return this.#namespace.volumeOf(node).read(node.content, { start: Math.min(offset, stop), stop });
+  }
+
   readMany(runs: FileRun[], maxFiles: number): Promise<FileBatch> {
     return readMany(this.#namespace, runs, maxFiles);
   }

@@ -66,14 +66,8 @@ export class Disk extends DiskReader {
     return this.call.rest();
   }
 
-  async readRange(path: string, start: number, length: number): Promise<Uint8Array> {
-    const { remote } = this.call.files;
-    const { handle } = await remote.open(toText(path), { reads: false });
-    try {
-      return (await remote.ask(toText(path), "readAt", handle, start, length)).bytes;
-    } finally {
-      remote.close(handle);
-    }
+  readRange(path: string, start: number, length: number): Promise<Uint8Array> {
+    return this.call.files.remote.ask(toText(path), "readRange", toText(path), start, length);
   }
 
   async realpath(path: string): Promise<string | undefined> {

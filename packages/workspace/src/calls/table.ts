@@ -9,6 +9,7 @@ import * as history from "../../../history/src/arguments.ts";
 import { RESET } from "../../../live/src/definitions.ts";
 import { type Action, checkParams } from "../../../memory/src/params.ts";
 import type { CallName } from "../api.ts";
+import * as git from "../git/arguments.ts";
 import type { Traits } from "./traits.ts";
 
 /** Throws, or gives what the implementation gets for this argument. */
@@ -32,6 +33,7 @@ const params =
   (given) =>
     checkParams(action, given);
 const command: Argument = (given) => checkValue("command", shell.commandSchema, given);
+const gitWords: Argument = (given) => checkValue("git.run's arguments", git.WORDS, given);
 const eventList: Argument = (given, call) => checkOptions(call, events.BATCH, { events: given }).events;
 const backend: Argument = (given, call) => {
   checkSurplus(call, given);
@@ -86,6 +88,23 @@ export const CALLS: Record<CallName, Call> = {
   "shell.info": { ...read, args: [later] },
   "shell.list": { ...read, args: [options(shell.LIST)] },
   "shell.backends": { ...read, args: [] },
+
+  // Even those that only read start a command, and on a mount git runs what the repository's settings name.
+  "git.run": { ...exec, args: [gitWords, options(git.RUN)] },
+  "git.init": { ...exec, args: [options(git.INIT)] },
+  "git.clone": { ...exec, args: [options(git.CLONE)] },
+  "git.fetch": { ...exec, args: [options(git.FETCH)] },
+  "git.pull": { ...exec, args: [options(git.PULL)] },
+  "git.push": { ...exec, args: [options(git.PUSH)] },
+  "git.status": { ...exec, repeat: true, args: [options(git.PLACE)] },
+  "git.add": { ...exec, args: [options(git.ADD)] },
+  "git.commit": { ...exec, args: [options(git.COMMIT)] },
+  "git.diff": { ...exec, repeat: true, args: [options(git.DIFF)] },
+  "git.log": { ...exec, repeat: true, args: [options(git.LOG)] },
+  "git.show": { ...exec, repeat: true, args: [options(git.SHOW)] },
+  "git.checkout": { ...exec, args: [options(git.CHECKOUT)] },
+  "git.branch": { ...exec, args: [options(git.BRANCH)] },
+  "git.branchList": { ...exec, repeat: true, args: [options(git.PLACE)] },
 
   "history.snapshot": { ...write, args: [later, options(history.SNAPSHOT)] },
   "history.list": { ...read, args: [options(history.LIST)] },

@@ -14,6 +14,7 @@ export * from "../../../live/src/public.ts";
 export type * from "../../../memory/src/types.ts";
 export type * from "../../../vfs/src/types.ts";
 export type { WorkspaceApi } from "../api.ts";
+export type * from "../git/types.ts";
 export type { WorkspaceStatus } from "../status.ts";
 export type { WorkspaceView } from "../workspace.ts";
 export type { SqliteDriver } from "./drivers.ts";

@@ -37,6 +37,17 @@ export const CALLS = {
   "shell.info": ["id"],
   "shell.list": [{}],
   "shell.backends": [],
+  "git.run": [["status"], {}],
+  ...Object.fromEntries(
+    ["init", "fetch", "pull", "push", "status", "add", "diff", "log", "show", "branchList"].map((name) => [
+      `git.${name}`,
+      [{}],
+    ]),
+  ),
+  "git.clone": [{ url: "d" }],
+  "git.commit": [{ message: "m" }],
+  "git.checkout": [{ ref: "main" }],
+  "git.branch": [{ name: "b" }],
   // The history tests try these methods' options, so here only an argument too many is.
   "history.snapshot": ["s", undefined],
   "history.list": [undefined],
