@@ -9,6 +9,7 @@ import { quoteName, quoteWord } from "../../../process/src/quoting.ts";
 import type { Tool } from "../../../process/src/tool.ts";
 import { operandsOf } from "../text/values.ts";
 import { entryPath, parentOf, statOperand, step, succeeds, withoutEndSlashes } from "./operands.ts";
+import { quoteInLocale } from "./quoting-styles.ts";
 
 const USUAL_UMASK = 0o022;
 
@@ -26,7 +27,7 @@ export async function makeWithParents(
     const isLast = end === name.length;
     const found = await ifPresent(statOperand(call, part, true));
     if (found && isDirectory(found)) continue;
-    const made = await succeeds(call, `cannot create directory ${quoteWord(part)}`, async () => {
+    const made = await succeeds(call, `cannot create directory ${quoteInLocale(call, part)}`, async () => {
       if (found && !isLast) throw new FileError("ENOTDIR", part);
       await call.files.mkdir(call.path(withoutEndSlashes(part)), modeOf(isLast));
     });
@@ -55,7 +56,7 @@ export const mkdir: Tool = {
       await step(call);
       if (!args.has("p")) {
         const make = (): Promise<void> => files.mkdir(call.path(withoutEndSlashes(name)), mode);
-        if (await succeeds(call, `cannot create directory ${quoteWord(name)}`, make)) announce(name);
+        if (await succeeds(call, `cannot create directory ${quoteInLocale(call, name)}`, make)) announce(name);
       } else if (!isUsual || (await orFailure(files.makeDirectories(call.path(name))))) {
         // After a failure too, to make what can be made and to name the part that is in the way.
         await makeWithParents(call, name, (isLast) => (isLast ? mode : (0o777 & ~umask) | 0o300), announce);

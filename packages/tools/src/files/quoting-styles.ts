@@ -3,7 +3,7 @@ import type { Call } from "../../../process/src/call.ts";
 import { Refusal } from "../../../process/src/errors.ts";
 import { isByteLocale } from "../../../process/src/locale.ts";
 import { toByteString } from "../../../process/src/printf/operands.ts";
-import { mapPrintable, quoteAsC, quoteForShell, quoteName } from "../../../process/src/quoting.ts";
+import { mapPrintable, quoteAsC, quoteForShell, quoteName, quoteWord } from "../../../process/src/quoting.ts";
 import { choiceOf } from "../text/values.ts";
 
 const STYLES = [
@@ -25,6 +25,12 @@ export const asStrayBytes = (name: string): string =>
 
 export const inLocale = (call: Call, name: string): string =>
   isByteLocale(call.process.env) ? asStrayBytes(name) : name;
+
+/** As `quoteWord`, but with the C locale's plain quotes where that is in use. */
+export const quoteInLocale = (call: Call, word: string): string =>
+  isByteLocale(call.process.env)
+    ? `'${mapPrintable(asStrayBytes(word), (run) => run.replace(/[\\']/g, "\\$&"))}'`
+    : quoteWord(word);
 
 export const escapeName = (name: string): string => mapPrintable(name, (run) => run.replace(/[\\ ]/g, "\\$&"));
 

@@ -7,6 +7,7 @@ import { FileError, orFailure } from "../../../process/src/files/file-error.ts";
 import { quoteWord } from "../../../process/src/quoting.ts";
 import { isStoredFile } from "../files/attributes.ts";
 import { entryPath, lastName, parentOf } from "../files/operands.ts";
+import { quoteInLocale } from "../files/quoting-styles.ts";
 import { start } from "../system/start.ts";
 import { COMMAND_BYTES, commandBytes } from "./command-size.ts";
 import type { Primary } from "./syntax.ts";
@@ -119,6 +120,6 @@ export class Actions {
   }
 
   private undeleted(shown: string, { reason }: FileError): void {
-    this.call.fail(`cannot delete ${quoteWord(shown)}: ${reason}`);
+    this.call.fail(`cannot delete ${quoteInLocale(this.call, shown)}: ${reason}`);
   }
 }

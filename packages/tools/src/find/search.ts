@@ -10,6 +10,7 @@ import { quoteWord } from "../../../process/src/quoting.ts";
 import { fromLatin1 } from "../../../process/src/text.ts";
 import { zoneOf } from "../../../process/src/time/index.ts";
 import { lastName } from "../files/operands.ts";
+import { quoteInLocale } from "../files/quoting-styles.ts";
 import { Actions } from "./actions.ts";
 import { type FormatPart, formatPart, longLines, parseFormat } from "./formats.ts";
 import { refuseLinkLoops } from "./link-loops.ts";
@@ -105,7 +106,7 @@ class Search {
     const ancestor = isDirectory(info) ? above.get(inodeKey(info)) : undefined;
     if (ancestor !== undefined) {
       return call.fail(
-        `File system loop detected; ${quoteWord(shown)} is part of the same file system loop as ${quoteWord(ancestor)}.`,
+        `File system loop detected; ${quoteInLocale(this.call, shown)} is part of the same file system loop as ${quoteInLocale(this.call, ancestor)}.`,
       );
     }
     if (call.due(UNITS_PER_VISIT)) await call.rest();
@@ -161,7 +162,7 @@ class Search {
   }
 
   private report(shown: string, { reason }: FileError): void {
-    this.call.fail(`${quoteWord(shown)}: ${reason}`);
+    this.call.fail(`${quoteInLocale(this.call, shown)}: ${reason}`);
   }
 
   private async testOf(expression: Expression): Promise<Test> {

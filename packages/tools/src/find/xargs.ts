@@ -95,6 +95,9 @@ export const xargs: Tool = {
     const commands = new Commands(call);
     try {
       await commands.readAndRun();
+    } catch (error) {
+      // When GNU's stops early, its exit code still tells of an earlier command that failed.
+      throw error instanceof ToolError && call.exitCode !== 0 ? new ToolError(error.message, call.exitCode) : error;
     } finally {
       await commands.waitUntil(0);
     }
@@ -221,7 +224,8 @@ class Commands {
   }
 
   private async start(argv: string[]): Promise<void> {
-    this.hasRun = true;
+    await this.waitUntil(this.atOnce - 1);
+ this.hasRun = true;
     if (this.call.args.has("t")) this.call.print(`${argv.map(quoteForShell).join(" ")}\n`, 2);
     const work: Promise<void> = this.run(argv)
       .catch((error) => {
@@ -229,7 +233,6 @@ class Commands {
       })
       .finally(() => this.running.delete(work));
     this.running.add(work);
-    await this.waitUntil(this.atOnce - 1);
   }
 
   private async run(argv: string[]): Promise<void> {

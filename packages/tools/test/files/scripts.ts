@@ -79,7 +79,7 @@ install a n; install -m 600 b n; install -Dv a p/q/r; install -d -m 700 s/t; ins
 f=$(mktemp -p . t.XXXX.txt); echo $f | tr -c '\n' x; stat -c %a $f; rm $f; f=$(mktemp -d XXX); stat -c %a $f; rmdir $f; mktemp -u | wc -c; mktemp aXX; mktemp no/XXX; mktemp -t a/XXX; TMPDIR=z mktemp -ut XXX | cut -c1-2
 `),
   find: lines(String.raw`
-find d/e -depth; find d/e/ -printf '%p|%f|%h|%P\n'; find d -print -quit; find l; find l/e; find -H l -name y; find missing a; echo $?; find '' a/
+find d/e -depth; find d/e/ -printf '%p|%f|%h|%P\n'; find d -print -quit; find l; find l/e; find -H l -name y; find missing a; echo $?; find '' a/; LANG=C find é
 find d -name e -exec rm -r {} \; ; echo $?; find a -exec false {} +; echo $?; find d/x -execdir cp {} k \; ; find d -name e -prune -delete
 ${DATES}; find a l 's p' -ls | cut -c10-32,50-; find z -delete; find d -type f -delete -o -empty -delete; find . -delete; echo $?
 mkdir many; touch many/{1..1200}$(printf %0100d 0); find many -type f -exec sh -c 'echo $#' sh {} +; find many -delete
@@ -87,7 +87,7 @@ mkdir many; touch many/{1..1200}$(printf %0100d 0); find many -type f -exec sh -
   xargs: lines(String.raw`
 printf '%s\n' "'a b' c\\ d \"\" e" | xargs -n1 echo x; seq 5 | xargs -L 2; printf 'a \nb\n\nc' | xargs -L1; true | xargs echo hi; true | xargs -r echo no; true | xargs -I{} echo no
 printf ' a  b \n\n"c"\n' | xargs -I{} echo '<{}>' {}; seq 2 | xargs -i echo [{}]; seq 2 | xargs -I% -n1 echo %; printf 'a\0\0b c' | xargs -0 -n1 echo x; printf 'a,b\n' | xargs -d, -n1; echo a b | xargs -d '\n' -t echo
-seq 2 | xargs -n1 false; echo $?; seq 2 | xargs -n1 sh -c 'echo $0; exit 255'; echo $?; echo | xargs ./a; echo $?; echo "a it's" | xargs 2>/dev/null; echo $?; seq 9 | xargs -s 12; seq 9 | xargs -x -s 12 -n 5 2>/dev/null; echo $?; echo aaaaaaaaaaaa | xargs -s 12
+seq 2 | xargs -n1 false; echo $?; seq 2 | xargs -n1 sh -c 'echo $0; exit 255'; echo $?; echo 1 255 | xargs -n1 sh -c 'exit $0'; echo $?; echo 1 255 2 | xargs -n1 sh -c 'exit $0'; echo $?; echo | xargs ./a; echo $?; echo "a it's" | xargs 2>/dev/null; echo $?; seq 9 | xargs -s 12; seq 9 | xargs -x -s 12 -n 5 2>/dev/null; echo $?; echo aaaaaaaaaaaa | xargs -s 12
 seq 5 | xargs -E 3; echo in | xargs -a a sh -c 'echo $0; cat'; echo a | xargs sh -c cat; seq 8 | xargs -P4 -n1 echo | sort; seq 60000 | xargs sh -c 'echo $#'; printf '\377\n' | xargs echo
 `),
   descriptors: lines(`
