@@ -176,8 +176,8 @@ describe("many writes at once", () => {
 });
 
 test("a tree is copied, moved and removed in one commit each, and a copy fails at the quota", async () => {
-  const { shell, files } = start({ maxBytes: 2 * MIB });
-  await files.writeMany(manyFiles(500));
+  const { shell, files } = start({ maxBytes: MIB });
+  await files.writeMany(manyFiles(300));
   for (const script of ["cp -r d e", "mv e f", "rm -r f"]) expect(await commitsOf(shell, script)).toBe(1);
   const { stderr, exitCode } = await shell.run("for i in {1..99}; do cp -r d $i || exit; done");
   expect({ stderr, exitCode }).toEqual({ stderr: expect.stringMatching(/^cp: .*No space left/), exitCode: 1 });

@@ -119,11 +119,14 @@ class Search {
     if (this.childrenFirst) await this.apply(test, visit);
   }
 
-  private async descend(test: Test, { start, shown, path, depth }: Visit, device: number): Promise<void> {
+  private async descend(test: Test, directory: Visit, device: number): Promise<void> {
     const { call, actions } = this;
+    const { start, shown, path, depth } = directory;
     const wantsAll = this.maxDepth === Infinity && !this.uses("-prune", "-quit", "-exec", "-execdir");
     const entries = await orFailure(call.files.list(path, wantsAll));
     if (entries instanceof FileError) return this.report(shown, entries);
+    // With -depth, GNU's shows an empty `dir/` as `dir`.
+    if (entries.length === 0 && shown.endsWith("/")) directory.shown = directory.start = shown.slice(0, -1);
     const runsInPlace = entries.length > 0 && this.uses("-execdir");
     if (runsInPlace) await actions.changeDirectory();
     const [shownPrefix, pathPrefix] = [joinPath(shown, ""), joinPath(path, "")];

@@ -225,7 +225,7 @@ class Commands {
 
   private async start(argv: string[]): Promise<void> {
     await this.waitUntil(this.atOnce - 1);
- this.hasRun = true;
+    this.hasRun = true;
     if (this.call.args.has("t")) this.call.print(`${argv.map(quoteForShell).join(" ")}\n`, 2);
     const work: Promise<void> = this.run(argv)
       .catch((error) => {
