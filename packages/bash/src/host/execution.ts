@@ -67,7 +67,9 @@ export class Execution implements ShellHost {
       if ("rest" in request) return await this.unfinished.next(request.rest);
       return await this.network.request(request, this.over.signal, this.unfinished);
     } catch (error) {
-      return { error: error instanceof Error ? error.message : String(error) };
+      if (!(error instanceof Error)) return { error: String(error) };
+      // Node's fetch says only "fetch failed", and curl's exit code depends on why.
+      return { error: error.cause instanceof Error ? `${error.message}: ${error.cause.message}` : error.message };
     }
   }
 

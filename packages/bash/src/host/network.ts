@@ -72,7 +72,7 @@ export class Network {
       const { status, statusText } = response;
       const location = response.headers.get("location");
       if (!request.followRedirects || !REDIRECTS.has(status) || !location) {
-        const head = { url: url.href, status, statusText, headers: Object.fromEntries(response.headers) };
+        const head = { url: url.href, status, statusText, headers: headersOf(response) };
         return request.inPieces ? unfinished.begin(head, response) : { ...head, body: await bodyOf(response) };
       }
       await response.body?.cancel();
@@ -102,6 +102,12 @@ function parseAllowed(entry: string): URL {
     "EINVAL",
     `network.allow takes URLs such as "https://example.com/api/", not ${JSON.stringify(entry)}`,
   );
+}
+
+/** Cookies hold commas, so several stand on lines of their own. */
+function headersOf({ headers }: Response): Record<string, string> {
+  const cookies = [...headers].flatMap(([name, value]) => (name === "set-cookie" ? value : [])).join("\n");
+  return { ...Object.fromEntries(headers), ...(cookies && { "set-cookie": cookies }) };
 }
 
 async function bodyOf(response: Response): Promise<Uint8Array> {
