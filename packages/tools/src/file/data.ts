@@ -89,6 +89,8 @@ function pdf({ text }: Sample): Kind | undefined {
 const jpeg = ({ text }: Sample): Kind | undefined =>
   /^\xff\xd8\xff[\xdb\xe0\xe1]/.test(text) ? { words: undefined, type: "image/jpeg" } : undefined;
 
+/** Parsing takes up to twenty times the memory of the text. */
+const MAX_PARSED_BYTES = 2 * 1024 * 1024;
 const TOKEN = /[ \t\r\n]*("(?:[^"\\\0]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*"|[-\d][\d.eE+-]*|true|false|null|[[\]{}:,])/y;
 
 /** Where the object or array that starts at `from` ends, by its brackets. 0 if it does not. */
@@ -114,6 +116,7 @@ function isJson(text: string): boolean {
 /** Real file forgives some mistakes, such as a comma before a bracket, so what is nearly JSON gets no answer. */
 function json({ text }: Sample): Kind | undefined {
   if (!/^[ \t\r\n]*[[{]/.test(text)) return undefined;
+  if (text.length > MAX_PARSED_BYTES) return UNSURE;
   if (isJson(text)) return { words: "JSON text data", type: "application/json" };
   const start = text.slice(0, TEXT_BYTES);
   const first = endOfValue(start, 0);

@@ -47,7 +47,7 @@ const GUESSES: [test: (text: string) => boolean, kind?: Kind][] = [
   [near(/^<\?xml version="1\.0"/), source("XML 1.0 document", "text/xml")],
   [
     near(
-      /^<\?xml|^(Manifest|Signature)-Version|^\[Desktop Entry|^(Return-Path|Received|From|Path|Xref|Article|MIME-Version|Content-Type|Delivered-To|Date)\b/i,
+      /^<\?xml|^(Manifest|Signature)-Version|^\[Desktop Entry|^(Return-Path|Received|From|Path|Xref|Article|MIME-Version|Content-Type|Delivered-To|Date)\b/,
     ),
   ],
   [near(/<!doctype\s+html/i, 4096), HTML],

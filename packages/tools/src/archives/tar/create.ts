@@ -43,6 +43,8 @@ export class Packer {
   private readonly owner: Pick<TarEntry, "uid" | "gid" | "user" | "group">;
   private readonly changeMode: ModeChange | undefined;
   private readonly mtime: number | undefined;
+  /** Whether a file with one name can be met twice. The second time it is stored as a hard link. */
+  private readonly mayRepeat: boolean;
 
   constructor(
     private readonly call: Call,
@@ -50,6 +52,7 @@ export class Packer {
     private readonly exclusions: Pattern[],
   ) {
     const { args, process } = call;
+    this.mayRepeat = args.has("h", "T", "remove-files") || args.values("add-file").length > 1;
     const [[user, uid], [group, gid]] = [ownerOf(args.value("owner")), ownerOf(args.value("group"))];
     const named = (name: string): string => (args.has("numeric-owner") ? "" : encodeName(name));
     this.owner = { uid, gid, user: named(user), group: named(group) };
@@ -111,9 +114,8 @@ export class Packer {
     const directory = isDirectory(info);
     if (!directory && !isFile(info) && !isSymlink(info))
       throw new Refusal(`${name} is a device or a pipe, which this shell does not pack`);
-    const linkable = !directory && !call.args.has("hard-dereference");
-    // With -h, a symlink is a second name for a file that has only one.
-    const first = linkable && (info.nlink > 1 || call.args.has("h")) ? this.links.get(identityOf(info)) : undefined;
+    const linkable = !directory && !call.args.has("hard-dereference") && (info.nlink > 1 || this.mayRepeat);
+    const first = linkable ? this.links.get(identityOf(info)) : undefined;
     const permissions = info.mode & PERMISSION_BITS;
     const own = timeOf(info).seconds;
     const seconds = call.args.has("clamp-mtime") ? Math.min(own, this.mtime ?? own) : (this.mtime ?? own);
@@ -135,9 +137,7 @@ export class Packer {
     voice.announce(entry, slashed(name), link);
     yield* gnuHeadersOf(entry);
     if (entry.size > 0) yield* this.contentOf(name, path, entry.size);
-    if (linkable && !first && (info.nlink > 1 || call.args.has("h"))) {
-      this.links.set(identityOf(info), voice.safeName(name, true));
-    }
+    if (linkable && !first) this.links.set(identityOf(info), voice.safeName(name, true));
   }
 
   /** Exactly as many bytes as the header says, whatever happens to the file meanwhile. */

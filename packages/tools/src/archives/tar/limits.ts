@@ -40,7 +40,7 @@ export async function foresee({ args, cwd, files, doubt }: Foresight): Promise<v
   if (!args.given.some(([key, value]) => key !== "add-file" && value?.includes(UNKNOWN))) checkValues(args);
   const archive = args.value("f") ?? "-";
   if (!args.has("x", "t")) return;
-  if (OTHER_SUFFIX.test(archive)) return doubt(`${archive} is named as if it were compressed with more than gzip`);
+  if (OTHER_SUFFIX.test(archive)) doubt(`${archive} is named as if it were compressed with more than gzip`);
   if (cwd === undefined || archive === "-" || archive.includes(UNKNOWN)) return;
   const path = absolutePath(cwd, archive);
   const info = await ifPresent(files.stat(path));

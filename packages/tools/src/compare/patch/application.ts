@@ -159,7 +159,7 @@ export class Application {
     const best = (choices: string[]): string | undefined =>
       choices.toSorted((a, b) => depthOf(a) - depthOf(b) || a.length - b.length).find((name) => this.isSafe(name));
     const present: string[] = [];
-    for (const name of names) if (await run.tree.stat(name)) present.push(name);
+    for (const name of names) if ((await run.tree.stat(name)) && !(await run.tree.escapes(name))) present.push(name);
     const existing = best(present);
     const judged = existing ?? names.at(-1);
     if (judged === undefined) return undefined;

@@ -71,6 +71,7 @@ export class Editor {
   private matches(line: number, text: string): boolean {
     const { input } = this;
     if (line < 1 || line > input.count) return false;
+    this.pacer.due(input.lengthOf(line - 1) >> (this.loose ? 0 : 6));
     if (this.loose) return loosely(input.latin1(line - 1)) === text;
     return input.lengthOf(line - 1) === text.length && input.latin1(line - 1) === text;
   }

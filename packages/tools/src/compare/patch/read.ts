@@ -16,6 +16,8 @@ export interface ReadOptions {
 
 /** Git's name for a file with nothing in it. */
 const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
+/** Each line becomes an object or two, and the isolate has 128 MB. */
+const MAX_LINES = 300_000;
 const COMMAND = /^\d+(?:,\d+)?[acd][\d,]*[ \t]*\r?\n/;
 const ED_COMMAND = /^(?:\d+(?:,\d+)?)?[acdi][ \t]*\n/;
 
@@ -128,6 +130,7 @@ async function readHeaders(
 
 /** All of them are read first, so that a refusal comes before any change. */
 export async function readPatches(input: Lines, options: ReadOptions, pacer: Pacer): Promise<FilePatch[]> {
+  if (input.count > MAX_LINES) throw new Refusal(`this shell applies patches of at most ${MAX_LINES} lines`);
   const patches: FilePatch[] = [];
   for (let [at, uncounted] = [0, 0]; at < input.count && !patches.at(-1)?.fault; ) {
     const next = await readHeaders(input, at, options, pacer);
