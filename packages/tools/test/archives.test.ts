@@ -72,6 +72,7 @@ describe.runIf(needs(hasTools, "GNU tar, bsdtar, gzip, zip and unzip"))("as the 
     "tar cf t/d/x.tar t/d/x.tar t/a",
     "tar cf x.tar t/a; tar rvf x.tar t/l; touch -d 2021-01-01 t/a; tar uvf x.tar t/a t/d/b.txt; tar uvf x.tar t/a; tar rf y.tar t/l",
     "tar czf x.tgz --remove-files t/d",
+    "tar cvvf x.tar --transform 's,^t,p-1,S;s/[ad]/<&>/g' --owner=sys --group=g:70000 t; tar tvf x.tar --xform 's/(p)-/\\1/x' --show-transformed",
     "tar cf x.tar; echo $?; tar xc; echo $?; tar -Q; echo $?; tar cf x.tar -C none a; echo $?; tar xf none",
   ])("tar writes the same bytes for `%s`", (command) => expectSame(`${TREE} ${command}`));
 
@@ -86,6 +87,7 @@ describe.runIf(needs(hasTools, "GNU tar, bsdtar, gzip, zip and unzip"))("as the 
     "mkdir t; echo old > t/a; ln t/a kept; tar xkf gnu.tgz; echo $?; tar xf gnu.tgz --skip-old-files; cat t/a; tar xf gnu.tgz; tar xf gnu.tgz",
     "mkdir t; echo old > t/a; ln t/a other; tar xf gnu.tgz --overwrite t/a",
     "mkdir real; ln -s real t; tar xf gnu.tgz t/d/b.txt t/a; ls real; tar xf gnu.tgz",
+    "tar xvf gnu.tgz --transform s,^t,../u/v, --strip-components=1 --show-transformed-names",
     "tar xf sparse.tar; tar tvf sparse.tar | cut -c1-30",
     "mkdir o; tar xvf climb.tar -C o; echo $?; tar tvf climb.tar",
     "mkdir o outside; tar xf door.tar -C o",

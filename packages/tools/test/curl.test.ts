@@ -11,6 +11,7 @@ require("node:http").createServer(async (request, response) => {
   let body = "";
   for await (const piece of request.setEncoding("latin1")) body += piece;
   if (query.has("hang")) return;
+  if (query.has("size")) return response.end(Buffer.alloc(Number(query.get("size")), "large"));
   if (query.has("drop")) return request.socket.end();
   const shown = Object.entries(request.headers).filter(([name]) => !/^(connection|expect|sec-|accept-|pragma|cache-|content-length|transfer-)/.test(name));
   const text = [request.method + " " + request.url, ...shown.map((pair) => pair.join(": ")).sort(), body, ""].join("\\n");
@@ -60,6 +61,7 @@ describe.runIf(needs(hasReal("curl", /^curl 7\.88/), "curl 7.88"))("curl does as
     "-L \"$U?status=302&to=/b\" -d abc -w '%{url_effective} %{method} %{content_type} %{size_download} %header{connection} 5%% \\t\\q{}\\n'",
     "-b 'a=1; b=2' $U; curl -s -c jar \"$U/x/y?cookie=s=1;HttpOnly&cookie=long=2;Path=/\"; curl -s -b jar $U/x/z $U/other",
     "-m 0.2 -w '%{http_code}' $U?hang; echo $?; curl -s $U?drop",
+    "$U?size=2500000 -o big -w %{size_download}; md5sum big; rm big",
     "--retry 1 --retry-delay 1 -f $U?status=503",
     '"$U/a b"; echo $?; curl -s; echo $?; curl -s --bogus $U; echo $?; curl -s -m x $U; echo $?; curl -sg $U/?a[b]=1; curl -s --proto =https $U',
   ])("for `%s`", async (args) => {

@@ -1,7 +1,7 @@
 /** Builds requests from the options, and sends them. */
 import type { Call } from "../../../process/src/call.ts";
 import { Refusal, ToolError } from "../../../process/src/errors.ts";
-import type { HttpResponse } from "../../../process/src/protocol.ts";
+import type { HttpContinuation, HttpRequest, HttpResponse } from "../../../process/src/protocol.ts";
 import { unlessKilled } from "../../../process/src/signals.ts";
 import { fromLatin1 } from "../../../process/src/text.ts";
 import { asBytes, type Body, baseName, dataOf, formOf, percentEncoded, readFile, urlEncoded } from "./body.ts";
@@ -115,7 +115,7 @@ function headersOf({ args }: Call, plan: Plan, { url, body, trusted }: Hop): [st
 /** The platform's words for a request that failed, as one of curl's. */
 function failureOf(call: Call, error: string, url: URL, elapsedMs: number): Error {
   if (error.startsWith("Network access denied")) return new Failure(Code.noConnection, error);
-  if (/this shell's|invalid|unsupported|forbidden|bad port/i.test(error))
+  if (/invalid|unsupported|forbidden|bad port/i.test(error))
     return new Refusal(`the request cannot be made here: ${error}`);
   if (/abort|timed? ?out/i.test(error)) {
     return new Failure(Code.timeout, `Operation timed out after ${elapsedMs} milliseconds with 0 bytes received`);
@@ -135,9 +135,24 @@ function failureOf(call: Call, error: string, url: URL, elapsedMs: number): Erro
   );
 }
 
-export async function send(call: Call, plan: Plan, hop: Hop, timeoutMs: number | undefined): Promise<HttpResponse> {
+async function ask(call: Call, message: HttpRequest | HttpContinuation, url: URL): Promise<HttpResponse> {
   const { request } = call.machine;
   if (!request) throw new Refusal("this backend has no network");
+  await call.flush();
+  const started = Date.now();
+  const reply = await unlessKilled(request(message), call.process.signal);
+  if ("error" in reply) throw failureOf(call, reply.error, url, Date.now() - started);
+  return reply;
+}
+
+export async function* bodyOf(call: Call, first: HttpResponse): AsyncGenerator<Uint8Array> {
+  for (let response = first; ; response = await ask(call, { rest: response.rest }, new URL(first.url))) {
+    yield response.body;
+    if (response.rest === undefined) return;
+  }
+}
+
+export async function send(call: Call, plan: Plan, hop: Hop, timeoutMs: number | undefined): Promise<HttpResponse> {
   const url = new URL(hop.url);
   url.username = url.password = url.hash = "";
   const headers = headersOf(call, plan, hop);
@@ -150,12 +165,9 @@ export async function send(call: Call, plan: Plan, hop: Hop, timeoutMs: number |
     ];
     call.print(fromLatin1(lines.map((line) => `> ${line}\r\n`).join("")), 2);
   }
-  await call.flush();
-  const started = Date.now();
   const body = hop.body && new Uint8Array(fromLatin1(hop.body.content));
-  const sent = request({ url: url.href, method: hop.method, headers, body, followRedirects: false, timeoutMs });
-  const reply = await unlessKilled(sent, call.process.signal);
-  if ("error" in reply) throw failureOf(call, reply.error, url, Date.now() - started);
+  const request = { url: url.href, method: hop.method, headers, body, timeoutMs };
+  const reply = await ask(call, { ...request, followRedirects: false, inPieces: true }, url);
   const cookie = reply.headers["set-cookie"];
   for (const line of cookie?.split("\n") ?? []) plan.jar?.receive(line, url);
   return reply;

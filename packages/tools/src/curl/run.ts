@@ -4,12 +4,12 @@ import { FileError, ifPresent } from "../../../process/src/files/file-error.ts";
 import { joinPath, splitPath } from "../../../process/src/paths.ts";
 import type { HttpResponse } from "../../../process/src/protocol.ts";
 import { sleep } from "../../../process/src/signals.ts";
-import { concat, decodeText, fromLatin1, toLatin1 } from "../../../process/src/text.ts";
+import { decodeText, fromLatin1, toLatin1 } from "../../../process/src/text.ts";
 import { baseName, readFile } from "./body.ts";
 import { CookieJar } from "./cookies.ts";
 import { Code, Failure } from "./failure.ts";
 import { checkValues, urlsOf } from "./limits.ts";
-import { firstHop, type Hop, type Plan, parseUrl, planOf, send } from "./request.ts";
+import { bodyOf, firstHop, type Hop, type Plan, parseUrl, planOf, send } from "./request.ts";
 import { checkFormat, type Facts, writeOut } from "./write-out.ts";
 
 const WORTH_RETRYING = new Set([408, 429, 500, 502, 503, 504]);
@@ -115,47 +115,49 @@ class Transfers {
   private async follow(first: Hop, facts: Facts, started: number): Promise<void> {
     const { call, plan } = this;
     const { args } = call;
-    const output: Uint8Array[] = [];
-    try {
-      for (let hop = first; ; facts.redirects++) {
-        Object.assign(facts, { url: hop.url.href, method: hop.method, next: undefined });
-        const left =
-          this.maxSeconds > 0 ? Math.max(1, Math.ceil(started + 1000 * this.maxSeconds - Date.now())) : undefined;
-        const response = await send(call, plan, hop, left);
-        const { status, headers, body } = response;
-        Object.assign(facts, { response, uploaded: hop.body?.content.length ?? 0 });
-        await this.showHead(response, output);
-        const location = status >= 300 && status < 400 ? headers.location : undefined;
-        if (location && URL.canParse(location, hop.url.href)) facts.next = new URL(location, hop.url).href;
-        if (!location || !args.has("L")) {
-          const failure = new Failure(Code.httpError, `The requested URL returned error: ${status}`);
-          if (status >= 400 && args.has("f")) throw failure;
-          if (!args.has("I")) facts.downloaded = body.length;
-          output.push(body.subarray(0, facts.downloaded));
-          if (status >= 400 && args.has("fail-with-body")) throw failure;
-          return;
+    let begun = false;
+    const output = async (bytes: Uint8Array): Promise<void> => {
+      await this.write(facts.file ?? "-", bytes, begun);
+      begun = true;
+    };
+    for (let hop = first; ; facts.redirects++) {
+      Object.assign(facts, { url: hop.url.href, method: hop.method, next: undefined });
+      const left =
+        this.maxSeconds > 0 ? Math.max(1, Math.ceil(started + 1000 * this.maxSeconds - Date.now())) : undefined;
+      const response = await send(call, plan, hop, left);
+      const { status, headers } = response;
+      Object.assign(facts, { response, uploaded: hop.body?.content.length ?? 0 });
+      await this.showHead(response, output);
+      const location = status >= 300 && status < 400 ? headers.location : undefined;
+      if (location && URL.canParse(location, hop.url.href)) facts.next = new URL(location, hop.url).href;
+      if (!location || !args.has("L")) {
+        const failure = new Failure(Code.httpError, `The requested URL returned error: ${status}`);
+        if (status >= 400 && args.has("f")) throw failure;
+        for await (const piece of args.has("I") ? [] : bodyOf(call, response)) {
+          facts.downloaded += piece.length;
+          await output(piece);
         }
-        if (facts.redirects === this.maxRedirects) {
-          throw new Failure(Code.redirects, `Maximum (${this.maxRedirects}) redirects followed`);
-        }
-        const url = parseUrl(call, decodeText(fromLatin1(location)), hop.url);
-        // A POST becomes a GET, though -X still names the method.
-        const drops = hop.body !== undefined && (status === 303 || (status < 303 && !args.has("T")));
-        const method = drops ? (args.value("X") ?? "GET") : hop.method;
-        hop = { url, method, body: drops ? undefined : hop.body, trusted: url.origin === first.url.origin };
+        if (status >= 400 && args.has("fail-with-body")) throw failure;
+        return;
       }
-    } finally {
-      if (output.length > 0 && !call.process.signal.aborted) await this.write(facts.file ?? "-", concat(output));
+      if (facts.redirects === this.maxRedirects) {
+        throw new Failure(Code.redirects, `Maximum (${this.maxRedirects}) redirects followed`);
+      }
+      const url = parseUrl(call, decodeText(fromLatin1(location)), hop.url);
+      // A POST becomes a GET, though -X still names the method.
+      const drops = hop.body !== undefined && (status === 303 || (status < 303 && !args.has("T")));
+      const method = drops ? (args.value("X") ?? "GET") : hop.method;
+      hop = { url, method, body: drops ? undefined : hop.body, trusted: url.origin === first.url.origin };
     }
   }
 
-  private async showHead(response: HttpResponse, output: Uint8Array[]): Promise<void> {
+  private async showHead(response: HttpResponse, output: (bytes: Uint8Array) => Promise<void>): Promise<void> {
     const { args } = this.call;
     const lines = headOf(response);
     const dump = args.value("D");
     if (args.has("v")) this.call.print(fromLatin1(lines.map((line) => `< ${line}`).join("")), 2);
     if (dump !== undefined) await this.write(dump, fromLatin1(lines.join("")), true);
-    if (args.has("i", "I")) output.push(fromLatin1(lines.join("")));
+    if (args.has("i", "I")) await output(fromLatin1(lines.join("")));
   }
 }
 

@@ -53,7 +53,7 @@ const GUESSES: [test: (text: string) => boolean, kind?: Kind][] = [
   [near(/<!doctype\s+html/i, 4096), HTML],
   [
     near(
-      /^(--- |diff |\*\*\* |Only in |Index:|-----BEGIN|ssh-|ecdsa-|%!|\{\\rtf|BEGIN:|@echo|WEBVTT|P[1-7]\s|MZ|BM|GIF8|ID3|RIFF|PK|!<arch>|Microsoft |# PaCkAgE|\[\w+\]\r\n|;.*\r\n)/,
+      /^(--- |diff |\*\*\* |Only in |Index:|-----BEGIN|ssh-|ecdsa-|%!|\{\\rtf|BEGIN:|@echo|WEBVTT|07070|P[1-7]\s|MZ|BM|GIF8|ID3|RIFF|PK|!<arch>|Microsoft |# PaCkAgE|\[\w+\]\r\n|;.*\r\n)/,
     ),
   ],
   [near(/^--- .*\n\+\+\+ .*\n@@|\nmsgid /m, 4096)],

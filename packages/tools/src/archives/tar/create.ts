@@ -1,4 +1,5 @@
 /** Turns files into the blocks of an archive. */
+
 import { encodeName } from "../../../../dofs/src/bytes.ts";
 import { isDirectory, isFile, isSymlink, PERMISSION_BITS, S_IFMT } from "../../../../dofs/src/model.ts";
 import { paddingOf, type TarEntry } from "../../../../formats/src/tar/format.ts";
@@ -12,25 +13,13 @@ import { absolutePath } from "../../../../process/src/paths.ts";
 import type { FileInfo } from "../../../../process/src/protocol.ts";
 import { instantOf, parseDate, zoneOf } from "../../../../process/src/time/index.ts";
 import { zeros } from "../streams.ts";
+import { accountOf } from "./accounts.ts";
+import { fatal, misuse } from "./errors.ts";
 import type { Name, Pattern } from "./names.ts";
-import { fatal, misuse, shown, type Voice } from "./voice.ts";
-
-const USER_ID = 1000;
-const ACCOUNTS: [name: string, id: number][] = [
-  ["root", 0],
-  ["user", USER_ID],
-];
+import { Transform } from "./transform.ts";
+import { shown, type Voice } from "./voice.ts";
 
 export const identityOf = ({ dev, ino }: FileInfo): string => `${dev}:${ino}`;
-
-/** Reads `NAME`, `ID` or `NAME:ID`. */
-function ownerOf(given = "user"): [name: string, id: number] {
-  const [, name, id] = /^([^:]*):(\d+)$/.exec(given) ?? [];
-  if (name && id) return [name, Number(id)];
-  const account = ACCOUNTS.find(([known, number]) => given === known || (id ?? given) === `${number}`);
-  if (!account) throw new Refusal(`this shell knows only the accounts root and user; give ${given} as NAME:ID`);
-  return account;
-}
 
 export class Packer {
   /** Of the archive itself, if that is a file. */
@@ -39,6 +28,7 @@ export class Packer {
   readonly present = new Map<string, number>();
   /** For --remove-files: children come before their directory. */
   readonly packed: string[] = [];
+  private readonly transform: Transform;
   private readonly links = new Map<string, string>();
   private readonly owner: Pick<TarEntry, "uid" | "gid" | "user" | "group">;
   private readonly changeMode: ModeChange | undefined;
@@ -52,8 +42,12 @@ export class Packer {
     private readonly exclusions: Pattern[],
   ) {
     const { args, process } = call;
+    this.transform = new Transform(call);
     this.mayRepeat = args.has("h", "T", "remove-files") || args.values("add-file").length > 1;
-    const [[user, uid], [group, gid]] = [ownerOf(args.value("owner")), ownerOf(args.value("group"))];
+    const [[user, uid], [group, gid]] = [
+      accountOf("owner", args.value("owner")),
+      accountOf("group", args.value("group")),
+    ];
     const named = (name: string): string => (args.has("numeric-owner") ? "" : encodeName(name));
     this.owner = { uid, gid, user: named(user), group: named(group) };
     const [mode, date] = [args.value("mode"), args.value("mtime")];
@@ -81,7 +75,7 @@ export class Packer {
       if (call.due(1000 + 20 * exclusions.length * name.length)) await call.rest();
       if (next.done) this.packed.push(path);
       if (next.done || exclusions.some((pattern) => pattern.matches(name))) continue;
-      const member = voice.safeName(name, false);
+      const member = await this.transform.apply(voice.safeName(name, false), "r");
       try {
         const info = next.info && !(follow && isSymlink(next.info)) ? next.info : await call.files.stat(path, follow);
         const identity = identityOf(info);
@@ -120,7 +114,7 @@ export class Packer {
     const own = timeOf(info).seconds;
     const seconds = call.args.has("clamp-mtime") ? Math.min(own, this.mtime ?? own) : (this.mtime ?? own);
     const slashed = (text: string): string => (directory && !text.endsWith("/") ? `${text}/` : text);
-    const link = first ?? info.target ?? "";
+    const link = first ?? (await this.transform.apply(info.target ?? "", "s"));
     const entry: TarEntry = {
       ...this.owner,
       path: encodeName(slashed(member)),
@@ -134,10 +128,11 @@ export class Packer {
       xattrs: [],
       regions: [],
     };
-    voice.announce(entry, slashed(name), link);
+    voice.announce(entry, slashed(call.args.has("show-transformed-names") ? member : name), link);
     yield* gnuHeadersOf(entry);
     if (entry.size > 0) yield* this.contentOf(name, path, entry.size);
-    if (linkable && !first) this.links.set(identityOf(info), voice.safeName(name, true));
+    if (linkable && !first)
+      this.links.set(identityOf(info), await this.transform.apply(voice.safeName(name, true), "h"));
   }
 
   /** Exactly as many bytes as the header says, whatever happens to the file meanwhile. */

@@ -1,8 +1,7 @@
-import { ToolError } from "../../../../process/src/errors.ts";
 import { operandPlaces } from "../../../../process/src/operand-places.ts";
 import type { Tool } from "../../../../process/src/tool.ts";
+import { misuse } from "./errors.ts";
 
-export const TROUBLE = 2;
 const LETTERS_WITH_VALUES = "bCfFgHIKLNTVX";
 
 /** `tar cvf a.tar` is `tar -c -v -f a.tar`. */
@@ -11,7 +10,7 @@ function withDashes([first, ...rest]: string[]): string[] {
   const options = [...first].flatMap((letter) => {
     if (!LETTERS_WITH_VALUES.includes(letter)) return [`-${letter}`];
     const value = rest.shift();
-    if (value === undefined) throw new ToolError(`Old option '${letter}' requires an argument.`, TROUBLE);
+    if (value === undefined) throw misuse(`Old option '${letter}' requires an argument.`);
     return [`-${letter}`, value];
   });
   return [...options, ...rest];
@@ -26,9 +25,9 @@ const OTHERS =
   --no-delay-directory-restore --group-map=X --owner-map=X --same-owner --acls --selinux --xattrs --xattrs-exclude=X
   --xattrs-include=X --rmt-command=X --rsh-command=X --volno-file=X --record-size=X --old-archive --portability
   --pax-option=X --posix --lzip --lzma --lzop --zstd --no-auto-compress --backup[=X] --newer-mtime=X --one-file-system
-  --suffix=X --transform=X --xform=X --checkpoint[=X] --checkpoint-action=X --index-file=X --no-quote-chars=X
+  --suffix=X --checkpoint[=X] --checkpoint-action=X --index-file=X --no-quote-chars=X
   --quote-chars=X --quoting-style=X --show-defaults --show-omitted-dirs --show-snapshot-field-ranges
-  --show-transformed-names --show-stored-names --totals[=X] --restrict --usage --version -?`.split(/\s+/);
+  --totals[=X] --restrict --usage --version -?`.split(/\s+/);
 
 export const tar: Tool = {
   usage: "[OPTION]... [FILE]...",
@@ -65,6 +64,8 @@ export const tar: Tool = {
     "--recursion",
     "--no-recursion",
     "--strip-components=NUMBER",
+    "--transform, --xform=EXPRESSION",
+    "--show-transformed-names, --show-stored-names",
     "-O, --to-stdout",
     "-k, --keep-old-files",
     "--skip-old-files",

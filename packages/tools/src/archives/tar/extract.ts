@@ -1,5 +1,4 @@
 /** Puts an archive's members into the tree, by GNU tar's rules. */
-import { decodeName } from "../../../../dofs/src/bytes.ts";
 import { fileType, isDirectory, isFile, isSymlink, PERMISSION_BITS } from "../../../../dofs/src/model.ts";
 import type { TarEntry } from "../../../../formats/src/tar/format.ts";
 import type { Call } from "../../../../process/src/call.ts";
@@ -13,7 +12,7 @@ import { shown, type Voice } from "./voice.ts";
 
 export interface Member {
   entry: TarEntry;
-  /** Made safe, and stripped. `link` is for a hard link. */
+  /** Transformed, made safe and stripped. A symlink's `link` is only transformed. */
   name: string;
   link: string;
   directory: string;
@@ -49,11 +48,11 @@ export class Extractor {
     const { entry, name, link, directory } = member;
     const path = placeOf(directory, name);
     const isHardLink = fileType(entry) === 0;
-    const target = decodeName(entry.link);
+
     let action = isDirectory(entry) ? "mkdir" : "open";
     if (isHardLink) action = `hard link to ‘${shown(link)}’`;
-    const held = isSymlink(entry) && !call.args.has("P") && (target.startsWith("/") || climbs(target));
-    if (isSymlink(entry) && !held) action = `create symlink to ‘${shown(target)}’`;
+    const held = isSymlink(entry) && !call.args.has("P") && (link.startsWith("/") || climbs(link));
+    if (isSymlink(entry) && !held) action = `create symlink to ‘${shown(link)}’`;
     const complain: Complain = (error) => voice.fail(name, `Cannot ${action}: ${error.reason}`);
     if (!isHardLink && !isFile(entry) && !isDirectory(entry) && !isSymlink(entry)) {
       throw new Refusal(`${name} is a device or a pipe, which this shell does not unpack`);
@@ -97,7 +96,9 @@ export class Extractor {
         await this.overwrite(path, member, attributes, complain);
       else await unpacker.addFile(path, member.content, attributes, complain);
     } else {
-      const write: Write = isHardLink ? { type: "link", path, from } : { type: "symlink", path, target, ...attributes };
+      const write: Write = isHardLink
+        ? { type: "link", path, from }
+        : { type: "symlink", path, target: link, ...attributes };
       if (!held && !(isHardLink && this.heldLinks.has(from))) return unpacker.add(write, complain);
       if (this.heldLinks.size >= MAX_HELD_LINKS)
         throw new Refusal(`this shell unpacks at most ${MAX_HELD_LINKS} symlinks that hold ..`);

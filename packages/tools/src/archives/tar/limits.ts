@@ -24,7 +24,7 @@ export function checkValues(args: Arguments): void {
   if (args.has("o") && !args.has("x", "t")) refuse("the V7 format, which -o asks for");
   if (!args.has("x", "t") && (args.value("H") ?? "gnu") !== "gnu") refuse(`--format=${args.value("H")}, only gnu`);
   if (!/^(name|none)$/.test(args.value("sort") ?? "name")) refuse(`--sort=${args.value("sort")}`);
-  if (args.has("strip-components") && !args.has("x", "t")) refuse("--strip-components for a new archive");
+
   for (const keyword of args.values("warning")) if (!QUIETED.test(keyword)) refuse(`--warning=${keyword}`);
 }
 

@@ -1,9 +1,10 @@
 /** The names on tar's command line, each with the options that stood before it. */
+
 import type { Call } from "../../../../process/src/call.ts";
 import { Refusal } from "../../../../process/src/errors.ts";
 import { quoteWord } from "../../../../process/src/quoting.ts";
 import { Glob } from "../../../../regex/src/glob.ts";
-import { fatally } from "./voice.ts";
+import { fatally } from "./errors.ts";
 
 const VERSION_CONTROL = `CVS .cvsignore RCS SCCS .svn .git .gitignore .gitattributes .gitmodules .arch-ids {arch}
   =RELEASE-ID =meta-update =update .bzr .bzrignore .bzrtags .hg .hgignore .hgtags _darcs`.split(/\s+/);

@@ -1,4 +1,5 @@
 /** `tar -t` and `tar -x`: goes through an archive, and picks the members that were asked for. */
+
 import { decodeName } from "../../../../dofs/src/bytes.ts";
 import { fileType, isDirectory, isFile } from "../../../../dofs/src/model.ts";
 import { ByteReader } from "../../../../formats/src/byte-reader.ts";
@@ -10,14 +11,12 @@ import { Refusal } from "../../../../process/src/errors.ts";
 import { FileError } from "../../../../process/src/files/file-error.ts";
 import { absolutePath } from "../../../../process/src/paths.ts";
 import { expectGzip, hasGarbage, members, zeros } from "../streams.ts";
-import { TROUBLE } from "./declaration.ts";
+import { fatal, fatally, misuse, TROUBLE } from "./errors.ts";
 import { climbs, Extractor } from "./extract.ts";
 import { checkCompression } from "./limits.ts";
 import { type Names, Pattern } from "./names.ts";
-import { fatal, fatally, misuse, shown, type Voice } from "./voice.ts";
-
-/** Linux takes no longer path. */
-const LONGEST_NAME = 4095;
+import { LONGEST_NAME, Transform } from "./transform.ts";
+import { shown, type Voice } from "./voice.ts";
 
 /** Where a run of -C options leads. */
 export async function enter(call: Call, directories: string[]): Promise<string> {
@@ -87,6 +86,7 @@ export async function readArchive(call: Call, voice: Voice, { names, exclusions,
     pattern: new Pattern(name.text, { anchored: true, ...name.switches }),
     found: false,
   }));
+  const transform = new Transform(call);
   const archive = args.value("f") ?? "-";
   const file = await fatally(`${shown(archive)}: Cannot open`, () => call.open(archive));
   const source = call.pieces(file);
@@ -97,16 +97,20 @@ export async function readArchive(call: Call, voice: Voice, { names, exclusions,
     const reader = new ByteReader(blocksOf(call, archive, raw));
     for await (const entry of entriesOf(call, voice, reader)) {
       const [whole, target] = [decodeName(entry.path), decodeName(entry.link)];
-      if (whole.length > LONGEST_NAME) throw new Refusal(`this shell takes names of at most ${LONGEST_NAME} bytes`);
+      if (Math.max(whole.length, target.length) > LONGEST_NAME)
+        throw new Refusal(`this shell takes names of at most ${LONGEST_NAME} bytes`);
       if (call.due(1500 + (wanted.length + exclusions.length) * (10 + whole.length))) await call.rest();
       const bare = whole.replace(/(?<=[^/])\/+$/, "");
       const match = wanted.find(({ text, pattern }) => text === "" || pattern.matches(bare));
       if (match) match.found = true;
       if ((!match && wanted.length > 0) || exclusions.some((pattern) => pattern.matches(bare))) continue;
-      const name = stripped(voice.safeName(bare, false), Number(strip));
-      const link = fileType(entry) === 0 ? stripped(voice.safeName(target, true), Number(strip)) : target;
+      const placed = async (text: string, role: "r" | "h"): Promise<string> =>
+        stripped(voice.safeName(await transform.apply(text, role), role === "h"), Number(strip));
+      const name = await placed(bare, "r");
+      const link = fileType(entry) === 0 ? await placed(target, "h") : await transform.apply(target, "s");
+      const title = args.has("show-transformed-names") ? name + (bare === whole ? "" : "/") : whole;
       if (args.has("t")) {
-        voice.announce(entry, whole, link);
+        voice.announce(entry, title, link);
         continue;
       }
       if (name === "") continue;
@@ -117,7 +121,7 @@ export async function readArchive(call: Call, voice: Voice, { names, exclusions,
       const route = match?.directories ?? directories;
       const directory = entered.get(route) ?? (await enter(call, route));
       entered.set(route, directory);
-      voice.announce(entry, whole, link);
+      voice.announce(entry, title, link);
       const content = contentOf(call, reader, entry);
       if (extractor) await extractor.extract({ entry, name, link, directory, content });
       else if (isFile(entry)) for await (const piece of content) call.print(piece);

@@ -14,11 +14,11 @@ import type { OpenFile } from "../../../../process/src/files/open-file.ts";
 import { concat } from "../../../../process/src/text.ts";
 import { compressed, GzipFailure, zeros } from "../streams.ts";
 import { identityOf, Packer } from "./create.ts";
-import { TROUBLE } from "./declaration.ts";
+import { fatal, fatally, misuse, TROUBLE } from "./errors.ts";
 import { checkValues } from "./limits.ts";
 import { type Names, readNames } from "./names.ts";
 import { enter, entriesOf, readArchive } from "./read.ts";
-import { fatal, fatally, misuse, shown, Voice } from "./voice.ts";
+import { shown, Voice } from "./voice.ts";
 
 /** An archive is a whole number of these. */
 const RECORD = 20 * BLOCK;

@@ -1,30 +1,15 @@
 /** What `tar` prints. */
+
 import { decodeName } from "../../../../dofs/src/bytes.ts";
 import { fileType, isSymlink, S_IFBLK, S_IFCHR } from "../../../../dofs/src/model.ts";
 import { majorOf, minorOf, type TarEntry } from "../../../../formats/src/tar/format.ts";
 import type { Call } from "../../../../process/src/call.ts";
-import { ToolError } from "../../../../process/src/errors.ts";
-import { FileError } from "../../../../process/src/files/file-error.ts";
 import { modeText } from "../../../../process/src/modes.ts";
 import { mapPrintable } from "../../../../process/src/quoting.ts";
 import { strftime, UTC, zoneOf } from "../../../../process/src/time/index.ts";
-import { TROUBLE } from "./declaration.ts";
+import { TROUBLE } from "./errors.ts";
 
 export const shown = (name: string): string => mapPrintable(name, (run) => run.replaceAll("\\", "\\\\"));
-
-export const fatal = (message: string): ToolError =>
-  new ToolError(`${message}\ntar: Error is not recoverable: exiting now`, TROUBLE);
-
-export const misuse = (message: string): ToolError =>
-  new ToolError(`${message}\nTry 'tar --help' or 'tar --usage' for more information.`, TROUBLE);
-
-export async function fatally<T>(what: string, work: () => Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    throw error instanceof FileError ? fatal(`${what}: ${error.reason}`) : error;
-  }
-}
 
 export class Voice {
   /** 1 prints names, and 2 their details. */

@@ -55,7 +55,7 @@ class Unzip {
     const why = tried
       ? `cannot find zipfile directory in one of ${given} or\n        ${given}.zip, and cannot find ${given}.ZIP, period.`
       : `cannot find or open ${given}, ${given}.zip or ${given}.ZIP.`;
-    if (this.quiet < 3 && !(this.mode === "p" && !tried)) call.print(`unzip:  ${why}\n`, this.errors);
+    if (this.quiet < 3 && this.mode !== "p") call.print(`unzip:  ${why}\n`, this.errors);
     call.exitCode = Exit.noArchive;
   }
 
@@ -66,12 +66,9 @@ class Unzip {
     if (quiet === 0) call.print(`Archive:  ${name}\n`);
     if (quiet === 0 || mode === "z") printComment(call, archive.comment);
     if (mode === "z") return;
-    if (archive.prefix > 0 || entries.length === 0) {
-      const extra = `${archive.prefix} extra byte${archive.prefix > 1 ? "s" : ""} at beginning or within zipfile\n  (attempting to process anyway)`;
-      call.print(`warning [${name}]:  ${entries.length === 0 ? "zipfile is empty" : extra}\n`, this.errors);
-      call.exitCode = Exit.warning;
-      if (entries.length === 0) return;
-    }
+    const extra = `${archive.prefix} extra byte${archive.prefix > 1 ? "s" : ""} at beginning or within zipfile`;
+    if (archive.prefix > 0) this.warn(name, `${extra}\n  (attempting to process anyway)`);
+    if (entries.length === 0) return this.warn(name, "zipfile is empty");
     if (mode === "l" || mode === "v") await list(call, chosen, quiet);
     else {
       const prefix = mode ? "" : await this.makeDestination();
@@ -93,6 +90,11 @@ class Unzip {
       if (mode === "t") this.sumUp(name, chosen.length);
     }
     if (chosen.length === 0 && call.exitCode <= Exit.warning) call.exitCode = Exit.noMatch;
+  }
+
+  private warn(name: string, message: string): void {
+    this.call.print(`warning [${name}]:  ${message}\n`, this.errors);
+    this.call.exitCode = Exit.warning;
   }
 
   /** Also gives a caution for each pattern that matched nothing. */

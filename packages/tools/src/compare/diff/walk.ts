@@ -1,5 +1,5 @@
 /** Decides which files `diff` compares with which. */
-import { isDirectory, isFile, isSymlink } from "../../../../dofs/src/model.ts";
+import { fileType, isDirectory, isFile, isSymlink, S_IFIFO } from "../../../../dofs/src/model.ts";
 import type { Call } from "../../../../process/src/call.ts";
 import { ToolError } from "../../../../process/src/errors.ts";
 import { FileError } from "../../../../process/src/files/file-error.ts";
@@ -12,11 +12,11 @@ import { quoteForShell } from "../../../../process/src/quoting.ts";
 import { compare } from "../../../../process/src/text.ts";
 import { instantOf } from "../../../../process/src/time/index.ts";
 import { Glob } from "../../../../regex/src/glob.ts";
-import { diff } from "./declaration.ts";
 import { checkFormats } from "./merged.ts";
 import { Comparer, type Content } from "./pair.ts";
 import { asBytes } from "./report.ts";
 import { type Settings, settingsOf } from "./settings.ts";
+import { SYNTAX } from "./syntax.ts";
 
 interface Side {
   name: string;
@@ -25,17 +25,19 @@ interface Side {
 }
 
 const holdsNames = ({ info }: Side): boolean => info !== undefined && isDirectory(info);
+const below = (directory: string, name: string): string => joinPath(directory.replace(/(?<=[^/])\/+$/, ""), name);
 const identityOf = ({ info }: Side): string => (info ? `${info.dev}:${info.ino}` : "");
 
 function kindOf(info: FileInfo): string {
   if (isFile(info)) return info.size === 0 ? "regular empty file" : "regular file";
+  if (fileType(info) === S_IFIFO) return "fifo";
   return isDirectory(info) ? "directory" : isSymlink(info) ? "symbolic link" : "character special file";
 }
 
 /** The command as it was typed, without its operands. */
 function commandOf(call: Call): string {
   const words = call.process.argv.slice(1);
-  const operands = operandPlaces(words, diff);
+  const operands = operandPlaces(words, SYNTAX);
   const options = words.filter((_, i) => !operands.has(i));
   return ["diff", ...options.map(quoteForShell)].join(" ");
 }
@@ -73,7 +75,7 @@ class Walk {
     if (left.info && right.info && holdsNames(left) !== holdsNames(right)) {
       const [directory, file] = holdsNames(left) ? [left, right] : [right, left];
       if (file.name === "-") throw new ToolError("cannot compare '-' to a directory");
-      directory.name = joinPath(directory.name, file.name.slice(file.name.lastIndexOf("/") + 1));
+      directory.name = below(directory.name, file.name.slice(file.name.lastIndexOf("/") + 1));
       directory.info = await call.attempt(directory.name, () => this.infoOf(directory.name));
       if (!directory.info) return;
     }
@@ -149,7 +151,7 @@ class Walk {
       }
       const children: Side[] = [];
       for (const [i, side] of sides.entries()) {
-        const path = joinPath(side.name, name);
+        const path = below(side.name, name);
         const info = i === lacking ? undefined : await call.attempt(path, () => this.infoOf(path));
         if (info || i === lacking) children.push({ name: path, info });
       }
