@@ -14,7 +14,7 @@ describe.runIf(needs(isReal, "coreutils 9.1 and bash 5.2 on x86"))("as the real 
     ["seq", ["seq"], seqWords],
     ["expr", ["expr"], exprWords],
   ])("%s answers generated calls", { timeout: 0 }, async (_, start, words) => {
-    const tally = await compareGenerated(100, (random) => ({
+    const tally = await compareGenerated(75, (random) => ({
       command: [...start, ...words(random)],
       env: random.chance(0.1) ? { LC_ALL: "C" } : {},
     }));

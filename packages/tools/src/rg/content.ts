@@ -23,8 +23,12 @@ async function unpacked(call: Call, { name, operand }: Found): Promise<OpenFile>
   throw new FileError("EINVAL", name, "gzip failed");
 }
 
-/** Pieces of whole lines, or with `atOnce` a single piece. */
-export async function* contentOf(call: Call, found: Found, atOnce: boolean): AsyncGenerator<Uint8Array> {
+/** Pieces of whole lines. With `atOnce`, or if a NUL comes early, there is a single piece. */
+export async function* contentOf(
+  call: Call,
+  found: Found,
+  { atOnce, skipsBinary }: { atOnce: boolean; skipsBinary: boolean },
+): AsyncGenerator<Uint8Array> {
   const file = await (call.args.has("z") ? unpacked(call, found) : call.open(found.operand));
   try {
     const first = await call.read(file);
@@ -38,7 +42,9 @@ export async function* contentOf(call: Call, found: Found, atOnce: boolean): Asy
       return;
     }
     file.unread(first.subarray(mark === "\xef\xbb\xbf" ? 3 : 0));
-    if (atOnce) yield await call.readAll(file);
+    const isBinary = !call.args.has("a") && Buffer.prototype.includes.call(first, 0);
+    if (isBinary && skipsBinary) yield first;
+    else if (atOnce || isBinary) yield await call.readAll(file);
     else yield* call.wholeLines(file);
   } finally {
     await file.release();

@@ -57,7 +57,7 @@ class Searcher {
       }
       return quiet || nul >= 0 ? undefined : this.show(found.name, lines, totals);
     });
-    for await (const bytes of contentOf(call, found, matcher.spansLines)) {
+    for await (const bytes of contentOf(call, found, { atOnce: matcher.spansLines, skipsBinary })) {
       const at = settings.asText || nul >= 0 ? -1 : Buffer.prototype.indexOf.call(bytes, 0);
       if (at >= 0) nul = totals.bytes_searched + at;
       if (skipsBinary && nul >= 0) {

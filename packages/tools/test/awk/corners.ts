@@ -11,7 +11,7 @@ export const CORNERS: Record<string, string> = {
     BEGIN{while (i++ < 3); print i; for (;;) break; do i--; while (i); if (0) ; else print "e"}
     BEGIN{x["a"]; delete(x); print length(x)} END{print NR, $0, NF};;
     $1 ~ "^b" && /=/ || /[/]/ {print} /a\/b/`,
-  "mistakes in a program give gawk's exit code": String.raw`
+  "mistakes in a program give gawk's exit code": `
     BEGIN{print 1<2<3}
     BEGIN{print "a"; print 1/0}
     {print $1/0}
@@ -38,7 +38,7 @@ export const CORNERS: Record<string, string> = {
     {print $1,}
     {index=1}
     BEGIN{exit 300} END{print "e"; exit}`,
-  "functions share arrays and copy scalars": String.raw`
+  "functions share arrays and copy scalars": `
     function f(a, n) {a[n]=n; n++} BEGIN{n=1; f(b, n); print b[1], n}
     function g(b) {split("x y", b)} function f(a) {g(a)} BEGIN{f(c); print length(c), c[2]}
     function fib(n) {return n<2 ? n : fib(n-1)+fib(n-2)} BEGIN{print fib(15)}
@@ -51,7 +51,7 @@ export const CORNERS: Record<string, string> = {
     function f(r) {r["k"]=1} BEGIN{f(a[1]); print a[1]["k"], length(a[1]), ("k" in a[1]); delete a[1]["k"]; print length(a)}
     BEGIN{print length(u); u[1]=1; print length(u)}
     function n(a) {return length(a)} BEGIN{print n(u); u[1]; print n(u)}`,
-  "for-in takes gawk's order": String.raw`
+  "for-in takes gawk's order": `
     BEGIN{for (i=0;i<3000;i++) a["k" i*7]; for (i=0;i<3000;i+=3) delete a["k" i]; a["é"]; for (k in a) print k}
     BEGIN{for (i=1;i<900;i++) a[i*i*37%1000003]; for (i=1;i<900;i+=2) delete a[i*i*37%1000003]; a["x"]; for (k in a) print k}
     BEGIN{for (i=1;i<300;i++) a[-i*13]; for (i=1;i<300;i+=7) delete a[-i*13]; a[5]; a["s"]; for (k in a) print k}
@@ -62,7 +62,7 @@ export const CORNERS: Record<string, string> = {
     BEGIN{split("10 b 9 A 1e1 -1",a); n=asort(a,b,"@val_type_desc"); for (i=1;i<=n;i++) print b[i]}`,
   "conversions are gawk's": String.raw`
     BEGIN{printf "%d %d %x %c %c %5s %.1s %i %u %o\n", 1e30, -log(0), -1, 233, "éa", "é", "😀a", 2.9, -3, 2^63}
-    BEGIN{printf "%z %5% %k %ld %lld %-3z|%", 1, 2; printf "%2$s %1$s\n", "a", "b"; printf "%*d|%.*f\n", -4, 1, 2, 0.125}
+    BEGIN{printf "%5% %k %ld %lld %-3z|%", 1, 2; printf "%2$s %1$s\n", "a", "b"; printf "%*d|%.*f\n", -4, 1, 2, 0.125}
     BEGIN{printf "%c%c%c%c%c|%+.0d|%#.0o|%#x|%05.2d|%+u|%a\n", 256, 55296, "", -1, x, 0, 0, 0, 4, 5, 0.3}
     BEGIN{printf "%.0f %.0f %.1f %.2e %g %#g %.3g %5d|%E\n", 0.5, 2.5, 0.25, 1.125, 1e-5, 1, 999.5, log(0), -log(0)}
     BEGIN{CONVFMT="%.2f"; a[0.123]; for (k in a) print k; x=0.5; print x "", x; OFMT="%d"; print 2.5, 17 ""}
@@ -81,7 +81,7 @@ export const CORNERS: Record<string, string> = {
     NR==1{RS=" "} {print NR ": " $0}
     BEGIN{print split(" a b ",a," ",s), length(s), split("a.b",a,/./), split("abc",a,//), split("abxc",a,"x*"), split("",a)}
     BEGIN{s="abc"; gsub(/b/,"[\\\\&|\\&|\\\\\\&|\\q|\\\\q|\\\\\\\\]",s); print s; s="abc"; print gsub(/b*/,"-",s), s}
-    BEGIN{s="é😀"; gsub(//,"-",s); print s; print index("abc",""), substr("hello",0,2), substr("hello",1.5,2.5), "d"~/\d/}
+    BEGIN{s="é😀"; print gsub(/x*/,"",s), gsub(/^/,"-",s), gsub(/[0-9]*/,"-",s), s; print index("abc",""), substr("hello",0,2), substr("hello",1.5,2.5), "d"~/\d/}
     BEGIN{ARGV[1]="f"; ARGV[2]=""; ARGV[3]="n=2"; ARGV[4]="f"; ARGC=5} {print FILENAME, FNR, NR, n, ARGIND}
     BEGIN{ARGV[1]="none"; ARGV[2]="f"; ARGC=3} BEGINFILE{if (ERRNO) nextfile} {print} ENDFILE{print FILENAME}
     BEGIN{getline; print; getline x; print x, NR; print getline < "none", ERRNO; print getline y < "f", y, NR}
@@ -90,7 +90,7 @@ export const CORNERS: Record<string, string> = {
   "commands get and give their data in gawk's order": `
     {print | "sort -r"} END{print "last"}
     BEGIN{print "first"} {print | "sort"} END{print close("sort"); print "last"}
-    BEGIN{print "b" | "cat"; print "c" | "sort"; print "a"}
+    BEGIN{print "b" | "sort"; print "c" | "sort -r"; print "a"}
     BEGIN{"echo " "a" | getline x; print x; while ("seq 3" | getline > 0) print $1, NR; print close("seq 3"), close("x")}
     BEGIN{printf "a"; print system("echo b; exit 3"); print "x" | "cat; exit 2"; print close("cat; exit 2"), fflush("zz")}
     BEGIN{print "a" > "t"; close("t"); print "b" >> "t"; system("cat t"); print "c" > "/dev/stdout"; print "d" | "cat 1>&2"}

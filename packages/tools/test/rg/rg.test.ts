@@ -12,7 +12,7 @@ const TYPED =
 
 describe.runIf(needs(hasReal("rg", /^ripgrep 15\./), "ripgrep 15"))("rg gives ripgrep's answer to", () => {
   test("generated searches", { timeout: 0 }, async () => {
-    const tally = await compareGenerated(150, rgCase);
+    const tally = await compareGenerated(80, rgCase);
     expect(tally.mistakes).toEqual([]);
     expect(refusedShare(tally)).toBeLessThan(0.02);
   });

@@ -5,6 +5,7 @@ import { Pieces, type Splitter } from "../runtime/splitters.ts";
 import type { State } from "../runtime/state.ts";
 import { fatal, fromInput, toNumber, type Value } from "../runtime/values.ts";
 import type { Work } from "../runtime/work.ts";
+import { lacking } from "../syntax/tokens.ts";
 
 /** Text, and the numbers of groups. */
 type Replacement = (string | number)[];
@@ -31,6 +32,14 @@ function replacementOfGensub(text: string): Replacement {
   });
 }
 
+/** How often gawk matches nothing between the bytes of a character. To put text there would break the character. */
+function matchesWithin(state: State, regex: Regex, character: string, isHarmless: boolean): number {
+  const gaps = state.encode(character).length - 1;
+  if (gaps === 0 || !state.bytewise.has(regex) || regex.find("\x01\x01", 1)?.[1] !== 1) return 0;
+  if (isHarmless) return gaps;
+  throw lacking("empty matches within a character that is not ASCII");
+}
+
 /** Replaces the match with the number `which`, or all for 0. */
 export function* substitute(
   state: State,
@@ -40,6 +49,7 @@ export function* substitute(
   which: number,
 ): Work<[result: string, count: number]> {
   const needsGroups = replacement.some((part) => typeof part === "number" && part > 0);
+  const isRemoval = replacement.every((part) => part === "");
   let result = "";
   let copied = 0;
   let count = 0;
@@ -56,6 +66,9 @@ export function* substitute(
       copied = end;
       count++;
     }
+    if (start === end && seen !== which && text.charCodeAt(end) > 0x7f) {
+      count += matchesWithin(state, regex, text.slice(end, end + widthAt(text, end)), which === 0 && isRemoval);
+    }
     from = end > start ? end : end + widthAt(text, end);
     if (state.pace.due(UNITS_PER_MATCH * replacement.length)) yield;
   }
@@ -63,11 +76,9 @@ export function* substitute(
 }
 
 export function* gensub(state: State, regex: Regex, replacement: string, how: Value, text: string): Work<string> {
-  let which = typeof how === "string" && /^g/i.test(how) ? 0 : Math.trunc(toNumber(how));
-  if (which < 1 && !(typeof how === "string" && /^g/i.test(how))) {
-    if (toNumber(how) <= 0) state.warn(`gensub: third argument \`${state.text(how)}' treated as 1`);
-    which = 1;
-  }
+  const all = typeof how === "string" && /^g/i.test(how);
+  if (!all && toNumber(how) <= 0) state.warn(`gensub: third argument \`${state.text(how)}' treated as 1`);
+  const which = all ? 0 : Math.max(1, Math.trunc(toNumber(how)));
   return (yield* substitute(state, regex, text, replacementOfGensub(replacement), which))[0];
 }
 

@@ -14,6 +14,7 @@ import { fatal, integerText, isTrue, notFiniteText, toNumber, type Value } from 
 import type { Work } from "./work.ts";
 
 const KNOWN_ESCAPE = /^.[-abfnrtvx0-7<>`'BywWsS{}()|*+?.^$\\[\]/]/;
+const NEEDS_CHARACTERS = /\[\^|\[[^\][]+-[^\]]|\[:|\\[<>yBwWsS]/;
 const MAX_REGEXES = 500;
 /** The C library's, which decides how standard output and standard error interleave. */
 export const STDIO_BUFFER = 4096;
@@ -37,6 +38,8 @@ export class State {
   diverted: { pieces: Uint8Array[]; size: number } | undefined;
   /** Hears that a setting is about to change which the record's text or fields depend on. */
   beforeChange = (): void => {};
+  /** The patterns that gawk matches byte by byte, even in UTF-8. */
+  readonly bytewise = new WeakSet<Regex>();
   private readonly regexes = new Map<string, Regex>();
   private readonly warned = new Set<string>();
   private readonly conversionFormat = this.setting("CONVFMT", "%.6g");
@@ -147,6 +150,7 @@ export class State {
       this.warned.add(sequence);
       this.warn(`regexp escape sequence \`${sequence}' is not a known regexp operator`);
     }
+    if (this.utf8 && !ignoreCase && !NEEDS_CHARACTERS.test(source)) this.bytewise.add(regex);
     if (this.regexes.size >= MAX_REGEXES) this.regexes.clear();
     this.regexes.set(name, regex);
     return regex;
