@@ -7,6 +7,8 @@ import { Regex, RegexError } from "../../../regex/src/index.ts";
 import { readCommandLine } from "./command-line.ts";
 import { parse } from "./syntax/parse.ts";
 
+const STAND_IN = "unknown_word";
+
 async function sourcesOf({ args, cwd, files }: Foresight): Promise<string[]> {
   if (args.values("i").some((name) => name.includes(UNKNOWN))) return [UNKNOWN];
   const texts = readCommandLine(args).sources.map(async (source) => {
@@ -23,13 +25,12 @@ export async function foresee(call: Foresight): Promise<void> {
     if (sources.includes(UNKNOWN)) call.doubt("the program of awk is not known yet");
     // What the shell puts into a program is nearly always a number, a name or part of a string.
     const { commands, patterns } = parse(
-      sources.map((text) => text.replaceAll(UNKNOWN, "unknown_word")),
+      sources.map((text) => ({ name: "", text: text.replaceAll(UNKNOWN, STAND_IN) })),
       () => {},
     );
     for (const pattern of patterns) new Regex(pattern, { syntax: "awk" });
     for (const command of commands) {
-      if (command === undefined || command.includes("unknown_word"))
-        call.doubt("awk starts a command that it makes up");
+      if (command === undefined || command.includes(STAND_IN)) call.doubt("awk starts a command that it makes up");
       else call.runs(["sh", "-c", command]);
     }
   } catch (error) {

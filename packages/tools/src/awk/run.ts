@@ -15,7 +15,7 @@ import { State } from "./runtime/state.ts";
 import { fatal, fromInput, type Value } from "./runtime/values.ts";
 import { perform, type Work, wait } from "./runtime/work.ts";
 import { parse } from "./syntax/parse.ts";
-import { unescapeString } from "./syntax/tokens.ts";
+import { type Source, unescapeString } from "./syntax/tokens.ts";
 import { PHASES, type Phase, type Program } from "./syntax/tree.ts";
 
 const MAX_HELD_BYTES = 72 * MIB;
@@ -49,9 +49,11 @@ class Interpreter {
       streams,
       input,
       code,
+      lines: program.lines,
       functions: (name) => this.functionNamed(name),
     });
     this.compiler.definitions(program.functions);
+    state.where = () => [code.where, input.where].map((part) => part && `${part} `).join("");
     code.holds = 0;
     for (const phase of [...PHASES, "record"] as const) {
       const rules = program.rules.filter((rule) => rule.phase === phase);
@@ -67,6 +69,7 @@ class Interpreter {
       state.release();
     } catch (error) {
       if (error instanceof ToolError) {
+        error.message = state.where() + error.message;
         state.release();
         await streams.closeAll();
       }
@@ -141,11 +144,12 @@ function* untilExit(work: Work<unknown>): Work {
   }
 }
 
-async function readSources(call: Call, { sources }: CommandLine): Promise<string[]> {
-  const texts: string[] = [];
+async function readSources(call: Call, { sources }: CommandLine): Promise<Source[]> {
+  const texts: Source[] = [];
   for (const source of sources) {
     try {
-      texts.push("text" in source ? source.text : await call.readText(source.file));
+      if ("text" in source) texts.push({ name: "cmd. line", text: source.text });
+      else texts.push({ name: source.file, text: await call.readText(source.file) });
     } catch (error) {
       if (!(error instanceof FileError && "file" in source)) throw error;
       throw fatal(`cannot open source file \`${source.file}' for reading: ${error.reason}`);

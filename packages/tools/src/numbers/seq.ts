@@ -26,7 +26,7 @@ interface Layout {
 }
 
 const FORMAT = /^((?:[^%]|%%)*)(?:(%)([-+ #0']*)(\d*)(?:\.(\d*))?L?(.?)(.*))?$/s;
-const UNITS_PER_INTEGER = 10;
+const BATCH = 200;
 const UNITS_PER_FLOAT = 500;
 
 function readOperand(word: string): Operand {
@@ -85,8 +85,17 @@ function* floats(first: Float, step: Float, last: Float, { before, conversion, a
   }
 }
 
-function* integers(first: bigint, step: bigint, last: bigint | number): Generator<string> {
-  for (let value = first; step > 0 ? value <= last : value >= last; value += step) yield String(value);
+/** Each text holds many numbers, which is several times faster. */
+function* integers(first: bigint, step: bigint, last: bigint | number, separator: string): Generator<string> {
+  const by = Number(step);
+  for (let start = first; step > 0 ? start <= last : start >= last; start += step * BigInt(BATCH)) {
+    const count = typeof last === "number" ? BATCH : Math.min(BATCH, Number((last - start) / step) + 1);
+    const from = Number(start);
+    const isExact = Math.abs(from) + Math.abs(by) * count < 2 ** 53;
+    const batch: (number | bigint)[] = [];
+    for (let i = 0; i < count; i++) batch.push(isExact ? from + i * by : start + BigInt(i) * step);
+    yield batch.join(separator);
+  }
 }
 
 export async function run(call: Call): Promise<void> {
@@ -111,13 +120,13 @@ export async function run(call: Call): Promise<void> {
   const upwards = /^\d+ \d+ (\d+|inf)$/.test(`${from} ${by} ${to}`) && Number(by) <= 200 && separator.length === 1;
   const whole = !given && !args.has("w") && (small || upwards);
   const numbers = whole
-    ? integers(BigInt(from), BigInt(by), to === "inf" ? Infinity : BigInt(to))
+    ? integers(BigInt(from), BigInt(by), to === "inf" ? Infinity : BigInt(to), separator)
     : floats(first.value, step.value, last.value, given ?? defaultLayout(first, step, last, args.has("w")));
   let any = false;
   for (const text of numbers) {
     call.print(any ? separator + text : text);
     any = true;
-    if (call.due(whole ? UNITS_PER_INTEGER : UNITS_PER_FLOAT + 10 * text.length)) await call.rest();
+    if (call.due(UNITS_PER_FLOAT + (whole ? 1 : 10) * text.length)) await call.rest();
   }
   if (any) call.print("\n");
 }

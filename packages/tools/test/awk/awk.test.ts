@@ -21,6 +21,7 @@ describe.runIf(needs(hasReal("gawk", /GNU Awk 5\.2/), "gawk 5.2"))("awk", () => 
   test.each([
     "gawk -f p -e 'END { print x }' -v 'x=a\\tb' -- f",
     "gawk -f missing; gawk; gawk -v 1=2 1; gawk -v x 1; echo $?",
+    "gawk 'BEGIN { x = 0 }\nNR == 2 { print 1 / x }' f 2>&1; gawk 'BEGIN { print() }' 2>&1 | cut -d: -f2-",
     "mkdir d; gawk 1 d f missing f",
     'gawk \'BEGIN { print 1; print 2 > "/dev/stderr"; print 3 > "-" }\' 2>&1',
     "printf 'é\\n' | gawk -b '{ print length }'",

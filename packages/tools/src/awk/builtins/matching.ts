@@ -28,7 +28,8 @@ export function replacementOfSub(text: string): Replacement {
 function replacementOfGensub(text: string): Replacement {
   return text.split(/(&|\\.?)/su).map((part, i) => {
     if (i % 2 === 0) return part;
-    return part === "&" ? 0 : /\d/.test(part) ? Number(part[1]) : part.slice(1) || "\0";
+    if (part === "\\") throw lacking("a backslash at the end of the replacement of gensub");
+    return part === "&" ? 0 : /\d/.test(part) ? Number(part[1]) : part.slice(1);
   });
 }
 

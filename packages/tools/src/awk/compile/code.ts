@@ -41,17 +41,26 @@ export class Code {
   frame: Frame = { locals: [], held: [], returnTo: DONE, caller: undefined, depth: 0 };
   /** What the last function returned. */
   result: Value = null;
-  /** While compiling: the nodes since the last step, and the places that the frame has for results. */
+  /** While compiling: the nodes since the last step, the places that the frame has for results, and the line. */
   nodes = 0;
   holds = 0;
+  line = "";
+  private readonly lines: string[] = [];
+  private current = DONE;
   private readonly steps: Step[] = [];
   private readonly costs: number[] = [];
   private runs = 0;
 
   constructor(private readonly state: State) {}
 
+  /** The line of the step that ran last. */
+  get where(): string {
+    return this.lines[this.current] ?? "";
+  }
+
   emit(step: Step): void {
     this.steps.push(step);
+    this.lines.push(this.line);
     this.costs.push(UNITS_PER_NODE * (1 + this.nodes));
     this.nodes = 0;
   }
@@ -119,6 +128,7 @@ export class Code {
     try {
       for (let at = start; ; ) {
         if (pace.due(costs[at] ?? 0) || state.restless) yield;
+        this.current = at;
         const outcome = steps[at]?.();
         if (typeof outcome !== "number") {
           if (outcome) yield* outcome;

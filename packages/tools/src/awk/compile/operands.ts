@@ -9,7 +9,7 @@ import type { AwkArray, Slot } from "../runtime/slots.ts";
 import type { State } from "../runtime/state.ts";
 import { fatal, isTrue, lengthOf, toNumber, type Value } from "../runtime/values.ts";
 import { syntaxError } from "../syntax/tokens.ts";
-import { type Element, type Expression, isPlace, type Place } from "../syntax/tree.ts";
+import { type Element, type Expression, isPlace, type Place, type Program } from "../syntax/tree.ts";
 import type { Code } from "./code.ts";
 
 /** All that compiled code works on. */
@@ -20,6 +20,7 @@ export interface Surroundings {
   input: MainInput;
   code: Code;
   functions: Functions;
+  lines: Program["lines"];
 }
 
 export type Get<T> = () => T;

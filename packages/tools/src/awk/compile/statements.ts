@@ -28,7 +28,9 @@ export class Compiler extends Expressions {
   rules(rules: Rule[]): Label {
     const { code } = this.on;
     const start = code.here();
-    for (const { pattern, until, body } of rules) {
+    for (const rule of rules) {
+      const { pattern, until, body } = rule;
+      code.line = this.on.lines.get(rule) ?? "";
       const skip = pattern && (until ? this.range(pattern, until) : this.unless(this.test(pattern)));
       this.statement(body);
       if (skip) code.place(skip);
@@ -52,6 +54,7 @@ export class Compiler extends Expressions {
 
   private statement(node: Statement): void {
     const { state, code } = this.on;
+    code.line = this.on.lines.get(node) ?? code.line;
     switch (node.kind) {
       case "block":
         for (const inner of node.body) this.statement(inner);

@@ -53,6 +53,13 @@ export class MainInput {
     state.global("RT").write("");
   }
 
+  /** For messages. */
+  get where(): string {
+    const { state, inFile } = this;
+    const count = toNumber(inFile.read());
+    return count > 0 ? `(FILENAME=${state.text(state.global("FILENAME").read())} FNR=${count})` : "";
+  }
+
   /** The next record, if it takes no waiting. */
   atHand(): string | undefined {
     return this.counted(this.reader?.atHand());

@@ -38,6 +38,8 @@ export class State {
   diverted: { pieces: Uint8Array[]; size: number } | undefined;
   /** Hears that a setting is about to change which the record's text or fields depend on. */
   beforeChange = (): void => {};
+  /** The line of the program and the record, to start a message with. */
+  where = (): string => "";
   /** The patterns that gawk matches byte by byte, even in UTF-8. */
   readonly bytewise = new WeakSet<Regex>();
   private readonly regexes = new Map<string, Regex>();
@@ -181,7 +183,7 @@ export class State {
 
   warn(message: string): void {
     this.release();
-    this.send(`${this.call.name}: warning: ${message}\n`, 2);
+    this.send(`${this.call.name}: ${this.where()}warning: ${message}\n`, 2);
   }
 
   private numberText(number: number, format: string): string {

@@ -237,8 +237,8 @@ export class ExpressionParser {
   private group(): Expression {
     const { tokens } = this;
     tokens.advance();
-    const [first, ...others] = this.enclosed(")");
-    if (!first) throw tokens.error();
+    if (tokens.is(")")) throw tokens.error();
+    const [first = constant(""), ...others] = this.enclosed(")");
     if (others.length > 0 && tokens.take("in")) return { kind: "in", args: [this.named(), first, ...others] };
     if (others.length > 0 && !(this.printing && tokens.is(">", ">>", "|", ";", "\n", "}"))) throw tokens.error();
     return { kind: "group", args: [first, ...others] };

@@ -1,5 +1,5 @@
 import { ExpressionParser } from "./expressions.ts";
-import { isReserved, lacking, syntaxError, Tokens, type Warn } from "./tokens.ts";
+import { isReserved, lacking, type Source, syntaxError, Tokens, type Warn } from "./tokens.ts";
 import {
   constant,
   type Expression,
@@ -8,6 +8,7 @@ import {
   type Print,
   type Program,
   type Redirection,
+  type Rule,
   type Statement,
 } from "./tree.ts";
 
@@ -59,12 +60,15 @@ class Parser extends ExpressionParser {
   private rule(): void {
     const { tokens, program } = this;
     const phase = PHASES.find((name) => tokens.take(name)) ?? "record";
+    const where = tokens.where();
     this.phase = phase;
     const pattern = phase === "record" && !tokens.is("{") ? this.expression() : undefined;
     const until = pattern && tokens.takeAcrossLines(",") ? this.expression() : undefined;
     if (pattern && !tokens.is("{", ";", "\n")) throw tokens.error();
     const body: Statement = pattern && !tokens.is("{") ? { kind: "print", args: [] } : this.block();
-    program.rules.push({ phase, pattern, until, body });
+    const rule: Rule = { phase, pattern, until, body };
+    program.rules.push(rule);
+    program.lines.set(rule, where);
   }
 
   private block(): Statement {
@@ -81,7 +85,9 @@ class Parser extends ExpressionParser {
   }
 
   private statement(): Statement {
+    const where = this.tokens.where();
     const statement = this.nested(() => this.compound() ?? this.terminated(this.jump() ?? this.simple()));
+    this.program.lines.set(statement, where);
     this.tokens.skipLines();
     return statement;
   }
@@ -217,10 +223,11 @@ class Parser extends ExpressionParser {
 }
 
 /** Each source holds whole rules. A mistake is a `ToolError`, and what only gawk has is a `Refusal`. */
-export function parse(sources: string[], warn: Warn): Program {
-  if (sources.join("").length > MAX_PROGRAM_LENGTH) throw lacking(`programs of over ${MAX_PROGRAM_LENGTH} characters`);
-  const program: Program = { rules: [], functions: new Map(), commands: [], patterns: [] };
-  const parsers = sources.map((source) => new Parser(new Tokens(`${source}\n`, warn), program));
+export function parse(sources: Source[], warn: Warn): Program {
+  if (sources.map(({ text }) => text).join("").length > MAX_PROGRAM_LENGTH)
+    throw lacking(`programs of over ${MAX_PROGRAM_LENGTH} characters`);
+  const program: Program = { rules: [], functions: new Map(), commands: [], patterns: [], lines: new Map() };
+  const parsers = sources.map((source) => new Parser(new Tokens(source, warn), program));
   for (const parser of parsers) parser.items();
   for (const name of parsers.flatMap(({ variables }) => [...variables])) {
     if (program.functions.has(name) || parsers.some(({ called }) => called.has(name))) {

@@ -2,6 +2,11 @@ import { Refusal, ToolError } from "../../../../process/src/errors.ts";
 import { decodeText, encodeText } from "../../../../process/src/text.ts";
 import { ARITIES, PHASES } from "./tree.ts";
 
+export interface Source {
+  name: string;
+  text: string;
+}
+
 export type Warn = (message: string) => void;
 
 export const syntaxError = (message: string): ToolError => new ToolError(message, 1);
@@ -51,12 +56,26 @@ export class Tokens {
   text = "";
   private start = 0;
   private end = 0;
+  private readonly source: string;
+  private readonly line = { number: 1, start: 0 };
 
   constructor(
-    private readonly source: string,
+    private readonly file: Source,
     readonly warn: Warn,
   ) {
+    this.source = `${file.text}\n`;
     this.advance();
+  }
+
+  /** Such as `cmd. line:3:`. */
+  where(): string {
+    const { source, line } = this;
+    for (let end = source.indexOf("\n", line.start); end < this.start && end + 1 < source.length; ) {
+      line.number++;
+      line.start = end + 1;
+      end = source.indexOf("\n", line.start);
+    }
+    return `${this.file.name}:${line.number}:`;
   }
 
   /** Gives the text of the token that it leaves behind. */
@@ -109,10 +128,10 @@ export class Tokens {
   }
 
   error(message = "syntax error"): ToolError {
-    const before = this.source.slice(0, this.start).split("\n");
-    const line = this.source.split("\n")[before.length - 1];
-    const at = `cmd. line:${before.length}:`;
-    return syntaxError(`${at} ${line}\nawk: ${at} ${" ".repeat(before.at(-1)?.length ?? 0)}^ ${message}`);
+    const at = this.where();
+    const { start } = this.line;
+    const line = this.source.slice(start, this.source.indexOf("\n", start));
+    return syntaxError(`${at} ${line}\nawk: ${at} ${" ".repeat(this.start - start)}^ ${message}`);
   }
 
   /** Reads again from the slash that this token starts with. A slash in brackets does not end it. */

@@ -67,6 +67,8 @@ export interface Program {
   commands: (string | undefined)[];
   /** Each regular expression between slashes. */
   patterns: string[];
+  /** Where each rule and statement starts, for messages. */
+  lines: Map<Rule | Statement, string>;
 }
 
 export const isPlace = (node: Expression): node is Place =>
