@@ -70,7 +70,7 @@ export const CORNERS: Record<string, string> = {
     BEGIN{print compl(0), compl(5), lshift(1,62), xor(1,2,4), strtonum("0x1f"), strtonum("017"), exp(1), atan2(0,-1)}
     BEGIN{print rand(), srand(7), rand(), srand(0), rand(), srand(-3), rand()}
     BEGIN{print mktime("2020 13 1 0 0 0"), mktime("x"), strftime("%c %Z %j", 86400), strftime("%Z", 0, 1)}
-    {print typeof($1), typeof($2), typeof(1), typeof("a"), typeof(ENVIRON)}`,
+    NF {print typeof($1), typeof($2), typeof(1), typeof("a"), typeof(ENVIRON)}`,
   "records and fields follow their separators": String.raw`
     {$5=""; print NF, ($4==0), ($7==0); OFS="-"; print; $1=$1; OFS=":"; print; NF=2; print; $2=0.123456789; print $2}
     {FS=":"; print $1; $0=$0; print $1; $0=10; print $0<9; $0="10"; print $0<9, $1<9}

@@ -28,7 +28,7 @@ describe.runIf(needs(hasReal("rg", /^ripgrep 15\./), "ripgrep 15"))("rg gives ri
     "ln -s src l; ln -s gone m; ln -s .. src/up; rg --files | sort; rg -L --files | sort; rg -l foo l | sort",
     "printf '\\xff\\xfef\\0o\\0o\\0\\n\\0' > u; printf '\\xef\\xbb\\xbffoo\\n' > v; rg -b --sort path ^foo u v",
     "printf 'xyz\\nfoo\\n\\0' > z; rg foo z; rg -B1 foo z; echo $?; rg -c foo z; rg foo < z",
-    "gzip -k a; rg -z --sort path -n 'c foo'",
+    "gzip -k a; rg -z --sort path -n 'c foo'; rm a.gz",
     "seq 100000 > n; rg -nb -C2 '^(23697|23698|99999)$' n; yes | rg -m1 y",
     `rg -M5 --max-columns-preview --column foo a; rg -r '$n-\${1}x$1x$$' '(?P<n>f)o' a; rg -p foo src/b.ts`,
     `mkdir t; cd t; touch ${TYPED}; for t in ${TYPES.join(" ")}; do rg --files --sort path -t $t; echo; done`,
