@@ -68,10 +68,11 @@ export function parseGlob(pattern: string, options: GlobOptions): GlobNode[] {
       return pointOf(text[at++] ?? "");
     };
     while (at < limit && (text[at] !== "]" || at === first)) {
-      const name = text[at] === "[" ? /^\[:([a-z]*):\]/.exec(text.slice(at, at + 16).join(""))?.[1] : undefined;
+      const [whole = "", name] =
+        (text[at] === "[" && /^\[:([a-z]*)\\?:\]/.exec(text.slice(at, at + 16).join(""))) || [];
       if (name !== undefined) {
         tests.push((character) => CLASSES.get(name)?.test(character) ?? false);
-        at += name.length + 4;
+        at += whole.length;
         continue;
       }
       const low = member();

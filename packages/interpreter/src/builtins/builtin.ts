@@ -3,7 +3,7 @@ import { Killed, Refusal } from "../../../process/src/errors.ts";
 import { FileError } from "../../../process/src/files/file-error.ts";
 import { SIGPIPE } from "../../../process/src/signals.ts";
 import { parseDecimal } from "../expansion/integers.ts";
-import { Exit, ReadonlyError, ShellError } from "../state/errors.ts";
+import { Exit, PlainError, ShellError } from "../state/errors.ts";
 import type { Shell } from "../state/shell.ts";
 import type { Item } from "../state/values.ts";
 
@@ -138,7 +138,7 @@ export class BuiltinCall extends Options {
 export async function report(shell: Shell, name: string, error: unknown): Promise<number> {
   if (error instanceof FileError) await shell.complain(`${name}: write error: ${error.reason}`);
   else if (!(error instanceof ShellError) || error.reach !== "builtin") throw error;
-  else await shell.complain(error instanceof ReadonlyError ? error.message : `${name}: ${error.message}`);
+  else await shell.complain(error instanceof PlainError ? error.message : `${name}: ${error.message}`);
   return error instanceof ShellError ? error.status : 1;
 }
 

@@ -47,6 +47,11 @@ async function meaningsOf(
   const hashed = all || path ? undefined : shell.hashed.get(name)?.path;
   if (hashed) add("file", `hashed (${hashed})`, hashed);
   else for (const file of await programsNamed(shell, name, path)) add("file", file, file);
+  // As a last resort, bash names a file on the path that cannot be executed.
+  if (meanings.length === 0 && !all && !name.includes("/") && !shell.options.has("posix")) {
+    const file = await shell.machine.find(name, path ?? shell.variables.text("PATH") ?? "", shell.cwd);
+    if (file) add("file", file, file);
+  }
   return meanings;
 }
 

@@ -5,7 +5,7 @@ import { FileError, ifPresent, orFailure } from "../../../process/src/files/file
 import { joinPath } from "../../../process/src/paths.ts";
 import { decodeText } from "../../../process/src/text.ts";
 import { parseDecimal } from "../expansion/integers.ts";
-import { Exit, ShellError } from "../state/errors.ts";
+import { Exit, PlainError, ShellError } from "../state/errors.ts";
 import { readFile } from "../state/input.ts";
 import type { Shell } from "../state/shell.ts";
 import { deeper, runTrap } from "../state/traps.ts";
@@ -64,7 +64,8 @@ const source: Builtin = {
     const bytes = await orFailure(readFile(shell, file));
     if (bytes instanceof FileError) {
       const found = await ifPresent(shell.machine.files.stat(shell.path(file)));
-      throw new ShellError(`${file}: ${found && isDirectory(found) ? "is a directory" : bytes.reason}`);
+      if (found && isDirectory(found)) throw new ShellError(`${file}: is a directory`);
+      throw new PlainError(`${file}: ${bytes.reason}`);
     }
     const { frames, parameters } = shell;
     const debug = shell.options.has("functrace") ? undefined : shell.task.traps.get("DEBUG");

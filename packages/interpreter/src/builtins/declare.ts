@@ -22,7 +22,7 @@ import {
   variableAt,
   variableNames,
 } from "../state/values.ts";
-import { changeFlags, type Scope } from "../state/variables.ts";
+import { changeFlags, type Scope, type Variable } from "../state/variables.ts";
 import { Parser } from "../syntax/parser.ts";
 import { printFunction } from "../syntax/print.ts";
 import { quotedIfNeeded } from "../syntax/quoting.ts";
@@ -32,10 +32,18 @@ import { type Builtin, type BuiltinCall, notAName } from "./builtin.ts";
 
 const ATTRIBUTES = /[^aAinrtxclu]/g;
 
+/** Bash lists a variable such as `RANDOM` without working out its value. */
+function listedAs(shell: Shell, name: string): Readonly<Variable> | undefined {
+  const computed = shell.variables.get(name) || name === "_" ? undefined : COMPUTED.get(name);
+  return computed?.set && !/[ar]/.test(computed.flags)
+    ? { flags: computed.flags, value: undefined }
+    : lookUp(shell, name);
+}
+
 /** As `set` does. */
 export function listValues(shell: Shell): string {
   const lines = variableNames(shell).map((name) => {
-    const value = lookUp(shell, name)?.value;
+    const value = listedAs(shell, name)?.value;
     return value === undefined
       ? ""
       : `${name}=${typeof value === "string" ? quotedIfNeeded(value) : printArray(value)}\n`;
@@ -50,7 +58,7 @@ function listDeclarations(call: BuiltinCall, flags: string): Promise<void> {
   const names = builtin === "local" ? [...(shell.variables.local?.keys() ?? [])].sort() : variableNames(shell);
   const [kinds, others] = [flags.replace(/[^aA]/g, ""), flags.replace(/[aA]/g, "")];
   const lines = names.flatMap((name) => {
-    const variable = lookUp(shell, name);
+    const variable = listedAs(shell, name);
     const hasAny = (wanted: string) => wanted === "" || [...wanted].some((flag) => variable?.flags.includes(flag));
     return variable && hasAny(kinds) && hasAny(others) ? printDeclaration(name, variable) : [];
   });

@@ -12,7 +12,14 @@ import { unsetVariable } from "./declare.ts";
 import { SIGNAL_NAMES, signalNumber, signalTable } from "./signals.ts";
 
 const PSEUDO_SIGNALS = ["DEBUG", "ERR", "RETURN"];
-const DEATHS: Record<number, string> = { 129: "Hangup", 130: "Interrupt", 137: "Killed", 143: "Terminated" };
+const DEATHS: Record<number, string> = {
+  129: "Hangup",
+  130: "Interrupt",
+  137: "Killed",
+  138: "User defined signal 1",
+  140: "User defined signal 2",
+  143: "Terminated",
+};
 
 const listed = (shell: Shell): Job[] => shell.jobs.filter(({ number }) => number > 0);
 
@@ -77,6 +84,10 @@ const wait: Builtin = {
     await call.each(async (operand) => {
       const job = waitedJob(call, operand);
       call.status = (await waitUnlessTrapped(shell, job.ended)) ?? collect(job);
+      const death = job.task.killed && DEATHS[call.status];
+      if (death && death !== "Interrupt" && death !== "Terminated") {
+        await shell.complain(`${job.task.pid} ${death.padEnd(24)}${printHead(job.command)}`);
+      }
     });
     return call.status;
   },

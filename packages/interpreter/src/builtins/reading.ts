@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import { Killed, Refusal } from "../../../process/src/errors.ts";
 import { tooLarge } from "../../../process/src/files/capture.ts";
-import { FileError } from "../../../process/src/files/file-error.ts";
+import { FileError, orFailure } from "../../../process/src/files/file-error.ts";
 import { badDescriptor, type OpenFile } from "../../../process/src/files/open-file.ts";
 import { MAX_DATA_BYTES } from "../../../process/src/protocol.ts";
 import { SIGNALS } from "../../../process/src/signals.ts";
@@ -119,7 +119,11 @@ function splitLine(line: string, separators: string, count: number): string[] {
     at += separatorLength();
     while (isSpace(at)) at++;
     if (fields.length === count - 1 && at < line.length) {
-      for (at = end = line.length; isSpace(end - 1); ) end--;
+      for (
+        at = end = line.length;
+        end > start + 1 && (isSpace(end - 1) || (line[end - 1] === PROTECTED && isSpace(end)));
+      )
+        end--;
       // Bash 5.2 leaves its own mark, the byte 1, in the value.
       if (end === start + 1 && line[start] === PROTECTED)
         throw new Refusal("this shell's read cannot end in quoted blanks alone");
@@ -217,7 +221,8 @@ const mapfile: Builtin = {
     assignArray(shell, { name }, [], origin !== undefined);
     for (let count = -skipped; count < limit; count++) {
       const line = new Line(shell, request);
-      await readWithin(shell, undefined, (signal) => line.read(file, signal));
+      // To bash's mapfile, a read that fails is the end of the file.
+      await orFailure(line.read(file, shell.task.signal));
       const text = line.text + (line.isComplete ? ending : "");
       if (text === "" && !line.isComplete) break;
       if (count < 0) continue;

@@ -84,7 +84,10 @@ async function redirected(shell: Shell, command: Of<"redirected">): Promise<numb
 function runLeaf(shell: Shell, command: Of<"simple" | "test" | "calculation" | "subshell">) {
   if (command.kind === "simple") return runSimple(shell, command);
   if (command.kind === "test") return decide(shell, command.condition);
-  if (command.kind === "subshell") return runSubshell(shell, command.body);
+  if (command.kind === "subshell") {
+    if (!shell.trap) shell.command = command;
+    return runSubshell(shell, command.body);
+  }
   return calculation(shell, command.expression).then(Math.sign);
 }
 

@@ -1,8 +1,9 @@
-import { isFile } from "../../../dofs/src/model.ts";
+import { isFile, S_IFDIR } from "../../../dofs/src/model.ts";
 import { Refusal } from "../../../process/src/errors.ts";
 import { FileError, ifPresent, orFailure } from "../../../process/src/files/file-error.ts";
 import type { Access } from "../../../process/src/files/files.ts";
-import { badDescriptor, FixedInput, type OpenFile } from "../../../process/src/files/open-file.ts";
+import { badDescriptor, FixedInput, OpenFile, systemInfo } from "../../../process/src/files/open-file.ts";
+import type { FileInfo } from "../../../process/src/protocol.ts";
 import { encodeText } from "../../../process/src/text.ts";
 import { complete } from "../expansion/steps.ts";
 import { expandWords, quickWord, textOf } from "../expansion/words.ts";
@@ -12,6 +13,17 @@ import { assign, read } from "../state/values.ts";
 import type { Redirection } from "../syntax/tree.ts";
 
 const MAX_DESCRIPTOR = 1023;
+
+/** `< directory` succeeds. It is reading that fails. */
+class OpenDirectory extends OpenFile {
+  override async info(): Promise<FileInfo> {
+    return systemInfo(S_IFDIR | 0o755);
+  }
+
+  protected override readMore(): Promise<Uint8Array> {
+    return Promise.reject(new FileError("EISDIR", ""));
+  }
+}
 
 /** Throws the `Refusal` that a redirection to this path would meet. */
 export function checkRedirection(target: string): void {
@@ -132,6 +144,7 @@ export class Redirections {
     }
     shell.task.signal.throwIfAborted();
     const file = await orFailure(files.open(shell.path(target), access, shell));
+    if (file instanceof FileError && file.code === "EISDIR" && access === "read") return new OpenDirectory();
     if (file instanceof FileError) throw new ShellError(`${target}: ${file.reason}`);
     return file;
   }

@@ -1,4 +1,5 @@
 /** `[[ text =~ pattern ]]`. */
+import { Refusal } from "../../../process/src/errors.ts";
 import { fromByteString, toByteString } from "../../../process/src/printf/operands.ts";
 import type { Regex } from "../../../regex/src/index.ts";
 import type { Pieces } from "../expansion/pieces.ts";
@@ -7,14 +8,17 @@ import { IndexedArray } from "../state/arrays.ts";
 import type { Shell } from "../state/shell.ts";
 import { changeFlags } from "../state/variables.ts";
 
-const BRACKETS = /\\.|\[\^?\]?(?:\[([:.=]).*?\1\]|[^\]])*(\])?/gs;
+const BRACKETS = /\\.|\[\^?\]?(?:\[([:.=]).{0,16}?\1\]|[^\]])*(\])?/gs;
+
+const MAX_PATTERN_WORK = 5_000_000;
 
 let engine: typeof import("../../../regex/src/index.ts") | undefined;
 /** A slot for each pattern and its options. */
 const slotOf = remembered((): { regex?: Regex } => ({}), 16);
 
 /** What was quoted stands for itself. Within brackets it does so already, and a backslash would be a member. */
-function sourceOf({ texts, origins }: Pieces): string {
+function sourceOf({ texts, origins, size }: Pieces): string {
+  if (size * texts.length > MAX_PATTERN_WORK) throw new Refusal("a regular expression is too long for this shell");
   let source = "";
   for (const [i, text] of texts.entries()) {
     const last = origins[i] === "quoted" ? [...source.matchAll(BRACKETS)].at(-1) : undefined;

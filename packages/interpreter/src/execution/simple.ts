@@ -59,6 +59,14 @@ function traceAssignment(shell: Shell, { name, subscript, append, items }: Assig
   return trace(shell, `${target}=${items ? printItems(items) : value && quotedForTrace(value)}`);
 }
 
+async function traceCommand(shell: Shell, argv: string[]): Promise<void> {
+  await trace(shell, argv.map(quotedForTrace).join(" "));
+  for (const word of argv[0] === "export" || argv[0] === "readonly" ? argv : []) {
+    const [, target, value] = /^(\w+\+?=)(.*)$/s.exec(word) ?? [];
+    if (target) await trace(shell, target + (value && quotedForTrace(value)));
+  }
+}
+
 /** Gives the value, for `set -x`. */
 function* assignLasting(shell: Shell, { name, subscript, append, value, items }: Assignment): Steps<string> {
   const text = quickText(shell, value.parts) ?? (yield* expandText(shell, value.parts));
@@ -154,7 +162,7 @@ export async function runSimple(shell: Shell, command: Simple, isLast = false): 
   }
   if (shell.warnings.length > 0) await shell.printWarnings();
   if (argv.length > 0) {
-    if (shell.options.has("xtrace")) await trace(shell, argv.map(quotedForTrace).join(" "));
+    if (shell.options.has("xtrace")) await traceCommand(shell, argv);
     if (shell.task.killed) throw shell.task.killed;
     shell.machine.onCommand(command.source);
   }

@@ -62,6 +62,7 @@ async function inherit(shell: Shell, { env, cwd, umask, depth, descriptors }: Pr
   set("IFS", " \t\n");
   set("OPTIND", "1", "i");
   set("OPTERR", "1");
+  shell.utf8 = !env.get("LC_ALL") && /^C\.utf-?8$/i.test(env.get("LANG") ?? "");
   chooseLocale(shell, true);
   if (env.has("POSIXLY_CORRECT")) setOption(shell.options, "posix", true);
 }

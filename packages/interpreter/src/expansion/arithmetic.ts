@@ -1,6 +1,6 @@
 /** Calculates an expression whose `$` expansions are done. Like bash, it calculates as it reads. */
 import { Refusal } from "../../../process/src/errors.ts";
-import { ArithmeticError, ShellError } from "../state/errors.ts";
+import { ArithmeticError, endingLine, ShellError } from "../state/errors.ts";
 import type { Integer, Shell } from "../state/shell.ts";
 import { assign, isAssociative, lookUp, parseReference, read } from "../state/values.ts";
 import { operate, parseConstant } from "./integers.ts";
@@ -222,7 +222,9 @@ class Calculation {
     if (subscript === "") throw new ShellError(`${name}[]: bad array subscript`);
     const word = /[$`'"\\]/.test(subscript) ? parseReference(`${name}[${subscript}]`)?.subscript : undefined;
     const key = word ? shell.engine.subscript(shell, name, word) : subscript;
-    return isAssociative(shell, name) ? key : String(this.deeper(false, () => calculate(shell, key)));
+    return isAssociative(shell, name)
+      ? key
+      : String(this.deeper(false, () => endingLine(() => calculate(shell, key), "outer line")));
   }
 
   private load({ text: name }: Token, key: string | undefined): Integer {

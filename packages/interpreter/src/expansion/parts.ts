@@ -18,6 +18,7 @@ import { withTildes } from "../syntax/parts.ts";
 import { PLAIN_DIALECT } from "../syntax/scanner.ts";
 import type { Operation, Parameter, Part, Word } from "../syntax/tree.ts";
 import { calculate } from "./arithmetic.ts";
+import { addValues } from "./lists.ts";
 import { type Replacement, recase, replace, trim } from "./patterns.ts";
 import { joinerOf, type Origin, Pieces, separatorsOf } from "./pieces.ts";
 import { promptParts } from "./prompts.ts";
@@ -165,28 +166,6 @@ function* indirectSubject(shell: Shell, { name, subscript, operation }: Paramete
   return { ...subjectAt(shell, yield* placeOf(shell, target.name, target.subscript)), label: `!${label}` };
 }
 
-function addValues(
-  shell: Shell,
-  values: readonly string[],
-  list: string | undefined,
-  pieces: Pieces,
-  origin: Origin,
-): void {
-  if (!list) pieces.add(values[0] ?? "", origin);
-  else if (!pieces.splits || (origin === "quoted" && list === "*")) {
-    for (const [i, value] of values.entries())
-      pieces.add(i === 0 ? value : (list === "*" ? joinerOf(shell) : " ") + value, origin);
-  } else {
-    // Unquoted elements are joined and split again, so an empty one stays where the separator is not a blank.
-    const joiner = origin === "quoted" || separatorsOf(shell) === "" ? undefined : joinerOf(shell);
-    pieces.sawEmptyList ||= values.length === 0;
-    for (const [i, value] of values.entries()) {
-      if (i > 0) pieces.add(joiner ?? " ", joiner ? origin : "gap");
-      pieces.add(value, origin);
-    }
-  }
-}
-
 function* expandParameter(shell: Shell, part: Parameter, pieces: Pieces, origin: Origin): Steps<void> {
   const { prefix, operation } = part;
   const subject =
@@ -198,14 +177,17 @@ function* expandParameter(shell: Shell, part: Parameter, pieces: Pieces, origin:
   if (operation?.kind === "default") {
     const { operator, colon } = operation;
     const joiner = list === "*" && (origin === "quoted" || !pieces.splits) ? joinerOf(shell) : " ";
+    const countsElements = list && (prefix || (list === "@" && subject.place && !pieces.splits && origin !== "quoted"));
     const isMissing =
       values.length === 0 ||
-      (colon && !(list && prefix) && values.every((value) => value === "") && values.join(joiner) === "");
+      (colon && !countsElements && values.every((value) => value === "") && values.join(joiner) === "");
     const word = origin === "quoted" ? operation.word : withTildes(operation.word, pieces.splits ? "word" : "value");
     if (isMissing !== (operator === "+")) {
       if (operator === "-" || operator === "+") {
         const { sawEmptyList } = pieces;
+        pieces.defaults++;
         yield* expandParts(shell, word, pieces, origin);
+        pieces.defaults--;
         pieces.sawEmptyList = sawEmptyList;
         return;
       }
@@ -225,14 +207,10 @@ function* expandParameter(shell: Shell, part: Parameter, pieces: Pieces, origin:
     values = [values.join(operation ? "" : " ")];
   }
   if (prefix === "#") pieces.add(String(lengthOf(shell, subject)), origin);
-  else
-    addValues(
-      shell,
-      operation ? yield* operate(shell, { ...subject, values }, operation) : values,
-      list,
-      pieces,
-      origin,
-    );
+  else {
+    if (operation) values = yield* operate(shell, { ...subject, values }, operation);
+    addValues(shell, { ...subject, values }, operation, pieces, origin);
+  }
 }
 
 /** `${name=word}` and `${name?word}`, where the parameter is missing. */

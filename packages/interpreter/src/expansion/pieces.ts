@@ -37,6 +37,10 @@ export class Pieces {
   readonly origins: Origin[] = [];
   /** Whether the quotes being expanded hold a `$@` with no elements, and so make no word by themselves. */
   sawEmptyList = false;
+  /** Whether it holds a `$@`, or a quoted `$*` with an operator, and how many `${a:-word}` are being expanded. */
+  sawList = false;
+  sawEditedStar = false;
+  defaults = 0;
   size = 0;
 
   /** Unless it `splits`, the word will be one string, as in an assignment. */

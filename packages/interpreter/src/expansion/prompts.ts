@@ -46,7 +46,7 @@ function liveValue(shell: Shell, code: string): string | undefined {
 
 /** What is left to expand once the escapes are replaced. */
 export function promptParts(shell: Shell, prompt: string): Part[] {
-  const text = prompt.replace(/\\([0-7]{3}|D\{[^}]*\}|.)/gs, (all, code: string) => {
+  const text = prompt.replace(/\\([0-7]{3}|D\{[^}]{0,256}\}|.)/gs, (all, code: string) => {
     if (/^\d{3}/.test(code)) return byteAsText(Number.parseInt(code, 8) & 0xff).replace("\0", "");
     return FIXED[code] ?? liveValue(shell, code)?.replace(/[$`\\]/g, "\\$&") ?? all;
   });

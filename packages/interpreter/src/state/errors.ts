@@ -16,7 +16,9 @@ export class ShellError extends Error {
 }
 
 /** Its message has no builtin's name before it. */
-export class ReadonlyError extends ShellError {
+export class PlainError extends ShellError {}
+
+export class ReadonlyError extends PlainError {
   constructor(name: string) {
     super(`${name}: readonly variable`);
   }

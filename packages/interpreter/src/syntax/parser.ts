@@ -16,6 +16,11 @@ const listOf = (command: Command): List => ({ kind: "list", items: [{ command, b
 export class Parser extends ConditionReader {
   /** The commands up to the end of a line. They run before more is read, since they can change how it is read. */
   nextLine(): List | undefined {
+    this.steps = 0;
+    return this.oneLine();
+  }
+
+  private oneLine(): List | undefined {
     this.skipToCommand();
     if (this.peek() === "") return undefined;
     const list = this.list(true);
@@ -26,7 +31,7 @@ export class Parser extends ConditionReader {
 
   whole(): List {
     const items: List["items"] = [];
-    for (let list = this.nextLine(); list; list = this.nextLine()) for (const item of list.items) items.push(item);
+    for (let list = this.oneLine(); list; list = this.oneLine()) for (const item of list.items) items.push(item);
     return { kind: "list", items };
   }
 

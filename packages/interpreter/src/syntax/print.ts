@@ -46,6 +46,7 @@ function printCondition(condition: Condition): string {
 class Printer {
   private text = "";
   private depth = 0;
+  private wasDocument = false;
   private documents: Redirection[] = [];
 
   constructor(private readonly place: "function" | "substitution" | "line") {}
@@ -76,7 +77,10 @@ class Printer {
   }
 
   private semicolon(): void {
-    if (!this.endDocuments() && !this.text.endsWith("&")) this.add(";");
+    // Bash also leaves out the semicolon of the command after a here-document.
+    const followsDocument = this.wasDocument;
+    this.wasDocument = this.endDocuments();
+    if (!this.wasDocument && !followsDocument && !this.text.endsWith("&")) this.add(";");
   }
 
   private block(body: Command, closer: string, semicolon = true): void {

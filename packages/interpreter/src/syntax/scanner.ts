@@ -23,11 +23,15 @@ export interface Dialect {
 export const PLAIN_DIALECT: Dialect = { extglob: () => false, alias: () => undefined, warn() {} };
 
 const MAX_NESTING = 250;
+/** Reading cannot rest. A step is one look for a token, and this many take about 100 ms. */
+const MAX_STEPS = 1_500_000;
 const BLANKS = /(?:[ \t]+|\\\n)*(?:#[^\n]*)?/y;
 const TOKEN = /;;&|;;|;&|&&|\|\||\|&|<<<|<<-|<<|>>|[<>]&|[;&|()<>\n]|[^ \t\n;&|()<>]+/y;
 
 export class Scanner {
   at = 0;
+  /** Counts towards `MAX_STEPS`. */
+  protected steps = 0;
   private counted = 0;
 
   constructor(
@@ -50,6 +54,7 @@ export class Scanner {
 
   /** What a sticky pattern matches here. */
   protected see(pattern: RegExp): string | undefined {
+    if (++this.steps > MAX_STEPS) throw new Refusal("a command is too long for this shell to read");
     pattern.lastIndex = this.at;
     return pattern.test(this.text) ? this.text.slice(this.at, pattern.lastIndex) : undefined;
   }
@@ -90,7 +95,8 @@ export class Scanner {
 
   protected unexpected(): ParseError {
     const token = this.token();
-    if (token === "") return new ParseError("syntax error: unexpected end of file", this.line + 1);
+    if (token === "")
+      return new ParseError("syntax error: unexpected end of file", this.line + Number(!this.text.endsWith("\n")));
     return new ParseError(`syntax error near unexpected token \`${token === "\n" ? "newline" : token}'`, this.line);
   }
 
