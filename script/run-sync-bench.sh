@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Measures what sync takes and costs. See docs/performance.md. It takes ONLY (a pattern of measurement names), REPS,
-# PROJECT as fs-bench.sh does, COMPUTER (a folder in which @cloudflare/computer is installed) and `--json FILE`.
+# PROJECT as fs-bench.sh does, COMPUTER (a folder in which @cloudflare/computer is installed), RELEASE (a built
+# checkout of an earlier version) and `--json FILE`.
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/..")
 node "$root/script/build.mjs"

@@ -1,7 +1,7 @@
 /** A workspace with the worker backend, as the README sets it up. PUT stores files, and POST runs a command. */
 import { DurableObject } from "cloudflare:workers";
-import { WorkerBackend } from "../../packages/bash/src/worker/index.ts";
-import { getWorkspace, withWorkspace } from "../../packages/workspace/src/index.ts";
+import { WorkerBackend } from "durable-workspace/backends/worker";
+import { getWorkspace, withWorkspace } from "durable-workspace";
 
 interface Env {
   LOADER: WorkerLoader;
