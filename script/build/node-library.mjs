@@ -1,12 +1,11 @@
-/** Builds durable-workspace/node, which carries the patched just-bash and so cannot leave every package external. */
+/** Builds durable-workspace/node, which carries the worker shell and so cannot leave every package external. */
 import { copyFile, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { build } from "esbuild";
-import { justBashPatches } from "./just-bash-patches.mjs";
 import { pageSourcePlugin } from "./page-source.mjs";
 import { programsPlugin, wasmFile } from "./programs.mjs";
 import { root } from "./root.mjs";
-import { leaveOutUnused } from "./shell-source.mjs";
+import { leaveOutUnused, onlyConverters } from "./shell-source.mjs";
 import { nodeOptions } from "./targets.mjs";
 
 const WASM = join(root, "node_modules/blake3-wasm/esm/wasm/blake3.wasm");
@@ -34,7 +33,7 @@ export async function bundleNodeLibrary() {
     splitting: true,
     metafile: true,
     banner: { js: REQUIRE },
-    plugins: [justBashPatches(), leaveOutUnused(), pageSourcePlugin(), programs.plugin],
+    plugins: [onlyConverters(), leaveOutUnused(), pageSourcePlugin(), programs.plugin],
   });
   await copyFile(WASM, join(root, "dist/node/blake3.wasm"));
   const copy = async (/** @type {string} */ name) =>

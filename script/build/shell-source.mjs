@@ -3,7 +3,6 @@ import { createHash } from "node:crypto";
 import { basename, join } from "node:path";
 import { fileURLToPath, URL } from "node:url";
 import { build } from "esbuild";
-import { justBashPatches } from "./just-bash-patches.mjs";
 import { packedWasm, programsPlugin } from "./programs.mjs";
 
 const MODULE = /^virtual:shell-source$/;
@@ -36,7 +35,7 @@ export async function bundleShell() {
     external: ["node:*", "cloudflare:*"],
     // workerd leaves it undefined, and just-bash hands it to createRequire while it loads.
     define: { "import.meta.url": '"file:///shell.js"' },
-    plugins: [justBashPatches(), leaveOutUnused(), programs.plugin],
+    plugins: [onlyConverters(), leaveOutUnused(), programs.plugin],
     logLevel: "silent",
   });
   const inputs = Object.keys(metafile.inputs).filter((input) => !/^\w+:/.test(input));
@@ -77,6 +76,22 @@ export function shellSourcePlugin() {
         contents: await shellModule(),
         loader: "json",
       }));
+    },
+  };
+}
+
+/**
+ * just-bash imports each of its tools when it is first run. The shell runs only two of them.
+ * @returns {import("esbuild").Plugin}
+ */
+export function onlyConverters() {
+  return {
+    name: "only-converters",
+    setup(plugin) {
+      plugin.onResolve({ filter: /^\.\/chunks\// }, ({ path, importer, kind }) => {
+        const isTool = kind === "dynamic-import" && importer.includes("just-bash");
+        return isTool && !/xan|html-to-markdown/.test(path) ? { path: "this tool", namespace: "unused" } : undefined;
+      });
     },
   };
 }

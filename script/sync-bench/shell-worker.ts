@@ -1,7 +1,7 @@
 /** A workspace with the worker backend, as the README sets it up. PUT stores files, and POST runs a command. */
 import { DurableObject } from "cloudflare:workers";
-import { WorkerBackend } from "durable-workspace/backends/worker";
 import { getWorkspace, withWorkspace } from "durable-workspace";
+import { WorkerBackend } from "durable-workspace/backends/worker";
 
 interface Env {
   LOADER: WorkerLoader;

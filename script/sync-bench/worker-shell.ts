@@ -126,13 +126,21 @@ async function inTurns(workers: TestWorker[], { before, command, expected, check
 }
 
 /** The Worker's imports resolve in `folder`. */
-async function start(bench: Bench, contents: string, folder: string, compatibilityFlags: string[]): Promise<TestWorker> {
+async function start(
+  bench: Bench,
+  contents: string,
+  folder: string,
+  compatibilityFlags: string[],
+): Promise<TestWorker> {
   const outfile = join(await bench.folder(), "worker.js");
   const stdin = { contents, resolveDir: resolve(folder), loader: "ts" as const };
   // just-bash, which @cloudflare/computer holds too, loads on workerd only so.
   const define = { "import.meta.url": '"file:///worker.js"' };
   await build({ ...workerdOptions(), stdin, outfile, define, plugins: [leaveOutUnused()] });
-  const worker = await startWorker(outfile, { durableObjects: { PROJECTS: "Project" }, miniflare: { compatibilityFlags } });
+  const worker = await startWorker(outfile, {
+    durableObjects: { PROJECTS: "Project" },
+    miniflare: { compatibilityFlags },
+  });
   bench.defer(() => worker.stop());
   return worker;
 }

@@ -20,7 +20,7 @@ export function absolutePath(cwd: string, operand: string): string {
   return joined.replace(/\/(\.?\/)+/g, "/");
 }
 
-/** just-bash expects `..` to be gone from what this returns, so it cancels the name before it, even a symlink's. */
+/** By the text alone, as `cd` does: `..` cancels the name before it, even a symlink's. */
 export function resolvePath(base: string, path: string): string {
   const joined = path.startsWith("/") ? path : joinPath(base, path);
   if (!NEEDS_CLEANING.test(joined)) return joined;

@@ -7,7 +7,7 @@ import type { Output, Verdict } from "../../exec/src/backend.ts";
 import type { Instant } from "./time/calendar.ts";
 
 export const MIB = 1024 * 1024;
-/** just-bash holds a file, a pipe or an input whole, in several copies, and an isolate has 128 MB. */
+/** The most that a tool holds whole. It may need several copies, and an isolate has 128 MB. */
 export const MAX_DATA_BYTES = 32 * MIB;
 /** The most file content or output in one message. */
 export const PIECE_BYTES = 4 * MIB;

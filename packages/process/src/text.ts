@@ -1,5 +1,5 @@
 /**
- * Text that loses no bytes. just-bash turns bytes into text between statements and in most tools, so a byte
+ * Text that loses no bytes. Words, paths and variables are strings, yet may hold any bytes. So a byte
  * that is not UTF-8 travels as a lone surrogate, U+DC80 to U+DCFF, as it does in the store's names.
  */
 import { Buffer, isUtf8 } from "node:buffer";

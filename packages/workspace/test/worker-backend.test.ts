@@ -48,12 +48,12 @@ describe("a command", () => {
   });
 
   test("that is missing exits 127 and names the other backends", async () => {
-    for (const command of ["git status", "npm ci", "node -v", "python3 x", "sqlite3", "bash -c 'git log'"]) {
+    for (const command of ["npm ci", "python3 x", "sqlite3", "bash -c 'make all'"]) {
       const { exitCode, stderr } = await ws.run(command);
       expect(exitCode, command).toBe(127);
       expect(stderr, command).toMatch(/: command not found\n.*Use backend "sandbox" for/);
     }
-    expect(await ws.sh("command -v git || git 2> /dev/null || which grep")).toBe("/usr/bin/grep\n");
+    expect(await ws.sh("command -v npm || npm 2> /dev/null || which grep")).toBe("/usr/bin/grep\n");
   });
 
   test("that asks tar for xz or zstd is told what works here", async () => {
@@ -111,7 +111,7 @@ describe("a command", () => {
     expect(await ws.fs.readFile("log", "utf8")).toBe(`${line}\n`.repeat(120));
   });
 
-  test("may run past just-bash's default counts", async () => {
+  test("may loop for as long as it likes", async () => {
     expect(await ws.sh("for ((i = 0; i < 100500; i++)); do ((n++)); done; echo $n")).toBe("100500\n");
     expect(await ws.sh("awk 'BEGIN { for (i = 0; i < 100500; i++) n++; print n }'")).toBe("100500\n");
   });

@@ -1,8 +1,17 @@
 import * as z from "zod";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import { callback } from "../../../core/src/options.ts";
-import type { Backend, BackendHost, Command, CommandExit, OutputSink } from "../../../exec/src/backend.ts";
-import type { Ending, Job, ShellHost } from "../../../process/src/protocol.ts";
+import type {
+  Backend,
+  BackendHost,
+  Command,
+  CommandExit,
+  OutputSink,
+  Script,
+  Verdict,
+} from "../../../exec/src/backend.ts";
+import type { Job, RemoteShell } from "../../../process/src/protocol.ts";
+import { SIGNALS } from "../../../process/src/signals.ts";
 import { newScratchVolume } from "../../../vfs/src/namespace.ts";
 import { Execution } from "./execution.ts";
 import { Network, type NetworkOptions } from "./network.ts";
@@ -25,20 +34,12 @@ export const BASH_OPTIONS = z.strictObject({
   network: z.preprocess((given) => given || undefined, NETWORK.optional()).optional(),
 } satisfies Record<keyof BashBackendOptions, z.ZodType>);
 
-/** Runs `runJob` wherever the shell lives. */
-export type Launcher = (job: Job, host: ShellHost) => Promise<Ending>;
-
 const MAX_RUNNING = 32;
 const TIMEOUT_EXIT_CODE = 124;
-/** Linux's signals, from 1. */
-const SIGNALS =
-  "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS"
-    .split(" ")
-    .map((name) => `SIG${name}`);
-/** These end no process, and the shell has neither traps nor job control. */
+/** These end no process. Any other ends the command at once, as SIGKILL would. */
 const IGNORED_SIGNALS = /^SIG(CHLD|CONT|STOP|TSTP|TTIN|TTOU|URG|WINCH)$/;
 
-/** A backend that runs just-bash on the store itself, in any runtime. */
+/** A backend that runs the built-in shell on the store itself, in any runtime. */
 export class BashBackend implements Backend {
   readonly id: string;
   readonly description: string;
@@ -51,17 +52,29 @@ export class BashBackend implements Backend {
 
   constructor(
     { id = "worker", network }: BashBackendOptions,
-    private readonly launch: Launcher,
+    private readonly shell: RemoteShell,
   ) {
     this.id = id;
     this.network = network ? new Network(network) : undefined;
     this.description =
-      "A bash interpreter that starts at once, with text tools such as grep, rg, sed, awk, jq, find, diff and tar. " +
-      `It runs no real programs (no git, npm, node or python) and has ${network ? "curl, for allowed URLs" : "no network"}.`;
+      "A bash interpreter that starts at once, with text tools such as grep, rg, sed, awk, jq, find, diff, patch and tar, " +
+      "the common git commands, and a small node. " +
+      `It runs no real programs (no npm, python or compiler) and has ${network ? "curl, for allowed URLs" : "no network"}.`;
   }
 
   async connect(host: BackendHost): Promise<void> {
     this.host = host;
+  }
+
+  async judge(script: Script, host: BackendHost): Promise<Verdict> {
+    const reading = new Execution(host.core, this.scratch, this.network, { origin: {} }, async () => {});
+    try {
+      return await this.shell.judge(this.jobFor(script, host), reading);
+    } catch (cause) {
+      throw new WorkspaceError("BACKEND_UNAVAILABLE", `${this.failure(cause)}, so nothing ran`, { cause });
+    } finally {
+      reading.end({ exitCode: 0 });
+    }
   }
 
   async run(command: Command, output: OutputSink): Promise<CommandExit> {
@@ -77,8 +90,9 @@ export class BashBackend implements Backend {
   }
 
   async kill(exec: string, signal: string): Promise<void> {
-    if (!SIGNALS.includes(signal)) throw new WorkspaceError("EINVAL", `unknown signal ${JSON.stringify(signal)}`);
-    if (!IGNORED_SIGNALS.test(signal)) this.executions.get(exec)?.end({ exitCode: 129 + SIGNALS.indexOf(signal) });
+    const number = SIGNALS.findIndex((name) => `SIG${name}` === signal) + 1;
+    if (number === 0) throw new WorkspaceError("EINVAL", `unknown signal ${JSON.stringify(signal)}`);
+    if (!IGNORED_SIGNALS.test(signal)) this.executions.get(exec)?.end({ exitCode: 128 + number });
   }
 
   /** The shell reads the store and commits each write, so neither direction is ever behind. */
@@ -101,15 +115,14 @@ export class BashBackend implements Backend {
     const timer = command.timeoutMs === undefined ? undefined : setTimeout(expire, command.timeoutMs);
     try {
       if (execution.isOver) return;
-      const exited = this.launch(this.jobFor(command, host), execution).then(async ({ exitCode, output }) => {
+      const exited = this.shell.run(this.jobFor(command, host), execution).then(async ({ exitCode, output }) => {
         if (output.length > 0) await execution.output(output);
         execution.end({ exitCode });
       });
       // A killed shell winds down by itself, and what it throws meanwhile loses this race.
       await Promise.race([exited, execution.ended]);
     } catch (cause) {
-      const reason = cause instanceof Error ? cause.message : String(cause);
-      const detail = `the shell of backend "${this.id}" failed (${reason}); what the command wrote until then is kept`;
+      const detail = `${this.failure(cause)}; what the command wrote until then is kept`;
       execution.end(new WorkspaceError("BACKEND_LOST", detail, { cause }));
     } finally {
       if (timer !== undefined) clearTimeout(timer);
@@ -119,7 +132,11 @@ export class BashBackend implements Backend {
     }
   }
 
-  private jobFor({ command, cwd, env, stdin }: Command, host: BackendHost): Job {
+  private failure(cause: unknown): string {
+    return `the shell of backend "${this.id}" failed (${cause instanceof Error ? cause.message : String(cause)})`;
+  }
+
+  private jobFor({ command, cwd, env, stdin }: Script & Pick<Command, "stdin">, host: BackendHost): Job {
     const others = host.backendIds().filter((id) => id !== this.id);
     const advice =
       others.length > 0
@@ -131,7 +148,7 @@ export class BashBackend implements Backend {
       env,
       hasInput: stdin !== undefined,
       network: this.network !== undefined,
-      advice: `Backend "${this.id}" has only built-in text tools${this.network ? "" : ", and no network"}. ${advice}`,
+      advice: `Backend "${this.id}" has only built-in tools${this.network ? "" : ", and no network"}. ${advice}`,
     };
   }
 }

@@ -28,7 +28,7 @@ export class OutputQueue {
     if (this.pending.length > 0) this.timer ??= setTimeout(() => this.start(), LINGER_MS);
   }
 
-  start(): void {
+  private start(): void {
     if (this.timer !== undefined) clearTimeout(this.timer);
     this.timer = undefined;
     if (this.pending.length > 0) this.sending ??= this.send();

@@ -6,11 +6,10 @@ import { checkOptions } from "../../../core/src/options.ts";
 import type { Output } from "../../../exec/src/backend.ts";
 import type {
   Arguments,
-  Ending,
   HttpContinuation,
   HttpRequest,
-  Job,
   Operation,
+  RemoteShell,
   ShellHost,
 } from "../../../process/src/protocol.ts";
 import { BASH_OPTIONS, BashBackend, type BashBackendOptions } from "../host/backend.ts";
@@ -48,11 +47,7 @@ async function modules(): Promise<WorkerLoaderWorkerCode["modules"]> {
   return { ...shell.scripts, ...Object.fromEntries(await Promise.all(wasm)) };
 }
 
-interface ShellEntrypoint {
-  run(job: Job, host: ShellHost): Promise<Ending>;
-}
-
-/** Runs commands with just-bash in a Dynamic Worker, on the Durable Object's own files. */
+/** Runs commands with the built-in shell in a Dynamic Worker, on the Durable Object's own files. */
 export class WorkerBackend extends BashBackend {
   constructor(options: WorkerBackendOptions) {
     checkOptions("WorkerBackend", OPTIONS, options);
@@ -63,13 +58,11 @@ export class WorkerBackend extends BashBackend {
         'WorkerBackend needs `loader`: add "worker_loaders": [{ "binding": "LOADER" }] to your wrangler file and pass env.LOADER',
       );
     }
-    super(options, async (job, host) => {
-      const worker = loader.get(LOADER_ID, async () => ({
-        ...SETTINGS,
-        mainModule: "shell.js",
-        modules: await modules(),
-      }));
-      return (worker.getEntrypoint() as unknown as ShellEntrypoint).run(job, new HostTarget(host));
+    const code = async () => ({ ...SETTINGS, mainModule: "shell.js", modules: await modules() });
+    const isolate = () => loader.get(LOADER_ID, code).getEntrypoint() as unknown as RemoteShell;
+    super(options, {
+      run: (job, host) => isolate().run(job, new HostTarget(host)),
+      judge: (job, host) => isolate().judge(job, new HostTarget(host)),
     });
   }
 }

@@ -1,10 +1,8 @@
 import { once } from "node:events";
 import { fstatSync } from "node:fs";
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
-import { warn } from "../terminal.ts";
 
 const SOCKET_SILENCE_MS = 500;
-const PIPE_SILENCE_MS = 5_000;
 
 async function staysSilent(ms: number): Promise<boolean> {
   // After a stall, timers run before input is read, so the input gets one more turn.
@@ -15,17 +13,13 @@ async function staysSilent(ms: number): Promise<boolean> {
 /**
  * The input to send to a command, if any.
  *
- * The worker backend starts a command only once its input has ended. A program that spawns `dws` often leaves it
- * a socket that is never written or closed, so there a silent socket counts as no input. Pipes are always read.
+ * A program that spawns `dws` often leaves it a socket that is never written or closed, which `rg` or `cat` would wait
+ * for. So on the worker backend a silent socket counts as no input. Pipes are always read.
  */
 export async function inputFor(options: { stdin?: boolean; backend?: string }): Promise<NodeJS.ReadStream | undefined> {
   if (options.stdin !== undefined) return options.stdin ? process.stdin : undefined;
   const stats = fstatSync(0);
   if (stats.isCharacterDevice()) return undefined;
   if ((options.backend ?? "worker") !== "worker") return process.stdin;
-  if (await staysSilent(stats.isSocket() ? SOCKET_SILENCE_MS : PIPE_SILENCE_MS)) {
-    if (stats.isSocket()) return undefined;
-    warn("the command starts once its input has ended; pass -n if it needs none");
-  }
-  return process.stdin;
+  return stats.isSocket() && (await staysSilent(SOCKET_SILENCE_MS)) ? undefined : process.stdin;
 }

@@ -15,10 +15,15 @@ const copying = (host: ShellHost): ShellHost => ({
   stopped: () => host.stopped(),
 });
 
-/** Runs commands with just-bash in this process, on the workspace's own files. It is loaded for the first command. */
+const loadShell = () => import("../../../bash/src/shell/job.ts");
+
+/** Runs the worker shell in this process, on the workspace's own files. It is loaded for the first command. */
 export class InProcessBackend extends BashBackend {
   constructor(options: InProcessBackendOptions = {}) {
     checkOptions("InProcessBackend", BASH_OPTIONS, options);
-    super(options, async (job, host) => (await import("../../../bash/src/shell/runner.ts")).runJob(job, copying(host)));
+    super(options, {
+      run: async (job, host) => (await loadShell()).runJob(job, copying(host)),
+      judge: async (job, host) => (await loadShell()).judgeJob(job, copying(host)),
+    });
   }
 }

@@ -42,7 +42,7 @@ export class TestObject extends DurableObject {
   newBackend(network) {
     const loader = {
       get: (id, code) => {
-        this.loads.push({ id, globalOutbound: code().globalOutbound });
+        this.loads.push({ id, code });
         const shell = this.env.LOADER.get(id, code).getEntrypoint();
         const run = (job, host) => shell.run(job, new Counter(host, () => this.roundTrips++));
         return { getEntrypoint: () => ({ run }) };
@@ -98,8 +98,9 @@ export class TestObject extends DurableObject {
     return this.core.sql.query(statement, ...parameters);
   }
 
-  seen() {
-    return { loads: this.loads, requests: this.requests };
+  async seen() {
+    const loads = this.loads.map(async ({ id, code }) => ({ id, globalOutbound: (await code()).globalOutbound }));
+    return { loads: await Promise.all(loads), requests: this.requests };
   }
 
   /** Turns the network on, with a mock behind it: no request leaves this object. */
