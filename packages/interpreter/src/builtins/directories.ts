@@ -16,7 +16,8 @@ async function checkDirectory({ machine }: Shell, path: string): Promise<void> {
 async function logicalPath(shell: Shell, operand: string): Promise<string> {
   let path = operand.startsWith("/") ? "/" : shell.logicalCwd;
   for (const name of operand.split("/")) {
-    if (name === "..") await checkDirectory(shell, path);
+    // One can leave a directory that has been removed.
+    if (name === ".." && path !== shell.logicalCwd) await checkDirectory(shell, path);
     path = resolvePath(path, name);
   }
   await checkDirectory(shell, path);
