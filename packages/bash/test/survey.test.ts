@@ -51,6 +51,7 @@ describe("the verdict on a script", () => {
     "./tool.py",
     "tee -p f",
     "ulimit -n",
+    "select x in a; do :; done",
     "echo > /dev/tcp/localhost/80",
     ["npm", "ci"],
   ])("is that it cannot run %j", async (script) => {

@@ -7,7 +7,7 @@ import { Files } from "./files/files.ts";
 import { Pace } from "./pace.ts";
 import { absolutePath, joinPath, splitPath } from "./paths.ts";
 import type { Machine, Process } from "./process.ts";
-import type { Job, ShellHost } from "./protocol.ts";
+import type { FileHost, Job, ShellHost } from "./protocol.ts";
 import { decodeText } from "./text.ts";
 import type { Tool } from "./tool.ts";
 import { Trail } from "./trail.ts";
@@ -15,6 +15,7 @@ import { Trail } from "./trail.ts";
 export const DEFAULT_PATH = "/usr/bin:/bin";
 const MAX_DEPTH = 200;
 const UNITS_TO_START = 2000;
+const UNITS_TO_CALL_HOST = 40_000;
 const NO_ARGUMENTS = new Arguments([], { options: [] });
 
 /** The name of the tool at a path in /bin or /usr/bin. */
@@ -33,8 +34,13 @@ export class BuiltInMachine implements Machine {
     host: ShellHost,
     private readonly job: Job,
   ) {
-    this.files = new Files(host, [...tools.keys()]);
     this.pace = new Pace(() => this.files.remote.distrust());
+    // Waiting for the host is no rest: within one workerd process, calls to and fro keep timers and sockets waiting.
+    const files: FileHost["files"] = async (...call) => {
+      if (this.pace.due(UNITS_TO_CALL_HOST)) await this.pace.pause();
+      return host.files(...call);
+    };
+    this.files = new Files({ files }, [...tools.keys()]);
     this.request = job.network ? (request) => host.request(request) : undefined;
   }
 

@@ -19,11 +19,13 @@ export class Pace {
 
   /** Lets other work run if that is due. Throws if the process was killed. */
   async rest(signal: AbortSignal): Promise<void> {
-    if (this.spent >= UNITS_BETWEEN_RESTS) {
-      this.spent = 0;
-      await new Promise((resolve) => setTimeout(resolve));
-      this.afterRest();
-    }
+    if (this.spent >= UNITS_BETWEEN_RESTS) await this.pause();
     signal.throwIfAborted();
+  }
+
+  async pause(): Promise<void> {
+    this.spent = 0;
+    await new Promise((resolve) => setTimeout(resolve));
+    this.afterRest();
   }
 }

@@ -57,9 +57,12 @@ describe("a command", () => {
   });
 
   test("that asks tar for xz or zstd is told what works here", async () => {
-    const { exitCode, stderr } = await ws.run("touch f; tar cJf f.txz f || tar --zstd -cf f.tzst f");
-    expect(exitCode).toBe(2);
-    expect(stderr).toMatch(/^tar: this shell has no xz; use gzip.*\ntar: this shell has no zstd; use gzip.*\n$/);
+    for (const script of ["touch f; tar cJf f.txz f", "touch f; tar --zstd -cf f.tzst f"]) {
+      const { exitCode, stderr } = await ws.run(script);
+      expect(exitCode).toBe(126);
+      expect(stderr).toMatch(/^tar: this shell .*(-J|xz|zstd).*\n.*Use backend "sandbox"/);
+    }
+    expect(await ws.fs.readdir(".")).toEqual([]);
   });
 
   test.each([
@@ -160,15 +163,16 @@ describe("the shell's files", () => {
     expect(await ws.sh("rm -r moved; find . -type f | wc -l")).toBe("601\n");
   });
 
-  test("give a clear error when one is too large to read, yet still copy", async () => {
+  test("stream at any size, and give a clear error where one would be held whole", async () => {
     await ws.fs.writeFile("huge", "x");
     await ws.fs.truncate("huge", 200 * MIB);
-    for (const script of ["cat huge", "grep -r x .", "wc -c < huge", "sed -i s/x/y/ huge", "gzip huge", "jq . huge"]) {
+    for (const script of ["sort huge", "sed -i s/x/y/ huge", "x=$(tr '\\0' a < huge)"]) {
       const { exitCode, stderr } = await ws.run(script);
       expect(exitCode, script).not.toBe(0);
       expect(stderr, script).toMatch(/too large for this shell/i);
       expect(stderr, script).not.toMatch(/No such file/);
     }
+    expect(await ws.sh("head -c 1 huge; cat huge | wc -c")).toBe(`x${200 * MIB}\n`);
     expect(await ws.sh("cp huge copy; stat -c %s copy")).toBe(`${200 * MIB}\n`);
     expect((await ws.run("cp huge /tmp")).stderr).toMatch(/\/tmp holds at most 32 MiB/);
   });

@@ -11,6 +11,7 @@ afterAll(() => objects.stop());
 test.each([
   "while :; do :; done",
   "while :; do (: | :); done",
+  "while :; do mkdir d; rmdir d; done",
   "awk 'BEGIN { for (i = 0; i < 1e9; i++) for (j = 0; j < 1e9; j++) n++ }'",
   "echo a | sed ':a; ba'",
   "yes | grep n",

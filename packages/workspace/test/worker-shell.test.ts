@@ -42,30 +42,15 @@ describe.runIf(needs(hasTools, "GNU tools and jq"))("the worker shell prints the
 });
 
 test.each([
-  ["back-references", String.raw`sed 's/\(a\)\1/x/' f`],
-  ["back-references", String.raw`sed -E -i 's/a/b/; s/(a)\10/x/' f`],
-  ["back-references", String.raw`cat f | sed -n '/\(a\)\1/!p'`],
-  ["back-references", String.raw`grep '\(a\)\1' f`],
-  ["back-references", String.raw`grep -P '(a)\1' f`],
-  ["back-references", String.raw`awk '!/(a)\1/' f`],
-  ["back-references", String.raw`awk '{ gsub(/(a)\1/, "x"); print }' f`],
-  ["back-references", String.raw`awk '{ print match($0, /(a)\1/) }' f`],
-  ["back-references", String.raw`jq -R 'test("(a)\\1")' f`],
-  ["lookaround", `jq -R 'first(gsub("a(?=0)"; "x"))' f`],
-  ["lookaround", `yq 'test("(?<!b)a")' f`],
-  ["lookaround", "grep -P 'a(?!0)' f"],
-])("the worker shell says that it has no %s, and where to go, for %s", async (lacked, script) => {
-  const { stdout, stderr } = await objects.open().run(`echo aa0 > f; ${script} || cat f`);
-  expect(stdout).toBe("aa0\n");
-  expect(stderr).toMatch(
-    new RegExp(`^\\w+: .*this shell has no ${lacked}, as in '.*'\nBackend "worker" has only .*\n$`),
-  );
-});
-
-test("every command of the worker shell loads on workerd", async () => {
-  const shell = objects.open();
-  const { stdout } = await shell.run("for name in $(ls /usr/bin); do $name --help 2>&1 | head -3; done");
-  expect(stdout).toContain("yq");
-  expect(stdout).not.toMatch(/No such module|not part of the worker shell|is not defined/);
-  expect(await shell.sh("echo 'a: [1, 2]' | yq '.a[1]'")).toBe("2\n");
+  ["echo 'a: [1, 2]' | yq '.a[1]'", "2\n"],
+  [`echo '"aa0"' | jq 'test("(a)\\\\1(?=0)")'`, "true\n"],
+  ["echo 6 | node -p 'require(\"fs\").readFileSync(0) * 7'", "42\n"],
+  ["git init -q && touch f && git status --short", "?? f\n"],
+  ["printf 'a,b\\n1,2\\n' | xan select b", "b\n2\n"],
+  ["echo '<h1>Hi</h1>' | html-to-markdown", "# Hi\n"],
+  ["echo é | iconv -t utf-16le | iconv -f utf-16le | gzip | zcat | rg -o '\\p{Ll}'", "é\n"],
+  ["echo a > f; tar czf t f; tar xOf t | diff - f && file -b f", "ASCII text\n"],
+  ["TZ=Asia/Tokyo date -d @0 +%R", "09:00\n"],
+])("what loads on first use works on workerd: %s", async (script, expected) => {
+  expect(await objects.open().sh(script)).toBe(expected);
 });

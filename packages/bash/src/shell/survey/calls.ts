@@ -31,7 +31,7 @@ export async function refusalOf(
   const [name = "", ...words] = argv;
   try {
     for (const path of [...reads, ...writes]) checkRedirection(path);
-    if (name === "coproc") throw new Refusal("this shell has no coproc");
+    if (name === "coproc" || name === "select") throw new Refusal(`this shell does not have ${name}`);
     if (!tool) foreseeBuiltin(argv);
     else if (words[0] !== "--help" || tool.noHelp) {
       const args = new Arguments(words, tool);

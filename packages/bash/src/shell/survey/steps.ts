@@ -76,7 +76,7 @@ export class Steps {
         break;
       case "for":
       case "select":
-        this.add(["for", ...this.words(node.words ?? [], place)], [], place);
+        this.add([node.kind, ...this.words(node.words ?? [], place)], [], place);
         this.command(node.body, BRANCH);
         break;
       case "count":
