@@ -87,8 +87,9 @@ export class RemoteFiles {
     this.trustedUntil = 0;
   }
 
+  /** NaN, which equals nothing, while it is not known. */
   get version(): number {
-    return this.cache.version;
+    return this.cache.version < 0 ? Number.NaN : this.cache.version;
   }
 
   get isTrusted(): boolean {

@@ -9,8 +9,8 @@ import type { FileInfo, Write } from "../../../process/src/protocol.ts";
 import { quoteName } from "../../../process/src/quoting.ts";
 import type { Tool } from "../../../process/src/tool.ts";
 import { choiceOf, operandsOf } from "../text/values.ts";
-import { typeName } from "./attributes.ts";
-import { confirm, endsInDots, orExit, statOperand, step, withoutEndSlashes } from "./operands.ts";
+import { isStoredFile, typeName } from "./attributes.ts";
+import { confirm, endsInDots, orExit, parentOf, statOperand, step, withoutEndSlashes } from "./operands.ts";
 
 export const rm: Tool = {
   usage: "[OPTION]... [FILE]...",
@@ -66,14 +66,18 @@ class Removal {
     }
     const isQuiet = !args.has("v") && this.asks !== "always";
     // Most operands are files, and all of those go in one commit. The rest fail here, and get a closer look.
-    const writes = isQuiet
+    // That puts directories last, which is right only if no operand is found through another.
+    const parents = new Set(operands.map(parentOf));
+    const batches =
+      isQuiet && (!args.has("r", "d") || (parents.size === 1 && !operands.some((name) => name.endsWith("/"))));
+    const writes = batches
       ? operands.map((name): Write => ({ type: "remove", path: call.path(name), what: "file" }))
       : [];
     const results = await call.files.writeMany(writes);
     for (const [i, operand] of operands.entries()) {
       const failure = results[i];
       if (failure instanceof FileError && failure.code === "ENOTDIR" && !args.has("r")) this.report(operand, failure);
-      else if (!isQuiet || failure) await this.removeOperand(operand, isQuiet);
+      else if (!batches || failure) await this.removeOperand(operand, isQuiet);
       await step(call);
     }
   }
@@ -87,11 +91,18 @@ class Removal {
     }
     if (!isDirectory(info) || !call.args.has("r")) return void (await this.remove(operand, info));
     if (withoutEndSlashes(operand) === "/") return call.fail("it is dangerous to operate recursively on '/'");
-    const failure = isQuiet && (await orFailure(call.files.remove(call.path(operand), "tree")));
+    if (!isQuiet) return void (await this.remove(operand.replace(/\/+$/, "/"), info));
+    const path = call.path(operand);
+    const failure = await orFailure(call.files.remove(path, "tree"));
+    if (!failure) return;
     // `link/` and a mount point cannot go, but what is in them does.
-    const canEmpty = failure && (failure.code === "ENOTDIR" || (failure.code === "EBUSY" && info.dev !== 0));
-    if (!isQuiet || canEmpty) await this.remove(operand.replace(/\/+$/, "/"), info);
-    else if (failure) this.report(operand, failure);
+    if (isStoredFile(info) && (failure.code === "ENOTDIR" || failure.code === "EBUSY")) {
+      for (const { name } of await call.files.list(path)) {
+        await this.removeOperand(joinPath(operand, name), true);
+        await step(call);
+      }
+    }
+    this.report(operand, failure);
   }
 
   /** Resolves to whether it is gone. */

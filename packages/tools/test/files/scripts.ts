@@ -48,6 +48,7 @@ ln -sf z l; ln -sfn z l; ln -sT a z; ln -sfT a z; ln -sr a d/e/r; ln -srv d/x z;
 `),
   rm: lines(String.raw`
 rm a missing d l; echo $?; rm -f missing '' b/x; echo $?; rm -d z d; rm -r . d/..; rm -r d; rm; rm -f; rm la/; rm ''
+rm -r d/e d/e/y; ln -s ../z d/k; touch z/keep; rm -rf d d/k/keep; echo $?
 rm -rv d/e a l; rm -dv z; rm -rf m/ b/; echo $?
 rm -r l/; echo $?; printf 'y\nn\n' | rm -i a b; yes | rm -ri z .h d; echo n | rm -I 1 2 3 4
 `),
