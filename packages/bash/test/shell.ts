@@ -91,7 +91,10 @@ export class TestShell {
       await this.fs.mkdir(dirname(join(cwd, name)), { recursive: true });
       await this.fs.writeFile(join(cwd, name), content);
     }
-    const result = await this.run(command, { ...options, cwd });
+    return { ...(await this.run(command, { ...options, cwd })), tree: await this.treeOf(cwd) };
+  }
+
+  async treeOf(cwd: string): Promise<Outcome["tree"]> {
     const tree: Outcome["tree"] = {};
     for (const pending = [""]; pending.length > 0; ) {
       const directory = pending.pop() ?? "";
@@ -106,7 +109,7 @@ export class TestShell {
         tree[join(directory, name)] = `${mode.toString(8)} ${content}`;
       }
     }
-    return { ...result, tree };
+    return tree;
   }
 }
 

@@ -1,3 +1,4 @@
+import { maskCredentials } from "../../exec/src/shell/credentials.ts";
 import { Refusal } from "../../process/src/errors.ts";
 import { toText } from "./bytes.ts";
 
@@ -14,4 +15,5 @@ export class Failure extends Error {
 export const fatal = (message: string): Failure => new Failure(`fatal: ${message}`, 128);
 export const failed = (message: string, exitCode = 1): Failure => new Failure(`error: ${message}`, exitCode);
 export const misuse = (usage: string): Failure => new Failure(`usage: git ${usage}`, 129);
-export const unsupported = (what: string): Refusal => new Refusal(`this shell's git does not support ${toText(what)}`);
+export const unsupported = (what: string): Refusal =>
+  new Refusal(`this shell's git does not support ${toText(maskCredentials(what))}`);

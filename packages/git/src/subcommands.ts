@@ -78,7 +78,7 @@ export const SUBCOMMANDS = {
       "--unset-all; --remove-section; --bool; --default=VALUE",
     readsOnly: true,
   },
-  diff: { options: `--cached, --staged; --exit-code; --quiet; ${DIFF}`, concerns: ["diff"], readsOnly: true },
+  diff: { options: `--cached, --staged; --exit-code; --quiet; --check; ${DIFF}`, concerns: ["diff"], readsOnly: true },
   fetch: { options: `--all; -f, --force; ${FETCHING}; ${TRANSFER}`, concerns: ["fetch"] },
   grep: {
     options:

@@ -54,7 +54,7 @@ export const SCRIPTS: Record<string, string> = {
       --full-index --stat=30 --diff-filter=AR --diff-filter=d -M99% '-z --numstat' '-z --name-status' '--stat -p'; do git diff --cached $form; done
     echo x >> src/a.txt; git diff HEAD; git diff HEAD --stat -- src; save second; git diff HEAD~ HEAD src; git diff HEAD~..HEAD --stat
     git diff HEAD...HEAD~; git diff nothing; sed -i 's/^7$/ 7 /; s/^9$/9\\r/' src/a.txt; git diff -w; git diff -b; git diff -w --stat
-    git diff --ignore-space-at-eol; git diff -w --quiet; cd docs 2>/dev/null || cd src; git diff --stat .`,
+    printf '<<<<<<< x\\n \\tx \\n\\n \\n' >> empty; git diff --check; git diff --check --cached; git diff --ignore-space-at-eol; git diff -w --quiet; cd docs 2>/dev/null || cd src; git diff --stat .`,
   "log and show print git's bytes": `${FORKED}
     git tag -a -m 'the tag' v1; git mv src/a.txt src/z.txt; tick; git commit -qm 'two
 lines
@@ -107,7 +107,8 @@ lines
     git commit --no-edit; git log -1; git reset -q --hard HEAD~; git merge topic`,
   "a stash holds changes and gives them back": `${EDITED}
     git add new; git stash; git status -s; git stash; git stash push -u -m named; git stash list; git stash show 1; git stash show -p 'stash@{1}'
-    git stash pop; git stash apply; git reset -q --hard; sed -i 's/^5$/V/' src/a.txt; git stash pop; save clash; git stash pop; git stash drop; git stash pop`,
+    git stash pop; git stash apply; git reset -q --hard; sed -i 's/^5$/V/' src/a.txt; git stash pop; save clash; git stash pop; git stash drop; git stash pop
+    git reset -q --hard; echo staged > empty; git add empty; : > empty; git stash; git stash show -p`,
   "config reads and edits files as git does": `
     printf '[a]\\n  b = "x ; y" z  # c\\n  flag\\n[a "S.s"]\\n\\tk = 1\\\\\\n2\\n\\tk = 3' >> .git/config
     git config a.b; git config --bool a.flag; git config --get-all a.S.s.k; git config a.S.s.k 4; git config --add A.S.s.K ' q"#'; git config a.none

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { Pacer } from "../../../process/src/diff/index.ts";
 import { ancestorsOf, counted, trimEnd } from "../bytes.ts";
-import { type FilePatch, type Hunk, PatchReader } from "../diff/patch-reader.ts";
+import { type FilePatch, type Hunk, PatchReader, wholeLines } from "../diff/patch-reader.ts";
 import { wholeNumber } from "../diff/printer.ts";
 import { Failure, failed, unsupported } from "../errors.ts";
 import type { Invocation } from "../invocation.ts";
@@ -29,7 +29,8 @@ function reversed({ oldPath, path, oldMode, mode, hunks, ...rest }: FilePatch): 
 
 /** Each hunk must match exactly, at the nearest place that no hunk has touched. Resolves to the first that does not. */
 async function patchText(text: string, hunks: Hunk[], anywhere: boolean, pacer: Pacer): Promise<string | Hunk> {
-  let lines = (text ? text.split(/(?<=\n)/) : []).map((line) => ({ line, patched: false }));
+  // A line that a hunk has touched is in an array of its own, so that it equals no text.
+  let lines: (string | [string])[] = await wholeLines(text, pacer);
   for (const hunk of hunks) {
     const side = (other: string): string[] =>
       hunk.lines.filter((line) => !line.startsWith(other)).map((line) => line.slice(1));
@@ -39,10 +40,7 @@ async function patchText(text: string, hunks: Hunk[], anywhere: boolean, pacer: 
     const atEnd = !anywhere && !hunk.lines.at(-1)?.startsWith(" ");
     const expected = atStart ? 0 : atEnd ? last : Math.min(Math.max(0, hunk.newStart - 1), lines.length);
     const fits = (at: number): boolean =>
-      at >= 0 &&
-      at <= last &&
-      (!atEnd || at === last) &&
-      before.every((line, i) => lines[at + i]?.line === line && !lines[at + i]?.patched);
+      at >= 0 && at <= last && (!atEnd || at === last) && before.every((line, i) => lines[at + i] === line);
     let found: number | undefined;
     for (let distance = 0; found === undefined && distance <= (atStart || atEnd ? 0 : lines.length); distance++) {
       found = [expected + distance, expected - distance].find(fits);
@@ -50,12 +48,12 @@ async function patchText(text: string, hunks: Hunk[], anywhere: boolean, pacer: 
     }
     if (found === undefined) return hunk;
     lines = lines.slice(0, found).concat(
-      side("-").map((line) => ({ line, patched: true })),
+      side("-").map((line): [string] => [line]),
       lines.slice(found + before.length),
     );
     if (pacer.due(lines.length)) await pacer.rest();
   }
-  return lines.map(({ line }) => line).join("");
+  return lines.join("");
 }
 
 async function readPatches(git: Invocation, prefix: string): Promise<FilePatch[]> {
@@ -64,7 +62,7 @@ async function readPatches(git: Invocation, prefix: string): Promise<FilePatch[]
   const patches: FilePatch[] = [];
   for (const file of git.operands.length > 0 ? git.operands : ["-"]) {
     const found = await new PatchReader(
-      await git.input(file),
+      await wholeLines(await git.input(file), git.disk),
       wholeNumber(args.value("p"), "-p"),
       args.has("recount"),
       git.disk,

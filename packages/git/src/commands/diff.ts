@@ -7,6 +7,7 @@ import {
 } from "../diff/changes.ts";
 import { Contents } from "../diff/contents.ts";
 import { DiffPrinter } from "../diff/printer.ts";
+import { checkWhitespace } from "../diff/whitespace.ts";
 import { fatal, misuse, unsupported } from "../errors.ts";
 import { revisionsAndPaths } from "../history/revisions.ts";
 import type { Invocation } from "../invocation.ts";
@@ -18,6 +19,8 @@ import { Worktree } from "../worktree/worktree.ts";
 
 export async function diff(git: Invocation): Promise<number> {
   const { args, operands } = git;
+  if (args.has("check") && args.given.some(([key]) => key !== "check" && key !== "cached"))
+    throw unsupported("--check with other options");
   const layout = await findLayout(git.disk, git.cwd);
   const isOutside = (operand: string): boolean => !`${git.path(operand)}/`.startsWith(`${layout?.root ?? ""}/`);
   if (operands.length === 2 && (!layout || operands.some(isOutside)))
@@ -49,11 +52,12 @@ export async function diff(git: Invocation): Promise<number> {
   else if (before) changes = await diffTreeToWorktree(worktree, before, pathspec);
   else {
     changes = await diffIndexToWorktree(worktree, pathspec);
-    if (printer.forms.has("p") && !args.has("quiet") && changes.some(({ unmerged }) => unmerged)) {
+    if (printer.forms.has("p") && !args.has("quiet", "check") && changes.some(({ unmerged }) => unmerged)) {
       throw unsupported("the combined diff of a conflict; read the file, or use git diff HEAD");
     }
   }
   changes = await printer.refine(changes);
+  if (args.has("check")) return (await checkWhitespace(printer, changes)) ? 0 : 2;
   if (!args.has("quiet")) await printer.printAll(changes);
   if (!args.has("quiet", "exit-code")) return 0;
   return (printer.ignoresSpace ? await printer.count(changes) : changes).length > 0 ? 1 : 0;

@@ -125,6 +125,7 @@ async function chooseRefs(repo: Repository, peer: Peer, remote: string, written:
 export const actionOf = ({ line }: Invocation): string =>
   maskCredentials([line.name, ...line.words.map(withoutCredentials)].join(" "));
 
+/** No ref moves until the result's `save` is called. */
 export async function fetchFrom(repo: Repository, remote: string, refspecs: string[], appends = false) {
   const { git, refs, objects, config } = repo;
   const { args } = git;
@@ -187,9 +188,11 @@ export async function fetchFrom(repo: Repository, remote: string, refspecs: stri
     (one) => `${one.oid}\t${one.forMerge ? "" : "not-for-merge"}\t${describeFetched(one, peer.url)}\n`,
   );
   repo.changes[appends ? "append" : "write"]("FETCH_HEAD", text.join(""));
-  await repo.save();
-  if (report.length > 0) git.note(`From ${peer.url}\n${report.join("\n")}`);
-  return { rejected, toMerge: fetched.filter(({ forMerge }) => forMerge), url: peer.url };
+  const save = async (): Promise<void> => {
+    await repo.save();
+    if (report.length > 0) git.note(`From ${peer.url}\n${report.join("\n")}`);
+  };
+  return { rejected, toMerge: fetched.filter(({ forMerge }) => forMerge), url: peer.url, save };
 }
 
 export async function fetch(repo: Repository): Promise<number> {
@@ -202,7 +205,9 @@ export async function fetch(repo: Repository): Promise<number> {
   let exitCode = 0;
   for (const [i, remote] of remotes.entries()) {
     if (remotes.length > 1) git.say(`Fetching ${remote}`);
-    if ((await fetchFrom(repo, remote, refspecs, i > 0)).rejected) exitCode = 1;
+    const { rejected, save } = await fetchFrom(repo, remote, refspecs, i > 0);
+    await save();
+    if (rejected) exitCode = 1;
   }
   return exitCode;
 }

@@ -101,12 +101,13 @@ export async function pull(repo: Repository): Promise<number> {
   }
   const [remote = await defaultRemote(repo), ...refspecs] = git.operands;
   if (refspecs.length > 1) throw unsupported("merging several commits at once");
-  const { rejected, toMerge, url } = await fetchFrom(repo, remote, refspecs).catch((error: unknown) => {
+  const { rejected, toMerge, url, save } = await fetchFrom(repo, remote, refspecs).catch((error: unknown) => {
     throw error instanceof Failure ? new Failure(error.message, 1) : error;
   });
   const [fetched, other] = toMerge;
-  if (rejected) return 1;
   if (other) throw unsupported("merging several commits at once");
+  if (rejected || !fetched) await save();
+  if (rejected) return 1;
   if (!fetched)
     throw new Failure(
       "There is no tracking information for the current branch.\nPlease specify which branch you want to merge with.",
@@ -117,12 +118,13 @@ export async function pull(repo: Repository): Promise<number> {
   const diverged = head.oid && !advances && !(await isAncestor(objects, theirs, head.oid));
   let fastForward = fastForwardOf(repo, "pull.ff");
   if (option && fastForward === "only" && !git.args.has("ff-only")) fastForward = "possible";
+  if (rebases && !advances && fastForward !== "only") throw unsupported("rebasing; --no-rebase would merge");
+  await save();
   if (diverged && fastForward === undefined && rebases === undefined) {
     git.warn("hint: You have divergent branches. Pass --no-rebase to merge them, or set pull.rebase to false.");
     throw fatal("Need to specify how to reconcile divergent branches.");
   }
-  if (rebases && !advances && fastForward !== "only")
-    throw unsupported("rebasing; the fetch is done, and --no-rebase would merge");
+
   fastForward = rebases ? "only" : (fastForward ?? fastForwardOf(repo, "merge.ff"));
   const description = describeFetched(fetched, url).replace(/ of \.$/, "");
   return mergeIn(worktree, { oid: fetched.oid, label: fetched.oid, description, action: actionOf(git), fastForward });

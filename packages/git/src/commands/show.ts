@@ -27,6 +27,14 @@ async function changesInMerge({ diffs }: LogPrinter, commit: Commit, pathspec: P
   return common ?? [];
 }
 
+async function differsFromAll({ objects }: Repository, commit: Commit, pathspec: Pathspec): Promise<boolean> {
+  for (const parent of commit.parents.length > 0 ? commit.parents : [undefined]) {
+    const before = parent ? (await objects.commit(parent)).tree : EMPTY_TREE;
+    if ((await diffTrees(objects, before, commit.tree, pathspec)).length === 0) return false;
+  }
+  return true;
+}
+
 export async function show(repo: Repository): Promise<void> {
   const { git, objects } = repo;
   const { revisions, paths } = await revisionsAndPaths(repo);
@@ -48,13 +56,7 @@ export async function show(repo: Repository): Promise<void> {
       shown.add(oid);
       const commit = await objects.commit(oid);
       const isMerge = commit.parents.length > 1;
-      if (paths.length > 0) {
-        for (const tree of commit.parents.length > 0
-          ? await Promise.all(commit.parents.map(async (parent) => (await objects.commit(parent)).tree))
-          : [EMPTY_TREE]) {
-          if ((await diffTrees(objects, tree, commit.tree, pathspec)).length === 0) return;
-        }
-      }
+      if (paths.length > 0 && !(await differsFromAll(repo, commit, pathspec))) return;
       const changes =
         printer.diffs.forms.size === 0
           ? []

@@ -1,6 +1,6 @@
 /** A stash is a commit of the working tree. Its parents are HEAD, a commit of the index, and perhaps one of untracked files. */
 import { cut, linesOf } from "../bytes.ts";
-import { diffTrees, diffTreeToIndex, diffTreeToWorktree } from "../diff/changes.ts";
+import { diffTrees, diffTreeToIndex } from "../diff/changes.ts";
 import { Contents } from "../diff/contents.ts";
 import { DiffPrinter } from "../diff/printer.ts";
 import { Failure, failed, unsupported } from "../errors.ts";
@@ -99,7 +99,8 @@ async function save(repo: Repository, given: string): Promise<number> {
   const untracked = git.args.has("u") ? (await findUntracked(worktree, everything)).untracked : [];
   if (untracked.some((path) => path.endsWith("/"))) throw unsupported("stashing another repository");
   const staged = await diffTreeToIndex(objects, head.tree, index);
-  if (staged.length + untracked.length + (await worktree.modified(everything)).length === 0) {
+  const changed = [...staged, ...(await worktree.modified(everything)).map(([entry]) => entry)].map(({ path }) => path);
+  if (changed.length + untracked.length === 0) {
     git.say("No local changes to save");
     return 0;
   }
@@ -124,7 +125,6 @@ async function save(repo: Repository, given: string): Promise<number> {
       ),
     );
   }
-  const changed = (await diffTreeToWorktree(worktree, head.tree, everything)).map(({ path }) => path);
   const message = given ? `On ${place}: ${given}` : `WIP on ${title}`;
   const oid = await commit(await mergedTree(objects, indexTree, await snapshot(changed), true), parents, message);
   const plan = await planReset(worktree, head.tree);

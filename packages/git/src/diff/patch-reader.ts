@@ -26,19 +26,30 @@ const HUNK = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
 const HEADER =
   /^(old mode|new mode|deleted file mode|new file mode|copy from|copy to|rename from|rename to|(?:dis)?similarity index|index|---|\+\+\+) (.*)\n/s;
 
+/** Each line is a string of its own, and the isolate has 128 MB. */
+const MAX_LINES = 500_000;
+
+/** Each with its newline, if it has one. */
+export async function wholeLines(text: string, pacer: Pacer): Promise<string[]> {
+  const lines: string[] = [];
+  for (let at = 0, end = 0; at < text.length; at = end) {
+    end = text.indexOf("\n", at) + 1 || text.length;
+    if (lines.push(text.slice(at, end)) > MAX_LINES) throw unsupported(`patching with over ${MAX_LINES} lines`);
+    if (pacer.due(10)) await pacer.rest();
+  }
+  return lines;
+}
+
 export class PatchReader {
-  private readonly lines: string[];
   private at = 0;
 
   /** `strip` is the value of `-p`. With `recount`, the numbers of lines in a hunk's header are not believed. */
   constructor(
-    text: string,
+    private readonly lines: string[],
     private strip: number | undefined,
     private readonly recount: boolean,
     private readonly pacer: Pacer,
-  ) {
-    this.lines = text.split(/(?<=\n)/);
-  }
+  ) {}
 
   async readAll(): Promise<FilePatch[]> {
     const patches: FilePatch[] = [];

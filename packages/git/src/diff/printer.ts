@@ -127,7 +127,7 @@ export class DiffPrinter {
   }
 
   /** A binary file has no `diff`. */
-  private async compare({ path, oldPath = path, from, to }: FileChange, asText: boolean) {
+  async compare({ path, oldPath = path, from, to }: FileChange, asText: boolean) {
     const { contents } = this;
     const [a, b] = [await contents.load(oldPath, from), await contents.load(path, to)];
     const binary = !asText && ((await contents.isBinary(oldPath, a)) || (await contents.isBinary(path, b)));

@@ -66,7 +66,9 @@ export class Disk extends DiskReader {
     return this.call.rest();
   }
 
-  readRange(path: string, start: number, length: number): Promise<Uint8Array> {
+  async readRange(path: string, start: number, length: number): Promise<Uint8Array> {
+    // The workspace may share this thread, so its work counts too.
+    if (this.due(length)) await this.rest();
     return this.call.files.remote.ask(toText(path), "readRange", toText(path), start, length);
   }
 
@@ -93,8 +95,10 @@ export class Disk extends DiskReader {
 
   /** Each replaces what has its name, unless that is a directory. */
   async writeAll(files: Iterable<NewFile> | AsyncIterable<NewFile>): Promise<void> {
+    const { call } = this;
     async function* writes(): AsyncGenerator<Write> {
       for await (const { path: name, mode, bytes = NO_BYTES } of files) {
+        if (call.due(2000 + bytes.length)) await call.rest();
         const [path, permissions] = [toText(name), mode & PERMISSION_BITS];
         if (isSymlink({ mode })) yield { type: "symlink", path, target: decodeText(bytes) };
         else

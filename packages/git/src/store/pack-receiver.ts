@@ -41,6 +41,7 @@ async function store({ disk }: Objects, path: string, pieces: AsyncIterable<Uint
     if (size > MAX_PACK_BYTES) throw unsupported("packs of over 2 GiB");
     [held, heldSize] = [[], 0];
     await disk.update([{ path, bytes: bytes.subarray(tail.length), append: true }]);
+    if (disk.due(bytes.length)) await disk.rest();
     hash.update(bytes.subarray(0, -OID_BYTES));
     tail = Buffer.from(bytes.subarray(-OID_BYTES));
   };

@@ -136,6 +136,38 @@ export const SUITE = {
     equal(await workspace.fs.exists("f"), false);
   },
 
+  async "git makes commits and reads them back, and logs no credentials"({ fs, git, shell }) {
+    const [dir, author] = ["app", { name: "Ada", email: "ada@example.com" }];
+    await git.init({ dir });
+    await fs.writeFile("app/a b", "one\n");
+    deepEqual([...(await git.status({ dir }))], [{ path: "a b", index: "?", worktree: "?" }]);
+    await git.add({ dir });
+    const { oid } = await git.commit({ dir, message: "First\n\nBody", author });
+    await git.clone({ url: dir, dir: "copy" });
+    await git.checkout({ dir, ref: "topic", create: true });
+    await git.run(["mv", "a b", "c"], { dir });
+    deepEqual([...(await git.status({ dir }))], [{ path: "c", from: "a b", index: "R", worktree: " " }]);
+    ok((await git.diff({ dir, staged: true })).includes("rename to c"));
+    await git.commit({ dir, message: "Second", author });
+    await git.push({ dir, remote: "../copy" });
+    await git.pull({ dir: "copy", ref: "topic" });
+    const [second, first] = await git.log({ dir: "copy" });
+    deepEqual([second.parents, first.message, first.author.name], [[oid], "First\n\nBody\n", "Ada"]);
+    equal(await git.show({ dir, ref: oid, path: "a b" }), "one\n");
+    deepEqual(
+      [...(await git.branchList({ dir }))],
+      [
+        { name: "main", current: false },
+        { name: "topic", current: true },
+      ],
+    );
+    await rejects(git.branch({ dir, name: "main" }), { code: "GIT_FAILED" });
+    await rejects(git.fetch({ dir, remote: "https://ada:s3cret@git.test/a.git" }), { code: "ENOTSUP" });
+    await (await shell.exec("git clone https://s3cret@git.test/a.git")).result();
+    const commands = JSON.stringify(await shell.list({ all: true }));
+    deepEqual([commands.includes("s3cret"), commands.includes("https://***@git.test")], [false, true]);
+  },
+
   async "a port gets a request, and its answer comes back"({ ports }) {
     const response = await ports.fetch(80, new Request("http://app/x", { method: "PUT", body: "sent" }));
     deepEqual([response.status, response.headers.get("x-method"), await response.text()], [201, "PUT", "sent"]);
