@@ -188,7 +188,7 @@ const COMPOUND = lines(`
   for (<i> = 1; <i> <= NF && <i> < 6; <i>++) <body>
   for (<i> = NF; <i> > 0; <i>--) printf "%s%s", $<i>, (<i> > 1 ? OFS : ORS)
   { <i> = 0; while (<i>++ < <n>) <body> }
-  { <i> = 0; do { <s> } while (++<i> < 2) }
+  { <i> = 0; do { <body> } while (++<i> < 2) }
   for (k in a) print k, a[k]
   for (k in a) if (<c>) delete a[k]
   switch (<atom>) { case 1: <s>; break; case "foo": <s>; case <re>: <s>; break; default: <s> }
