@@ -50,6 +50,10 @@ test.each(['@include "x"', 'BEGIN { print |& "cat" }', "BEGIN { print SYMTAB[1] 
   },
 );
 
+test("awk refuses to sort elements that have no value, for which gawk has no consistent order", async () => {
+  expect(wasRefused(await shell.run(["awk", 'BEGIN { a[1]; a[2]; asort(a, b, "@val_str_asc") }']))).toBe(true);
+});
+
 test.each([
   "BEGIN { while (1); }",
   "function f(n) { return n ? f(n - 1) + f(n - 1) : 0 } BEGIN { f(99) }",

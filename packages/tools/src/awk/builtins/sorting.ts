@@ -25,9 +25,9 @@ function builtInOrder(state: State, by: string, breaksTies: boolean): (a: Entry,
   if (by === "ind_str") return (a, b) => texts(a.key, b.key);
   if (by === "ind_num") return (a, b) => numbers(a.key, b.key) || texts(a.key, b.key);
   const scalars = (a: Value, b: Value): number => {
+    if (a === null || b === null) throw lacking("an order by value for elements that were never given a value");
     if (by === "val_str") return texts(a, b);
     if (by === "val_num") return numbers(a, b) || texts(a, b);
-    if (a === null || b === null) throw lacking("an order by type for elements that were never given a value");
     return Number(typeof a === "string") - Number(typeof b === "string") || state.compare(a, b);
   };
   return ({ key: first, value: a }, { key: second, value: b }) => {
