@@ -4,10 +4,12 @@
  */
 import { readFileSync, writeFileSync } from "node:fs";
 import binaryen from "binaryen";
-import { meter } from "./metering.mjs";
+import { changeSection, meter } from "./metering.mjs";
 
 const [from = "", to = "", recursive] = process.argv.slice(2);
 const { Features, i32, i64, none, createType } = binaryen;
+
+const [IMPORT_SECTION, MEMORY_SECTION] = [2, 5];
 
 /** @param {Uint8Array} bytes */
 function read(bytes) {
@@ -46,6 +48,23 @@ function addDetour(module, callee) {
   module.addFunction("detour", params, results, [results], module.block(null, steps, results));
 }
 
+/**
+ * Emscripten asks for 16 MiB at the start, and so many a call would keep the garbage collector busy.
+ * This asks only for what the static data needs. The host adds the rest.
+ * @param {Uint8Array} module
+ */
+function startSmall(module) {
+  // In pages: the least, 256, then the most. The new least is 8, padded to the same length.
+  const [limits, smaller] = [Buffer.of(0x80, 0x02, 0x80, 0x80, 0x02), Buffer.of(0x88, 0x00)];
+  /** @param {Uint8Array} section */
+  const shrink = (section) => {
+    const bytes = Buffer.from(section);
+    if (bytes.includes(limits)) smaller.copy(bytes, bytes.indexOf(limits));
+    return bytes;
+  };
+  return changeSection(changeSection(module, IMPORT_SECTION, shrink), MEMORY_SECTION, shrink);
+}
+
 const plain = read(readFileSync(from));
 if (plain.getNumGlobals() !== 1) throw new Error(`${from} has globals besides the stack pointer`);
 plain.addFunctionImport("tick", "host", "tick", none, none);
@@ -74,4 +93,4 @@ const metered = read(meter(extended, { tick, detour, stackPointer: 0, fuel: 1, s
 binaryen.setOptimizeLevel(1);
 binaryen.setShrinkLevel(0);
 metered.runPasses(["asyncify"]);
-writeFileSync(to, metered.emitBinary());
+writeFileSync(to, startSmall(metered.emitBinary()));

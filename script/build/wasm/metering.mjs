@@ -150,7 +150,7 @@ function meterFunction(body, { tick, detour, fuel, scratch, stackPointer, stackL
 }
 
 /** @param {Uint8Array} module @param {number} id @param {(section: Uint8Array) => Uint8Array} change */
-function changeSection(module, id, change) {
+export function changeSection(module, id, change) {
   const reader = new Reader(module);
   const pieces = [reader.take(HEADER_BYTES)];
   while (!reader.done) {

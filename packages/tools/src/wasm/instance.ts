@@ -14,11 +14,13 @@ export const MAX_MEMORY_BYTES = 64 * MIB;
 /** For all the programs that are running in this isolate. */
 const MAX_SHARED_BYTES = 96 * MIB;
 const PAGE = 65_536;
-const INITIAL_BYTES = 16 * MIB;
+/** What the module asks for. */
+const INITIAL_PAGES = 8;
 const GROWTH = 2 * MIB;
 /** Turns of loops between two looks at the pace, and what they cost in its units. */
 const STEPS = 100_000;
 const UNITS = 150_000;
+const UNITS_TO_START = 300_000;
 const UNITS_TO_DESCEND = 3000;
 /** V8 before version 12 gives a very large function very large frames. workerd has a later one. */
 const MAX_FRAMES = Number.parseInt(process.versions.v8 ?? "", 10) < 12 ? 14 : 200;
@@ -77,7 +79,6 @@ export class Instance {
     program: Program,
     private readonly call: Call,
   ) {
-    this.count(INITIAL_BYTES);
     const own: Record<string, HostFunction> = {
       resizeHeap: (size = 0) => this.grow(size >>> 0),
       tick: () => this.tick(),
@@ -87,7 +88,7 @@ export class Instance {
     for (const [name, short] of Object.entries(program.imports)) imports[short] = bridge(name);
     if (WebAssembly.Module.imports(program.module).some(({ kind }) => kind === "memory")) {
       imports[program.memory] = new WebAssembly.Memory({
-        initial: INITIAL_BYTES / PAGE,
+        initial: INITIAL_PAGES,
         maximum: MAX_MEMORY_BYTES / PAGE,
       });
     }
@@ -103,6 +104,8 @@ export class Instance {
     this.stackTop = this.global("stackPointer").value as number;
     this.stackBottom = this.stackTop - program.stackBytes;
     this.global("stackLimit").value = this.stackBottom + RED_ZONE;
+    this.grow(this.stackTop);
+    call.due(UNITS_TO_START);
   }
 
   /** Ends the count of this instance's memory. The garbage collector frees it. */
@@ -183,12 +186,12 @@ export class Instance {
   }
 
   snapshot(): Snapshot {
-    const used = this.bytes.findLastIndex(Boolean) + 1;
     const copy = (start: number, end: number) => new Uint8Array(this.bytes.subarray(start, end));
-    return { data: copy(0, this.stackBottom), heap: copy(this.stackTop, used) };
+    return { data: copy(0, this.stackBottom), heap: copy(this.stackTop, this.bytes.length) };
   }
 
   restore({ data, heap }: Snapshot): void {
+    this.grow(this.stackTop + heap.length);
     this.bytes.set(data);
     this.bytes.set(heap, this.stackTop);
   }
@@ -248,7 +251,13 @@ export class Instance {
     const fuel = this.global("fuel");
     const spent = 1 - (fuel.value as number) / STEPS;
     fuel.value = STEPS;
-    return this.call.due(spent * UNITS) && this.canPause ? this.call.rest().then(() => undefined) : undefined;
+    return this.call.due(spent * UNITS) && this.canPause ? this.rest() : undefined;
+  }
+
+  /** What was printed goes out first, so that it is not lost if the program never ends. */
+  private async rest(): Promise<undefined> {
+    await this.call.flush();
+    await this.call.rest();
   }
 
   /** A failure is not left to the program, where a script could catch it and go on to a wrong answer. */
@@ -265,9 +274,7 @@ export class Instance {
     return 1;
   }
 
-  /** The first 16 MiB are mostly never touched, and so they count as a part. */
-  private count(size: number): void {
-    const counted = size === INITIAL_BYTES ? 2 * MIB : size;
+  private count(counted: number): void {
     if (counted > this.counted && sharedBytes + counted - this.counted > MAX_SHARED_BYTES) {
       throw new Refusal("the programs that are running now have used up this shell's memory");
     }

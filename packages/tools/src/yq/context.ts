@@ -9,9 +9,9 @@ type Results = Node | undefined | Node[];
 
 const UNITS_PER_NODE = 30;
 /** Text of this length counts as one node. */
-const CHARS_PER_NODE = 100;
+const CHARS_PER_NODE = 20;
 /** Most of the nodes that an expression makes are garbage at once. */
-const MAX_MADE = 5 * MAX_NODES;
+const MAX_MADE = 3 * MAX_NODES;
 
 export class Context {
   constructor(
@@ -61,7 +61,7 @@ export class Context {
 
   /** Counts a text that was made. */
   held(text: string): string {
-    this.run.made += (10 * text.length) / CHARS_PER_NODE;
+    this.run.made += text.length / CHARS_PER_NODE;
     this.due(text.length);
     return text;
   }

@@ -19,7 +19,7 @@ export interface Layout {
   column?: number;
 }
 
-export const MAX_NODES = 600_000;
+export const MAX_NODES = 400_000;
 export const MAX_DEPTH = 300;
 /** Nodes made since someone last took the count. */
 let made = 0;

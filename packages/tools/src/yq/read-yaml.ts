@@ -5,7 +5,7 @@ import { Refusal, ToolError } from "../../../process/src/errors.ts";
 import { MAX_DEPTH, Node, nothing, type Style, signatureOf, tagOfPlain, takeCount, tooMuch } from "./node.ts";
 
 /** The library builds a document in one go, and that must not take long. */
-const MAX_DOCUMENT_TOKENS = 400_000;
+const MAX_DOCUMENT_TOKENS = 200_000;
 const UNITS_PER_TOKEN = 150;
 const STYLES: Record<string, Style> = {
   QUOTE_DOUBLE: "double",

@@ -32,7 +32,7 @@ const SCRIPTS = [
   "console.log('%s %d %i %j %o%%', 'a', 1.5, 2.5, { a: 1 }, 'b', 'rest'); console.log(); console.log('\\ud800', '\\udc80', '\\0')",
   "console.group('g'); console.log('a\\nb'); console.groupEnd(); console.count(); console.dir({ a: { b: 1 } }, { depth: 0 })",
   "console.table([{ a: 1, b: 'x' }, { a: 22, c: [1] }, 5]); console.table({ r: [1, 2] })",
-  "for (const e of [new Error('m'), new (class X extends TypeError {})('n')]) console.log(e.stack.split('\\n')[0], e instanceof Error)",
+  "for (const e of [new Error('m'), new (class X extends TypeError { name = 'X' })('n')]) console.log(e.stack.split('\\n')[0], e instanceof Error)",
   "try { JSON.parse('{') } catch (e) { console.log(e.name, e.message) }",
   "console.log(['b', 'A', 'a', 'é', 'Z'].sort((a, b) => a.localeCompare(b)), (1234567.891).toLocaleString(), 5n.toLocaleString())",
   "const d = new Date('March 7, 2021 10:00'); console.log(String(d), d.toLocaleDateString('de-DE'), new Date('x'), Date.parse('2021-1-2'))",

@@ -40,6 +40,11 @@ test.each([
   expect(await shell.run(["node", "-e", script], { timeoutMs: 200 })).toMatchObject({ exitCode: 124 });
 });
 
+test("what a script printed before it hung is not lost", async () => {
+  const script = `node -e "console.log('begun'); for (;;);" > out & until [ -s out ]; do sleep 0.01; done; kill $!; cat out`;
+  expect(await shell.play({ command: script })).toMatchObject({ stdout: "begun\n", exitCode: 0 });
+});
+
 test.each([
   ["require('child_process')", "the module child_process"],
   ["await import('node:http')", "the module http"],

@@ -17,7 +17,7 @@ class AssertionError extends Error {
     super(message ?? `${inspect(actual)} ${operator} ${inspect(expected)}`);
     Object.defineProperty(this, "name", { value: "AssertionError", writable: true, configurable: true });
     Object.assign(this, { generatedMessage, code: "ERR_ASSERTION", actual, expected, operator });
-    this.stack = this.stack?.replace(/^Error/, "AssertionError [ERR_ASSERTION]");
+    this.stack = this.stack?.replace("AssertionError", "$& [ERR_ASSERTION]");
   }
 }
 

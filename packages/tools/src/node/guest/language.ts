@@ -17,15 +17,27 @@ function intercept(name: string, construct: ProxyHandler<Callback>["construct"])
   define(globalThis, { [name]: replacement });
 }
 
+/** Node words a stack when it is first read, so it has the name that a subclass gave itself. */
+function headLater(error: Error): Error {
+  const frames = error.stack;
+  const set = (stack: unknown) => define(error, { stack });
+  const get = () => {
+    set(frames);
+    return withHeading(error).stack;
+  };
+  return Object.defineProperty(error, "stack", { configurable: true, get, set });
+}
+
 for (const name of ["Error", "TypeError", "RangeError", "SyntaxError", "ReferenceError", "EvalError", "URIError"]) {
-  intercept(name, (target, args, newTarget) => withHeading(Reflect.construct(target, args, newTarget)));
+  intercept(name, (target, args, newTarget) => headLater(Reflect.construct(target, args, newTarget)));
+  if (name !== "Error") Object.setPrototypeOf(Reflect.get(globalThis, name), Error);
 }
 define(Error, {
   stackTraceLimit: 10,
   captureStackTrace(target: Error): void {
     if (Reflect.get(Error, "prepareStackTrace")) refuse("Error.prepareStackTrace");
     define(target, { stack: new Error().stack?.replace(/^Error\n?/, "") });
-    withHeading(target);
+    headLater(target);
   },
 });
 
