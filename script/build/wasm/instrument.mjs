@@ -54,8 +54,8 @@ function addDetour(module, callee) {
  * @param {Uint8Array} module
  */
 function startSmall(module) {
-  // In pages: the least, 256, then the most. The new least is 8, padded to the same length.
-  const [limits, smaller] = [Buffer.of(0x80, 0x02, 0x80, 0x80, 0x02), Buffer.of(0x88, 0x00)];
+  // In pages: the least, 256, then the start of the most. The new least is 8, padded to the same length.
+  const [limits, smaller] = [Buffer.of(0x80, 0x02, 0x80), Buffer.of(0x88, 0x00)];
   /** @param {Uint8Array} section */
   const shrink = (section) => {
     const bytes = Buffer.from(section);
