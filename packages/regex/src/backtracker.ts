@@ -25,6 +25,8 @@ export class Backtracker {
   private text = "";
   /** Where the bits of `tried` start in the text, or -1 while a path's past matters, so that none are kept. */
   private triedFrom = -1;
+  /** A place where no assertion holds. */
+  private plainEnd = -1;
   private best: number[] = [];
 
   constructor(
@@ -37,13 +39,14 @@ export class Backtracker {
   }
 
   /** The groups of a match whose ends are known. It tries no split twice at one place, so the time is linear. */
-  groupsOf(text: string, start: number, end: number): number[] | undefined {
+  groupsOf(text: string, start: number, end: number, prefersPlainEnd: boolean): number[] | undefined {
     const words = Math.ceil((this.splits * (end - start + 1)) / 32);
     if (words > MAX_TRIED_WORDS) throw tooCostly();
     if (words > tried.length) tried = new Int32Array(words);
     else tried.fill(0, 0, words);
     this.triedFrom = start;
-    return this.attempt(text, start, end);
+    this.plainEnd = prefersPlainEnd ? end : -1;
+    return this.attempt(text, start, end) ?? (prefersPlainEnd ? this.groupsOf(text, start, end, false) : undefined);
   }
 
   /** The leftmost match that begins from `from` to `last`. With `any`, it need not be the longest. */
@@ -148,7 +151,7 @@ export class Backtracker {
     if (operation === op.ASSERT) {
       const before = at === 0 ? op.EDGE : program.contextOf(pointBefore(text, at));
       const after = at === text.length ? op.EDGE : program.contextOf(text.codePointAt(at) ?? 0);
-      return op.holds(value, before, after) ? at : FAILED;
+      return at !== this.plainEnd && op.holds(value, before, after) ? at : FAILED;
     }
     if (operation === op.BACK) {
       this.steps.spend(value);

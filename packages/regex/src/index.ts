@@ -11,22 +11,22 @@
  * match that needs too many steps. Keep a `Regex` for as long as its pattern is used: it gets faster as it goes.
  */
 import { Refusal } from "../../process/src/errors.ts";
-import { encodeText } from "../../process/src/text.ts";
+
 import { Automaton } from "./automaton.ts";
 import { Backtracker } from "./backtracker.ts";
-import { isStray, strayByte } from "./characters.ts";
+import { isStray } from "./characters.ts";
+import { checkLooseBraces, type Doubt, doubtsOf, looseBrace, needsCharacters } from "./doubts.ts";
 import { exactText, type Scout, scoutFor } from "./literals.ts";
 import { parse, type RegexOptions, rulesOf } from "./parse.ts";
 import { Program, type Purpose, type Rules } from "./program.ts";
 import { Steps } from "./steps.ts";
-import { canBeEmpty, contains, isAnchored, type Node } from "./tree.ts";
+import { canBeEmpty, childrenOf, contains, isAnchored, type Node } from "./tree.ts";
 
 export { widthAt } from "./characters.ts";
 export type { RegexOptions, RegexSyntax } from "./parse.ts";
 export { RegexError } from "./tree.ts";
 
 const STEPS_TO_COMPILE_A_CHARACTER = 30;
-const WIDE = /[^\0-\x7f\udc80-\udcff]/u;
 
 export class Regex {
   /** How many groups it has. */
@@ -45,10 +45,10 @@ export class Regex {
   private readonly scouting: Scout | undefined;
   /** Whether the automaton only rules texts out, and the backtracker decides. */
   private readonly backtracks: boolean;
-  /** The pattern's bytes that are not UTF-8. */
-  private readonly strays = new Set<number>();
-  /** Why a match in a text beyond ASCII is refused. */
-  private readonly doubt: string | undefined;
+  private readonly doubts: Doubt[];
+  private readonly hasLooseBrace: boolean;
+  /** Of two ways to make the same match, the C library takes one that does not end in an assertion. */
+  private readonly prefersPlainEnd: boolean;
   private readonly forward: Program;
   private tester: Automaton | undefined;
   private endFinder: Automaton | undefined;
@@ -62,19 +62,15 @@ export class Regex {
     this.rules = rulesOf(options);
     this.steps = new Steps(options.pace);
     this.anchored = isAnchored(this.tree);
-    this.exact = exactText(this.tree);
+
     this.backtracks = contains(this.tree, (node) => needsBacktracking(node, options));
-    contains(this.tree, (node) => {
-      if (node.type === "char" && isStray(node.point)) this.strays.add(strayByte(node.point));
-      return false;
-    });
     this.readsBytes = !options.ignoreCase && !contains(this.tree, needsCharacters);
-    if (contains(this.tree, (node) => node.type === "set" && node.doubtful === true)) {
-      this.doubt = "versions of grep -P differ on \\S, \\W and \\D beyond ASCII: write [^\\s], [^\\w] or [^\\d]";
-    } else if (options.whole === "word" && this.rules.longest && !options.bytes && patterns.includes("")) {
-      this.doubt = "GNU grep finds an empty word within a character beyond ASCII: leave out the empty pattern";
-    }
-    this.scouting = this.strays.size > 0 ? undefined : scoutFor(this.tree);
+    this.doubts = doubtsOf(this.tree, patterns, options);
+    this.hasLooseBrace = checkLooseBraces(this.tree);
+    this.prefersPlainEnd = this.rules.longest && hasOptionalAssertion(this.tree);
+    const hasStrays = contains(this.tree, (node) => node.type === "char" && isStray(node.point));
+    this.scouting = hasStrays ? undefined : scoutFor(this.tree);
+    this.exact = this.doubts.length > 0 ? undefined : exactText(this.tree);
     this.forward = this.compile("automaton");
   }
 
@@ -87,6 +83,7 @@ export class Regex {
 
   /** The first match that begins at `from` or later. `^` and `\b` still see the text before `from`. */
   find(text: string, from = 0): [start: number, end: number] | undefined {
+    if (this.hasLooseBrace) throw looseBrace();
     if (this.exact !== undefined) {
       const start = this.indexOfExact(this.exact, text, from);
       return start < 0 ? undefined : [start, start + this.exact.length];
@@ -110,7 +107,7 @@ export class Regex {
       return this.begin(text, from) && this.mayMatch(text, from) ? this.backtrack(text, from, false) : undefined;
     }
     const found = this.find(text, from);
-    return found && this.groups > 0 ? this.backtracker.groupsOf(text, found[0], found[1]) : found;
+    return found && this.groups > 0 ? this.backtracker.groupsOf(text, found[0], found[1], this.prefersPlainEnd) : found;
   }
 
   /**
@@ -133,21 +130,15 @@ export class Regex {
   /** Starts a match, and says whether it is worth going on. */
   private begin(text: string, from: number): boolean {
     this.steps.begin();
-    if (this.strays.size > 0) this.checkStrays(text);
     if (from > text.length || (this.anchored ? from > 0 : this.scout(text, from) < 0)) return false;
-    if (this.doubt && from === 0 && WIDE.test(text) && (this.rules.longest || this.mayMatch(text, 0))) {
-      throw new Refusal(this.doubt);
-    }
+    if (from === 0 && this.doubts.length > 0) this.checkDoubts(text);
     return true;
   }
 
-  /** Whether GNU's tools find a lone byte within a character depends on which of their matchers runs. */
-  private checkStrays(text: string): void {
-    this.steps.pass(text.length);
-    const wide = text.replace(/[\0-\x7f\udc80-\udcff]+/gu, "");
-    if (encodeText(wide).some((byte) => this.strays.has(byte))) {
-      throw new Refusal("this shell matches a part of a UTF-8 character only with LC_ALL=C");
-    }
+  private checkDoubts(text: string): void {
+    this.steps.pass(text.length * this.doubts.length);
+    const doubt = this.doubts.find(({ arises }) => arises(text, () => this.mayMatch(text, 0)));
+    if (doubt) throw new Refusal(doubt.reason);
   }
 
   private mayMatch(text: string, from: number): boolean {
@@ -171,8 +162,10 @@ export class Regex {
   }
 }
 
-const needsCharacters = (node: Node): boolean =>
-  node.type === "set" ? !node.simple : node.type === "assert" && /word/i.test(node.kind);
+const hasOptionalAssertion = (node: Node): boolean =>
+  node.type === "choice" || node.type === "repeat"
+    ? contains(node, ({ type }) => type === "assert")
+    : childrenOf(node).some(hasOptionalAssertion);
 
 function needsBacktracking(node: Node, { syntax }: RegexOptions): boolean {
   // Perl leaves a loop after an empty turn, which an automaton cannot see.

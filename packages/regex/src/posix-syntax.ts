@@ -154,9 +154,10 @@ class Parser {
     if ("*+?{".includes(operator)) {
       if (leading === "error" || (operator === "{" && strictRepeats)) throw new RegexError(BAD_REPEAT);
       if (leading === "ignored") {
-        if (operator === "{" || this.operator(this.at + 1) === ")") {
+        if ((operator === "{" && this.isInterval()) || this.operator(this.at + 1) === ")") {
           throw new Refusal(`this shell does not take ${operator} with nothing before it: write \\${operator}`);
         }
+        if (operator === "{") return { ...this.char(this.take()), doubtful: "brace" };
         this.warnings.push(`${operator} at start of expression`);
         return EMPTY;
       }
@@ -171,7 +172,7 @@ class Parser {
     return point;
   }
 
-  private char(point: number): Node {
+  private char(point: number): Node & { type: "char" } {
     return { type: "char", point, fold: this.settings.fold !== undefined };
   }
 
@@ -195,7 +196,11 @@ class Parser {
       if (!this.closed.has(Number(char))) throw new RegexError("Invalid back reference");
       return { type: "backReference", index: Number(char), fold: this.settings.fold !== undefined };
     }
-    if (!"wWsS".includes(char)) return this.char(point);
+    if (!"wWsS".includes(char)) {
+      // The C library puts the text in capitals, but not a letter that has a backslash.
+      const isDoubtful = this.settings.fold && !this.dialect.awk && /[a-z]/.test(char);
+      return { ...this.char(point), doubtful: isDoubtful ? "letter" : undefined };
+    }
     const wide = "wW".includes(char) ? isWord : isSpace;
     const has = this.settings.bytes ? asciiOnly(wide) : wide;
     return { type: "set", has: "ws".includes(char) ? has : (other) => !has(other) && !isStray(other) };

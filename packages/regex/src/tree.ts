@@ -21,8 +21,9 @@ export const ASSERTIONS = [
 export type Assertion = (typeof ASSERTIONS)[number];
 
 export type Node =
-  | { type: "char"; point: number; fold: boolean }
-  /** The C library can match a `simple` set byte by byte. For a `doubtful` one, GNU's answer beyond ASCII is a bug. */
+  /** For `doubtful`, see doubts.ts. */
+  | { type: "char"; point: number; fold: boolean; doubtful?: "brace" | "letter" }
+  /** The C library can match a `simple` set byte by byte. */
   | { type: "set"; has: CharTest; simple?: boolean; doubtful?: boolean }
   | { type: "sequence"; items: Node[] }
   | { type: "choice"; branches: Node[] }

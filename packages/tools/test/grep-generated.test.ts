@@ -39,7 +39,8 @@ function grepCase(random: Random): Case {
 describe.runIf(needs(hasReal("grep", /GNU grep\) 3\.8/), "GNU grep 3.8"))("grep", () => {
   test("generated searches find what they find with GNU's, or are refused", { timeout: 3_600_000 }, async () => {
     const tally = await compareGenerated(300, grepCase);
-    expect(tally.mistakes).toEqual([]);
+    // Where PCRE gives up, there is no answer to compare with.
+    expect(tally.mistakes.filter(({ real }) => !real.stderr.includes("exceeded PCRE's"))).toEqual([]);
     expect(refusedShare(tally), JSON.stringify(tally.refusals)).toBeLessThan(0.02);
   });
 });

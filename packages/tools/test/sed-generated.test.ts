@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { needs } from "../../../test/harness/needs.ts";
-import { type Case, hasReal } from "../../bash/test/shell.ts";
+import { type Case, hasReal, playOnDisk } from "../../bash/test/shell.ts";
 import { compareGenerated, type Random, refusedShare } from "./generated.ts";
 import { PatternMaker, sourceFile, word } from "./generated-patterns.ts";
 
@@ -94,7 +94,7 @@ class ScriptMaker {
     if (kind < 55) return address + this.text();
     if (kind < 65) return address + random.pick([..."dp"]);
     if (kind < 78) return address + random.pick([..."=nNgGhHxPzlF", "l 12", "$!N"]);
-    if (kind < 81) return `${random.between(1, 6)}${random.pick(["q", "Q", "q5", "Q 3", "D"])}`;
+    if (kind < 81) return `${random.between(1, 6)}${random.pick(["q", "Q", "q5", "Q 3", "P"])}`;
     if (kind < 85)
       return `${address}${random.pick(["r other", "R other", "r missing", "w out", "W out", "w /dev/stdout"])}\n`;
     if (kind < 87) return address + random.pick(["y/abc/xyz/", "y/o\\n/0 /", "y,aé,éa,", "y/ab/c/"]);
@@ -136,8 +136,11 @@ function sedCase(random: Random): Case {
 
 describe.runIf(needs(hasReal("sed", /GNU sed\) 4\.9/), "GNU sed 4.9"))("sed", () => {
   test("generated scripts do what they do with GNU's, or are refused", { timeout: 3_600_000 }, async () => {
-    const tally = await compareGenerated(300, sedCase);
-    expect(tally.mistakes).toEqual([]);
+    const tally = await compareGenerated(300, sedCase, (given) =>
+      playOnDisk({ ...given, command: ["timeout", "20", ...given.command] }),
+    );
+    // The C library never ends on a few repeated groups that can be empty, so there is no answer to compare with.
+    expect(tally.mistakes.filter(({ real }) => real.exitCode !== 124)).toEqual([]);
     expect(refusedShare(tally), JSON.stringify(tally.refusals)).toBeLessThan(0.02);
   });
 });

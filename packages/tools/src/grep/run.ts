@@ -34,8 +34,7 @@ export async function run(call: Call): Promise<number> {
   // Where no line can be selected, GNU's opens no file and prints no count.
   if (report !== "L" && (settings.most === 0 || (inverts ? matchesAll : patterns.length === 0))) return NO_MATCH;
 
-  const regex = compile(patterns, args, { bytes: charset.bytes, pace: call.machine.pace });
-  for (const warning of regex.warnings) call.warn(`warning: ${warning}`);
+  const regex = await compile(call, patterns, charset);
   const { binaryFiles, before, after } = settings;
   const search: SearchOptions = {
     regex,

@@ -5,6 +5,8 @@ import type { Charset, LineReader } from "../../../process/src/line-reader.ts";
 import { MAX_DATA_BYTES } from "../../../process/src/protocol.ts";
 import type { Regex } from "../../../regex/src/index.ts";
 
+export type Matcher = Pick<Regex, "test" | "find" | "scout">;
+
 export interface Line {
   /** Without its separator. */
   text: string;
@@ -24,7 +26,7 @@ export interface LinePrinter {
 }
 
 export interface SearchOptions {
-  regex: Regex;
+  regex: Matcher;
   charset: Charset;
   separator: string;
   inverts: boolean;

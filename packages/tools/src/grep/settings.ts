@@ -2,11 +2,12 @@
 import type { Arguments } from "../../../process/src/arguments.ts";
 import type { Call } from "../../../process/src/call.ts";
 import { Refusal, ToolError } from "../../../process/src/errors.ts";
-import { decodeText } from "../../../process/src/text.ts";
+import { UTF8 } from "../../../process/src/line-reader.ts";
 import { Glob } from "../../../regex/src/glob.ts";
-import { readOptionFile } from "./patterns.ts";
+import { linesOfOptionFile } from "./patterns.ts";
 import type { Format } from "./printer.ts";
 
+const MAX_RULES = 10_000;
 const INTEGER = /^[\t-\r ]*[-+]?\d+$/;
 
 /** The last value of an option, once all its values are checked. */
@@ -88,9 +89,10 @@ export class NameFilter {
     for (const [key, value = ""] of call.args.given) {
       if (key === "include" || key === "exclude") rules.push({ includes: key === "include", glob: new Glob(value) });
       if (key !== "exclude-from") continue;
-      for (const line of decodeText(await readOptionFile(call, value)).split("\n")) {
+      for await (const line of linesOfOptionFile(call, value, UTF8)) {
         if (line.trim()) rules.push({ includes: false, glob: new Glob(line.trimEnd()) });
-        if (call.due(10 * line.length + 100)) await call.rest();
+        if (rules.length > MAX_RULES)
+          throw new Refusal(`this shell takes at most ${MAX_RULES} globs in --exclude-from`);
       }
     }
     return new NameFilter(rules);

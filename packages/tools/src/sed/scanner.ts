@@ -49,7 +49,8 @@ export class Scanner {
 
   number(): number | undefined {
     const digits = this.skipBlanks().read(/\d*/y);
-    return digits ? Number(digits) : undefined;
+    // GNU sed lets a number wrap at 64 bits, which its last 64 digits decide.
+    return digits ? Number(BigInt.asUintN(64, BigInt(digits.slice(-64)))) : undefined;
   }
 
   label(): string {
@@ -68,9 +69,9 @@ export class Scanner {
       throw this.error("extra characters after command");
   }
 
-  delimiter(): string {
+  delimiter(bytes: boolean): string {
     const char = this.take();
-    if (char > "\x7f" && !/[\udc80-\udcff]/.test(char)) {
+    if (!bytes && char > "\x7f" && !/[\udc80-\udcc1\udcfe\udcff]/.test(char)) {
       throw this.error("delimiter character is not a single-byte character");
     }
     return char;

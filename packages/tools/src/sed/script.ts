@@ -22,7 +22,7 @@ export class Script {
   readonly commands: Command[] = [];
   /** The files of `w`, in order. Even a script with an error empties those before the error. */
   readonly written = new Set<string>();
-  /** Whether it starts with the line `#n`. */
+  /** Whether it starts with `#n`. */
   quiet = false;
   private readonly labels = new Map<string, number>();
   private readonly jumps: [action: { target: number }, label: string][] = [];
@@ -41,7 +41,7 @@ export class Script {
   /** Parses a part. It yields after each command, so that the caller can rest. */
   *add(source: Scanner, reading: Reading): Generator<void, void> {
     [this.source, this.reading] = [source, reading];
-    this.quiet ||= this.isFirstPart && /^#n(\n|$)/.test(source.text);
+    this.quiet ||= this.isFirstPart && source.text.startsWith("#n");
     this.isFirstPart = false;
     if (this.unfinished) this.readText(this.unfinished);
     for (source.read(/[\t-\r ;]*/y); !source.atEnd; source.read(/[\t-\r ;]*/y)) {
@@ -95,7 +95,7 @@ export class Script {
     if (source.skip("+")) return { type: "more", number: source.number() ?? 0 };
     if (source.skip("~")) return { type: "multiple", number: source.number() ?? 0 };
     if (!source.skip("\\") && source.peek() !== "/") return undefined;
-    const text = source.delimited(source.delimiter(), true, "unterminated address regex");
+    const text = source.delimited(source.delimiter(this.charset.bytes), true, "unterminated address regex");
     return { type: "match", pattern: this.pattern(text, source.read(/[IM \t]*/y), true) };
   }
 
@@ -227,7 +227,7 @@ export class Script {
 
   private twoParts(name: "s" | "y"): [string, string] {
     const { source } = this;
-    const delimiter = source.delimiter();
+    const delimiter = source.delimiter(this.charset.bytes);
     const unterminated = `unterminated \`${name}' command`;
     return [source.delimited(delimiter, name === "s", unterminated), source.delimited(delimiter, false, unterminated)];
   }
