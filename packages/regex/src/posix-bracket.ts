@@ -79,9 +79,10 @@ function classOf(name: string, { fold, bytes }: PosixSettings): CharTest {
 
 function rangeOf(low: number, high: number | CharTest, { dialect, bytes }: PosixSettings): CharTest {
   if (typeof high !== "number") throw new RegexError(BAD_RANGE);
+  if (isStray(low) || isStray(high)) throw strayInBrackets();
   // C.UTF-8 has no order of collation beyond ASCII. awk brings its own matcher, which needs none.
   if (!bytes && !dialect.awk && Math.max(low, high) > 0x7f) throw new RegexError(BAD_COLLATION);
-  if (isStray(low) || isStray(high)) throw strayInBrackets();
+
   if (low > high && !dialect.looseRanges) throw new RegexError(BAD_RANGE);
   return (point) => point >= low && point <= high;
 }

@@ -2,7 +2,7 @@ import { Refusal } from "../../process/src/errors.ts";
 import type { Pace } from "../../process/src/pace.ts";
 
 /** About a tenth of a second. */
-const MAX_STEPS = 12_000_000;
+const MAX_STEPS = 8_000_000;
 
 export const tooCostly = (): Refusal =>
   new Refusal("matching this regular expression takes more steps than this shell allows for one match");

@@ -68,6 +68,7 @@ test.each<[string, RegexSyntax]>([
 });
 
 test.each([
+  ["a range of bytes that are not UTF-8", "[\udc80-\udcff]"],
   ["too deep", "(".repeat(5000)],
   ["too big", "((a{1000}){1000}){1000}"],
   ["too big though it is empty", "(((){1000}){1000}){1000}"],

@@ -1,5 +1,7 @@
 /** The right-hand side of `s`. */
 import { Refusal } from "../../../process/src/errors.ts";
+import { tooLarge } from "../../../process/src/files/capture.ts";
+import { MAX_DATA_BYTES } from "../../../process/src/protocol.ts";
 import { toLower, toUpper } from "../../../regex/src/characters.ts";
 import { groupText, widthAt } from "../../../regex/src/index.ts";
 
@@ -50,6 +52,7 @@ export class Replacement {
     /** A `\u` before an empty group goes to the next piece. */
     let carried: Case;
     for (const piece of this.pieces) {
+      if (result.length > MAX_DATA_BYTES) throw tooLarge("the pattern space");
       const found = piece.group === undefined ? "" : groupText(subject, match, piece.group);
       if (!this.changesCase) {
         result += piece.text + found;
