@@ -20,7 +20,7 @@ describe("what cannot be done as git does it is refused, and nothing changes", (
     ["", "git commit --gpg-sign -m x", "--gpg-sign"],
     ["", "git log --first", "--first"],
     ["echo x >> b", "git commit -a", "an editor"],
-    ["", "git clone git@example.com:a/b.git", "SSH"],
+    ["", "git clone git@example.com:a/app.git", "SSH"],
     ["", "GIT_DIR=d git status", "GIT_DIR"],
     [`echo x >> b; ${HOOK("pre-commit")}`, "git commit -am x", "pre-commit"],
     ["git config commit.gpgsign true", "git commit --allow-empty -m x", "commit.gpgsign"],
