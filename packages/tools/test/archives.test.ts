@@ -119,7 +119,7 @@ describe.runIf(needs(hasTools, "GNU tar, bsdtar, gzip, zip and unzip"))("as the 
     "echo file > t; unzip wide.zip; echo $?; rm t; mkdir -p t/a; unzip -o wide.zip",
     "unzip sum.zip; echo $?; unzip -t sum.zip; echo $?; unzip -tq sum.zip",
     "unzip -l note.zip; unzip -z note.zip; unzip late.zip; echo $?; unzip -l secret.zip",
-    "unzip none; echo $?; echo text > x; unzip x; echo $?; unzip -t x; cp wide.zip y.zip; unzip y -o",
+    "unzip -l - < wide.zip; echo $?; unzip none; echo $?; echo text > x; unzip x; echo $?; unzip -t x; cp wide.zip y.zip; unzip y -o",
   ])("unzip runs `%s`", expectSame);
 
   test("bsdtar and gzip read what tar and gzip write, also of a large file", async () => {

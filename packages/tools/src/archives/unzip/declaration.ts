@@ -6,6 +6,7 @@ function inOrder(words: string[]): string[] {
   let excluding = false;
   for (let at = 0; at < words.length; at++) {
     const word = words[at] ?? "";
+    if (word === "-" && operands.length === 0) continue;
     if (word === "-x") excluding = operands.length > 0;
     else if (word.startsWith(operands.length === 0 ? "-" : "-d")) {
       options.push(word);

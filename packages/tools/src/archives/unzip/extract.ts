@@ -89,7 +89,7 @@ export class Extraction {
       return this.complain(`error:  cannot delete old ${visible(shown)}\n        Is a directory\n`, Exit.cannotWrite);
     }
     const links = isSymlink({ mode }) && entry.size > 0 && entry.size <= LONGEST_NAME;
-    const verb = links ? "    linking" : entry.method === Method.stored ? " extracting" : "  inflating";
+    const verb = entry.method !== Method.stored ? "  inflating" : links ? "    linking" : " extracting";
     this.tell(`${verb}: ${padded(shown)}  `);
     this.links.delete(path);
     const pieces: Uint8Array[] = [];

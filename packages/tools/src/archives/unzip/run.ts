@@ -151,7 +151,11 @@ class Unzip {
 
 export async function run(call: Call): Promise<void> {
   const [name] = call.args.operands;
-  if (name === undefined) throw new Refusal("this shell's unzip needs the name of an archive");
+  if (name === undefined) {
+    // With no words, or with -v alone, Info-ZIP's describes itself.
+    const describes = call.process.argv.length === 1 || call.args.has("v");
+    throw new (describes ? Refusal : ToolError)("it needs the name of an archive");
+  }
   if (/[*?[]/.test(name)) throw new Refusal("this shell's unzip takes one archive, and no pattern for several");
   if (call.args.values("d").length > 1) throw new ToolError("-d option used more than once (only one exdir allowed)");
   for (const variable of ["UNZIP", "UNZIPOPT"]) {

@@ -270,6 +270,7 @@ export class Application {
       if (patch.moved === "rename" && source !== target) tree.remove(source, backup);
     } else if (backup) {
       await tree.backUp(target);
+      if (!info && patch.git) await this.reportRejects(target);
       if (!info) throw new ToolError(`**** Can't reopen file ${target} : No such file or directory`);
     }
   }
