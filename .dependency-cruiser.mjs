@@ -8,7 +8,7 @@ const LAYERS = [
   ["exec", "wsd", "formats"],
   ["process"],
   ["regex"],
-  ["interpreter", "tools", "git"],
+  ["interpreter", "tools", "languages", "git"],
   ["history", "archive", "events", "live", "memory", "ports", "bash", "container"],
   ["workspace"],
 ];

@@ -5,7 +5,7 @@ import { build } from "esbuild";
 import { root } from "./root.mjs";
 
 const { resolve } = createRequire(import.meta.url);
-const GUEST = join(root, "packages/tools/src/node/guest");
+const GUEST = join(root, "packages/languages/src/node/guest");
 
 /** The libraries that stand in for Node's own modules, and what those libraries ask for. */
 const aliases = () => ({

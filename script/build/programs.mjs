@@ -1,5 +1,5 @@
 /**
- * Supplies what `jq` and `node` import from outside the source: see packages/tools/src/wasm/programs.d.ts.
+ * Supplies what `jq` and `node` import from outside the source: see packages/languages/src/wasm/programs.d.ts.
  * Each of the three ways to run the shell gets WebAssembly differently, and that is all that differs between them.
  */
 import { execFile } from "node:child_process";

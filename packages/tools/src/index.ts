@@ -8,14 +8,11 @@ import { FILE_TYPE_TOOLS } from "./file/index.ts";
 import { FILE_TOOLS } from "./files/index.ts";
 import { FIND_TOOLS } from "./find/index.ts";
 import { GREP_TOOLS } from "./grep/index.ts";
-import { JQ_TOOLS } from "./jq/index.ts";
-import { NODE_TOOLS } from "./node/index.ts";
 import { NUMBER_TOOLS } from "./numbers/index.ts";
 import { RG_TOOLS } from "./rg/index.ts";
 import { SED_TOOLS } from "./sed/index.ts";
 import { SYSTEM_TOOLS } from "./system/index.ts";
 import { TEXT_TOOLS } from "./text/index.ts";
-import { YQ_TOOLS } from "./yq/index.ts";
 
 export const TOOLS: Tools = {
   ...FILE_TYPE_TOOLS,
@@ -31,8 +28,5 @@ export const TOOLS: Tools = {
   ...AWK_TOOLS,
   ...NUMBER_TOOLS,
   ...RG_TOOLS,
-  ...JQ_TOOLS,
-  ...NODE_TOOLS,
-  ...YQ_TOOLS,
   ...TEXT_TOOLS,
 };

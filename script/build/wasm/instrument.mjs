@@ -1,5 +1,5 @@
 /**
- * `node instrument.mjs FROM TO [RECURSIVE]` makes a program built by Emscripten fit for packages/tools/src/wasm/instance.ts: it
+ * `node instrument.mjs FROM TO [RECURSIVE]` makes a program built by Emscripten fit for the languages package: it
  * counts its steps, and can pause at any of them or in a call to the host.
  */
 import { readFileSync, writeFileSync } from "node:fs";

@@ -1,6 +1,6 @@
 /** Documents as people write them, and expressions on them. */
 import type { Case } from "../../../bash/test/shell.ts";
-import type { Random } from "../generated.ts";
+import type { Random } from "../../../tools/test/generated.ts";
 
 const KEYS = ["a", "b", "c", "name"];
 const SCALARS = [

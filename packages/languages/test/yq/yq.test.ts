@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { needs } from "../../../../test/harness/needs.ts";
 import { type Case, comparable, hasReal, playOnDisk, TestShell, wasRefused } from "../../../bash/test/shell.ts";
-import { compareGenerated, refusedShare } from "../generated.ts";
+import { compareGenerated, refusedShare } from "../../../tools/test/generated.ts";
 import { CASES, FILES } from "./cases.ts";
 import { generate } from "./generator.ts";
 
