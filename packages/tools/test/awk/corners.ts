@@ -59,6 +59,8 @@ export const CORNERS: Record<string, string> = {
     BEGIN{a[1]; a["x"]; a["y"]; delete a[1]; a[3]; a[2]; for (k in a) print k, k<10}
     function c(i,x,j,y) {return length(x)-length(y)} {a[$1]=$0} END{PROCINFO["sorted_in"]="c"; for (k in a) print k}
     BEGIN{split("type num str",o); split("10 b 9 b 1e1 10",a); a["x"]=10; for (i=0;i<6;i++) {PROCINFO["sorted_in"]="@val_" o[i%3+1] (i<3?"_asc":"_desc"); for (k in a) print k}}
+    BEGIN{split("x 7 b 42 -5 100",s); PROCINFO["sorted_in"]="@val_num_desc"; for (i=1;i<7;i++) {a[s[i]]=1; b[s[7-i]][1]}; for (k in a) print k; for (k in b) print k}
+    BEGIN{a[9]=a[10]=a[2]=a["1x"]=1; PROCINFO["sorted_in"]="@val_type_asc"; for (k in a) print k}
     BEGIN{split("10 b 9 A 1e1 -1",a); n=asort(a,b,"@val_type_desc"); for (i=1;i<=n;i++) print b[i]}`,
   "conversions are gawk's": String.raw`
     BEGIN{printf "%d %d %x %c %c %5s %.1s %i %u %o\n", 1e30, -log(0), -1, 233, "éa", "é", "😀a", 2.9, -3, 2^63}
@@ -75,6 +77,7 @@ export const CORNERS: Record<string, string> = {
     {$5=""; print NF, ($4==0), ($7==0); OFS="-"; print; $1=$1; OFS=":"; print; NF=2; print; $2=0.123456789; print $2}
     {FS=":"; print $1; $0=$0; print $1; $0=10; print $0<9; $0="10"; print $0<9, $1<9}
     {sub(/x/,"",$5); print NF, $0; printf "%#.0o %#x %.0x %#.3o\n", 0.1, 0.5, 0.5, 8}
+    BEGIN{print match("éé",/$/), match("ééa",/a(x?)/,m), m[1,"start"], match("\377",/x?/)}
     BEGIN{RS="^$"} {print length($0), NR}
     BEGIN{RS="[0-9]+"} {print NR, $0, RT}
     BEGIN{RS=""; FS=":"} {print NF, length(RT)}

@@ -87,6 +87,8 @@ export function match(state: State, regex: Regex, text: string, groups: AwkArray
   const found = groups ? regex.exec(text) : regex.find(text);
   const span = (group: number): [start: number, length: number] => {
     const [start = 0, end = 0] = [found?.[2 * group], found?.[2 * group + 1]];
+    // For an empty match gawk counts bytes.
+    if (start === end) return [state.encode(text.slice(0, start)).length + 1, 0];
     const before = state.characters.before(text, start);
     return [before + 1, state.characters.before(text, end) - before];
   };

@@ -8,6 +8,7 @@ import { lacking } from "../syntax/tokens.ts";
 
 interface Entry {
   key: Key;
+  tieBreaker: string;
   value: Value | AwkArray;
 }
 
@@ -19,7 +20,7 @@ export type Functions = (name: string) => ((args: Slot[]) => Work<Value>) | unde
 const ORDER = /^@(ind_str|ind_num|val_type|val_str|val_num)_(asc|desc)$/;
 const UNITS_PER_COMPARISON = 15;
 
-function builtInOrder(state: State, by: string, breaksTies: boolean): (a: Entry, b: Entry) => number {
+function builtInOrder(state: State, by: string): (a: Entry, b: Entry) => number {
   const numbers = (a: Value, b: Value): number => state.compare(toNumber(a), toNumber(b));
   const texts = (a: Value, b: Value): number => state.compareTexts(state.text(a), state.text(b));
   if (by === "ind_str") return (a, b) => texts(a.key, b.key);
@@ -30,18 +31,17 @@ function builtInOrder(state: State, by: string, breaksTies: boolean): (a: Entry,
     if (by === "val_num") return numbers(a, b) || texts(a, b);
     return Number(typeof a === "string") - Number(typeof b === "string") || state.compare(a, b);
   };
-  return ({ key: first, value: a }, { key: second, value: b }) => {
-    if (a instanceof AwkArray || b instanceof AwkArray)
-      return Number(a instanceof AwkArray) - Number(b instanceof AwkArray);
-    return scalars(a, b) || (breaksTies ? texts(first, second) : 0);
+  return ({ tieBreaker: first, value: a }, { tieBreaker: second, value: b }) => {
+    const nested = a instanceof AwkArray || b instanceof AwkArray;
+    const order = nested ? Number(a instanceof AwkArray) - Number(b instanceof AwkArray) : scalars(a, b);
+    return order || texts(first, second);
   };
 }
 
 function comparisonFor(state: State, order: string, functions: Functions): Comparison {
   const [, by, direction] = ORDER.exec(order) ?? [];
   if (by) {
-    // Only in a rising order does the key decide between equal values.
-    const compare = builtInOrder(state, by, direction === "asc");
+    const compare = builtInOrder(state, by);
     return direction === "asc" ? compare : (a, b) => compare(b, a);
   }
   const compare = functions(order);
@@ -70,7 +70,11 @@ function* mergeSort(state: State, entries: Entry[], compare: Comparison): Work<E
 }
 
 function* sorted(state: State, array: AwkArray, order: string, functions: Functions): Work<Entry[]> {
-  const entries = (yield* array.keys(state)).map((key) => ({ key, value: array.at(key).content ?? null }));
+  const entries = (yield* array.keys(state)).map((key) => ({
+    key,
+    tieBreaker: array.tieBreaker(key),
+    value: array.at(key).content ?? null,
+  }));
   if (order === "@unsorted" || entries.length === 0) return entries;
   return yield* mergeSort(state, entries, comparisonFor(state, order, functions));
 }

@@ -12,6 +12,8 @@ export interface KeyOrder {
   /** Gives what stands in its place afterwards. The key must be there. */
   remove(key: Key): KeyOrder | undefined;
   list(): Key[];
+  /** Whether gawk keeps this key without its text. */
+  isBareNumber(key: Key): boolean;
 }
 
 export type BytesOf = (text: string) => string;
@@ -86,6 +88,10 @@ class Strings extends Chains<Key> implements KeyOrder {
   list(): Key[] {
     return this.keys();
   }
+
+  isBareNumber(): boolean {
+    return false;
+  }
 }
 
 /** For an array whose first key was negative. Each link of a chain holds two keys, and strings lie apart. */
@@ -136,6 +142,10 @@ class Integers extends Chains<number> implements KeyOrder {
   list(): Key[] {
     return (this.others?.list() ?? []).concat(this.keys());
   }
+
+  isBareNumber(key: Key): boolean {
+    return typeof key === "number";
+  }
 }
 
 const SMALL_BITS = 10;
@@ -169,6 +179,10 @@ class Blocks implements KeyOrder {
 
   list(): Key[] {
     return (this.others?.list() ?? []).concat(Array.from(new Int32Array(this.keys).sort()));
+  }
+
+  isBareNumber(key: Key): boolean {
+    return typeof key === "number" && (this.keys.has(key) || this.others?.isBareNumber(key) === true);
   }
 
   /** gawk reckons here with a smaller block than it may then make. */

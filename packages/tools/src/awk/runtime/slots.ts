@@ -135,6 +135,11 @@ export class AwkArray {
     return this.order?.list() ?? [];
   }
 
+  /** What decides between equal values in a sort, after `keys`. gawk takes a key that it keeps as a number for "". */
+  tieBreaker(key: Key): string {
+    return this.order?.isBareNumber(key) ? "" : String(key);
+  }
+
   private *arrange({ pace, bytesOf }: Ordering): Work {
     for (const key of this.elements.keys()) {
       this.order ??= orderStartingWith(key, bytesOf);
