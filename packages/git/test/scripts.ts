@@ -108,7 +108,7 @@ lines
   "a stash holds changes and gives them back": `${EDITED}
     git add new; git stash; git status -s; git stash; git stash push -u -m named; git stash list; git stash show 1; git stash show -p 'stash@{1}'
     git stash pop; git stash apply; git reset -q --hard; sed -i 's/^5$/V/' src/a.txt; git stash pop; save clash; git stash pop; git stash drop; git stash pop
-    git reset -q --hard; echo staged > empty; git add empty; : > empty; git stash; git stash show -p`,
+    git reset -q --hard; echo staged > empty; git add empty; : > empty; git stash -u; git stash show -p`,
   "config reads and edits files as git does": `
     printf '[a]\\n  b = "x ; y" z  # c\\n  flag\\n[a "S.s"]\\n\\tk = 1\\\\\\n2\\n\\tk = 3' >> .git/config
     git config a.b; git config --bool a.flag; git config --get-all a.S.s.k; git config a.S.s.k 4; git config --add A.S.s.K ' q"#'; git config a.none

@@ -69,12 +69,15 @@ async function moveRemote(repo: Repository, name: string, to: string | undefined
     if (to) text.set(key, to);
     else text.unset(key).unset(key.replace(/\.remote$/, ".merge"));
   }
+  const message = (ref: string): string => `remote: renamed ${ref} to ${moved(ref)}`;
   const listed = await refs.list(prefix);
   const targets = await Promise.all(listed.map(async ([ref]) => (await refs.resolve(ref)).name));
   for (const [i, [ref]] of listed.entries()) {
-    if (to && targets[i] === ref)
-      await refs.rename(changes, ref, moved(ref), `remote: renamed ${ref} to ${moved(ref)}`);
+    if (to && targets[i] === ref) await refs.rename(changes, ref, moved(ref), message(ref));
     else await refs.remove(changes, ref);
-    if (to && targets[i] !== ref) await refs.point(changes, moved(ref), moved(targets[i] ?? ""));
+  }
+  // A symbolic ref comes last, so that its log can say what it leads to.
+  for (const [i, [ref]] of listed.entries()) {
+    if (to && targets[i] !== ref) await refs.point(changes, moved(ref), moved(targets[i] ?? ""), message(ref));
   }
 }

@@ -116,7 +116,7 @@ async function save(repo: Repository, given: string): Promise<number> {
   const title = `${place}: ${await commitLine(repo, head.oid)}`;
   const indexTree = await objects.treeOf(index.files(), true);
   const parents = [head.oid, await commit(indexTree, [head.oid], `index on ${title}\n`)];
-  if (untracked.length > 0) {
+  if (git.args.has("u")) {
     parents.push(
       await commit(
         await mergedTree(objects, EMPTY_TREE, await snapshot(untracked), true),
@@ -169,7 +169,7 @@ async function apply(repo: Repository, stashed: Commit, base: Oid): Promise<bool
     await checkPlan(worktree, new Map([...result.plan, ...untracked]), "merge");
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
-    if (third) throw unsupported("restoring untracked files from a stash that cannot be applied");
+    if (untracked.size > 0) throw unsupported("restoring untracked files from a stash that cannot be applied");
     git.warn(error.message);
     [isClean, result.plan, result.conflicts, result.messages] = [false, new Map(), new Map(), []];
   }
