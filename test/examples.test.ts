@@ -1,6 +1,7 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
@@ -21,6 +22,9 @@ test.each(["worker", "container"])("wrangler bundles the %s example, and it answ
   const docker = join(folder, "docker");
   writeFileSync(docker, '#!/bin/sh\n[ "$1" != build ] || cat >/dev/null\n', { mode: 0o755 });
   await dryRun(join(root, "examples", example), outdir, docker);
+  const uploaded = readdirSync(outdir).filter((name) => /\.(js|wasm)$/.test(name));
+  const gzipped = gzipSync(Buffer.concat(uploaded.map((name) => readFileSync(join(outdir, name)))));
+  expect(gzipped.length).toBeLessThan(2_500_000);
   const config = readFileSync(join(root, "examples", example, "wrangler.jsonc"), "utf8");
   const { compatibility_date, compatibility_flags } = JSON.parse(config.replace(/^ *\/\/.*$/gm, ""));
   const miniflare = new Miniflare({
@@ -62,7 +66,7 @@ test.each([
   ["", false],
   ["/backends/container", false],
   ["/backends/worker", true],
-])("durable-workspace%s imports nothing from Node (just-bash: %s)", async (entry, hasBash) => {
+])("durable-workspace%s imports nothing from Node (the shell: %s)", async (entry, hasBash) => {
   const { outputFiles, metafile } = await build({
     stdin: { contents: `export * from "durable-workspace${entry}";`, resolveDir: root },
     bundle: true,

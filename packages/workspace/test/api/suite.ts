@@ -86,7 +86,7 @@ export const SUITE = {
   },
 
   async "a command gives live output, reads its input, and can be killed"({ shell }) {
-    const sleeper = await shell.exec("echo up; sleep 600", utf8);
+    const sleeper = await shell.exec("echo up; sleep 600", { ...utf8, backend: await shell.choose("sleep 600") });
     const seen = [];
     for await (const { value } of sleeper) {
       if (seen.push(value) === 1) await sleeper.kill();
