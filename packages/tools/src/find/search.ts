@@ -125,8 +125,11 @@ class Search {
     const wantsAll = this.maxDepth === Infinity && !this.uses("-prune", "-quit", "-exec", "-execdir");
     const entries = await orFailure(call.files.list(path, wantsAll));
     if (entries instanceof FileError) return this.report(shown, entries);
-    // With -depth, GNU's shows an empty `dir/` as `dir`.
-    if (entries.length === 0 && shown.endsWith("/")) directory.shown = directory.start = shown.slice(0, -1);
+    // With -L and -depth, GNU's shows an empty `dir/` as `dir`.
+    if (entries.length === 0 && shown.endsWith("/") && this.command.links === "-L") {
+      directory.shown = shown.slice(0, -1);
+      directory.start = directory.shown;
+    }
     const runsInPlace = entries.length > 0 && this.uses("-execdir");
     if (runsInPlace) await actions.changeDirectory();
     const [shownPrefix, pathPrefix] = [joinPath(shown, ""), joinPath(path, "")];

@@ -60,7 +60,7 @@ export function parseCommand(args: string[]): Command {
   const parser = new Parser(rest);
   const expression: Expression = rest.length > 0 ? parser.sequence("list", 0) : { kind: "and", parts: [] };
   if (rest.length > 0) throw new ToolError("you have too many ')'");
-  checkCommas(expression);
+  checkOrder(expression);
   return { links, starts: starts.length > 0 ? starts : ["."], expression, primaries: parser.primaries };
 }
 
@@ -69,14 +69,22 @@ function hasAction(expression: Expression): boolean {
   return expression.kind === "not" ? hasAction(expression.part) : expression.parts.some(hasAction);
 }
 
-/** GNU's moves cheap tests to the front, even across a comma, where that changes the answer. */
-function checkCommas(expression: Expression): void {
+/** GNU's takes a group for mere tests if its only action is followed by two or more of them. */
+const hidesAction = (expression: Expression): boolean =>
+  "parts" in expression && expression.parts.length > 2 && expression.parts.findLastIndex(hasAction) === 0;
+
+/** GNU's moves cheap tests to the front, even across a comma or an action, where that changes the answer. */
+function checkOrder(expression: Expression): void {
   if (expression.kind === "primary") return;
   const parts = expression.kind === "not" ? [expression.part] : expression.parts;
   if (expression.kind === "list" && !parts.every(hasAction)) {
     throw new Refusal("this shell has the operator ',' only between parts that each have an action");
   }
-  for (const part of parts) checkCommas(part);
+  const hidden = parts.findIndex(hidesAction);
+  if (hidden >= 0 && parts.slice(hidden + 1).some((part) => !hasAction(part))) {
+    throw new Refusal("this shell has no test after a group that starts with its only action");
+  }
+  for (const part of parts) checkOrder(part);
 }
 
 class Parser {

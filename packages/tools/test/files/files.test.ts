@@ -26,11 +26,14 @@ describe.runIf(needs(hasReal("tree", /v2\.1/), "tree 2.1"))("tree does as the re
   test.each(TREE_SCRIPTS)("in %s", compare);
 });
 
-test.each(["cp --preserve=xattr a n", "find . -delete -fstype ext4", "find . -delete -printf %Z", "install -s a n"])(
-  "%s is refused before anything changes",
-  async (command) => {
-    const outcome = await shell.play({ command, files: { a: "" } });
-    expect(wasRefused(outcome)).toBe(true);
-    expect(Object.keys(outcome.tree)).toEqual(["a"]);
-  },
-);
+test.each([
+  "cp --preserve=xattr a n",
+  "find . -delete -fstype ext4",
+  "find . -delete -printf %Z",
+  "install -s a n",
+  "find . \\( -delete -o -empty -o -path z \\) -name zz",
+])("%s is refused before anything changes", async (command) => {
+  const outcome = await shell.play({ command, files: { a: "" } });
+  expect(wasRefused(outcome)).toBe(true);
+  expect(Object.keys(outcome.tree)).toEqual(["a"]);
+});

@@ -80,7 +80,7 @@ install a n; install -m 600 b n; install -Dv a p/q/r; install -d -m 700 s/t; ins
 f=$(mktemp -p . t.XXXX.txt); echo $f | tr -c '\n' x; stat -c %a $f; rm $f; f=$(mktemp -d XXX); stat -c %a $f; rmdir $f; mktemp -u | wc -c; mktemp aXX; mktemp no/XXX; mktemp -t a/XXX; TMPDIR=z mktemp -ut XXX | cut -c1-2
 `),
   find: lines(String.raw`
-find d/e z/ -depth; find d/e/ -printf '%p|%f|%h|%P\n'; find d -print -quit; find l; find l/e; find -H l -name y; find missing a; echo $?; find '' a/; LANG=C find é
+find d/e z/ -depth; find -L z/ -depth; find d/e/ -printf '%p|%f|%h|%P\n'; find d -print -quit; find l; find l/e; find -H l -name y; find missing a; echo $?; find '' a/; LANG=C find é
 find d -name e -exec rm -r {} \; ; echo $?; find a -exec false {} +; echo $?; find d/x -execdir cp {} k \; ; find d -name e -prune -delete
 ${DATES}; find a l 's p' -ls | cut -c10-32,50-; find z -delete; find d -type f -delete -o -empty -delete; find . -delete; echo $?
 mkdir many; touch many/{1..1200}$(printf %0100d 0); find many -type f -exec sh -c 'echo $#' sh {} +; find many -delete
