@@ -83,7 +83,7 @@ f=$(mktemp -p . t.XXXX.txt); echo $f | tr -c '\n' x; stat -c %a $f; rm $f; f=$(m
 find d/e z/ -depth; find -L z/ -depth; find d/e/ -printf '%p|%f|%h|%P\n'; find d -print -quit; find l; find l/e; find -H l -name y; find missing a; echo $?; find '' a/; LANG=C find é
 find d -name e -exec rm -r {} \; ; echo $?; find a -exec false {} +; echo $?; find d/x -execdir cp {} k \; ; find d -name e -prune -delete
 ${DATES}; find a l 's p' -ls | cut -c10-32,50-; find z -delete; find d -type f -delete -o -empty -delete; find . -delete; echo $?
-mkdir many; touch many/{1..1200}$(printf %0100d 0); find many -type f -exec sh -c 'echo $#' sh {} +; find many -delete
+mkdir -p many/0; touch many/0/{10..79}$(printf %0240d 0); for i in {1..7}; do cp -r many/0 many/$i; done; find many -type f -exec sh -c 'echo $#' sh {} +; find many -delete
 `),
   xargs: lines(String.raw`
 printf '%s\n' "'a b' c\\ d \"\" e" | xargs -n1 echo x; seq 5 | xargs -L 2; printf 'a \nb\n\nc' | xargs -L1; true | xargs echo hi; true | xargs -r echo no; true | xargs -I{} echo no
