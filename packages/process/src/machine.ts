@@ -5,7 +5,7 @@ import { Killed, Refusal, ToolError } from "./errors.ts";
 import { FileError, ifPresent } from "./files/file-error.ts";
 import { Files } from "./files/files.ts";
 import { Pace } from "./pace.ts";
-import { absolutePath, joinPath, splitPath } from "./paths.ts";
+import { absolutePath, joinPath } from "./paths.ts";
 import type { Machine, Process } from "./process.ts";
 import type { FileHost, Job, ShellHost } from "./protocol.ts";
 import { decodeText } from "./text.ts";
@@ -73,8 +73,9 @@ export class BuiltInMachine implements Machine {
     const absolute = absolutePath(process.cwd, found);
     const info = await this.files.stat(absolute);
     if (!isFile(info) || !(info.mode & 0o111)) throw new FileError("EACCES", name);
-    const tool = this.tools.get(builtInName(absolute) ?? "");
-    if (tool) return this.runTool(splitPath(absolute)[1], tool, process);
+    const toolName = builtInName(absolute) ?? builtInName(await this.files.realpath(absolute)) ?? "";
+    const tool = this.tools.get(toolName);
+    if (tool) return this.runTool(toolName, tool, process);
     const runner = runnerOf(found, await this.files.read(absolute));
     return this.exec({ ...process, depth: process.depth + 1, argv: [...runner, found, ...words] });
   }

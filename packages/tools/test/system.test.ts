@@ -41,6 +41,16 @@ describe.runIf(needs(hasReal("env", /GNU/), "GNU's tools"))("the answer is GNU's
   });
 });
 
+test
+  .runIf(needs(hasReal("stat", /GNU/), "GNU's tools"))
+  .each([
+    "ln -s /bin/sh mine; ./mine -c 'echo $((1 + 1))'",
+    "echo abc > f; stat -f%z f 2>/dev/null || stat -c%s f",
+    "date -v-1d +%Y 2>/dev/null || date -d @0 +%Y",
+  ])("a portable script does as on Linux: %s", async (command) => {
+  expect(comparable(await shell.play({ command }))).toEqual(comparable(playOnDisk({ command })));
+});
+
 describe("the converters", () => {
   const files = { "a.csv": "\ufeffname,n\r\ncafé,2\r\nb,1\r\n", "latin.csv": Buffer.from("n\ncaf\xe9\n", "latin1") };
   const text = (bytes) => Buffer.from(bytes, "latin1").toString();

@@ -30,6 +30,11 @@ export const stat: Tool = {
   usage: "[OPTION]... FILE...",
   options: ["-c, --format=FORMAT", "--cached=MODE", "-L, --dereference", "--printf=FORMAT", "-t, --terse"],
   refused: ["-f, --file-system"],
+  prepare(words) {
+    // BSD's form, which portable scripts try first. To GNU's stat it is a plain mistake.
+    if (words[0]?.startsWith("-f%")) throw new ToolError("invalid option -- '%'");
+    return words;
+  },
   async run(call) {
     const { args } = call;
     choiceOf(args.value("cached") ?? "default", "--cached", ["default", "never", "always"]);
