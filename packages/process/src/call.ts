@@ -165,6 +165,6 @@ export class Call {
   /** Runs another program, by default with this one's descriptors, directory and variables. See `Machine.exec`. */
   async spawn(argv: string[], changes: Partial<Process> = {}): Promise<number> {
     await this.flush();
-    return this.machine.exec({ ...this.process, depth: this.process.depth + 1, argv, ...changes });
+    return this.machine.exec({ ...this.process, depth: this.process.depth + 1, replaces: false, argv, ...changes });
   }
 }

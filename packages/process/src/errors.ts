@@ -24,7 +24,13 @@ export const REFUSED_EXIT_CODE = 126;
 
 /** The reason of a process's `AbortSignal`. */
 export class Killed extends Error {
-  constructor(readonly signal: number) {
+  constructor(
+    readonly signal: number,
+    /** For a program that survives: it aborts with the signal after this one. */
+    readonly next?: AbortSignal,
+    /** Whether the processes that the program has started are spared. */
+    readonly alone = false,
+  ) {
     super(`killed by signal ${signal}`);
   }
 

@@ -8,6 +8,7 @@ import { Pace } from "./pace.ts";
 import { absolutePath, joinPath } from "./paths.ts";
 import type { Machine, Process } from "./process.ts";
 import type { FileHost, Job, ShellHost } from "./protocol.ts";
+import { SIGKILL, SignalSender } from "./signals.ts";
 import { decodeText } from "./text.ts";
 import type { Tool } from "./tool.ts";
 import { Trail } from "./trail.ts";
@@ -26,12 +27,15 @@ export class BuiltInMachine implements Machine {
   readonly files: Files;
   readonly pace: Pace;
   readonly request: Machine["request"];
+  /** To the command's first program. */
+  readonly signals = new SignalSender();
   private readonly trail = new Trail();
+  private catchesSignals = false;
 
   /** `tools` is sorted by name. */
   constructor(
     readonly tools: ReadonlyMap<string, Tool>,
-    host: ShellHost,
+    private readonly host: ShellHost,
     private readonly job: Job,
   ) {
     this.pace = new Pace(() => this.files.remote.distrust());
@@ -50,6 +54,18 @@ export class BuiltInMachine implements Machine {
 
   onCommand(text: string): void {
     this.trail.add(text);
+  }
+
+  catchSignals(): void {
+    if (this.catchesSignals) return;
+    this.catchesSignals = true;
+    const pass = async (): Promise<void> => {
+      for (let signal = await this.host.nextSignal(); signal; signal = await this.host.nextSignal()) {
+        this.signals.send(signal);
+      }
+    };
+    // The call fails only when the host is gone.
+    pass().catch(() => this.signals.send(SIGKILL));
   }
 
   async find(name: string, directories = DEFAULT_PATH, cwd: string): Promise<string | undefined> {
@@ -80,7 +96,14 @@ export class BuiltInMachine implements Machine {
     return this.exec({ ...process, depth: process.depth + 1, argv: [...runner, found, ...words] });
   }
 
-  private async runTool(name: string, tool: Tool, process: Process): Promise<number> {
+  private async runTool(name: string, tool: Tool, given: Process): Promise<number> {
+    const place = this.files.places.at(given.cwd);
+    const process = {
+      ...given,
+      get cwd() {
+        return place.path;
+      },
+    };
     const words = process.argv.slice(1);
     const begin = (args: Arguments): Call => new Call(name, args, process, this, tool.failure ?? 1);
     let call = begin(NO_ARGUMENTS);

@@ -17,6 +17,8 @@ export interface Process {
   signal: AbortSignal;
   /** How many processes it runs within. */
   depth: number;
+  /** Whether it takes the place and the id of the shell that starts it, as after `exec`. */
+  replaces?: boolean;
 }
 
 /** What all the processes of one command share. */
@@ -29,6 +31,8 @@ export interface Machine {
   readonly advice: string;
   /** Hears the source text of each simple command of a script, as it starts. */
   onCommand(text: string): void;
+  /** Says that a script has set a trap. Until then, a signal from the host ends the whole command at once. */
+  catchSignals(): void;
   /** The path that a name stands for, by a list of directories as in `$PATH`. */
   find(name: string, directories: string | undefined, cwd: string): Promise<string | undefined>;
   /**

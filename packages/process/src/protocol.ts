@@ -253,6 +253,8 @@ export interface ShellHost extends FileHost {
   allows(url: string): Promise<boolean>;
   /** Resolves when the command is killed, times out or is over. */
   stopped(): Promise<void>;
+  /** The number of the next signal, or null once the command is over. Before the first call, a signal stops it. */
+  nextSignal(): Promise<number | null>;
 }
 
 export interface Ending {

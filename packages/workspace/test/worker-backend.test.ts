@@ -90,6 +90,19 @@ describe("a command", () => {
     },
   );
 
+  test.each([
+    ["trap 'echo bye' EXIT; echo started; sleep 600", 143, "bye\n"],
+    ["trap 'echo bye; exit 3' TERM; echo started; while :; do :; done", 3, "bye\n"],
+    [`bash -c "trap 'echo bye; exit 3' TERM; echo started; sleep 600 & wait"`, 3, "bye\n"],
+    ["trap '' TERM; echo started; sleep 600", 137, ""],
+  ])("lets a trap take a kill, for three seconds: %s", async (script, exitCode, last) => {
+    const run = ws.run(script, { id: "trapping" });
+    await printed("trapping").toBe("started\n");
+    await ws.call("kill", "trapping", "SIGTERM");
+    expect(await run).toMatchObject({ exitCode, stdout: `started\n${last}` });
+    expect(await ws.run(script, { timeoutMs: 50 })).toMatchObject({ exitCode: 124, timedOut: true });
+  });
+
   test("waits its turn behind 32 others, and can be killed while it waits", async () => {
     const ids = Array.from({ length: 32 }, (_, i) => `c${i}`);
     const runs = ids.map((id) => ws.sh(`echo up; until [ -e go ]; do sleep 0.1; done; echo ${id} >> log`, { id }));

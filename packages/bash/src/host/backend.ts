@@ -36,7 +36,7 @@ export const BASH_OPTIONS = z.strictObject({
 
 const MAX_RUNNING = 32;
 const TIMEOUT_EXIT_CODE = 124;
-/** These end no process. Any other ends the command at once, as SIGKILL would. */
+/** These end no process. */
 const IGNORED_SIGNALS = /^SIG(CHLD|CONT|STOP|TSTP|TTIN|TTOU|URG|WINCH)$/;
 
 /** A backend that runs the built-in shell on the store itself, in any runtime. */
@@ -92,7 +92,7 @@ export class BashBackend implements Backend {
   async kill(exec: string, signal: string): Promise<void> {
     const number = SIGNALS.findIndex((name) => `SIG${name}` === signal) + 1;
     if (number === 0) throw new WorkspaceError("EINVAL", `unknown signal ${JSON.stringify(signal)}`);
-    if (!IGNORED_SIGNALS.test(signal)) this.executions.get(exec)?.end({ exitCode: 128 + number });
+    if (!IGNORED_SIGNALS.test(signal)) this.executions.get(exec)?.kill(number);
   }
 
   /** The shell reads the store and commits each write, so neither direction is ever behind. */

@@ -8,9 +8,14 @@ import {
   PIECE_BYTES,
   type ShellHost,
 } from "../../../process/src/protocol.ts";
+import { SIGKILL, SIGNALS } from "../../../process/src/signals.ts";
 import type { MemoryVolume } from "../../../vfs/src/memory-volume.ts";
 import { fileHost } from "./files.ts";
 import { type Network, UnfinishedResponses } from "./network.ts";
+
+/** As on a daemon, SIGKILL follows these. */
+const ENDING_SIGNALS = ["HUP", "INT", "QUIT", "TERM"];
+const KILL_AFTER_MS = 3000;
 
 /** The host's side of one command. Once it has ended, the shell can neither change a file nor print. */
 export class Execution implements ShellHost {
@@ -21,6 +26,10 @@ export class Execution implements ShellHost {
   private readonly stdin: ReadableStreamDefaultReader<Uint8Array> | undefined;
   private readonly unfinished = new UnfinishedResponses();
   private unread: Uint8Array = new Uint8Array();
+  /** Those that the shell has yet to hear. Undefined until it asks for one. */
+  private signals: Set<number> | undefined;
+  private wake = (): void => {};
+  private lastResort: ReturnType<typeof setTimeout> | undefined;
 
   constructor(
     core: Core,
@@ -42,8 +51,29 @@ export class Execution implements ShellHost {
   end(outcome: CommandExit | Error): void {
     if (this.isOver) return;
     this.over.abort(outcome);
+    this.wake();
+    if (this.lastResort !== undefined) clearTimeout(this.lastResort);
     // Cancelling rejects only if the stream has failed, which no longer matters to a command that is over.
     this.stdin?.cancel().catch(() => undefined);
+  }
+
+  kill(signal: number): void {
+    if (!this.signals || signal === SIGKILL) this.end({ exitCode: 128 + signal });
+    if (this.isOver) return;
+    this.signals?.add(signal);
+    this.wake();
+    if (ENDING_SIGNALS.includes(SIGNALS[signal - 1] ?? "")) {
+      this.lastResort ??= setTimeout(() => this.kill(SIGKILL), KILL_AFTER_MS);
+    }
+  }
+
+  async nextSignal(): Promise<number | null> {
+    this.signals ??= new Set();
+    if (this.signals.size === 0 && !this.isOver) await new Promise<void>((resolve) => (this.wake = resolve));
+    const [signal] = this.signals;
+    if (signal === undefined || this.isOver) return null;
+    this.signals.delete(signal);
+    return signal;
   }
 
   async input(): Promise<Uint8Array | null> {

@@ -1,7 +1,7 @@
 /** Runs one command, in any runtime. */
 import { isDirectory } from "../../../dofs/src/model.ts";
 import type { Verdict } from "../../../exec/src/backend.ts";
-import { Killed, REFUSED_EXIT_CODE, Refusal } from "../../../process/src/errors.ts";
+import { REFUSED_EXIT_CODE, Refusal } from "../../../process/src/errors.ts";
 import { ifPresent } from "../../../process/src/files/file-error.ts";
 import { NO_BYTES, OpenFile } from "../../../process/src/files/open-file.ts";
 import { openNull } from "../../../process/src/files/system-files.ts";
@@ -59,11 +59,10 @@ export function judgeJob(job: Job, host: ShellHost): Promise<Verdict> {
 }
 
 export async function runJob(job: Job, host: ShellHost): Promise<Ending> {
-  const stop = new AbortController();
-  const abort = (): void => stop.abort(new Killed(SIGKILL));
+  const machine = machineFor(job, host);
+  const abort = (): void => machine.signals.send(SIGKILL);
   host.stopped().then(abort, abort);
 
-  const machine = machineFor(job, host);
   const output = new OutputQueue(host);
   const end = async (exitCode: number, complaint = ""): Promise<Ending> => {
     abort();
@@ -94,7 +93,7 @@ export async function runJob(job: Job, host: ShellHost): Promise<Ending> {
       env: new Map(Object.entries({ ...ENVIRONMENT, PWD: job.cwd, ...job.env })),
       umask: 0o022,
       descriptors: new Map(streams.entries()),
-      signal: stop.signal,
+      signal: machine.signals.first,
       depth: 0,
     };
     return await end(await machine.exec(process, `/bin/${argv[0]}`));

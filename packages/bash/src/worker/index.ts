@@ -99,4 +99,8 @@ class HostTarget extends RpcTarget implements ShellHost {
   stopped() {
     return this.#host.stopped();
   }
+
+  nextSignal() {
+    return this.#host.nextSignal();
+  }
 }

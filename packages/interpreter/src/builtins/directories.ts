@@ -1,6 +1,6 @@
 /** The working directory, and the stack of `pushd`. */
 import { isDirectory } from "../../../dofs/src/model.ts";
-import { FileError, orFailure } from "../../../process/src/files/file-error.ts";
+import { FileError, ifPresent, orFailure } from "../../../process/src/files/file-error.ts";
 import { absolutePath, joinPath, resolvePath } from "../../../process/src/paths.ts";
 import { withTildeForHome } from "../expansion/tilde.ts";
 import { ShellError } from "../state/errors.ts";
@@ -17,7 +17,9 @@ async function logicalPath(shell: Shell, operand: string): Promise<string> {
   let path = operand.startsWith("/") ? "/" : shell.logicalCwd;
   for (const name of operand.split("/")) {
     // One can leave a directory that has been removed.
-    if (name === ".." && path !== shell.logicalCwd) await checkDirectory(shell, path);
+    const mustExist =
+      name === ".." && (path !== shell.logicalCwd || (await ifPresent(shell.machine.files.stat(shell.cwd))));
+    if (mustExist) await checkDirectory(shell, path);
     path = resolvePath(path, name);
   }
   await checkDirectory(shell, path);
@@ -150,7 +152,14 @@ const dirs: Builtin = {
 const pwd: Builtin = {
   usage: "[-LP]",
   options: "LP",
-  run: (call) => call.printLines([isPhysical(call) ? call.shell.cwd : call.shell.logicalCwd]),
+  async run(call) {
+    const { shell } = call;
+    if (!isPhysical(call)) return call.printLines([shell.logicalCwd]);
+    // Bash asks where it is only if the path that it remembers leads nowhere, as after `mv`.
+    const real = await ifPresent(shell.machine.files.realpath(shell.logicalCwd));
+    if (!real) shell.logicalCwd = shell.cwd;
+    return call.printLines([real ?? shell.cwd]);
+  },
 };
 
 export const DIRECTORIES: Record<string, Builtin> = { cd, pwd, pushd, popd, dirs };

@@ -4,6 +4,7 @@ import { SIGTERM, sleep, unlessKilled } from "../../../process/src/signals.ts";
 import { ShellError } from "../state/errors.ts";
 import type { Job, Shell } from "../state/shell.ts";
 import type { TaskTable } from "../state/tasks.ts";
+import { DEATHS } from "../state/traps.ts";
 import { assign } from "../state/values.ts";
 import { printHead } from "../syntax/print.ts";
 import { singleQuoted } from "../syntax/quoting.ts";
@@ -12,14 +13,6 @@ import { unsetVariable } from "./declare.ts";
 import { SIGNAL_NAMES, signalNumber, signalTable } from "./signals.ts";
 
 const PSEUDO_SIGNALS = ["DEBUG", "ERR", "RETURN"];
-const DEATHS: Record<number, string> = {
-  129: "Hangup",
-  130: "Interrupt",
-  137: "Killed",
-  138: "User defined signal 1",
-  140: "User defined signal 2",
-  143: "Terminated",
-};
 
 const listed = (shell: Shell): Job[] => shell.jobs.filter(({ number }) => number > 0);
 
@@ -217,6 +210,7 @@ const trap: Builtin = {
         if (shell.task.ignored.includes(name)) return;
         if (onlyNames || action === "-") traps.delete(name);
         else traps.set(name, action);
+        if (traps.has(name) && !PSEUDO_SIGNALS.includes(name)) shell.machine.catchSignals();
       },
       onlyNames ? operands : names,
     );

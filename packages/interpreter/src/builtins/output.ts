@@ -8,6 +8,9 @@ import { ShellError } from "../state/errors.ts";
 import { assign, placeNamed } from "../state/values.ts";
 import { type Builtin, UsageError } from "./builtin.ts";
 
+const NEWLINE = 10;
+const UNITS_TO_COMPLAIN = 200;
+
 /** What `echo` prints. `readOne` reads the escape after a backslash, which is where bash's and GNU's differ. */
 export function echoed(
   words: string[],
@@ -53,9 +56,21 @@ const printf: Builtin = {
       due: (units) => shell.due(units),
       rest: () => shell.rest(),
     });
-    for (const complaint of complaints) await call.fail(complaint);
+    let sent = 0;
+    let seen = 0;
+    for (const { message, at } of complaints) {
+      // Bash sends its output a line at a time, which shows where both streams go to one file.
+      const newline = place ? -1 : output.subarray(seen, at).lastIndexOf(NEWLINE);
+      if (newline >= 0) {
+        await shell.print(output.subarray(sent, seen + newline + 1));
+        sent = seen + newline + 1;
+      }
+      seen = at;
+      await call.fail(message);
+      if (shell.due(UNITS_TO_COMPLAIN)) await shell.rest();
+    }
     if (place) assign(shell, place, decodeText(output).split("\0", 1)[0] ?? "");
-    else await shell.print(output);
+    else await shell.print(output.subarray(sent));
     return exitCode;
   },
 };

@@ -10,6 +10,7 @@ import { concat, decodeText, encodeText } from "../../../process/src/text.ts";
 import { checkCount, isBlank, separatorsOf } from "../expansion/pieces.ts";
 import { ShellError } from "../state/errors.ts";
 import type { Shell } from "../state/shell.ts";
+import { waitWithTraps } from "../state/traps.ts";
 import { assign, assignArray, assignList, isAssociative, placeNamed } from "../state/values.ts";
 import { singleQuoted } from "../syntax/quoting.ts";
 import { NAME } from "../syntax/tree.ts";
@@ -55,7 +56,9 @@ class Line {
   async read(file: OpenFile, signal: AbortSignal): Promise<void> {
     const { shell } = this;
     for (this.isComplete = this.request.limit === 0; !this.isComplete; ) {
-      const bytes = await (ready.delete(file) || file.seekable ? file.read(signal) : shell.waitFor(file.read(signal)));
+      const bytes = await (ready.delete(file) || file.seekable
+        ? file.read(signal)
+        : waitWithTraps(shell, file.read(signal)));
       if (bytes.length === 0) return;
       const used = this.take(bytes.length > PIECE ? bytes.subarray(0, PIECE) : bytes);
       file.unread(bytes.subarray(used));

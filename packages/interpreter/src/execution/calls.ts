@@ -1,11 +1,13 @@
 /** Calls functions and starts programs. */
 import { isDirectory } from "../../../dofs/src/model.ts";
+import { Killed } from "../../../process/src/errors.ts";
 import { FileError, ifPresent, orFailure } from "../../../process/src/files/file-error.ts";
+import { SIGINT, SignalSender } from "../../../process/src/signals.ts";
 import { compute } from "../state/computed.ts";
 import { Exit, ShellError } from "../state/errors.ts";
 import { SET_OPTIONS, setOption } from "../state/options.ts";
 import type { ProgramOptions, Shell, ShellFunction } from "../state/shell.ts";
-import { deeper, runExitTrap, runTrap } from "../state/traps.ts";
+import { deeper, reportDeath, runExitTrap, runTrap } from "../state/traps.ts";
 import { noteChange } from "../state/values.ts";
 import { Scope } from "../state/variables.ts";
 import { printBody } from "../syntax/print.ts";
@@ -50,8 +52,11 @@ export async function callFunction(shell: Shell, called: ShellFunction, argv: st
     if (task.traps.has("RETURN")) await runTrap(shell, "RETURN");
     return status;
   } catch (error) {
-    // The EXIT trap runs where `exit` was called, so it sees the function's locals.
+    // The EXIT trap runs where `exit` was called or the signal came, so it sees the function's locals.
     if (error instanceof Exit) await runExitTrap(shell, error.status);
+    else if (error instanceof Killed && task.traps.get("EXIT") && task.revive()) {
+      await runExitTrap(shell, shell.status).finally(() => task.kill(error.signal));
+    }
     throw error;
   } finally {
     leaveScope(shell);
@@ -72,6 +77,8 @@ function environmentOf(shell: Shell, path: string): Map<string, string> {
   for (const [name, { body, flags }] of shell.functions) {
     if (flags.includes("x")) env.set(`BASH_FUNC_${name}%%`, `() ${printBody(body)}`);
   }
+  const level = shell.task.replaced && !shell.isSubshell && env.get("SHLVL");
+  if (level) env.set("SHLVL", String(Math.max(0, (Number(level) || 0) - 1)));
   return env.set("_", path);
 }
 
@@ -87,6 +94,7 @@ async function locate(shell: Shell, name: string, directories: string | undefine
 }
 
 async function notFound(shell: Shell, argv: string[]): Promise<number> {
+  shell.task.replaced = false;
   const handler = shell.functions.get("command_not_found_handle");
   if (handler) {
     const child = shell.fork();
@@ -102,20 +110,31 @@ export async function runProgram(shell: Shell, argv: string[], options: ProgramO
   const name = argv[0] ?? "";
   const path = await locate(shell, name, options.directories);
   if (path === undefined) return notFound(shell, argv);
-  task.signal.throwIfAborted();
+  if (shell.task.killed) throw shell.task.killed;
   const env = options.noEnvironment ? new Map() : environmentOf(shell, path);
+  const program = new SignalSender();
+  task.program = program;
+  task.table.owners.set(program.first, task);
   const process = {
     argv: argv.with(0, options.name ?? name),
     cwd,
     env,
     umask,
     descriptors: new Map(shell.descriptors),
-    signal: task.signal,
+    signal: program.first,
+    replaces: task.replaced,
     depth: shell.depth + 1,
   };
   const result = await shell.waitFor(orFailure(machine.exec(process, path)));
-  task.signal.throwIfAborted();
-  if (!(result instanceof FileError)) return result;
+  task.program = undefined;
+  // The program decides if it has replaced the shell. And bash dies of SIGINT only if the program that it waits for does.
+  const { killed } = task;
+  if (killed && result !== killed.exitCode && (task.replaced || killed.signal === SIGINT)) task.revive();
+  if (task.killed) throw task.killed;
+  if (!(result instanceof FileError)) {
+    if (task.pending.length > 0) await reportDeath(shell, result);
+    return result;
+  }
   const found = await ifPresent(machine.files.stat(shell.path(path)));
   const isMissing = result.code === "ENOENT";
   if (found && isMissing) await shell.complain(`${path}: cannot execute: required file not found\n${machine.advice}`);

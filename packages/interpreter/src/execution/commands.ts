@@ -8,7 +8,7 @@ import { complete } from "../expansion/steps.ts";
 import { expandWords, textOf } from "../expansion/words.ts";
 import { Exit, ShellError } from "../state/errors.ts";
 import type { Shell } from "../state/shell.ts";
-import { afterFailure, runPendingTraps, runTrap } from "../state/traps.ts";
+import { afterFailure, reportDeath, runPendingTraps, runTrap } from "../state/traps.ts";
 import { assign } from "../state/values.ts";
 import { printHead } from "../syntax/print.ts";
 import {
@@ -124,6 +124,7 @@ async function runPipeline(shell: Shell, { commands, negated, timed }: Pipeline)
     if (second) {
       const statuses = await runStages(shell, commands);
       shell.stageStatuses = statuses;
+      if (shell.task.pending.length > 0) await reportDeath(shell, statuses.at(-1) ?? 0);
       status = (shell.options.has("pipefail") ? statuses.findLast(Boolean) : statuses.at(-1)) ?? 0;
       const last = commands.at(-1);
       if (last?.kind === "simple") Object.assign(shell, { line: last.line }, shell.trap ? {} : { command: last });
@@ -213,6 +214,7 @@ async function runCase(shell: Shell, command: Case): Promise<number> {
   for (const { patterns, body, ending } of command.clauses) {
     for (const { parts } of patterns) {
       if (isChosen) break;
+      if (shell.due(0)) await shell.rest();
       const pattern = complete(expandPattern(shell, parts));
       isChosen = matches(shell, typeof pattern === "string" ? pattern : await pattern, text);
     }
@@ -280,6 +282,7 @@ export async function run(shell: Shell, tree: Command, isNegated = false): Promi
   const command = only && !only.background ? only.command : tree;
   if (shell.due(UNITS_PER_COMMAND)) await shell.rest();
   if (shell.options.has("noexec")) return 0;
+  shell.calculated = 0;
   const { task } = shell;
   const substituted = shell.substituted.length;
   const wasTrapped = task.traps.has("ERR");

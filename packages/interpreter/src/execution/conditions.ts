@@ -52,6 +52,7 @@ export async function decide(shell: Shell, condition: Condition, sign = ""): Pro
       return decide(shell, condition.inner);
     default: {
       const left = await decide(shell, condition.left);
+      if (shell.due(0)) await shell.rest();
       return (left === 0) === (condition.kind === "&&") ? decide(shell, condition.right) : left;
     }
   }

@@ -7,7 +7,7 @@ import type { Engine, Shell } from "../state/shell.ts";
 import { isAssociative } from "../state/values.ts";
 import { Parser } from "../syntax/parser.ts";
 import { ParseError } from "../syntax/scanner.ts";
-import type { List } from "../syntax/tree.ts";
+import type { Command, List } from "../syntax/tree.ts";
 import { runProgram } from "./calls.ts";
 import { run } from "./commands.ts";
 import { substitute } from "./subshells.ts";
@@ -35,6 +35,12 @@ async function runLine(shell: Shell, line: List, isOutermost: boolean): Promise<
     shell.status = shell.stageStatuses = error.status;
     return error.status;
   }
+}
+
+function lastOf({ items }: List): Command | undefined {
+  const last = items.at(-1);
+  if (!last || last.background || items.at(-2)?.background) return undefined;
+  return last.command.kind === "chain" && items.length === 1 ? last.command.rest.at(-1)?.command : last.command;
 }
 
 /** `origin` is for messages. `afterLine` may change the text that is still to be read. */
@@ -66,6 +72,7 @@ export async function runLines(shell: Shell, parser: Parser, origin: string, aft
     }
     if (!line) return status;
     shell.due(UNITS_PER_CHARACTER * (parser.at - start));
+    if (origin === "-c" && /^\n?$/.test(parser.text.slice(parser.at))) shell.finalCommand = lastOf(line);
     status = await runLine(shell, line, shell.nesting === 0 && shell.input !== "c");
     if (shell.jump) return status;
     await afterLine?.();

@@ -9,7 +9,7 @@ import type { Shell } from "../state/shell.ts";
 import { assign, assignArray, follow, type Item, isAssociative, lookUp, noteChange, read } from "../state/values.ts";
 import { Scope } from "../state/variables.ts";
 import { printItems } from "../syntax/print.ts";
-import { quotedForTrace } from "../syntax/quoting.ts";
+import { joinTexts, quotedForTrace } from "../syntax/quoting.ts";
 import type { Assignment, Simple, Word } from "../syntax/tree.ts";
 import { callFunction, leaveScope, runProgram } from "./calls.ts";
 import { Redirections } from "./redirections.ts";
@@ -91,7 +91,10 @@ async function assignForCommand(shell: Shell, assignments: Assignment[], scope: 
     else {
       const text = items ? printItems(items) : await textOf(shell, value);
       if (shell.options.has("xtrace")) await traceAssignment(shell, assignment, text);
-      scope.set(name, { value: (append ? (read(shell, name) ?? "") : "") + text, flags: "x" });
+      const old = append ? (read(shell, name) ?? "") : "";
+      const adds = append && lookUp(shell, name)?.flags.includes("i");
+      const sum = adds ? String(shell.engine.calculate(shell, `(${old || 0})+(${text || 0})`)) : joinTexts(old, text);
+      scope.set(name, { value: sum, flags: "x" });
       noteChange(shell, name);
     }
   }
@@ -105,6 +108,9 @@ function dispatch(shell: Shell, { argv, arrays }: Expanded, isLast: boolean): Pr
   shell.task.replaced ||= isLast;
   return runProgram(shell, argv);
 }
+
+const isFinal = ({ finalCommand, task }: Shell, command: Simple): boolean =>
+  command === finalCommand && command.redirections.length === 0 && ![...task.traps.values()].some(Boolean);
 
 const isSpecial = (shell: Shell, name = ""): boolean =>
   shell.options.has("posix") && BUILTINS.get(name)?.special === true;
@@ -167,8 +173,9 @@ export async function runSimple(shell: Shell, command: Simple, isLast = false): 
     shell.machine.onCommand(command.source);
   }
   let status = shell.substitutionStatus ?? 0;
-  if (redirections.length > 0 || scope) status = await redirected(shell, command, expanded, isLast, scope);
-  else if (argv.length > 0) status = await dispatch(shell, expanded, isLast);
+  if (redirections.length > 0 || scope)
+    status = await redirected(shell, command, expanded, isLast || isFinal(shell, command), scope);
+  else if (argv.length > 0) status = await dispatch(shell, expanded, isLast || isFinal(shell, command));
   shell.lastArgument = (expanded.arrays?.has(1) ? argv.at(-1)?.replace(/\+?=$/, "") : argv.at(-1)) ?? "";
   return status;
 }

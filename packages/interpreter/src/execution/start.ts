@@ -1,18 +1,18 @@
 /** The program `bash`, from its start to its end. */
 import { isDirectory } from "../../../dofs/src/model.ts";
 import type { Call } from "../../../process/src/call.ts";
-import { Killed, Refusal } from "../../../process/src/errors.ts";
+import { Refusal } from "../../../process/src/errors.ts";
 import { FileError, ifPresent, orFailure } from "../../../process/src/files/file-error.ts";
 import { NO_BYTES, OpenFile } from "../../../process/src/files/open-file.ts";
 import { DEFAULT_PATH } from "../../../process/src/machine.ts";
 import type { Process } from "../../../process/src/process.ts";
-import { SIGKILL, SIGNALS } from "../../../process/src/signals.ts";
+import { onSignals, SIGKILL, SIGNALS } from "../../../process/src/signals.ts";
 import { decodeText, encodeText } from "../../../process/src/text.ts";
 import { BASH_VERSION } from "../state/computed.ts";
 import { readFile, readToEnd } from "../state/input.ts";
 import { SET_OPTIONS, SHOPT_OPTIONS, setOption } from "../state/options.ts";
 import { Shell } from "../state/shell.ts";
-import { TaskTable } from "../state/tasks.ts";
+import { type Task, TaskTable } from "../state/tasks.ts";
 import { chooseLocale } from "../state/values.ts";
 import { type Parser, parse } from "../syntax/parser.ts";
 import { ParseError } from "../syntax/scanner.ts";
@@ -20,8 +20,10 @@ import { type Invocation, readInvocation } from "./invocation.ts";
 import { live } from "./lifetime.ts";
 import { ENGINE, parserFor, runLines } from "./scripts.ts";
 
-/** How long what has outlived its shell, or has been told to end, may go on. */
+/** How long what has outlived its shell may go on. */
 const GRACE_MS = 1000;
+/** How long a killed shell waits for what it has started. It is more than the host allows before SIGKILL. */
+const DYING_MS = 5000;
 
 function importFunction(shell: Shell, name: string, text: string): void {
   try {
@@ -154,6 +156,26 @@ async function outlast(table: TaskTable, { descriptors }: Process): Promise<void
   clearInterval(watch);
 }
 
+/** Passes on the signals from `timeout` or the host, which are for all of a shell's processes. Gives what ends that. */
+function hearSignals(task: Task, { signal: first }: Process, isOutermost: boolean): () => void {
+  const { table } = task;
+  let dying: ReturnType<typeof setTimeout> | undefined;
+  const giveUp = (): void => {
+    if (!task.killed || task.replaced || !table.tasks.has(task)) return;
+    table.fail(new Refusal("this shell cannot leave a process running after its parent was killed"));
+  };
+  const stop = onSignals(first, ({ signal, alone }) => {
+    if (isOutermost && signal === SIGKILL) return table.killAll();
+    const isMember = ({ leader }: Task): boolean => leader === task || (isOutermost && !table.tasks.has(leader));
+    for (const member of alone ? [task] : [...table.tasks].filter(isMember)) member.deliver(signal, !alone);
+    if (task.killed) dying ??= setTimeout(giveUp, DYING_MS);
+  });
+  return () => {
+    stop();
+    if (dying !== undefined) clearTimeout(dying);
+  };
+}
+
 export async function runShell(call: Call): Promise<number> {
   const { process, machine } = call;
   const invocation = readInvocation(call.args.operands);
@@ -164,7 +186,7 @@ export async function runShell(call: Call): Promise<number> {
   const table = TaskTable.of(machine);
   const isOutermost = table.tasks.size === 0;
   const starter = table.owners.get(process.signal);
-  const replaces = starter?.replaced && !starter.successor;
+  const replaces = starter && process.replaces;
   const task = table.start(replaces ? starter.pid : undefined);
   if (replaces) starter.successor = task;
   task.ignored = SIGNALS.filter((name) => starter?.traps.get(name) === "");
@@ -172,22 +194,12 @@ export async function runShell(call: Call): Promise<number> {
   const shell = new Shell(ENGINE, machine, task);
   shell.parentPid = starter?.pid ?? 1;
 
-  let lastResort: ReturnType<typeof setTimeout> | undefined;
-  const stop = (): void => {
-    const { reason } = process.signal;
-    const signal = reason instanceof Killed ? reason.signal : SIGKILL;
-    if (isOutermost && signal === SIGKILL) table.killAll();
-    else for (const member of [task, ...(starter ? [] : shell.jobs.map((job) => job.task))]) member.interrupt(signal);
-    // A signal aborts only once, so no second one could end a script that ignores the first.
-    if (isOutermost && signal !== SIGKILL) lastResort = setTimeout(() => table.killAll(), GRACE_MS);
-  };
-  if (process.signal.aborted) stop();
-  process.signal.addEventListener("abort", stop);
+  const stopHearing = hearSignals(task, process, isOutermost);
   const status = await live(shell, () => runScript(shell, call, invocation));
   if (replaces) starter.successor = undefined;
+  if (starter) for (const other of table.tasks) if (other.leader === task) other.leader = starter.leader;
   if (isOutermost && table.detached.size > 0) await outlast(table, process);
-  process.signal.removeEventListener("abort", stop);
-  if (lastResort !== undefined) clearTimeout(lastResort);
+  stopHearing();
   if (table.failure) throw table.failure.error;
   return status;
 }

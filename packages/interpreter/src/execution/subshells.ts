@@ -11,7 +11,7 @@ import { complete } from "../expansion/steps.ts";
 import { expandWords } from "../expansion/words.ts";
 import { readFile } from "../state/input.ts";
 import type { Job, Shell } from "../state/shell.ts";
-import { runTrap } from "../state/traps.ts";
+import { reportDeath, runTrap } from "../state/traps.ts";
 import type { Command, List, Part } from "../syntax/tree.ts";
 import { live } from "./lifetime.ts";
 import { Redirections, release } from "./redirections.ts";
@@ -40,6 +40,7 @@ async function fork(shell: Shell, files: Record<number, OpenFile | undefined> = 
 async function runAlone(shell: Shell, command: Command): Promise<number> {
   if (shell.due(0)) await shell.rest();
   if (command.kind === "simple") return runSimple(shell, command, true);
+  shell.keepsLocals = true;
   if (command.kind === "subshell") return runBody(shell, command.body);
   if (command.kind !== "redirected") return shell.engine.run(shell, command);
   const redirections = new Redirections(shell);
@@ -48,7 +49,7 @@ async function runAlone(shell: Shell, command: Command): Promise<number> {
 }
 
 function runBody(shell: Shell, body: List): Promise<number> {
-  Object.assign(shell, { loops: 0, jobs: [] });
+  Object.assign(shell, { loops: 0, jobs: [], keepsLocals: true });
   return shell.engine.run(shell, body);
 }
 
@@ -81,6 +82,7 @@ export async function runSubshell(shell: Shell, body: List): Promise<number> {
   const child = await fork(shell);
   const status = await inForeground(shell, child, () => runBody(child, body));
   if (shell.due(0)) await shell.rest();
+  if (shell.task.pending.length > 0) await reportDeath(shell, status);
   return status;
 }
 
@@ -168,6 +170,7 @@ async function substituteCommand(shell: Shell, body: List | undefined, source: s
   const output = new Output();
   const child = await fork(shell, { 1: output });
   child.traceLevel++;
+  child.keepsLocals = false;
   if (!shell.options.has("inherit_errexit")) child.options.delete("errexit");
   const status = await inForeground(shell, child, async () => {
     if (!body) return shell.engine.runText(child, source, "command substitution");

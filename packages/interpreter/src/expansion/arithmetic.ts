@@ -72,9 +72,8 @@ const tokensOf = remembered((source): Token[] => {
   return tokens;
 });
 
-/** These count across the expressions that variables and subscripts hold. Nothing else runs in between. */
+/** This counts across the expressions that variables and subscripts hold. Nothing else runs in between. */
 let depth = 0;
-let work = 0;
 
 const tooDeep = (): Refusal => new Refusal("an arithmetic expression is nested too deeply for this shell");
 
@@ -89,9 +88,9 @@ class Calculation {
     private readonly source: string,
   ) {
     this.tokens = tokensOf(source);
-    work += this.tokens.length;
+    shell.calculated += this.tokens.length;
     shell.due(UNITS_PER_TOKEN * this.tokens.length);
-    if (work > MAX_TOKENS) throw new Refusal("an arithmetic expression is too long for this shell");
+    if (shell.calculated > MAX_TOKENS) throw new Refusal("an arithmetic expression is too long for this shell");
   }
 
   whole(): Integer {
@@ -248,7 +247,6 @@ class Calculation {
 export function calculate(shell: Shell, expression: string): Integer {
   if (SMALL.test(expression)) return Number(expression);
   const outer = depth++;
-  if (outer === 0) work = 0;
   try {
     if (outer >= MAX_DEPTH) throw tooDeep();
     return new Calculation(shell, expression).whole();

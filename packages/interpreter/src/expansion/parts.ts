@@ -15,10 +15,11 @@ import {
 } from "../state/values.ts";
 import { Parser } from "../syntax/parser.ts";
 import { withTildes } from "../syntax/parts.ts";
+import { joinTexts } from "../syntax/quoting.ts";
 import { PLAIN_DIALECT } from "../syntax/scanner.ts";
 import type { Operation, Parameter, Part, Word } from "../syntax/tree.ts";
 import { calculate } from "./arithmetic.ts";
-import { addValues } from "./lists.ts";
+import { addValues, checkNested, erratic } from "./lists.ts";
 import { type Replacement, recase, replace, trim } from "./patterns.ts";
 import { joinerOf, type Origin, Pieces, separatorsOf } from "./pieces.ts";
 import { promptParts } from "./prompts.ts";
@@ -45,7 +46,7 @@ export function quickText(shell: Shell, parts: Part[]): string | undefined {
   for (const part of parts) {
     const value = quickValue(shell, part);
     if (value === undefined || text.length + value.length > MAX_QUICK_LENGTH) return undefined;
-    text += value;
+    text = joinTexts(text, value);
   }
   return text;
 }
@@ -59,11 +60,14 @@ export function* expandParts(shell: Shell, parts: Part[], pieces: Pieces, origin
         pieces.add(part.text, part.quoted ? "quoted" : origin);
         break;
       case "quotes": {
-        pieces.sawEmptyList = false;
+        pieces.sawEmptyList = pieces.sawEmptyElement = false;
         const { size, texts, origins } = pieces;
         const count = texts.length;
         yield* expandParts(shell, part.parts, pieces, "quoted");
-        if (pieces.sawEmptyList && pieces.size === size) texts.length = origins.length = count;
+        const vanishes = pieces.sawEmptyList && pieces.size === size;
+        const isDoubtful = pieces.sawEmptyElement || (pieces.defaults > 0 && part.parts.length > 1);
+        if (vanishes && isDoubtful) throw erratic("an empty list");
+        if (vanishes) texts.length = origins.length = count;
         else if (texts.length === count) pieces.add("", "quoted");
         break;
       }
@@ -92,8 +96,9 @@ export function* expandParts(shell: Shell, parts: Part[], pieces: Pieces, origin
   }
 }
 
-export function* expandJoined(shell: Shell, parts: Part[]): Steps<Pieces> {
+export function* expandJoined(shell: Shell, parts: Part[], isOperand = false): Steps<Pieces> {
   const pieces = new Pieces(false);
+  pieces.isOperand = isOperand;
   yield* expandParts(shell, parts, pieces, "written");
   shell.due(pieces.size >> 3);
   return pieces;
@@ -174,10 +179,12 @@ function* expandParameter(shell: Shell, part: Parameter, pieces: Pieces, origin:
       : subjectAt(shell, yield* placeOf(shell, part.name, part.subscript), prefix === "#");
   const { label, list, variable } = subject;
   let { values } = subject;
+  if (prefix !== "#") checkNested(shell, subject, operation !== undefined, pieces, origin);
   if (operation?.kind === "default") {
     const { operator, colon } = operation;
     const joiner = list === "*" && (origin === "quoted" || !pieces.splits) ? joinerOf(shell) : " ";
     const countsElements = list && (prefix || (list === "@" && subject.place && !pieces.splits && origin !== "quoted"));
+    if (colon && countsElements && !prefix && values.length === 1 && values[0] === "") throw erratic(label);
     const isMissing =
       values.length === 0 ||
       (colon && !countsElements && values.every((value) => value === "") && values.join(joiner) === "");
@@ -233,10 +240,10 @@ function* applyDefault(
 }
 
 function* replacementOf(shell: Shell, operation: Extract<Operation, { kind: "replace" }>): Steps<Replacement> {
-  const expanded = yield* expandJoined(shell, operation.pattern);
+  const expanded = yield* expandJoined(shell, operation.pattern, true);
   const pattern = expanded.join((text) => escapeGlob(text).replace(/^[#%]/, "\\$&"));
   const anchor = operation.all ? "" : (/^[#%]/.exec(pattern)?.[0] ?? "");
-  const replacement = yield* expandJoined(shell, operation.replacement);
+  const replacement = yield* expandJoined(shell, operation.replacement, true);
   const around = [""];
   if (!shell.options.has("patsub_replacement")) around[0] = replacement.join();
   else {
@@ -269,7 +276,7 @@ function* operate(shell: Shell, subject: Subject, operation: Operation): Steps<r
     for (const value of values) results.push(yield* replace(shell, value, replacement));
   } else if ("pattern" in operation) {
     const { kind, operator } = operation;
-    const pattern = yield* expandPattern(shell, operation.pattern);
+    const pattern = (yield* expandJoined(shell, operation.pattern, true)).join(escapeGlob);
     for (const value of values) {
       results.push(
         kind === "trim" ? trim(shell, value, operator, pattern) : recase(shell, value, operator, pattern || undefined),

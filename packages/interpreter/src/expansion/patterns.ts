@@ -4,7 +4,7 @@ import { tooLarge } from "../../../process/src/files/capture.ts";
 import { MAX_DATA_BYTES } from "../../../process/src/protocol.ts";
 import { Glob } from "../../../regex/src/glob.ts";
 import type { Shell } from "../state/shell.ts";
-import { changeCase } from "../state/values.ts";
+import { changeCase, MAX_RECASED, tooLongToRecase } from "../state/values.ts";
 import { joinBytes, splitBytes } from "../syntax/quoting.ts";
 import { remembered } from "./remembered.ts";
 import { resting, type Steps } from "./steps.ts";
@@ -47,6 +47,8 @@ export function recase(shell: Shell, value: string, operator: string, pattern: s
   const change = (piece: string): string =>
     changeCase(piece, operator[0] === "~" ? piece !== changeCase(piece, true) : operator[0] === "^");
   if (pattern === undefined && (operator === "^^" || operator === ",,")) return joinBytes(change(text));
+  if (operator.length === 2 && text.length > MAX_RECASED) throw tooLongToRecase();
+  shell.due(operator.length === 2 ? 30 * text.length : 0);
   return joinBytes(
     text.replace(operator.length === 2 ? /./gsu : /^./su, (one) => (glob.test(one) ? change(one) : one)),
   );

@@ -6,6 +6,7 @@ import { escapeGlob } from "../../../regex/src/glob.ts";
 import { MAX_ELEMENTS } from "../state/arrays.ts";
 import type { Shell } from "../state/shell.ts";
 import { read } from "../state/values.ts";
+import { joinTexts } from "../syntax/quoting.ts";
 import { remembered } from "./remembered.ts";
 
 /** Written text can hold wildcards. An expansion's result is also split. A gap parts the elements of `"$@"`. */
@@ -37,10 +38,14 @@ export class Pieces {
   readonly origins: Origin[] = [];
   /** Whether the quotes being expanded hold a `$@` with no elements, and so make no word by themselves. */
   sawEmptyList = false;
+  /** Whether they hold one whose only element is empty. */
+  sawEmptyElement = false;
   /** Whether it holds a `$@`, or a quoted `$*` with an operator, and how many `${a:-word}` are being expanded. */
   sawList = false;
   sawEditedStar = false;
   defaults = 0;
+  /** Whether it is the pattern or the replacement of an operator. */
+  isOperand = false;
   size = 0;
 
   /** Unless it `splits`, the word will be one string, as in an assignment. */
@@ -58,7 +63,7 @@ export class Pieces {
     let joined = "";
     for (let i = 0; i < this.texts.length; i++) {
       const text = this.texts[i] ?? "";
-      joined += protect && this.origins[i] === "quoted" ? protect(text) : text;
+      joined = joinTexts(joined, protect && this.origins[i] === "quoted" ? protect(text) : text);
     }
     return joined;
   }
@@ -73,7 +78,7 @@ export class Pieces {
     /** A blank and a separator that is none, side by side, end only one field. */
     let endedByBlank = false;
     const add = (more: string, quoted: boolean): void => {
-      text = (text ?? "") + more;
+      text = joinTexts(text ?? "", more);
       endedByBlank = false;
       if (mayBeWild) pattern += quoted ? escapeGlob(more) : more;
       isWild ||= mayBeWild && !quoted && WILDCARD.test(more);

@@ -130,6 +130,8 @@ function asAssignment({ place, variable, values, list }: Subject): string[] {
   return flags || assigned ? [`${flags && `declare -${flags} `}${place.name}${assigned}`] : [];
 }
 
+const CASE_CHANGES = new Map(Object.entries({ U: "^^", u: "^", L: ",," }));
+
 /** `${name@operator}`. */
 export function transform(shell: Shell, subject: Subject, operator: string): readonly string[] {
   const { values, variable, list } = subject;
@@ -142,9 +144,9 @@ export function transform(shell: Shell, subject: Subject, operator: string): rea
     return [pairs.join(" ") + (array instanceof IndexedArray ? "" : " ")];
   }
   return values.map((value) => {
-    if ("QKk".includes(operator)) return alwaysQuoted(value);
+    if (/^[QKk]$/.test(operator)) return alwaysQuoted(value);
     if (operator === "E") return decodeEscapes(value);
-    const change = { U: "^^", u: "^", L: ",," }[operator];
+    const change = CASE_CHANGES.get(operator);
     if (change) return recase(shell, value, change, undefined);
     throw new ShellError(`\${${subject.label}@${operator}}: bad substitution`, "shell");
   });

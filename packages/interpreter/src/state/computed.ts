@@ -30,6 +30,17 @@ function random(shell: Shell): number {
   }
 }
 
+function seconds(shell: Shell): number {
+  shell.hasReadSeconds = true;
+  return Math.floor(Date.now() / 1000) - Math.floor(shell.startMs / 1000);
+}
+
+/** In bash it becomes an integer variable when it is first read. Until then, what is no plain number is zero. */
+function setSeconds(shell: Shell, value: string): void {
+  const plain = /^\s*[-+]?\d+[ \t]*$/.test(value) ? value : 0;
+  shell.startMs = Date.now() - 1000 * Number(shell.hasReadSeconds ? shell.engine.calculate(shell, value) : plain);
+}
+
 const fixed = (value: ReturnType<Computed["get"]>, flags = ""): Computed => ({ flags, get: () => value });
 const live = (flags: string, get: Computed["get"], set: Computed["set"] = () => {}): Computed => ({ flags, get, set });
 const enabled = (names: string[]) => live("r", ({ options }) => names.filter((name) => options.has(name)).join(":"));
@@ -74,11 +85,7 @@ export const COMPUTED = new Map<string, Computed>(
       shell.randomSeed = Number(BigInt.asUintN(32, BigInt(shell.engine.calculate(shell, value))));
       shell.lastRandom = 0;
     }),
-    SECONDS: live(
-      "i",
-      (shell) => Math.floor(Date.now() / 1000) - Math.floor(shell.startMs / 1000),
-      (shell, value) => Object.assign(shell, { startMs: Date.now() - 1000 * (Number.parseInt(value, 10) || 0) }),
-    ),
+    SECONDS: live("i", seconds, setSeconds),
     SHELLOPTS: enabled(SET_OPTIONS),
     SRANDOM: live("i", () => crypto.getRandomValues(new Uint32Array(1))[0]),
     UID: fixed(USER_ID, "ir"),

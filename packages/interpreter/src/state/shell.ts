@@ -1,5 +1,6 @@
 import { orFailure } from "../../../process/src/files/file-error.ts";
 import { badDescriptor, type OpenFile } from "../../../process/src/files/open-file.ts";
+import type { Place } from "../../../process/src/files/places.ts";
 import { absolutePath } from "../../../process/src/paths.ts";
 import type { Machine } from "../../../process/src/process.ts";
 import { encodeText } from "../../../process/src/text.ts";
@@ -102,7 +103,7 @@ export class Shell {
   substitutionStatus: number | undefined;
 
   /** Without symlinks, and as `cd` reached it. */
-  cwd = "/";
+  place: Readonly<Place> = { path: "/" };
   logicalCwd = "/";
   umask = 0o022;
   /** False in the C locale, where each byte is a character. */
@@ -116,6 +117,10 @@ export class Shell {
 
   line = 0;
   command: Command | undefined;
+  /** The last command of `bash -c`. If it is a program and no trap is set, it replaces the shell. */
+  finalCommand: Command | undefined;
+  /** The tokens of arithmetic since the last command or rest. A calculation cannot rest, so they are bounded. */
+  calculated = 0;
   /** The traps that are running, the innermost last, and `$?` from before it. */
   trap: { names: string[]; status: number } | undefined;
   /** Above zero where a failure is being tested, so that `set -e` and the ERR trap let it pass. */
@@ -125,12 +130,15 @@ export class Shell {
   jump: { kind: "break" | "continue" | "return"; levels: number } | undefined;
   /** Whether `set` gave new parameters since a file was sourced. */
   setsParameters = false;
+  /** Whether it is a subshell whose EXIT trap still sees a function's locals after `set -e` has ended it. */
+  keepsLocals = false;
   /** Set by `exec`. */
   keepsRedirections = false;
   /** The place of `getopts` within a word such as `-abc`. */
   optionOffset = 0;
   /** When `$SECONDS` was zero. */
   startMs = Date.now();
+  hasReadSeconds = false;
   randomSeed: number | undefined;
   lastRandom = 0;
 
@@ -146,6 +154,14 @@ export class Shell {
     return this.task.descriptors;
   }
 
+  get cwd(): string {
+    return this.place.path;
+  }
+
+  set cwd(path: string) {
+    this.place = this.machine.files.places.at(path);
+  }
+
   get isSubshell(): boolean {
     return this.task.pid !== this.pid;
   }
@@ -159,6 +175,7 @@ export class Shell {
   fork(): Shell {
     const task = this.task.table.start();
     task.ignored = this.task.ignored;
+    task.leader = this.task.leader;
     for (const [number, file] of this.descriptors) task.descriptors.set(number, file.retain());
     for (const [name, action] of this.task.traps) {
       const option = name === "ERR" ? "errtrace" : name === "DEBUG" || name === "RETURN" ? "functrace" : "";
@@ -196,6 +213,7 @@ export class Shell {
   }
 
   rest(): Promise<void> {
+    this.calculated = 0;
     return this.machine.pace.rest(this.task.signal);
   }
 

@@ -2,7 +2,7 @@
 import { Killed, Refusal } from "../../../process/src/errors.ts";
 import type { OpenFile } from "../../../process/src/files/open-file.ts";
 import type { Machine } from "../../../process/src/process.ts";
-import { SIGKILL, SIGNALS } from "../../../process/src/signals.ts";
+import { SIGKILL, SIGNALS, type SignalSender } from "../../../process/src/signals.ts";
 
 const MAX_TASKS = 2000;
 const HARMLESS = ["CHLD", "CONT", "URG", "WINCH"];
@@ -16,7 +16,7 @@ export class Task {
   ignored: readonly string[] = [];
   /** Signals whose traps have yet to run. */
   readonly pending: number[] = [];
-  /** Ends a `wait` when a trapped signal arrives. */
+  /** Interrupts `wait` or `read` when a trapped signal arrives. */
   wake: (() => void) | undefined;
   killed: Killed | undefined;
   /** The subshells that it waits for. They die with it. */
@@ -25,6 +25,10 @@ export class Task {
   replaced = false;
   /** The shell that has replaced it, and takes its signals. */
   successor: Task | undefined;
+  /** To the program that it waits for. */
+  program: SignalSender | undefined;
+  /** The shell that it is a subshell of, or else itself. */
+  leader: Task = this;
   private controller: AbortController | undefined;
 
   constructor(
@@ -35,43 +39,35 @@ export class Task {
   get signal(): AbortSignal {
     if (!this.controller) {
       this.controller = new AbortController();
-      this.table.owners.set(this.controller.signal, this);
       if (this.killed) this.controller.abort(this.killed);
     }
     return this.controller.signal;
   }
 
-  deliver(signal: number): void {
+  /** With `toGroup`, its subshells get the signal too, and so need not die with it. */
+  deliver(signal: number, toGroup = false): void {
     const name = SIGNALS[signal - 1];
     if (name === undefined) throw new Refusal("this shell sends no real-time signals");
     const action = signal === SIGKILL ? undefined : this.traps.get(name);
-    if (this.successor) this.successor.deliver(signal);
-    else if (action && !this.replaced) {
-      if (!this.pending.includes(signal)) this.pending.push(signal);
-      this.wake?.();
-    } else if (action === "" || HARMLESS.includes(name)) return;
-    else if (STOPPING.includes(name)) throw new Refusal("this shell cannot suspend a process");
-    else this.kill(signal);
+    if (this.successor && !toGroup) this.successor.deliver(signal);
+    else if (action === "" || (HARMLESS.includes(name) && (!action || this.replaced))) return;
+    else if (!this.replaced && (action || (name === "QUIT" && this.leader === this))) {
+      // Bash itself ignores SIGQUIT, though its subshells and programs do not.
+      if (action && !this.pending.includes(signal)) this.pending.push(signal);
+      if (action) this.wake?.();
+      if (toGroup) this.program?.send(signal);
+    } else if (STOPPING.includes(name)) throw new Refusal("this shell cannot suspend a process");
+    else this.kill(signal, toGroup);
   }
 
-  /** A signal from `timeout`, which sends it to the whole process group. */
-  interrupt(signal: number): void {
-    const action = this.traps.get(SIGNALS[signal - 1] ?? "");
-    this.deliver(signal);
-    if (!action || this.killed) return;
-    // The program that it waits for dies, and the trap runs.
-    this.controller?.abort(new Killed(signal));
-    this.controller = undefined;
-    for (const child of this.children) child.interrupt(signal);
-  }
-
-  kill(signal: number): void {
+  kill(signal: number, toGroup = false): void {
     if (this.killed?.signal !== SIGKILL) this.killed = new Killed(signal);
     this.controller?.abort(this.killed);
-    for (const child of this.children) child.kill(SIGKILL);
+    this.program?.send(signal);
+    if (!toGroup) for (const child of this.children) child.kill(SIGKILL);
   }
 
-  /** Lets it run its EXIT trap after a signal that can be caught. */
+  /** Lets it go on, as to its EXIT trap, after a signal that can be caught. */
   revive(): boolean {
     if (this.killed?.signal === SIGKILL || this.table.isOver) return false;
     this.killed = undefined;
@@ -83,6 +79,7 @@ export class Task {
 export class TaskTable {
   private static readonly tables = new WeakMap<Machine, TaskTable>();
   readonly tasks = new Set<Task>();
+  /** Who started the program that has this signal. */
   readonly owners = new WeakMap<AbortSignal, Task>();
   /** The ends of the subshells that nobody has to wait for. They never reject. */
   readonly detached = new Set<Promise<number>>();

@@ -1,10 +1,23 @@
 /** Runs the script's traps. */
 import { Refusal } from "../../../process/src/errors.ts";
-import { SIGNALS } from "../../../process/src/signals.ts";
+import { SIGINT, SIGNALS } from "../../../process/src/signals.ts";
 import { Exit } from "./errors.ts";
 import type { Shell } from "./shell.ts";
 
 const MAX_NESTING = 1100;
+
+/** What bash calls a death by a signal, by the status. */
+export const DEATHS: Record<number, string> = {
+  129: "Hangup",
+  130: "Interrupt",
+  131: "Quit",
+  134: "Aborted",
+  137: "Killed",
+  138: "User defined signal 1",
+  140: "User defined signal 2",
+  142: "Alarm clock",
+  143: "Terminated",
+};
 
 /** Runs a function, a sourced file, an `eval` or a trap. */
 export async function deeper<T>(shell: Shell, work: () => Promise<T>): Promise<T> {
@@ -40,13 +53,37 @@ export async function runPendingTraps(shell: Shell): Promise<void> {
   for (let signal = pending.shift(); signal; signal = pending.shift()) await runTrap(shell, SIGNALS[signal - 1] ?? "");
 }
 
+/** Tells that a command has died of a signal that the shell itself has caught. */
+export async function reportDeath(shell: Shell, status: number): Promise<void> {
+  const signal = status - 128;
+  const death = signal !== SIGINT && shell.task.pending.includes(signal) && DEATHS[status];
+  if (death) await shell.printError(`${death}\n`);
+}
+
+/** Waits as `read` does: traps run meanwhile. */
+export async function waitWithTraps<T>(shell: Shell, work: Promise<T>): Promise<T> {
+  const { task } = shell;
+  if (task.traps.size === 0) return shell.waitFor(work);
+  const done = work.then((value) => ({ value }));
+  // If a trap exits, nobody is left to hear how the read ends.
+  done.catch(() => undefined);
+  for (;;) {
+    await runPendingTraps(shell);
+    const woken = new Promise<void>((resolve) => (task.wake = resolve));
+    const result = task.pending.length > 0 ? undefined : await shell.waitFor(Promise.race([done, woken]));
+    task.wake = undefined;
+    if (result) return result.value;
+  }
+}
+
 /** What the ERR trap and `set -e` do after a command has failed. */
 export async function afterFailure(shell: Shell, wasTrapped: boolean): Promise<number> {
   const { status } = shell;
   if (shell.testing > 0 || shell.jump) return status;
   if (wasTrapped) await runTrap(shell, "ERR");
-  if (shell.options.has("errexit") && !shell.jump) throw new Exit(status);
-  return shell.status;
+  if (!shell.options.has("errexit") || shell.jump) return shell.status;
+  if (!shell.keepsLocals) for (const scope of shell.variables.scopes.slice(1)) scope.clear();
+  throw new Exit(status);
 }
 
 /** It runs once, and not in a shell that a program has replaced. */

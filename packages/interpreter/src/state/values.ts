@@ -3,6 +3,7 @@ import { Refusal } from "../../../process/src/errors.ts";
 import { tooLarge } from "../../../process/src/files/capture.ts";
 import { MAX_DATA_BYTES } from "../../../process/src/protocol.ts";
 import { Parser } from "../syntax/parser.ts";
+import { joinTexts } from "../syntax/quoting.ts";
 import { ParseError, PLAIN_DIALECT } from "../syntax/scanner.ts";
 import { NAME, type Word } from "../syntax/tree.ts";
 import { AssociativeArray, IndexedArray } from "./arrays.ts";
@@ -114,9 +115,18 @@ export function valuesOf(variable: Readonly<Variable> | undefined): string[] {
   return typeof value === "object" ? value.values() : value === undefined ? [] : [value];
 }
 
+/** A character at a time, this many take about 100 ms. */
+export const MAX_RECASED = 250_000;
+export const tooLongToRecase = (): Refusal =>
+  new Refusal(`this shell changes case in this way in at most ${MAX_RECASED} characters`);
+
 /** One character never becomes two, as `ß` would. */
 export function changeCase(text: string, upper: boolean): string {
   const change = (piece: string): string => (upper ? piece.toUpperCase() : piece.toLowerCase());
+  const whole = change(text);
+  // JavaScript would give a sigma at the end of a word its other form.
+  if (whole.length === text.length && !text.includes("Σ")) return whole;
+  if (text.length > MAX_RECASED) throw tooLongToRecase();
   return text.replace(/\p{ASCII}+|./gsu, (piece) => (change(piece).length === piece.length ? change(piece) : piece));
 }
 
@@ -127,7 +137,7 @@ function converted(shell: Shell, flags: string, text: string, old: string | unde
       endingLine(() => shell.engine.calculate(shell, old ? `(${old})+(${text || 0})` : text), "outer line"),
     );
   }
-  const value = old ? old + text : text;
+  const value = old ? joinTexts(old, text) : text;
   if (value.length > MAX_DATA_BYTES) throw tooLarge("a variable");
   if (flags === "") return value;
   if (flags.includes("c")) return changeCase(value, false).replace(/^./su, (first) => changeCase(first, true));
@@ -195,6 +205,7 @@ export function assign(shell: Shell, start: Place | string, value: string, appen
   const { name, key } = place;
   const computed = shell.variables.get(name) ? undefined : computedOf(shell, name);
   if (computed?.set && !computed.flags.includes("r")) {
+    if (append) throw new Refusal(`this shell does not have ${name}+=`);
     computed.set(shell, value);
     return;
   }

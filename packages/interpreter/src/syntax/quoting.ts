@@ -13,6 +13,13 @@ export const byteAsText = (byte: number): string => String.fromCharCode(byte < 0
 export const joinBytes = (text: string): string =>
   /[\udc80-\udcff]/u.test(text) ? decodeText(encodeText(text)) : text;
 
+/** Joins two texts, also where a character's bytes are divided between them. */
+export function joinTexts(first: string, second: string): string {
+  const code = first === "" ? 0 : second.charCodeAt(0);
+  const begun = code >= 0xdc80 && code < 0xdcc0 && /[\udc80-\udcff]{1,3}$/u.exec(first.slice(-4))?.[0];
+  return begun ? first.slice(0, -begun.length) + joinBytes(begun + second) : first + second;
+}
+
 /** One character for each byte, as the C locale sees text. */
 export const splitBytes = (text: string): string =>
   text.replace(/\P{ASCII}+/gu, (run) => Array.from(encodeText(run), byteAsText).join(""));

@@ -116,7 +116,7 @@ export abstract class WordReader extends PartReader {
   }
 
   private operation(inQuotes: boolean): Operation | undefined {
-    const operator = this.take(/:?[-=?+]|##?|%%?|\/\/?|\^\^?|,,?|~~?|:(?!\})|@[A-Za-z](?=\})/y);
+    const operator = this.take(/:?[-=?+]|##?|%%?|\/\/?|\^\^?|,,?|~~?|:(?!\})|@[^{}'"\\$`]*(?=\})/y);
     if (operator === undefined) return undefined;
     const operand = (ends = closesBrace): Part[] => withTildes(this.unquoted(ends), "word");
     if (operator.startsWith("@")) return { kind: "transform", operator: operator.slice(1) };

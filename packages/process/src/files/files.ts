@@ -13,8 +13,9 @@ import type {
   Write,
 } from "../protocol.ts";
 import { tooLarge } from "./capture.ts";
-import { FileError } from "./file-error.ts";
+import { FileError, ifPresent } from "./file-error.ts";
 import { type Access, type Descriptors, NO_BYTES, type OpenFile } from "./open-file.ts";
+import { Places } from "./places.ts";
 import { LeadsToSystem, RemoteFiles } from "./remote-files.ts";
 import { StoredFiles } from "./stored-file.ts";
 import { readOnly, SystemFiles } from "./system-files.ts";
@@ -34,6 +35,7 @@ export interface Opener {
  */
 export class Files {
   readonly remote: RemoteFiles;
+  readonly places = new Places((path) => ifPresent(this.realpath(path)));
   private readonly system: SystemFiles;
   private readonly stored: StoredFiles;
 
@@ -153,7 +155,7 @@ export class Files {
   }
 
   rename(from: string, to: string): Promise<void> {
-    return this.change(from, "rename", from, to);
+    return this.places.follow(from, to, () => this.change(from, "rename", from, to));
   }
 
   copy(from: string, to: string, options: CopyOptions): Promise<void> {

@@ -27,8 +27,8 @@ export interface PrintfContext {
 
 export interface Printed {
   output: Uint8Array;
-  /** Each goes to standard error, after `bash: printf: `. */
-  complaints: string[];
+  /** Each goes to standard error, after `bash: printf: `. `at` is how many bytes of output came before it. */
+  complaints: { message: string; at: number }[];
   exitCode: number;
 }
 
@@ -39,7 +39,7 @@ const UNITS_PER_STEP = 100;
 
 class BashPrintf {
   readonly printout = new Printout();
-  readonly complaints: string[] = [];
+  readonly complaints: Printed["complaints"] = [];
   exitCode = 0;
   stopped = false;
   used = 0;
@@ -55,7 +55,7 @@ class BashPrintf {
   }
 
   complain(message: string): void {
-    this.complaints.push(fromByteString(message));
+    this.complaints.push({ message: fromByteString(message), at: this.printout.bytes.length });
   }
 
   /** Does the next piece of the format. */

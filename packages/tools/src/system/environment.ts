@@ -65,7 +65,9 @@ export const env: Tool = {
     }
     if (call.args.has("0")) throw new ToolError("cannot specify --null (-0) with command");
     const cwd = directory === undefined ? call.process.cwd : await enter(call, directory);
-    return cwd === undefined ? OWN_FAILURE : start(call, command, { env: variables, cwd });
+    return cwd === undefined
+      ? OWN_FAILURE
+      : start(call, command, { env: variables, cwd, replaces: call.process.replaces });
   },
 };
 

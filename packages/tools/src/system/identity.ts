@@ -54,6 +54,17 @@ export const whoami: Tool = {
   },
 };
 
+export const nproc: Tool = {
+  usage: "[--all]",
+  options: ["--all"],
+  refused: ["--ignore=N"],
+  async run(call) {
+    noOperands(call.args.operands);
+    if (call.process.env.get("OMP_NUM_THREADS")) throw new Refusal("this shell does not read OMP_NUM_THREADS");
+    call.print("1\n");
+  },
+};
+
 export const id: Tool = {
   usage: "[OPTION]...",
   options: ["-u, --user", "-g, --group", "-G, --groups", "-n, --name", "-r, --real"],

@@ -1,5 +1,5 @@
-import { Killed, Refusal, ToolError } from "../../../process/src/errors.ts";
-import { SIGKILL, SIGNALS, SIGTERM, sleep as wait } from "../../../process/src/signals.ts";
+import { Refusal, ToolError } from "../../../process/src/errors.ts";
+import { onSignals, SIGKILL, SIGNALS, SIGTERM, SignalSender, sleep as wait } from "../../../process/src/signals.ts";
 import type { Tool } from "../../../process/src/tool.ts";
 import { OWN_FAILURE, start } from "./start.ts";
 
@@ -35,6 +35,17 @@ export const sleep: Tool = {
   },
 };
 
+/** Whether the time runs out before the work has ended. Zero is no limit. */
+async function outlasts(work: Promise<unknown>, ms: number): Promise<boolean> {
+  const over = new AbortController();
+  const ended = work.then(() => false);
+  try {
+    return await (ms === 0 ? ended : Promise.race([ended, wait(ms, over.signal).then(() => true)]));
+  } finally {
+    over.abort();
+  }
+}
+
 export const timeout: Tool = {
   usage: "[OPTION]... DURATION COMMAND [ARG]...",
   options: ["-s, --signal=SIGNAL", "-k, --kill-after=DURATION", "--preserve-status", "--foreground", "-v, --verbose"],
@@ -48,19 +59,42 @@ export const timeout: Tool = {
     if (duration === undefined || command.length === 0) throw new ToolError("missing operand");
     const number = endingSignal(call.args.value("s") ?? String(SIGTERM));
     const ms = milliseconds(duration);
-    // No program outlives the first signal here, so the second is never needed.
-    for (const grace of call.args.values("k")) milliseconds(grace);
-    if (ms === 0) return start(call, command);
+    const grace = call.args.values("k").map(milliseconds).at(-1) ?? 0;
 
-    const expired = new AbortController();
-    const timer = setTimeout(() => expired.abort(new Killed(number)), Math.min(ms, 2 ** 31 - 1));
-    try {
-      const exitCode = await start(call, command, { signal: AbortSignal.any([call.process.signal, expired.signal]) });
-      if (!expired.signal.aborted) return exitCode;
-      if (call.args.has("v")) call.warn(`sending signal ${SIGNALS[number - 1]} to command ‘${command[0]}’`);
-      return call.args.has("preserve-status") || number === SIGKILL ? exitCode : TIMED_OUT;
-    } finally {
-      clearTimeout(timer);
-    }
+    const program = new SignalSender();
+    const alone = call.args.has("foreground");
+    const send = async (signal: number): Promise<void> => {
+      if (call.args.has("v")) call.warn(`sending signal ${SIGNALS[signal - 1]} to command ‘${command[0]}’`);
+      await call.flush().finally(() => program.send(signal, alone));
+    };
+    let stopHearing = (): void => {};
+    const passedOn = new Promise<void>((resolve) => {
+      stopHearing = onSignals(call.process.signal, ({ signal }) => resolve(program.send(signal, alone)));
+    });
+    const running = start(call, command, { signal: program.first }).finally(stopHearing);
+    const timedOut = await outlasts(Promise.race([running, passedOn]), ms);
+    if (timedOut) await send(number);
+    if (await outlasts(running, grace)) await send(SIGKILL);
+    const exitCode = await running;
+    return !timedOut || call.args.has("preserve-status") || exitCode === 128 + SIGKILL ? exitCode : TIMED_OUT;
+  },
+};
+
+export const nice: Tool = {
+  usage: "[-n NUMBER] COMMAND [ARG]...",
+  options: ["-n, --adjustment=NUMBER"],
+  notes: "All programs here share one thread, so it only runs the command.",
+  order: "first",
+  failure: OWN_FAILURE,
+  prepare: (words) => words.map((word, i) => (i === 0 && /^-[-+]?\d/.test(word) ? `-n${word.slice(1)}` : word)),
+  foresee({ args, runs }) {
+    if (args.operands.length > 0) runs(args.operands);
+  },
+  async run(call) {
+    const adjustment = call.args.value("n") ?? "10";
+    if (!/^\s*[-+]?\d+$/.test(adjustment)) throw new ToolError(`invalid adjustment ‘${adjustment}’`);
+    if (call.args.operands.length === 0) throw new Refusal("this shell has no priorities to show");
+    if (Number(adjustment) < 0) call.warn("cannot set niceness: Permission denied");
+    return start(call, call.args.operands, { replaces: call.process.replaces });
   },
 };

@@ -13,6 +13,7 @@ const copying = (host: ShellHost): ShellHost => ({
   request: (request) => host.request(request),
   allows: (url) => host.allows(url),
   stopped: () => host.stopped(),
+  nextSignal: () => host.nextSignal(),
 });
 
 const loadShell = () => import("../../../bash/src/shell/job.ts");

@@ -29,6 +29,9 @@ class Counter extends RpcTarget {
   stopped() {
     return this.host.stopped();
   }
+  nextSignal() {
+    return this.host.nextSignal();
+  }
 }
 
 export class TestObject extends DurableObject {
