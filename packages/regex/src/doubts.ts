@@ -17,9 +17,10 @@ export interface Doubt {
 const WIDE = /[^\0-\x7f\udc80-\udcff]/u;
 const STRAY_AT_AN_END = /^[\udc80-\udcff]|[\udc80-\udcff]$/u;
 
+const needsWordEdge = (node: Node): boolean => node.type === "assert" && /word/i.test(node.kind);
+
 /** Whether a node makes the C library decode characters, and GNU grep turn to the C library. */
-export const needsCharacters = (node: Node): boolean =>
-  node.type === "set" ? !node.simple : node.type === "assert" && /word/i.test(node.kind);
+export const needsCharacters = (node: Node): boolean => (node.type === "set" ? !node.simple : needsWordEdge(node));
 
 export const looseBrace = (): Refusal =>
   new Refusal("GNU grep takes a { with nothing before it in two ways here: write \\{");
@@ -29,6 +30,18 @@ export function checkLooseBraces(tree: Node): boolean {
   if (!contains(tree, (node) => node.type === "char" && node.doubtful === "brace")) return false;
   if (contains(tree, (node) => needsCharacters(node) || node.type === "backReference")) throw looseBrace();
   return true;
+}
+
+/** The C library loses its way in a back-reference to a group within which another group is repeated. */
+export function checkBackReferences(tree: Node): void {
+  const named = new Set<number>();
+  contains(tree, (node) => node.type === "backReference" && !named.add(node.index));
+  const isRepeatedGroup = (node: Node): boolean => node.type === "repeat" && node.max > 1 && node.body.type === "group";
+  const isFragile = (node: Node): boolean =>
+    node.type === "group" && named.has(node.index) && contains(node, isRepeatedGroup);
+  if (named.size > 0 && contains(tree, needsWordEdge) && contains(tree, isFragile)) {
+    throw new Refusal("GNU's tools misjudge a word's edge beside a back-reference to a group that repeats another");
+  }
 }
 
 export function doubtsOf(tree: Node, patterns: readonly string[], options: RegexOptions): Doubt[] {

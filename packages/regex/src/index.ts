@@ -15,7 +15,7 @@ import { Refusal } from "../../process/src/errors.ts";
 import { Automaton } from "./automaton.ts";
 import { Backtracker } from "./backtracker.ts";
 import { isStray } from "./characters.ts";
-import { checkLooseBraces, type Doubt, doubtsOf, looseBrace, needsCharacters } from "./doubts.ts";
+import { checkBackReferences, checkLooseBraces, type Doubt, doubtsOf, looseBrace, needsCharacters } from "./doubts.ts";
 import { exactText, type Scout, scoutFor } from "./literals.ts";
 import { parse, type RegexOptions, rulesOf } from "./parse.ts";
 import { Program, type Purpose, type Rules } from "./program.ts";
@@ -66,6 +66,7 @@ export class Regex {
     this.backtracks = contains(this.tree, (node) => needsBacktracking(node, options));
     this.readsBytes = !options.ignoreCase && !contains(this.tree, needsCharacters);
     this.doubts = doubtsOf(this.tree, patterns, options);
+    if (this.rules.longest) checkBackReferences(this.tree);
     this.hasLooseBrace = checkLooseBraces(this.tree);
     this.prefersPlainEnd = this.rules.longest && hasOptionalAssertion(this.tree);
     const hasStrays = contains(this.tree, (node) => node.type === "char" && isStray(node.point));

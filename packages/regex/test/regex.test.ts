@@ -69,6 +69,7 @@ test.each<[string, RegexSyntax]>([
 
 test.each([
   ["a range of bytes that are not UTF-8", "[\udc80-\udcff]"],
+  ["misjudged by the C library", "(.(A.)*)\\1\\>"],
   ["too deep", "(".repeat(5000)],
   ["too big", "((a{1000}){1000}){1000}"],
   ["too big though it is empty", "(((){1000}){1000}){1000}"],

@@ -5,10 +5,10 @@
 import { isDirectory, PERMISSION_BITS } from "../../../dofs/src/model.ts";
 import type { Call } from "../../../process/src/call.ts";
 import { ToolError } from "../../../process/src/errors.ts";
-import { FileError, orFailure } from "../../../process/src/files/file-error.ts";
+import { FileError, ifPresent, orFailure } from "../../../process/src/files/file-error.ts";
 import { inodeKey } from "../../../process/src/files/file-info.ts";
 import type { OpenFile } from "../../../process/src/files/open-file.ts";
-import { splitPath } from "../../../process/src/paths.ts";
+import { joinPath, splitPath } from "../../../process/src/paths.ts";
 import { type FileInfo, PIECE_BYTES, type Write } from "../../../process/src/protocol.ts";
 import { orPanic, PANIC } from "./panic.ts";
 
@@ -28,8 +28,18 @@ export class Edits {
     const { call, suffix } = this;
     const path = call.path(name);
     const backup = call.path(suffix.includes("*") ? suffix.split("*").join(name) : name + suffix);
-    if (backup !== path) this.writes.push(await orPanic(`cannot rename ${name}`, this.backUp(path, backup)));
-    this.writes.push({ type: "file", path, bytes, mode: old.mode & PERMISSION_BITS });
+    const content = { type: "file", bytes, mode: old.mode & PERMISSION_BITS } as const;
+    if (backup === path) this.writes.push({ ...content, path });
+    else {
+      // The content goes first, under a passing name, so that a lack of room leaves the old backup too as it was.
+      const passing = joinPath(splitPath(path)[0], `sed${crypto.randomUUID()}`);
+      this.writes.push(
+        { ...content, path: passing },
+        await orPanic(`cannot rename ${name}`, this.backUp(path, backup)),
+        { type: "link", path, from: passing },
+        { type: "remove", path: passing, what: "file" },
+      );
+    }
     this.replaced.add(inodeKey(old));
     this.size += bytes.length;
     if (this.size >= PIECE_BYTES) await this.store();
@@ -39,11 +49,19 @@ export class Edits {
   async open(name: string): Promise<OpenFile | FileError> {
     const file = await orFailure(this.call.open(name));
     if (this.writes.length === 0) return file;
-    const isStale = file instanceof FileError ? this.suffix !== "" : this.replaced.has(inodeKey(await file.identity()));
+    const isStale =
+      file instanceof FileError ? await this.mayBeBackup(name) : this.replaced.has(inodeKey(await file.identity()));
     if (!isStale) return file;
     if (!(file instanceof FileError)) await file.release();
     await this.store();
     return this.open(name);
+  }
+
+  /** Whether a name that leads nowhere now could lead to one of the backups that wait. */
+  private async mayBeBackup(name: string): Promise<boolean> {
+    const { call, writes } = this;
+    const isLink = await ifPresent(call.files.stat(call.path(name), false));
+    return writes.some(({ type, path }) => type !== "file" && (isLink || splitPath(path)[1] === splitPath(name)[1]));
   }
 
   async store(): Promise<void> {
