@@ -5,6 +5,7 @@ import { Refusal } from "../../../process/src/errors.ts";
 import { encodeText } from "../../../process/src/text.ts";
 import { clock, readTime, writeTime } from "../wasm/clock.ts";
 import { type HostFunction, Instance, type Program } from "../wasm/instance.ts";
+import { mendBuiltins } from "./builtins.ts";
 import { parseTime } from "./strptime.ts";
 import { SystemCalls } from "./system-calls.ts";
 
@@ -98,6 +99,7 @@ export async function run(call: Call): Promise<number> {
   try {
     instance.host = { ...library(instance, call), ...system.functions };
     instance.callNow(CONSTRUCTORS);
+    mendBuiltins(instance);
     const pointers = instance.reserve(4 * (argv.length + 1));
     writeStrings(instance, argv, pointers, instance.reserve(sizeOf(argv)));
     instance.setWord(pointers + 4 * argv.length, 0);

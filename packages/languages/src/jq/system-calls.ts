@@ -7,6 +7,7 @@ import type { OpenFile } from "../../../process/src/files/open-file.ts";
 import type { FileInfo } from "../../../process/src/protocol.ts";
 import { concat, encodeText, toLatin1 } from "../../../process/src/text.ts";
 import type { HostFunction, Instance } from "../wasm/instance.ts";
+import { LACKING_FORMAT } from "./builtins.ts";
 
 /** As WASI numbers them. */
 const ERRNO = {
@@ -28,8 +29,6 @@ const DESCRIPTOR_STATUS_BYTES = 24;
 const NO_FOLLOW = 0x100;
 const STDOUT = 1;
 const STDERR = 2;
-/** How jq says that this build's C library has less than glibc. */
-const LACKING = /(strf\w{4,9})\/1: unknown system failure|Error: (gamma)\/0 not found at build time/;
 const OUTPUT_BLOCK = 4096;
 
 interface Source {
@@ -123,9 +122,8 @@ export class SystemCalls {
   }
 
   private complain(bytes: Uint8Array): void {
-    const [, format, builtin] = LACKING.exec(toLatin1(bytes)) ?? [];
+    const [, format] = LACKING_FORMAT.exec(toLatin1(bytes)) ?? [];
     if (format) throw new Refusal(`this shell's ${format} lacks a part of that format, such as %Z, %k, %l or %P`);
-    if (builtin) throw new Refusal(`this shell's jq does not have ${builtin}`);
     this.call.print(bytes, STDERR);
   }
 

@@ -254,6 +254,12 @@ export const COLLECTION_OPERATORS: Operators = {
   all: quantifier,
   anyc: quantifier,
   allc: quantifier,
+  first: forEach(async (node, context, expression) => {
+    if (!expression.operands[0]) return node.content[0];
+    for (const child of childrenOf(context, node))
+      if ((await select(context.on(child), expression)).length > 0) return child;
+    return undefined;
+  }),
   min: extreme("<"),
   max: extreme(">"),
   pick: choose,

@@ -20,8 +20,12 @@ const FORMATS: Record<string, Format> = {
   tsv: "tsv",
   t: "tsv",
   toml: "toml",
+  xml: "xml",
+  x: "xml",
+  ini: "ini",
+  i: "ini",
 };
-const OTHER_FORMATS = /^(kyaml|ky|xml|x|base64|uri|hcl|h|tf|lua|l|ini|i|shell|s|sh)$/;
+const OTHER_FORMATS = /^(kyaml|ky|base64|uri|hcl|h|tf|lua|l|shell|s|sh)$/;
 
 export function operandsOf(args: Arguments): { all: boolean; operands: string[] } {
   const [first = ""] = args.operands;

@@ -27,11 +27,11 @@ const words = (list: string): Set<string> => new Set(list.split(/\s+/));
 /** Without their underscores, and in lower case. */
 const WITH_ARGUMENT =
   words(`select map mapvalues filter has del with withentries sortby uniqueby groupby sortkeys explode
-join split sub test contains anyc allc pick omit error load loadstr`);
+join split sub test match capture setpath delpaths contains anyc allc pick omit error load loadstr`);
 const PLAIN =
   words(`length keys key iskey not sort unique reverse flatten any all toentries fromentries tonumber tostring trim
-upcase downcase kind path parent filename fileindex documentindex min max splitdoc toyaml tojson fromyaml fromjson toprops
-@yaml @json @csv @tsv @base64 @base64d @uri`);
+upcase downcase kind path parent filename fileindex documentindex min max first splitdoc toyaml tojson fromyaml fromjson toprops
+@yaml @json @csv @tsv @base64 @base64d @uri @urid @sh`);
 /** These are read on their own, and set when `=` follows. */
 export const ATTRIBUTES = words("style tag anchor alias linecomment headcomment footcomment comments");
 const SYNONYMS: Record<string, string> = {
@@ -81,7 +81,11 @@ interface Token {
   text: string;
 }
 
-const make = (operator: string, operands: Expression[] = [], text = ""): Expression => ({ operator, text, operands });
+export const make = (operator: string, operands: Expression[] = [], text = ""): Expression => ({
+  operator,
+  text,
+  operands,
+});
 const SELF = make(".");
 
 function tokenize(source: string): Token[] {
@@ -222,7 +226,7 @@ class Parser {
     const name = SYNONYMS[plain] ?? plain;
     if (ONLY_IN_JQ.has(word)) throw new ToolError(`invalid input text "${word}"`);
     const takesCount = /^(flatten|toyaml|tojson|parent)$/.test(name) && this.next === "(";
-    if (WITH_ARGUMENT.has(name) || takesCount) {
+    if (WITH_ARGUMENT.has(name) || takesCount || (name === "first" && this.next === "(")) {
       if (!this.accept("(")) throw new ToolError(`'${word}' expects 1 arg but received none`);
       const argument = this.closed(this.binary(0), ")");
       if (takesCount && !/^\d+$/.test(argument.text)) throw lacks(`this argument of ${word}`);

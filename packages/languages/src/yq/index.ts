@@ -13,14 +13,13 @@ const prepare = (words: string[]): string[] =>
 const REFUSED = `-C --colors --csv-auto-parse --csv-separator --debug-node-info --header-preprocess -h --lua-globals
 --lua-prefix --lua-suffix --lua-unquoted -0 --nul-output --properties-array-brackets --properties-separator
 --security-disable-env-ops --security-disable-file-ops --security-enable-system-operator --shell-key-separator -s
---split-exp --split-exp-file --string-interpolation --tsv-auto-parse -v --verbose --xml-attribute-prefix
---xml-content-name --xml-directive-name --xml-keep-namespace --xml-proc-inst-prefix --xml-raw-token
+--split-exp --split-exp-file --string-interpolation --tsv-auto-parse -v --verbose --xml-keep-namespace --xml-raw-token
 --xml-skip-directives --xml-skip-proc-inst --xml-strict-mode --yaml-fix-merge-anchor-to-spec`;
 
 export const YQ_TOOLS: Tools = {
   yq: {
     usage: "[eval | eval-all] [OPTION]... [EXPRESSION] [FILE]...",
-    notes: `The language of mikefarah's yq 4. It reads yaml, json, toml, csv and tsv, and writes yaml, json, props, csv and tsv.
+    notes: `The language of mikefarah's yq 4. It reads and writes yaml, json, toml, xml, ini, csv and tsv, and writes props.
 With -i it also keeps blank lines, indents and line ends. Other formats, and operators such as those for dates, are refused.`,
     options: [
       "-i, --inplace",
@@ -39,6 +38,10 @@ With -i it also keeps blank lines, indents and line ends. Other formats, and ope
       "-f, --front-matter=MODE",
       "--expression=EXPRESSION",
       "--from-file=FILE",
+      "--xml-attribute-prefix=TEXT",
+      "--xml-content-name=KEY",
+      "--xml-proc-inst-prefix=TEXT",
+      "--xml-directive-name=KEY",
       "-V, --version",
     ],
     refused: REFUSED.split(/\s/),

@@ -51,6 +51,8 @@ export class Node {
   /** For a value in a map. */
   key: Node | undefined;
   isKey = false;
+  /** For a table that TOML wrote in braces. */
+  isInline = false;
   /** Comments, with their `#`. */
   head = "";
   line = "";
@@ -147,6 +149,7 @@ export class Node {
     this.kind = other.kind;
     if (this.tag === "" || this.tag.startsWith("!!")) this.tag = other.tag;
     this.alias = other.alias;
+    this.isInline = other.isInline;
     this.flaw ??= other.flaw;
     if (!this.style && !this.tagged) [this.style, this.tagged] = [other.style, other.tagged];
     for (const place of ["head", "line", "foot"] as const) if (other[place]) this.comment(place, other[place]);
@@ -173,6 +176,16 @@ export const boolean = (value: boolean): Node => new Node("scalar", "!!bool", St
 export const nothing = (value = "null"): Node => new Node("scalar", "!!null", value);
 export const sequence = (items: Node[]): Node => new Node("seq", "!!seq").fill(items);
 export const mapping = (content: Node[]): Node => new Node("map", "!!map").fill(content);
+
+/** Stands for a value that this yq cannot read exactly. It stops only an expression that looks at it, or copies it. */
+export function unread(what: string): Node {
+  const get = (): never => {
+    throw lacks(what);
+  };
+  const node = nothing();
+  for (const name of ["kind", "tag", "value", "content"]) Object.defineProperty(node, name, { get });
+  return node;
+}
 
 const INTEGER = /^[-+]?(0[xX][0-9a-fA-F]+|0[oO]?[0-7]+|0[bB][01]+|0|[1-9]\d*)$/;
 const FLOAT = /^[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?$/;
@@ -201,6 +214,11 @@ export function tagOfPlain(text: string): string {
 /** What a node with a tag of its own, such as `!Ref`, is underneath. */
 export const typeOf = (node: Node): string =>
   node.tag.startsWith("!!") || node.value === "" ? node.tag : tagOfPlain(node.value);
+
+export function textOf(node: Node, verb: string): string {
+  if (typeOf(node) !== "!!str") throw new ToolError(`cannot ${verb} ${node.tag}, can only operate on strings`);
+  return node.value;
+}
 
 export function integerOf({ value }: Node): bigint {
   const digits = value.replaceAll("_", "");

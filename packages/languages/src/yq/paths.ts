@@ -1,7 +1,7 @@
 /** The operators that find places in a document, and those that change them. */
 import { ToolError } from "../../../process/src/errors.ts";
 import { type Context, cross, forEach, type Operator, type Operators } from "./context.ts";
-import type { Expression } from "./expression.ts";
+import { type Expression, make } from "./expression.ts";
 import {
   boolean,
   exploded,
@@ -155,6 +155,24 @@ function pathOf(node: Node | undefined): Node[] {
   return key ? [...pathOf(node?.parent), key.tag === "!!int" ? integer(integerOf(key)) : string(key.value)] : [];
 }
 
+/** The expression that goes where a list of keys and indices leads. */
+function follow({ kind, content }: Node): Expression {
+  if (kind !== "seq" || content.some(({ tag }) => tag !== "!!str" && tag !== "!!int"))
+    throw new ToolError("expected a path: an array of strings and integers");
+  if (content.length > MAX_DEPTH) throw tooMuch();
+  const step = (of: Expression, { tag, value }: Node): Expression =>
+    tag === "!!int"
+      ? make("index", [of, make("[]", [make("number", [], value)])])
+      : make("|", [of, make("key.", [], value)]);
+  return content.reduce(step, make("."));
+}
+
+async function single(context: Context, expression: Expression | undefined): Promise<Node> {
+  const results = await context.readOnly.evaluate(expression);
+  if (results.length !== 1) throw new ToolError(`expected a single value but found ${results.length}`);
+  return results[0] as Node;
+}
+
 export const PATH_OPERATORS: Operators = {
   ".": ({ nodes }) => nodes,
   "..": descend,
@@ -196,6 +214,22 @@ export const PATH_OPERATORS: Operators = {
       return void parent?.adopt(parent.content.filter(kept));
     });
     return context.nodes.filter((node) => node !== top);
+  },
+  async setpath(context, { operands: [block] }) {
+    if (block?.operator !== ";") throw new ToolError("setpath must be given a block (;)");
+    const where = follow(await single(context, block.operands[0]));
+    return context.each(context.nodes, async (node) => {
+      const value = await single(context.on(node), block.operands[1]);
+      for (const place of await context.on(node).evaluate(where)) place.assign(value);
+      return node;
+    });
+  },
+  async delpaths(context, { operands: [list] }) {
+    const paths = await single(context, list);
+    if (paths.kind !== "seq") throw new ToolError(`expected a sequence of sequences, but found ${paths.tag}`);
+    let { nodes } = context;
+    for (const path of paths.content) nodes = await context.on(nodes).evaluate(make("del", [follow(path)]));
+    return nodes;
   },
   async with(context, { operands: [block] }) {
     if (block?.operator !== ";") throw new ToolError("with must be given a block (;)");

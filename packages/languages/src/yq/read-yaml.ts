@@ -1,12 +1,25 @@
 /** Reads YAML. The library finds the structure, and this places each comment where yq does. */
-import { Composer, type Document, isAlias, isMap, isScalar, isSeq, Lexer, type ParsedNode, Parser } from "yaml";
+import {
+  type CST,
+  type Document,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  Lexer,
+  type ParsedNode,
+  Parser,
+  type YAMLError,
+} from "yaml";
 import type { Call } from "../../../process/src/call.ts";
 import { Refusal, ToolError } from "../../../process/src/errors.ts";
+import { Batches, newComposer } from "./compose-yaml.ts";
 import { MAX_DEPTH, Node, nothing, type Style, signatureOf, tagOfPlain, takeCount, tooMuch } from "./node.ts";
 
-/** The library builds a document in one go, and that must not take long. */
+/** A document is held three times over: as tokens, as the library's nodes, and as ours. */
 const MAX_DOCUMENT_TOKENS = 200_000;
 const UNITS_PER_TOKEN = 150;
+const UNITS_PER_NODE = 500;
 const STYLES: Record<string, Style> = {
   QUOTE_DOUBLE: "double",
   QUOTE_SINGLE: "single",
@@ -39,15 +52,17 @@ class Converter {
     private readonly text: string,
     start: number,
     private readonly keepLayout: boolean,
+    private readonly batches: Batches,
+    private readonly call: Call,
   ) {
     this.cursor = start;
   }
 
-  document({ contents }: Document.Parsed, end: number): Node {
+  async document({ contents }: Document.Parsed, end: number): Promise<Node> {
     const isBlock = (isMap(contents) || isSeq(contents)) && !contents.flow;
     const isEmpty = !contents || contents.range[0] === contents.range[1];
     const before = isBlock || isEmpty ? [] : this.gapTo(contents.range[0], 0);
-    const root = this.convert(contents, -1, false, 0);
+    const root = await this.convert(contents, -1, false, 0);
     if (before.length > 0) root.head = commentOf(before);
     const after = this.gapTo(end, 0, true);
     root.foot = commentOf(after).trimEnd();
@@ -88,9 +103,11 @@ class Converter {
     return position - (position === 0 ? 0 : this.text.lastIndexOf("\n", position - 1) + 1);
   }
 
-  private convert(from: ParsedNode | null, parentColumn: number, inFlow: boolean, depth: number): Node {
+  private async convert(from: ParsedNode | null, parentColumn: number, inFlow: boolean, depth: number): Promise<Node> {
     if (depth > MAX_DEPTH) throw tooMuch();
     if (!from) return nothing("");
+    if (this.call.due(UNITS_PER_NODE)) await this.call.rest();
+    this.batches.restore(from);
     const node = this.begin(from);
     const [start] = from.range;
     if (from.anchor) this.anchors.set(from.anchor, node);
@@ -101,7 +118,8 @@ class Converter {
     if (isMap(from) || isSeq(from)) {
       node.style = "flow";
       const children = isMap(from) ? from.items.flatMap(({ key, value }) => [key, value]) : from.items;
-      node.adopt(children.map((child) => this.convert(child as ParsedNode | null, parentColumn, true, depth + 1)));
+      for (const child of children)
+        node.append(await this.convert(child as ParsedNode | null, parentColumn, true, depth + 1));
       const lines = this.text.slice(start, end);
       if (lines.includes("\n") && /\s#/.test(lines)) node.flaw = STRAY_COMMENT;
     } else if (node.style === "literal" || node.style === "folded") {
@@ -142,7 +160,7 @@ class Converter {
     return node;
   }
 
-  private block(from: ParsedNode, node: Node, parentColumn: number, depth: number): Node {
+  private async block(from: ParsedNode, node: Node, parentColumn: number, depth: number): Promise<Node> {
     const token = from.srcToken;
     if (!(isMap(from) || isSeq(from)) || (token?.type !== "block-map" && token?.type !== "block-seq")) throw tooMuch();
     const items = token.items.filter((item) => item.sep || item.start.some(({ type }) => type === "seq-item-ind"));
@@ -156,12 +174,12 @@ class Converter {
       const before = this.gapTo(start, column);
       this.open.length = level;
       if (!pair) [this.cursor, this.last] = [start + 1, undefined];
-      const owner = node.append(this.convert(pair ? pair.key : (item as ParsedNode), column, false, depth + 1));
+      const owner = node.append(await this.convert(pair ? pair.key : (item as ParsedNode), column, false, depth + 1));
       if (mark?.type === "explicit-key-ind") node.flaw = "this shell does not write keys after a question mark";
       owner.head = commentOf(before.map((line) => (isBlank(line) ? "" : line))).trimEnd();
       owner.layout = { ...owner.layout, before };
       this.open.splice(level, 0, { owner, column });
-      if (pair) node.append(this.convert(pair.value, column, false, depth + 1));
+      if (pair) node.append(await this.convert(pair.value, column, false, depth + 1));
     }
     return node;
   }
@@ -173,6 +191,16 @@ function leadingOf(text: string): string {
   let end = 0;
   while (end < text.length && line.test(text)) end = line.lastIndex;
   return text.slice(0, end);
+}
+
+/** The library is stricter than yq, above all about the indents of lines that go on in quotes or brackets. */
+function mayBeReadable({ code, message, pos }: YAMLError, text: string): boolean {
+  const quote = /closing (["'])quote/.exec(message)?.[1];
+  if (quote) return text.includes(quote, pos[0]);
+  return (
+    /^(BAD_INDENT|MISSING_CHAR|RESOURCE_EXHAUSTION|TAB_AS_INDENT|TAG_RESOLVE_FAILED)$/.test(code) &&
+    !/same column|followed by/.test(message)
+  );
 }
 
 /** The text has no byte order mark, and its lines end in "\n". */
@@ -188,19 +216,18 @@ export async function* readYaml(
   let leading = withLeading ? leadingOf(whole) : "";
   const text = whole.slice(leading.length);
   const parser = new Parser();
-  const composer = new Composer({ schema: "failsafe", uniqueKeys: false, keepSourceTokens: true, logLevel: "silent" });
+  const composer = newComposer();
   let start = 0;
   let tokens = 0;
 
-  function* convert(documents: Iterable<Document.Parsed>): Generator<Node, void> {
+  /** The library gives out a document only once it has taken in the next. */
+  const waiting: Batches[] = [];
+
+  async function* convert(documents: Iterable<Document.Parsed>): AsyncGenerator<Node, void> {
     for (const document of documents) {
-      const [error] = document.errors;
-      // The library is stricter than yq about these.
-      if (
-        error &&
-        /^(BAD_INDENT|MISSING_CHAR|RESOURCE_EXHAUSTION|TAB_AS_INDENT)$/.test(error.code) &&
-        !/same column|followed by|closing/.test(error.message)
-      ) {
+      const batches = waiting.shift() ?? new Batches(call);
+      const [error] = [...batches.errors, ...document.errors];
+      if (error && mayBeReadable(error, text)) {
         throw new Refusal(`this shell's yq cannot read this YAML: ${error.message}`);
       }
       if (error)
@@ -210,7 +237,7 @@ export async function* readYaml(
       const separator = /^---(?=\s|$)/gm;
       separator.lastIndex = Math.max(document.range[0] + 1, document.contents?.range[1] ?? 0);
       const end = separator.exec(text)?.index ?? text.length;
-      const root = new Converter(text, start, keepLayout).document(document, end);
+      const root = await new Converter(text, start, keepLayout, batches, call).document(document, end);
       root.leading = leading;
       [leading, start, tokens] = ["", end, 0];
       takeCount();
@@ -218,12 +245,21 @@ export async function* readYaml(
     }
   }
 
+  async function* compose(token: CST.Token): AsyncGenerator<Node, void> {
+    if (token.type === "document") {
+      const batches = new Batches(call);
+      await batches.compose(token.value);
+      waiting.push(batches);
+    }
+    yield* convert(composer.next(token));
+  }
+
   for (const lexeme of new Lexer().lex(text)) {
     if (++tokens > MAX_DOCUMENT_TOKENS || parser.stack.length > MAX_DEPTH) throw tooMuch();
-    for (const token of parser.next(lexeme)) yield* convert(composer.next(token));
+    for (const token of parser.next(lexeme)) yield* compose(token);
     if (call.due(UNITS_PER_TOKEN + lexeme.length)) await call.rest();
   }
-  for (const token of parser.end()) yield* convert(composer.next(token));
+  for (const token of parser.end()) yield* compose(token);
   yield* convert(composer.end());
   if (leading) yield Object.assign(nothing(""), { leading });
 }

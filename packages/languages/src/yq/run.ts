@@ -10,15 +10,26 @@ import { COLLECTION_OPERATORS } from "./collections.ts";
 import { formatsOf, operandsOf } from "./command.ts";
 import { Context } from "./context.ts";
 import { parse } from "./expression.ts";
-import { readJson, readTable, readToml } from "./formats.ts";
+import { readIni } from "./formats/ini.ts";
+import { readJson } from "./formats/json.ts";
+import { readToml } from "./formats/read-toml.ts";
+import { readXml, XML_KEYS } from "./formats/read-xml.ts";
+import { readTable } from "./formats/table.ts";
 import { lacks, MAX_NODES, type Node, nothing, signatureOf, takeCount, tooMuch } from "./node.ts";
 import { PATH_OPERATORS } from "./paths.ts";
+import { PATTERN_OPERATORS } from "./patterns.ts";
 import { readYaml } from "./read-yaml.ts";
 import { STRING_OPERATORS } from "./strings.ts";
 import { encode, type Format, type Settings } from "./write.ts";
 
 const VERSION = "yq (https://github.com/mikefarah/yq/) version v4.53.2\n";
-const OPERATORS = { ...PATH_OPERATORS, ...ARITHMETIC_OPERATORS, ...COLLECTION_OPERATORS, ...STRING_OPERATORS };
+const OPERATORS = {
+  ...PATH_OPERATORS,
+  ...ARITHMETIC_OPERATORS,
+  ...COLLECTION_OPERATORS,
+  ...STRING_OPERATORS,
+  ...PATTERN_OPERATORS,
+};
 const BOM = "\ufeff";
 /** With `eval-all`, every document is held at once. */
 const MAX_CHARS_TOGETHER = 5 * MAX_NODES;
@@ -29,19 +40,14 @@ function prettify(node: Node): void {
   node.content.forEach(prettify);
 }
 
-function read(
-  text: string,
-  format: Format,
-  call: Call,
-  keepLayout: boolean,
-  withLeading: boolean,
-): AsyncGenerator<Node, void> {
-  if (format === "yaml") return readYaml(text, call, keepLayout, withLeading);
-  return format === "json"
-    ? readJson(text, call)
-    : format === "toml"
-      ? readToml(text)
-      : readTable(text, format === "csv" ? "," : "\t", call);
+function read(whole: string, call: Call, settings: Settings, withLeading: boolean): AsyncGenerator<Node, void> {
+  const { input, keepLayout, xmlKeys = XML_KEYS } = settings;
+  if (input === "xml") return readXml(whole, xmlKeys, call);
+  const text = whole.slice(whole.startsWith(BOM) ? 1 : 0).replaceAll("\r\n", "\n");
+  if (input === "yaml") return readYaml(text, call, keepLayout, withLeading);
+  if (input === "json") return readJson(text, call);
+  if (input === "toml") return readToml(text, call);
+  return input === "ini" ? readIni(text, call) : readTable(text, input === "csv" ? "," : "\t", call);
 }
 
 /** The first operand is the expression, unless it names a file. */
@@ -66,6 +72,13 @@ function settingsOf({ args }: Call, input: Format, format: Format): Settings {
   if (wrapping === "wrapScalar" && format === "props") throw lacks("quotes in properties");
   return {
     format,
+    input,
+    xmlKeys: {
+      attribute: args.value("xml-attribute-prefix") ?? XML_KEYS.attribute,
+      content: args.value("xml-content-name") ?? XML_KEYS.content,
+      instruction: args.value("xml-proc-inst-prefix") ?? XML_KEYS.instruction,
+      directive: args.value("xml-directive-name") ?? XML_KEYS.directive,
+    },
     indent: Number(indent),
     compact: args.has("c"),
     unwrap: wrapping ? wrapping === "r" : format === "yaml" || format === "props",
@@ -150,9 +163,8 @@ export async function run(call: Call): Promise<void> {
       if (file === 0) [first, appendix] = [text, rest];
       size += text.length;
       if (all && size > MAX_CHARS_TOGETHER) throw tooMuch();
-      const plain = text.slice(text.startsWith(BOM) ? 1 : 0).replaceAll("\r\n", "\n");
       let document = 0;
-      for await (const node of read(plain, input, call, settings.keepLayout, !all || file === 0)) {
+      for await (const node of read(text, call, settings, !all || file === 0)) {
         node.origin = { file, name, document: document++, together: all };
         count++;
         if (all) held.push(node);

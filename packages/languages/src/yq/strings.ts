@@ -5,23 +5,16 @@ import { decodeText } from "../../../process/src/text.ts";
 import { literal } from "./collections.ts";
 import { type Context, forEach, type Operator, type Operators } from "./context.ts";
 import type { Expression } from "./expression.ts";
-import { boolean, lacks, Node, nothing, sequence, string, tagOfPlain, tooMuch, typeOf } from "./node.ts";
+import { lacks, Node, nothing, sequence, string, tagOfPlain, textOf, tooMuch } from "./node.ts";
 import { readYaml } from "./read-yaml.ts";
 import { encode, type Format } from "./write.ts";
 
-/** A match cannot rest. It takes up to as many steps as the text's length times the pattern's. */
-const MAX_MATCH_STEPS = 5_000_000;
 const MAX_TEXT = 16_000_000;
 
 const asText = (node: Node, format: Format, indent = 2): string =>
   encode(node, { format, indent, compact: false, keepLayout: false, unwrap: format !== "json", separators: true });
 const chomp = (text: string): string => text.replace(/(?<!\n)\n+$/, "");
 const shown = (node: Node): string => (node.kind === "scalar" ? node.value : chomp(asText(node, "yaml")));
-
-function textOf(node: Node, verb: string): string {
-  if (typeOf(node) !== "!!str") throw new ToolError(`cannot ${verb} ${node.tag}, can only operate on strings`);
-  return node.value;
-}
 
 const reworded = (verb: string, change: (text: string) => string): Operator =>
   forEach((node, context) =>
@@ -61,48 +54,6 @@ const reencoded = (format: Format): Operator =>
       ? chomp(text)
       : text;
   });
-
-/** yq's patterns are Go's, which this library is a port of. */
-async function compile(context: Context, source: Expression | undefined) {
-  const { RE2JS, RE2JSException } = await import("re2js");
-  const pattern = (await context.readOnly.first(source))?.value ?? "";
-  try {
-    const compiled = RE2JS.compile(pattern);
-    return (text: string) => {
-      if (text.length * compiled.programSize() > MAX_MATCH_STEPS) throw tooMuch();
-      context.due(text.length * compiled.programSize());
-      return compiled.matcher(text);
-    };
-  } catch (error) {
-    throw error instanceof RE2JSException ? new ToolError(error.message) : error;
-  }
-}
-
-const substitute: Operator = async (context, { operands: [both] }) => {
-  if (both?.operator !== "," && both?.operator !== ";") throw lacks("sub without two arguments");
-  const matcherOf = await compile(context, both.operands[0]);
-  const template = (await context.first(both.operands[1]))?.value ?? "";
-  return context.each(context.nodes, async (node) => {
-    const text = textOf(node, "substitute with");
-    const matcher = matcherOf(text);
-    const group = (name: string): string => {
-      const number = /^\d+$/.test(name) ? Number(name) : (matcher.pattern().namedGroups()[name] ?? Infinity);
-      return (number <= matcher.groupCount() && matcher.group(number)) || "";
-    };
-    let [result, end] = ["", -1];
-    while (matcher.find()) {
-      // An empty match right after another does not count.
-      if (matcher.end() === end) continue;
-      const replacement = template.replace(/\$(?:\$|\{(\w+)\}|(\w+))/g, (whole, braced, bare) =>
-        whole === "$$" ? "$" : group(braced ?? bare),
-      );
-      result += context.held(text.slice(Math.max(0, end), matcher.start()) + replacement);
-      end = matcher.end();
-      if (context.due(text.length - end)) await context.call.rest();
-    }
-    return node.replacedBy(string(result + text.slice(Math.max(0, end))));
-  });
-};
 
 const load = forEach(async (node, context, { operator, operands: [file] }) => {
   const name = (await context.on(node).readOnly.first(file))?.value;
@@ -168,14 +119,6 @@ export const STRING_OPERATORS: Operators = {
       );
     });
   },
-  sub: substitute,
-  async test(context, { operands: [pattern] }) {
-    if (pattern?.operator === ";") throw lacks("flags for test");
-    const matcherOf = await compile(context, pattern);
-    return context.each(context.nodes, (node) =>
-      node.replacedBy(boolean(matcherOf(textOf(node, "match with")).find())),
-    );
-  },
   async error(context, expression) {
     throw new ToolError((await argumentOf(context, expression)) || "aborted");
   },
@@ -194,6 +137,14 @@ export const STRING_OPERATORS: Operators = {
   "@base64d": encoder(({ value }) => {
     if (!/^[A-Za-z0-9+/]*={0,2}$/.test(value.trim())) throw lacks("a decoder for this base64");
     return decodeText(Buffer.from(value, "base64"));
+  }),
+  "@sh": encoder((node) =>
+    textOf(node, "encode").replace(/'|[^\w@%+=:,./'-][^']*/g, (part) => (part === "'" ? "\\'" : `'${part}'`)),
+  ),
+  "@urid": encoder(({ value }) => {
+    if (/%(?![\da-fA-F]{2})/.test(value)) throw new ToolError("invalid URL escape");
+    const bytes = (escapes: string): string => decodeText(Buffer.from(escapes.replaceAll("%", ""), "hex"));
+    return value.replaceAll("+", " ").replace(/%..(?:%..)*/g, bytes);
   }),
   "@uri": encoder((node) =>
     new URLSearchParams([["", textOf(node, "encode")]])

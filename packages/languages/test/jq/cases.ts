@@ -12,6 +12,7 @@ const files = {
 
 const ARGUMENTS: string[][] = [
   [".", "a.json"],
+  ["-nc", '(5 | try gamma catch 0), (0 | strftime("%F", "%T")), (try ("a" | strftime("%F")) catch .)'],
   ["-cS", ".", "a.json"],
   ["-aj", ".name", "a.json"],
   ["--raw-output0", ".name", "a.json"],

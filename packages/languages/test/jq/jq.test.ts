@@ -24,6 +24,7 @@ test.each([
   ["data that is nested too deeply", "reduce range(9000) as $i (0; [.])", {}, "nested too deeply"],
   ["a time zone", "0 | localtime", { TZ: "Asia/Tokyo" }, "time zone"],
   ["a format that its C library lacks", '0 | strftime("%k")', {}, "strftime"],
+  ["such a format inside try", '0 | try strflocaltime("%P") catch 1', {}, "strflocaltime"],
 ])("jq refuses %s", async (_, program, env, reason) => {
   const outcome = await shell.run(["jq", "-nc", program], { env });
   expect(wasRefused(outcome)).toBe(true);

@@ -3,6 +3,7 @@ import { needs } from "../../../../test/harness/needs.ts";
 import { type Case, comparable, hasReal, playOnDisk, TestShell, wasRefused } from "../../../bash/test/shell.ts";
 import { compareGenerated, refusedShare } from "../../../tools/test/generated.ts";
 import { CASES, FILES } from "./cases.ts";
+import { FORMAT_CASES } from "./formats.ts";
 import { generate } from "./generator.ts";
 
 const shell = new TestShell();
@@ -14,7 +15,7 @@ function playReal(given: Case) {
 }
 
 describe.runIf(needs(hasReal("yq", /mikefarah.*v4\.53/), "mikefarah's yq 4.53"))("yq does as the real one does", () => {
-  test.each(CASES)("with $command", async (given) => {
+  test.each([...CASES, ...FORMAT_CASES])("with $command", async (given) => {
     expect(comparable(await shell.play(given))).toEqual(comparable(playReal(given)));
   });
 
@@ -53,9 +54,14 @@ test("-i lines a new entry up with its neighbours", async () => {
 
 test.each([
   ["an operator that it lacks", ".a = now", "f.yml", "a: 1\n"],
-  ["a format that it lacks", ".a = 1", "f.xml", "<a>2</a>"],
+  ["a format that it lacks", ".a = 1", "f.hcl", "a = 2"],
+  ["XML with an element left open, which yq would drop", ".a.b = 1", "f.xml", "<a><b>2</b>"],
+  ["text among elements, which yq would drop", ".a.b = 1", "f.xml", "<a>x<b/>y</a>"],
+  ["a TOML value that yq would move into a table", ".b = 1", "f.toml", "[a]\nc = 1\n"],
+  ["quoted text that goes on with no indent", ".b = 1", "f.yml", 'a: "x\ny"\n'],
   ["a comment that it would lose", ".a += 3", "f.yml", "a: [\n  1, # one\n  2]\n"],
   ["an integer in JSON that yq would round", ".b = 1", "f.json", '{"a": 12345678901234567891}'],
+  ["a sum with a TOML number that it cannot read", ".a += 1", "f.toml", "a = 0x10\n"],
   ["an alias whose anchor would be gone", "del(.a)", "f.yml", "a: &x 1\nb: *x\n"],
   ["bytes that are not UTF-8", ".b = 1", "f.yml", Buffer.from("a: \xff\n", "latin1")],
   ["data without bounds", ".a[99999999] = 1", "f.yml", "a: []\n"],
