@@ -13,6 +13,7 @@ import { RG_TOOLS } from "./rg/index.ts";
 import { SED_TOOLS } from "./sed/index.ts";
 import { SYSTEM_TOOLS } from "./system/index.ts";
 import { TEXT_TOOLS } from "./text/index.ts";
+import { TIMING_TOOLS } from "./timing/index.ts";
 
 export const TOOLS: Tools = {
   ...FILE_TYPE_TOOLS,
@@ -29,4 +30,5 @@ export const TOOLS: Tools = {
   ...NUMBER_TOOLS,
   ...RG_TOOLS,
   ...TEXT_TOOLS,
+  ...TIMING_TOOLS,
 };

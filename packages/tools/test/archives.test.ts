@@ -133,7 +133,7 @@ describe.runIf(needs(hasTools, "GNU tar, bsdtar, gzip, zip and unzip"))("as the 
     ["unzip secret.zip", /encrypted/],
     ["unzip bzip2.zip", /bzip2/],
     ["tar xf some.xz", /xz format/],
-    ["tar cjf x.tbz .", /-j/],
+    ["tar cJf x.txz .", /-J/],
     ["tar caf x.tar.zst .", /\.zst/],
   ])("`%s` is refused by name before anything is written, and is foreseen", async (command, why) => {
     const given = caseOf(command);

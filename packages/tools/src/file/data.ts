@@ -7,6 +7,7 @@ import { strftime, UTC } from "../../../process/src/time/index.ts";
 import { elf } from "./elf.ts";
 import { TEXT_BYTES } from "./encoding.ts";
 import { type Kind, UNSURE } from "./languages.ts";
+import { bySignature } from "./signatures.ts";
 
 export interface Sample {
   /** The start of the file, as bytes and with a character for each. */
@@ -138,4 +139,4 @@ export function csv({ text }: Sample): Kind | undefined {
   return lines.length > 2 && commas.size === 1 && !commas.has(0) ? { words: "CSV text", type: "text/csv" } : undefined;
 }
 
-export const FORMATS = [tar, json, png, gif, gzip, zip, pdf, jpeg, ({ bytes }: Sample) => elf(bytes)];
+export const FORMATS = [tar, json, png, gif, gzip, zip, pdf, jpeg, bySignature, ({ bytes }: Sample) => elf(bytes)];

@@ -33,7 +33,7 @@ const file: Tool = {
   ],
   notes:
     "It knows text and its encodings, scripts, JSON, CSV, the commonest languages, PNG, GIF, gzip, zip, tar, PDF and " +
-    "64-bit ELF, and the MIME type of JPEG. It refuses a file that real file might call something else, except for --mime-encoding.",
+    "64-bit ELF, and the MIME types of JPEG and other common media and archives. It refuses a file that real file might call something else, except for --mime-encoding.",
   foresee: async (call) => (await import("./run.ts")).foresee(call),
   run: async (call) => (await import("./run.ts")).run(call),
 };

@@ -20,17 +20,18 @@ const KNOWN = `
   sh:{*.{{ba,c,k,tc,z,}sh,{ba,c,k}shrc,env},.{login,logout,tcshrc},{.,}{bash_{login,logout,profile},bashrc,profile,z{login,logout,profile,shenv,shrc}}}
   sql:*.{psql,sql} svelte:*.svelte{,.ts} svg:*.svg swift:*.swift tex:*.{bib,cls,dtx,ins,ltx,sty,tex}
   toml:{*.toml,Cargo.lock} ts|typescript:*.{cts,mts,ts,tsx} txt:*.txt vue:*.vue
-  xml:*.{dtd,rng,sch,xhtml,xjb,xml,xml.dist,xsd,xsl,xslt} yaml:*.{yaml,yml} zig:*.zig`;
+  xml:*.{dtd,rng,sch,xhtml,xjb,xml,xml.dist,xsd,xsl,xslt} yaml:*.{yaml,yml} zig:*.zig bat|batch:*.bat
+  ps:*.{cdxml,ps1,ps1xml,psd1,psm1} tf:{*.{terraform.lock.hcl,terraformrc,tf,tf.json,tfrc,tfvars,tfvars.json},terraform.rc}`;
 
 /** ripgrep's other types, which are refused. Any name in neither list is the user's mistake. */
 const OTHERS = `all
-  ada agda aidl alire amake asciidoc asp ats avro bat batch bazel bitbake boxlang brotli buildstream bzip2 cabal
+  ada agda aidl alire amake asciidoc asp ats avro bazel bitbake boxlang brotli buildstream bzip2 cabal
   candid carp cbor ceylon cfml cmd cml coffeescript container coq creole crystal cshtml csproj d devicetree dhall dita
   dockercompose dts dvc ebuild edn elisp elm erb fennel fidl fish flatbuffers fortran fsharp fut gap gdscript gleam gn
   gprbuild gradle gzip haml hare hbs hs hurl hy idris janet k kconfig lean license lilypond lisp llvm lz4 lzma m4 mako
   man matlab meson minified mint mk ml mojo motoko msbuild nim objcpp org pants pascal pdf pkgbuild po pod postscript
-  prolog ps puppet purs qmake qml qrc qui racket raku rdoc reasonml red rescript robot rocq scdoc seed7 slim smarty
-  sml solidity soy spark spec ssa stylus sv swig systemd taskpaper tcl texinfo textile tf thrift twig typoscript typst
+  prolog puppet purs qmake qml qrc qui racket raku rdoc reasonml red rescript robot rocq scdoc seed7 slim smarty
+  sml solidity soy spark spec ssa stylus sv swig systemd taskpaper tcl texinfo textile thrift twig typoscript typst
   usd v vala vb vcl verilog vhdl vim vimscript webidl wgsl wiki xz yacc yang z zsh zstd`;
 
 function globsByType(args: Arguments): Map<string, string[]> {

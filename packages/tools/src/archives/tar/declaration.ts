@@ -39,6 +39,7 @@ export const tar: Tool = {
     "-u, --update",
     "-f, --file=ARCHIVE",
     "-z, --gzip, --gunzip, --ungzip",
+    "-j, --bzip2",
     "-a, --auto-compress",
     "-v, --verbose",
     "-C, --directory=DIR",
@@ -114,7 +115,6 @@ export const tar: Tool = {
     "-i, --ignore-zeros",
     "-V, --label=TEXT",
     "-I, --use-compress-program=PROG",
-    "-j, --bzip2",
     "-J, --xz",
     "-Z, --compress, --uncompress",
     "-K, --starting-file=NAME",
@@ -124,7 +124,8 @@ export const tar: Tool = {
     "-w, --interactive, --confirmation",
     ...OTHERS,
   ],
-  notes: "It writes GNU's format in the order of names. No xz, bzip2 or zstd, and it unpacks no devices or pipes.",
+  notes:
+    "It writes GNU's format in the order of names. Its bzip2 packs less tightly. No xz or zstd, and it unpacks no devices or pipes.",
   /** Only for an option that it does not know. */
   failure: 64,
   /** Options such as -C apply to the names after them, so names become options too, and keep their places. */

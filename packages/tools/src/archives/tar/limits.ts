@@ -8,7 +8,8 @@ import { absolutePath } from "../../../../process/src/paths.ts";
 import { PIECE_BYTES } from "../../../../process/src/protocol.ts";
 import { type Foresight, UNKNOWN } from "../../../../process/src/tool.ts";
 
-const OTHER_SUFFIX = /\.(bz2|tbz2?|tz2|xz|txz|zst|tzst|lz|lzma|tlz|lzo|Z|taZ)$/;
+export const BZIP2_SUFFIX = /\.(bz2|tbz2?|tz2)$/;
+const OTHER_SUFFIX = /\.(xz|txz|zst|tzst|lz|lzma|tlz|lzo|Z|taZ)$/;
 /** Warnings that this tar either obeys the keyword for, or never gives. */
 const QUIETED =
   /^(none|no-(timestamp|alone-zero-block|existing-file|unknown-keyword|file-(changed|removed|shrank|ignored)))$/;
@@ -20,7 +21,7 @@ export function checkValues(args: Arguments): void {
   };
   if (/^[^/:]+:/.test(archive) && !args.has("force-local")) refuse("archives on other hosts; add --force-local");
   const suffix = args.has("a") && args.has("c") && OTHER_SUFFIX.exec(archive)?.[0];
-  if (suffix) refuse(`the compression that ${suffix} stands for, only gzip`);
+  if (suffix) refuse(`the compression that ${suffix} stands for, only gzip and bzip2`);
   if (args.has("o") && !args.has("x", "t")) refuse("the V7 format, which -o asks for");
   if (!args.has("x", "t") && (args.value("H") ?? "gnu") !== "gnu") refuse(`--format=${args.value("H")}, only gnu`);
   if (!/^(name|none)$/.test(args.value("sort") ?? "name")) refuse(`--sort=${args.value("sort")}`);
@@ -31,8 +32,8 @@ export function checkValues(args: Arguments): void {
 /** Refuses a format that real tar would hand to another program. A zip archive is no more than bad input to it. */
 export function checkCompression(start: Uint8Array): void {
   const format = compressionOf(start);
-  if (format && format !== "gzip" && format !== "zip") {
-    throw new Refusal(`the archive is in ${format} format, and this shell has only gzip`);
+  if (format && !/^(gzip|bzip2|zip)$/.test(format)) {
+    throw new Refusal(`the archive is in ${format} format, and this shell has only gzip and bzip2`);
   }
 }
 
@@ -40,7 +41,7 @@ export async function foresee({ args, cwd, files, doubt }: Foresight): Promise<v
   if (!args.given.some(([key, value]) => key !== "add-file" && value?.includes(UNKNOWN))) checkValues(args);
   const archive = args.value("f") ?? "-";
   if (!args.has("x", "t")) return;
-  if (OTHER_SUFFIX.test(archive)) doubt(`${archive} is named as if it were compressed with more than gzip`);
+  if (OTHER_SUFFIX.test(archive)) doubt(`${archive} is named as if it were compressed with more than gzip or bzip2`);
   if (cwd === undefined || archive === "-" || archive.includes(UNKNOWN)) return;
   const path = absolutePath(cwd, archive);
   const info = await ifPresent(files.stat(path));

@@ -10,10 +10,11 @@ import type { Call } from "../../../../process/src/call.ts";
 import { Refusal } from "../../../../process/src/errors.ts";
 import { FileError } from "../../../../process/src/files/file-error.ts";
 import { absolutePath } from "../../../../process/src/paths.ts";
+import { unpackBzip2 } from "../bzip2/read.ts";
 import { expectGzip, hasGarbage, members, zeros } from "../streams.ts";
 import { fatal, fatally, misuse, TROUBLE } from "./errors.ts";
 import { climbs, Extractor } from "./extract.ts";
-import { checkCompression } from "./limits.ts";
+import { BZIP2_SUFFIX, checkCompression } from "./limits.ts";
 import { type Names, Pattern } from "./names.ts";
 import { LONGEST_NAME, Transform } from "./transform.ts";
 import { shown, type Voice } from "./voice.ts";
@@ -39,14 +40,18 @@ export function entriesOf(call: Call, voice: Voice, reader: ByteReader): AsyncGe
   });
 }
 
-/** The archive's blocks. As GNU's does, it looks for gzip only in a file, and wants -z for a pipe. */
+/** The archive's blocks. As GNU's does, it looks for compression only in a file, and wants -z or -j for a pipe. */
 async function* blocksOf(call: Call, archive: string, raw: ByteReader): AsyncGenerator<Uint8Array> {
   const start = await raw.peek(BLOCK);
+  if (call.args.has("j")) return yield* unpackBzip2(call, raw);
   if (!call.args.has("z")) {
     if (startsLikeTar(start)) return yield* raw.rest();
     checkCompression(start);
     const gzip = compressionOf(start) === "gzip";
     if (gzip && archive === "-") throw fatal("Archive is compressed. Use -z option");
+    const bzip2 = compressionOf(start) === "bzip2";
+    if (bzip2 && archive === "-") throw fatal("Archive is compressed. Use -j option");
+    if (bzip2 || (!gzip && BZIP2_SUFFIX.test(archive))) return yield* unpackBzip2(call, raw);
     if (!gzip && !/\.(gz|tgz|taz)$/.test(archive)) return yield* raw.rest();
   }
   await expectGzip(raw);

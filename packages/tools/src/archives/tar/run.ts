@@ -12,10 +12,12 @@ import { Refusal } from "../../../../process/src/errors.ts";
 import { FileError } from "../../../../process/src/files/file-error.ts";
 import type { OpenFile } from "../../../../process/src/files/open-file.ts";
 import { concat } from "../../../../process/src/text.ts";
+import { Bzip2Failure } from "../bzip2/read.ts";
+import { packBzip2 } from "../bzip2/write.ts";
 import { compressed, GzipFailure, zeros } from "../streams.ts";
 import { identityOf, Packer } from "./create.ts";
 import { fatal, fatally, misuse, TROUBLE } from "./errors.ts";
-import { checkValues } from "./limits.ts";
+import { BZIP2_SUFFIX, checkValues } from "./limits.ts";
 import { type Names, readNames } from "./names.ts";
 import { enter, entriesOf, readArchive } from "./read.ts";
 import { shown, Voice } from "./voice.ts";
@@ -44,13 +46,21 @@ async function findEnd(call: Call, voice: Voice, file: OpenFile, packer: Packer)
   }
 }
 
+/** With -a, the archive's name comes before the options. */
+function packed(call: Call, archive: string, blocks: AsyncGenerator<Uint8Array>): AsyncGenerator<Uint8Array> {
+  const named = /\.(gz|tgz|taz)$/.test(archive) ? "z" : BZIP2_SUFFIX.test(archive) ? "j" : undefined;
+  const letter = (call.args.has("a") && named) || call.args.last("z", "j");
+  if (letter === "z") return compressed(call, blocks, { level: 6, origin: { mtime: 0 } });
+  return letter === "j" ? packBzip2(call, blocks) : blocks;
+}
+
 async function writeArchive(call: Call, voice: Voice, { names, exclusions, idle }: Names): Promise<void> {
   const { args } = call;
   const archive = args.value("f") ?? "-";
   const creates = args.has("c");
   if (creates && !args.has("add-file", "T")) throw misuse("Cowardly refusing to create an empty archive");
   if (!creates && archive === "-") throw misuse("Options '-Aru' are incompatible with '-f -'");
-  if (!creates && args.has("z")) throw misuse("Cannot update compressed archives");
+  if (!creates && args.has("z", "j")) throw misuse("Cannot update compressed archives");
   const packer = new Packer(call, voice, exclusions);
   const file = await fatally(`${shown(archive)}: Cannot open`, async () =>
     archive === "-" ? call.descriptor(1).retain() : call.open(archive, creates ? "write" : "update"),
@@ -75,9 +85,7 @@ async function writeArchive(call: Call, voice: Voice, { names, exclusions, idle 
       if (isFile(info)) packer.archive = identityOf(info);
       const start = creates ? 0 : await findEnd(call, voice, file, packer);
       if (!creates) file.seek(start);
-      const gzip = creates && (args.has("z") || (args.has("a") && /\.(gz|tgz|taz)$/.test(archive)));
-      const options = { level: 6, origin: { mtime: 0 } };
-      for await (const piece of gzip ? compressed(call, blocks(start), options) : blocks(start)) {
+      for await (const piece of creates ? packed(call, archive, blocks(start)) : blocks(start)) {
         await file.write(piece, call.process.signal);
       }
       await file.flush();
@@ -106,6 +114,10 @@ function explained(call: Call, error: unknown): unknown {
     call.print(`\ngzip: stdin: ${error.message}\n`, 2);
     return fatal("Child returned status 1");
   }
+  if (error instanceof Bzip2Failure) {
+    call.print(`bzip2: ${error.message}\n`, 2);
+    return fatal("Child returned status 2");
+  }
   if (error instanceof FormatError) return fatal(error.why ?? "Unexpected EOF in archive");
   if (error instanceof FileError) return fatal(`${shown(error.path)}: Cannot write: ${error.reason}`);
   return error instanceof WorkspaceError ? new Refusal(error.message.replace(/^\w+: /, "")) : error;
@@ -118,6 +130,7 @@ export async function run(call: Call): Promise<void> {
   if (!mode) throw misuse(`You must specify one of the ${modes} options`);
   if (other) throw misuse(`You may not specify more than one ${modes} option`);
   if (args.values("f").length > 1) throw misuse("Multiple archive files require '-M' option");
+  if (args.has("z") && args.has("j")) throw misuse("Conflicting compression options");
   checkValues(args);
   for (const name of ["TAR_OPTIONS", "TAPE"]) {
     if (process.env.get(name)) throw new Refusal(`this shell's tar does not read $${name}`);
