@@ -23,6 +23,8 @@ export class Invocation {
   userConfig = new Config([]);
   /** From the environment and `-c`, which override all files. */
   readonly overrides: Config["entries"] = [];
+  /** From the first change to a file in the working tree, until the index is saved. */
+  isHalfDone = false;
   private unsent = "";
 
   constructor(

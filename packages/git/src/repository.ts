@@ -108,6 +108,7 @@ export class Repository {
     if (this.editedConfig) this.changes.write("config", this.editedConfig.text);
     await this.objects.flush();
     await this.changes.commit();
+    this.git.isHalfDone = false;
     this.refs.settle();
     this.changes = new Transaction(this.disk, this.layout.gitDir);
     this.editedConfig = undefined;

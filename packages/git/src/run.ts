@@ -1,10 +1,12 @@
 import type { Call } from "../../process/src/call.ts";
+import { FileError } from "../../process/src/files/file-error.ts";
 import { fromLatin1 } from "../../process/src/text.ts";
 import { optionsOf, parseCommandLine } from "./command-line.ts";
 import { add, mv, rm } from "./commands/add.ts";
 import { apply } from "./commands/apply.ts";
 import { branch } from "./commands/branch.ts";
 import { checkout, switchBranch } from "./commands/checkout.ts";
+import { replay } from "./commands/cherry-pick.ts";
 import { checkIgnore, clean } from "./commands/clean.ts";
 import { clone } from "./commands/clone.ts";
 import { commit } from "./commands/commit.ts";
@@ -47,6 +49,7 @@ const COMMANDS: Record<SubcommandName, Command<Invocation>> = {
   "cat-file": within(catFile),
   "check-ignore": within(checkIgnore),
   checkout: within(checkout),
+  "cherry-pick": within(replay),
   clean: within(clean),
   clone,
   commit: within(commit),
@@ -70,6 +73,7 @@ const COMMANDS: Record<SubcommandName, Command<Invocation>> = {
   restore: within(restore),
   "rev-list": within(revList),
   "rev-parse": within(revParse),
+  revert: within(replay),
   rm: within(rm),
   show: within(show),
   stash: within(stash),
@@ -96,6 +100,8 @@ export async function run(call: Call): Promise<number> {
     await git.begin();
     return (await COMMANDS[line.name](git)) ?? 0;
   } catch (error) {
+    if (error instanceof FileError && git?.isHalfDone)
+      git.warn("hint: Some files may have changed already. Fix the error below, and run the command again.");
     if (!(error instanceof Failure)) throw error;
     if (git) git.warn(error.message);
     else call.print(fromLatin1(`${error.message}\n`), 2);

@@ -32,6 +32,11 @@ const MERGING =
   "-X, --strategy-option=SIDE; --allow-unrelated-histories";
 const FETCHING = "--depth=N; --unshallow; -p, --prune; -t, --tags; --no-tags";
 const MERGE_HOOKS = { hooks: ["prepare-commit-msg", "post-merge"], checks: ["pre-merge-commit", "commit-msg"] };
+const REPLAYING: Subcommand = {
+  options: "--no-edit",
+  concerns: ["merge", "commit"],
+  hooks: ["prepare-commit-msg", "post-commit"],
+};
 const BRANCHING = `${QUIET}; -t, --track; --no-track; --orphan=BRANCH`;
 
 export const SUBCOMMANDS = {
@@ -58,6 +63,7 @@ export const SUBCOMMANDS = {
     concerns: ["branch"],
     hooks: ["post-checkout"],
   },
+  "cherry-pick": REPLAYING,
   clean: { options: `-f, --force; -n, --dry-run; -d; -x; -X; ${QUIET}` },
   clone: {
     options: `-b, --branch=NAME; -o, --origin=NAME; --depth=N; --single-branch; --no-single-branch; --no-tags; -n, --no-checkout; --bare; ${TRANSFER}`,
@@ -83,7 +89,7 @@ export const SUBCOMMANDS = {
   grep: {
     options:
       "-e PATTERN; -i, --ignore-case; -w, --word-regexp; -v, --invert-match; -E, --extended-regexp; -F, --fixed-strings; " +
-      `-P, --perl-regexp; -n, --line-number; -l, --files-with-matches, --name-only; -c, --count; -h; -I; --cached; --no-color; ${QUIET}`,
+      `-P, --perl-regexp; -n, --line-number; -l, --files-with-matches, --name-only; -c, --count; -h; -I; --cached; -r, --recursive; -A, --after-context=N; -B, --before-context=N; -C, --context=N; --no-color; ${QUIET}`,
     concerns: ["log"],
     readsOnly: true,
   },
@@ -133,6 +139,7 @@ export const SUBCOMMANDS = {
       `--is-shallow-repository; ${QUIET}`,
     readsOnly: true,
   },
+  revert: REPLAYING,
   rm: { options: `--cached; -r; -f, --force; -n, --dry-run; --ignore-unmatch; ${QUIET}` },
   show: { options: `-n, --max-count=N; --quiet; ${PRETTY}; ${DIFF}`, concerns: ["log", "diff"], readsOnly: true },
   stash: {

@@ -59,19 +59,20 @@ export function copyToDisk(tree: Outcome["tree"]): string {
 export const realBash = (script: string, cwd: string): string =>
   execFileSync("bash", ["-c", script], { cwd, env: { PATH: process.env.PATH, ...ENV }, encoding: "latin1" });
 
-function judged({ stdout, tree }: Outcome) {
+export function realGitIn(tree: Outcome["tree"], script: string): string {
   const root = copyToDisk(tree);
   try {
-    const files = Object.entries(tree).filter(([path]) => !/\.git(\/|$)/.test(path));
-    return {
-      printed: withoutPlace(stdout),
-      files: Object.fromEntries(files),
-      repositories: withoutPlace(realBash(INSPECT, root)),
-    };
+    return realBash(script, root);
   } finally {
     disk.rmSync(root, { recursive: true });
   }
 }
+
+const judged = ({ stdout, tree }: Outcome) => ({
+  printed: withoutPlace(stdout),
+  files: Object.fromEntries(Object.entries(tree).filter(([path]) => !/\.git(\/|$)/.test(path))),
+  repositories: withoutPlace(realGitIn(tree, INSPECT)),
+});
 
 export async function onBothSides(shell: TestShell, script: string, files?: Case["files"]) {
   const given = { command: PRELUDE + script, env: ENV, files };

@@ -60,7 +60,8 @@ export const TEXTS = `
 cp ../base/* .; save base; git checkout -qb theirs; cp ../theirs/* .; save theirs; git checkout -q main; cp ../ours/* .
 git diff; git diff -U0; git diff --histogram; git diff -w; git diff --stat; command git diff > ../patch; git apply -R ../patch; git apply ../patch; save ours
 git checkout -qb moved main~; rm *; cp -r ../moved/* .; save moved; git show --stat --summary; git checkout -q main
-git -c merge.conflictstyle=diff3 merge theirs; cat *; git merge --abort; git merge theirs`;
+git -c merge.conflictstyle=diff3 merge theirs; cat *; git merge --abort; git merge theirs; git diff
+sed -i '/^[<=>]\\{7\\}/d' *; git diff -U1; save merged; git show`;
 
 export function history(random: Random): string {
   const steps = ["echo > start; save start; git branch a; git branch b; git branch c"];
@@ -88,16 +89,21 @@ const STEPS = `
 put @p @n; put @p @n; put @p @n; sed -i '@n s/$/x/' @p; sed -i '@n d' @p; rm -rf @p; chmod +x @p; rm -rf b && ln -s a b; save @n; save @n; save @n
 git add @o; git add -A; git add -u; git add -N @p; git rm -r @o; git rm --cached @p; git mv @p @p; git commit -m m; git commit -am m; git commit -m m @o
 git checkout @r; git switch @r; git checkout -f @r; git checkout @r -- @o; git checkout -- @o; git restore -S @o; git restore -s @r @o; git restore -SW @o
-git reset @r; git reset --hard @r; git reset -- @o; git merge @r; git merge @r; git merge --abort; git stash; git stash -u; git stash pop; git clean -fd
+git reset @r; git reset --hard @r; git reset -- @o; git merge @r; git merge @r; git merge --abort; git stash; git stash -u; git diff; git stash pop; git clean -fd
 git status; git status -s --ignored; git status -s @o; git diff @r; git diff --cached; git diff --name-status; git show --stat; git log --oneline -- @o`
   .trim()
   .split(/; |\n/);
+
+/** These are often refused, which ends a session. */
+const LAST_STEPS = ["git stash push @o", "git revert @r", "git cherry-pick @r"];
 
 /** Random commands on a few paths, of which many fail. */
 export function session(random: Random): string {
   const pick = (choices: string[]): string => choices[random(choices.length)] ?? "";
   const choices: Record<string, string[]> = { p: PATHS, o: OPERANDS, r: REVISIONS, n: ["1", "2", "3", "8", "9"] };
-  const steps = Array.from({ length: 40 }, () => pick(STEPS).replace(/@(\w)/g, (_, kind) => pick(choices[kind] ?? [])));
+  const steps = [...Array.from({ length: 40 }, () => pick(STEPS)), ...LAST_STEPS].map((step) =>
+    step.replace(/@(\w)/g, (_, kind) => pick(choices[kind] ?? [])),
+  );
   return [
     'put() { [ -d "$(dirname $1)" ] || rm -f "$(dirname $1)"; rm -rf $1; mkdir -p "$(dirname $1)"; seq -f "$1 %g" $2 20 > $1; }',
     "echo '*.log' > .gitignore; put a 1; put d/a 1; save 1; git checkout -qb side; put b 1; put a 2; save 2; git checkout -q main; put d/b 1; save 3",

@@ -1,8 +1,7 @@
-import { rmSync } from "node:fs";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { needs } from "../../../test/harness/needs.ts";
 import { TestShell, wasRefused } from "../../bash/test/shell.ts";
-import { copyToDisk, ENV, hasGit, realBash } from "./both-sides.ts";
+import { ENV, hasGit, realBash, realGitIn } from "./both-sides.ts";
 import { CREDENTIALS, startGitServer } from "./http-server.ts";
 
 const HISTORY = `
@@ -24,11 +23,8 @@ describe.runIf(needs(hasGit, "git 2.39"))("with a real git server", () => {
 
   const play = (script: string, on = shell) =>
     on.play({ command: `set -e; ${script}`, env: { ...ENV, URL: server.url } });
-  const realGitIn = (tree: Record<string, string>, script: string): string => {
-    const root = copyToDisk(tree);
-    onTestFinished(() => rmSync(root, { recursive: true }));
-    return realBash(`set -e; cd repo; git fsck --strict --no-dangling 2>&1; git status --porcelain; ${script}`, root);
-  };
+  const checked = (tree: Record<string, string>, script: string): string =>
+    realGitIn(tree, `set -e; cd repo; git fsck --strict --no-dangling 2>&1; git status --porcelain; ${script}`);
 
   test("a clone is edited, committed, merged with what came meanwhile, and pushed", async () => {
     const { exitCode, stderr, tree } = await play(`
@@ -42,7 +38,7 @@ describe.runIf(needs(hasGit, "git 2.39"))("with a real git server", () => {
       `cd public.git; git fsck --strict --no-dangling 2>&1; ${facts}; git branch --list side`,
       server.root,
     );
-    expect(realGitIn(tree, facts)).toBe(onServer);
+    expect(checked(tree, facts)).toBe(onServer);
     expect(onServer).toMatch(/Merge branch 'main'.*v6.*120000 blob \w+\tlink.*100755 blob \w+\trun/s);
   });
 
@@ -52,7 +48,7 @@ describe.runIf(needs(hasGit, "git 2.39"))("with a real git server", () => {
       echo x > x; git add x; git commit -qm x; git push -q; git fetch -q; git fetch -q --depth 3; git rev-list --count HEAD
       git fetch -q --unshallow; git rev-list --count HEAD; git rev-parse --is-shallow-repository`);
     expect(stdout, stderr).toBe("1\n  origin/HEAD -> origin/main\n  origin/main\n3\n7\nfalse\n");
-    expect(realGitIn(tree, "git rev-parse HEAD")).toBe(realBash("git -C shallow.git rev-parse HEAD", server.root));
+    expect(checked(tree, "git rev-parse HEAD")).toBe(realBash("git -C shallow.git rev-parse HEAD", server.root));
   });
 
   test("credentials in a URL serve that call, and are neither stored nor printed", async () => {
@@ -72,6 +68,13 @@ describe.runIf(needs(hasGit, "git 2.39"))("with a real git server", () => {
       git clone -q $URL/guarded.git .; git commit -q --allow-empty -m x; git push || echo "exit $?"; git status -sb`);
     expect(stdout).toBe("exit 1\n## main...origin/main [ahead 1]\n");
     expect(stderr).toMatch(/remote: not today.*pre-receive hook declined/s);
+  });
+
+  test("a fetch removes what a killed one left long ago, and not what another is writing", async () => {
+    const { stdout } = await play(`
+      git init -q; cd .git/objects/pack; touch -d '2 hours ago' tmp_pack_old; touch tmp_pack_new
+      git -C ../../.. fetch -q --depth 1 $URL/guarded.git side; ls tmp_*`);
+    expect(stdout).toBe("tmp_pack_new\n");
   });
 
   test("a clone that cannot finish leaves nothing behind", async () => {

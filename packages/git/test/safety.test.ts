@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { needs } from "../../../test/harness/needs.ts";
 import { playOnDisk, TestShell, wasRefused } from "../../bash/test/shell.ts";
 import { RemoteFiles } from "../../process/src/files/remote-files.ts";
-import { copyToDisk, ENV, hasGit, realBash } from "./both-sides.ts";
+import { copyToDisk, ENV, hasGit, realBash, realGitIn } from "./both-sides.ts";
 
 const STARTED =
   "git init -q -b main; mkdir d; seq 50 > d/a; echo b > b; git add .; git commit -qm one; git branch old;";
@@ -29,6 +29,7 @@ describe("what cannot be done as git does it is refused, and nothing changes", (
     ["echo 'z filter=lfs' > .gitattributes; echo z > z", "git add .", "filter"],
     ["git init -q inner", "git add .", "a repository within another"],
     ["mkdir .git/rebase-merge", "git commit --allow-empty -m x", "rebase-merge"],
+    ["echo 1 > b; git commit -qam 1; echo 2 > b; git commit -qam 2", "git revert HEAD~", "a conflict"],
     ["git mv b c; git commit -qm c; git checkout -q old; git mv b e; git commit -qm e", "git merge main", "renamed"],
     [
       "git mv d e; git commit -qm e; git checkout -q old; echo n > d/n; git add .; git commit -qm n",
@@ -112,9 +113,7 @@ describe.runIf(needs(hasGit, "git 2.39"))("with real git", () => {
     spy.mockRestore();
     expect([exitCode, states.length > 5]).toEqual([0, true]);
     for (const state of states) {
-      const root = copyToDisk(state);
-      onTestFinished(() => rmSync(root, { recursive: true }));
-      expect(realBash("git fsck --strict --no-dangling 2>&1; find .git -name '*.lock'", root)).toBe("");
+      expect(realGitIn(state, "git fsck --strict --no-dangling 2>&1; find .git -name '*.lock'")).toBe("");
     }
   });
 });

@@ -105,6 +105,19 @@ lines
     git commit -m no; git merge topic; git checkout topic; git checkout src; git merge --abort; git merge -X theirs topic; git reset --hard
     git -c merge.conflictstyle=diff3 merge topic; cat src/a.txt; git checkout --theirs data.bin; git restore --ours topic.txt; git add -A; git status
     git commit --no-edit; git log -1; git reset -q --hard HEAD~; git merge topic`,
+  "a conflict and its merge have git's combined diff": `${FORKED}
+    both() { sed -i "s/^5$/$1/; s/^five$/$1/" src/a.txt; echo $1 > 'é new'; echo $1 > docs/readme.md; printf "\\0$1" > data.bin; printf "$1\\r\\nend" > run.sh; }
+    both ours; echo x > empty; chmod +x é*; save ours; git checkout -q topic; both theirs; git rm -q empty; save theirs; git checkout -q main
+    git merge topic; echo x >> src/deep/b.txt; git diff; git diff -U1 src; git checkout --ours src/a.txt; rm docs/readme.md; git diff
+    echo evil > added; rm run.sh; sed -i 20d src/a.txt; git add -A; git commit --no-edit; git show; git show --oneline -- src`,
+  "one commit is picked or reverted": `${FORKED}
+    git cherry-pick nothing; echo x >> src/a.txt; git cherry-pick topic; git add .; git revert HEAD; git reset -q --hard; echo x >> empty
+    GIT_AUTHOR_NAME=Other git cherry-pick topic; git revert --no-edit HEAD~; git revert HEAD; git log --format=fuller --stat; git merge -q topic; git revert HEAD`,
+  "a stash of some paths leaves the others": `${EDITED}
+    git add new run.sh src/a.txt; echo x >> src/a.txt; git stash push nothing; git stash push empty; git stash push -m part -- src/a.txt new docs; git status -s
+    git stash show -p; git diff --stat HEAD 'stash@{0}^2'; cd src; git stash -- deep; git status -s; git stash pop; git stash pop`,
+  "grep shows lines of context": `${STARTED}
+    git grep -n -A1 '5$' src; git grep -rI -B2 -e '^1$' -e 13; git grep -nC2 '[37]$' HEAD -- src; git grep -C1 -A0 40 src`,
   "a stash holds changes and gives them back": `${EDITED}
     git add new; git stash; git status -s; git stash; git stash push -u -m named; git stash list; git stash show 1; git stash show -p 'stash@{1}'
     git stash pop; git stash apply; git reset -q --hard; sed -i 's/^5$/V/' src/a.txt; git stash pop; save clash; git stash pop; git stash drop; git stash pop

@@ -178,7 +178,7 @@ export async function apply(git: Invocation): Promise<number> {
       if (isFile) throw failed(`affected file '${path}' is beyond a symbolic link or a file`);
     }
   }
-  if (!args.has("cached")) await carryOut(worktree, plan, usesIndex);
+  if (!args.has("cached")) await carryOut(worktree, plan, usesIndex ? "paths" : "files");
   for (const [path, version] of args.has("cached") ? plan : []) {
     if (version) worktree.index.put(indexEntry(path, version));
     else worktree.index.remove(path);

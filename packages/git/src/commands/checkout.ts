@@ -129,7 +129,7 @@ async function moveHead(repo: Repository, name: string | undefined): Promise<voi
   if (!stays && (branch || head.branch || oid !== head.oid))
     await refs.point(repo.changes, "HEAD", branch ? HEADS + branch : (oid ?? ""), message);
   clearMergeState(repo);
-  if (plan) await carryOut(worktree, plan);
+  if (plan) await carryOut(worktree, plan, args.has("f") ? "reset" : "checked");
   await worktree.save();
   if (args.has("q")) return;
 

@@ -7,13 +7,28 @@ import { LocalPeer } from "../remote/local.ts";
 import type { Peer } from "../remote/peer.ts";
 import { parseRefspec } from "../remote/refspec.ts";
 import { Repository } from "../repository.ts";
-import { checkHooks, checkSettings } from "../store/layout.ts";
+import { EMPTY_TREE } from "../store/formats.ts";
+import { checkHooks, checkSettings, type Layout, layoutAt } from "../store/layout.ts";
 import { HEADS, REMOTES, shortName, TAGS } from "../store/refs.ts";
-import { carryOut, planReset } from "../worktree/checkout.ts";
+import { carryOut, planSwitch } from "../worktree/checkout.ts";
 import { Worktree } from "../worktree/worktree.ts";
 import { depthOf, download, matchRefs } from "./fetch.ts";
 import { createRepository, defaultBranch } from "./init.ts";
 import { checkRemoteName, fetchRefspec, storeUrl } from "./remote.ts";
+
+/** A timeout gives a clone no chance to clean up. This file, which goes last, lets the next try use the directory. */
+const UNFINISHED_CLONE = "UNFINISHED_CLONE";
+
+/** One that nobody has staged, committed or fetched in since. */
+async function unfinishedClone({ disk }: Invocation, directory: string, bare: boolean): Promise<Layout | undefined> {
+  const gitDir = bare ? directory : `${directory}/.git`;
+  const layout = (await disk.stat(`${gitDir}/${UNFINISHED_CLONE}`)) && (await layoutAt(disk, directory));
+  if (!layout || ["index", "logs", "packed-refs", "FETCH_HEAD"].some((name) => layout.names.has(name)))
+    return undefined;
+  for (const kind of [HEADS, TAGS])
+    if ((await disk.list(`${gitDir}/${kind.slice(0, -1)}`)).length > 0) return undefined;
+  return layout;
+}
 
 function directoryFor(url: string, bare: boolean): string {
   const path = trimEnd(withoutCredentials(url), "/").replace(/\/?\.git$/, "");
@@ -32,19 +47,26 @@ export async function clone(git: Invocation): Promise<void> {
   const name = named ?? directoryFor(url, bare);
   const directory = git.path(name);
   const existed = await disk.stat(directory);
-  if (existed && (!(await disk.isDirectory(directory)) || (await disk.list(directory)).length > 0)) {
+  const unfinished = existed && (await unfinishedClone(git, directory, bare));
+  if (existed && !unfinished && (!(await disk.isDirectory(directory)) || (await disk.list(directory)).length > 0)) {
     throw fatal(`destination path '${name}' already exists and is not an empty directory.`);
   }
   const peer = await connect(git, undefined, url);
   git.note(`Cloning into ${bare ? "bare repository " : ""}'${name}'...`);
   let outermost = directory;
   for (const above of ancestorsOf(directory)) if (!(await disk.stat(above))) outermost = above;
-  const layout = await createRepository(git, directory, defaultBranch(git), bare);
+  if (unfinished) await disk.removeTree(`${unfinished.gitDir}/objects/pack`);
+  const layout = await createRepository(git, directory, defaultBranch(git), bare, [UNFINISHED_CLONE]);
+  for (const kept of unfinished?.names ?? []) layout.names.add(kept);
   try {
     const repo = await Repository.at(git, layout);
     await checkHooks(disk, layout, repo.config, git.line.hooks, git.home);
+    repo.changes.remove(UNFINISHED_CLONE);
     await fill(repo, peer, url);
   } catch (error) {
+    // Somebody may have put files there between the tries.
+    if (unfinished) throw error;
+    git.isHalfDone = false;
     const made = existed ? (await disk.list(directory)).map((entry) => `${directory}/${entry.name}`) : [outermost];
     for (const path of made) await disk.removeTree(path);
     throw error;
@@ -85,7 +107,6 @@ async function fill(repo: Repository, peer: Peer, written: string): Promise<void
   if (byPath && args.has("depth")) git.warn("warning: --depth is ignored in local clones; use file:// instead.");
   if (byPath) {
     // A copy shares the stored chunks, so it costs no room.
-    await repo.disk.removeTree(objects.directory);
     await repo.disk.copyTree(byPath.objects.directory, objects.directory);
     for (const oid of byPath.objects.shallow) objects.shallow.add(oid);
     if (objects.shallow.size > 0) repo.changes.write("shallow", `${[...objects.shallow].join("\n")}\n`);
@@ -129,6 +150,10 @@ async function fill(repo: Repository, peer: Peer, written: string): Promise<void
   if (!commit || bare || args.has("n")) return repo.save();
   // HEAD is saved last. A clone that is killed before that has no commit, and so cannot be taken for one with files deleted.
   const worktree = await Worktree.open(repo);
-  await carryOut(worktree, await planReset(worktree, (await objects.commit(commit)).tree));
+  await carryOut(
+    worktree,
+    await planSwitch(worktree, EMPTY_TREE, (await objects.commit(commit)).tree, "checkout"),
+    "checked",
+  );
   await worktree.save();
 }

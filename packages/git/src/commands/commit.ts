@@ -123,7 +123,8 @@ export async function commit(repo: Repository): Promise<number> {
   }
 
   const oid = await addCommit(repo, { tree, parents, message, author, committer });
-  const summary = args.has("q") ? "" : await summaryOf(repo, head, oid, before);
+  const withDate = args.has("date") || (args.has("amend") && !args.has("reset-author"));
+  const summary = args.has("q") ? "" : await summaryOf(repo, head, oid, before, withDate);
   const kind = amended ? " (amend)" : merged.length > 0 ? " (merge)" : head.oid ? "" : " (initial)";
   await repo.refs.update(repo.changes, "HEAD", oid, `commit${kind}: ${cut(message, "\n")[0]}`);
   repo.changes.lock("index", index.checksum);
@@ -133,15 +134,13 @@ export async function commit(repo: Repository): Promise<number> {
   return 0;
 }
 
-async function summaryOf(repo: Repository, head: Head, oid: Oid, before: Oid): Promise<string> {
-  const { args } = repo.git;
+export async function summaryOf(repo: Repository, head: Head, oid: Oid, before: Oid, withDate: boolean) {
   const { author, committer, message, parents, tree } = await repo.objects.commit(oid);
   const place = `${head.branch ?? "detached HEAD"}${head.oid ? "" : " (root-commit)"}`;
   let text = `[${place} ${await repo.abbreviate(oid)}] ${splitMessage(message).subject}\n`;
   if (author.name !== committer.name || author.email !== committer.email)
     text += ` Author: ${author.name} <${author.email}>\n`;
-  if (args.has("date") || (args.has("amend") && !args.has("reset-author")))
-    text += ` Date: ${dateFormatter("default")(author)}\n`;
+  if (withDate) text += ` Date: ${dateFormatter("default")(author)}\n`;
   if (parents.length > 1) return text;
   return text + (await describeChanges(repo, before, tree, ["shortstat", "summary"]));
 }

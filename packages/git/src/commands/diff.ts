@@ -1,4 +1,5 @@
 import {
+  combineConflicts,
   diffIndexToWorktree,
   diffTrees,
   diffTreeToIndex,
@@ -53,7 +54,11 @@ export async function diff(git: Invocation): Promise<number> {
   else {
     changes = await diffIndexToWorktree(worktree, pathspec);
     if (printer.forms.has("p") && !args.has("quiet", "check") && changes.some(({ unmerged }) => unmerged)) {
-      throw unsupported("the combined diff of a conflict; read the file, or use git diff HEAD");
+      printer.checkCombinable();
+      if (changes.some(({ from, unmerged }) => !from && !unmerged))
+        throw unsupported("the combined diff of a conflict, beside a file from add -N");
+      await printer.printAll(await combineConflicts(worktree, changes));
+      return 0;
     }
   }
   changes = await printer.refine(changes);

@@ -1,6 +1,7 @@
 import type { Buffer } from "node:buffer";
 import { relativeTo } from "../bytes.ts";
 import { Contents } from "../diff/contents.ts";
+import { wholeNumber } from "../diff/printer.ts";
 import { fatal, unsupported } from "../errors.ts";
 import { lineMatcher } from "../history/patterns.ts";
 import { demand, revisionsAndPaths } from "../history/revisions.ts";
@@ -27,26 +28,47 @@ export async function grep(repo: Repository): Promise<number> {
   const contents = new Contents(worktree);
   worktree.wantsAll = pathspec.isEverything;
   let exitCode = 1;
+  const [before, after] = ["B", "A"].map((key) => wholeNumber(args.value(key, "C"), `-${key}`) ?? 0) as [
+    number,
+    number,
+  ];
+  if (before + after > 0 && args.has("q", "l", "c", "h")) throw unsupported("lines of context with -c, -h, -l or -q");
+  let shownAny = false;
 
   const search = async (lead: string, path: string, data: Buffer): Promise<void> => {
     const name = lead + repo.quote(relativeTo(repo.prefix, path));
     const binary = await contents.isBinary(path, data);
     const text = binary && args.has("I") ? "" : data.toString("latin1");
-    const label = args.has("h") ? "" : `${name}:`;
-    let count = 0;
+    const label = (sign: string): string => (args.has("h") ? "" : name + sign);
+    let [count, lastMatch, lastShown] = [0, -Infinity, -Infinity];
+    const show = (line: string, number: number, sign: string): void => {
+      if (before + after > 0 && shownAny && number > lastShown + 1) git.say("--");
+      git.say(`${label(sign)}${args.has("n") ? number + sign : ""}${line}`);
+      [shownAny, lastShown] = [true, number];
+    };
+    const held = new Map<number, string>();
     for (let [at, number] = [0, 1]; at < text.length; number++) {
       const end = text.indexOf("\n", at) + 1 || text.length + 1;
       const line = text.slice(at, end - 1);
       at = end;
       if (repo.disk.due(30 + line.length)) await repo.disk.rest();
-      if (matches(line) === args.has("v")) continue;
+      if (matches(line) === args.has("v")) {
+        if (number <= lastMatch + after) show(line, number, "-");
+        else if (before > 0) held.set(number, line).delete(number - before);
+        continue;
+      }
       [exitCode, count] = [0, count + 1];
       if (args.has("q", "l")) return git.say(name);
       if (args.has("c")) continue;
+      if (binary && before + after > 0)
+        throw unsupported(`lines of context where ${path}, a binary file, matches; use -I`);
       if (binary) return git.say(`Binary file ${name} matches`);
-      git.say(`${label}${args.has("n") ? `${number}:` : ""}${line}`);
+      for (const [earlier, content] of held) show(content, earlier, "-");
+      held.clear();
+      show(line, number, ":");
+      lastMatch = number;
     }
-    if (count > 0 && args.has("c")) git.say(label + count);
+    if (count > 0 && args.has("c")) git.say(label(":") + count);
   };
   const searchAll = async (lead: string, files: Map<string, Version>, onDisk: boolean): Promise<void> => {
     for (const path of await pathspec.filter(files.keys())) {

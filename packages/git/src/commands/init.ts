@@ -11,11 +11,21 @@ const DIRECTORIES = ["hooks", "info", "objects/info", "objects/pack", "refs/head
 
 export const defaultBranch = (git: Invocation): string => git.config.get("init.defaultbranch") ?? "master";
 
-export async function createRepository(git: Invocation, directory: string, branch: string, bare: boolean) {
+export async function createRepository(
+  git: Invocation,
+  directory: string,
+  branch: string,
+  bare: boolean,
+  marks: string[] = [],
+) {
   if (!isRefName(HEADS + branch)) throw fatal(`invalid initial branch name: '${branch}'`);
   const gitDir = bare ? directory : `${directory}/.git`;
   const core = `[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = ${bare}\n`;
-  const files = { config: bare ? core : `${core}\tlogallrefupdates = true\n`, HEAD: `ref: ${HEADS}${branch}\n` };
+  const files = {
+    config: bare ? core : `${core}\tlogallrefupdates = true\n`,
+    HEAD: `ref: ${HEADS}${branch}\n`,
+    ...Object.fromEntries(marks.map((name) => [name, ""])),
+  };
   const updates: NewFile[] = [
     ...DIRECTORIES.map((name) => ({ path: `${gitDir}/${name}`, mode: S_IFDIR | 0o755 })),
     ...Object.entries(files).map(([name, text]) => ({

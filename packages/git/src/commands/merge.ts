@@ -180,7 +180,7 @@ async function mergeIn(worktree: Worktree, incoming: Incoming): Promise<number> 
   if (!head.oid) {
     if (squashes || fastForward === "never") throw fatal("Only a fast-forward makes sense into an empty head");
     await refs.update(changes, "HEAD", theirs.oid, "initial pull");
-    await carryOut(worktree, await planSwitch(worktree, EMPTY_TREE, theirs.tree, "merge"));
+    await carryOut(worktree, await planSwitch(worktree, EMPTY_TREE, theirs.tree, "merge"), "checked");
     await worktree.save();
     return 0;
   }
@@ -204,7 +204,7 @@ async function mergeIn(worktree: Worktree, incoming: Incoming): Promise<number> 
     const [plan, stat] = [await planSwitch(worktree, head.tree, theirs.tree, "merge"), await statistics(theirs.tree)];
     const news = `Fast-forward${args.has("m") ? " (no commit created; -m option ignored)" : ""}`;
     if (!squashes) await refs.update(changes, "HEAD", theirs.oid, `${action}: ${news}`);
-    await carryOut(worktree, plan);
+    await carryOut(worktree, plan, "checked");
     await worktree.save();
     git.say(news);
     git.print(squashNote + stat);
@@ -245,7 +245,7 @@ async function mergeIn(worktree: Worktree, incoming: Incoming): Promise<number> 
     if (!squashes || !isClean) changes.write("MERGE_MSG", squashes ? list : `${message}\n${list}`);
     ending = squashNote + (isClean ? "" : "Automatic merge failed; fix conflicts and then commit the result.\n");
   }
-  await carryOut(worktree, result.plan);
+  await carryOut(worktree, result.plan, "checked");
   recordConflicts(index, result);
   await worktree.save();
   git.print(result.messages.map((line) => `${line}\n`).join("") + ending);
@@ -272,7 +272,7 @@ async function abort(repo: Repository): Promise<number> {
   clearMergeState(repo);
   if (head.oid)
     await repo.refs.update(repo.changes.write("ORIG_HEAD", `${head.oid}\n`), "HEAD", head.oid, "reset: moving to HEAD");
-  await carryOut(worktree, plan);
+  await carryOut(worktree, plan, "checked");
   await worktree.save();
   return 0;
 }

@@ -53,7 +53,7 @@ export async function reset(repo: Repository): Promise<void> {
     return repo.save();
   }
   const worktree = await Worktree.open(repo);
-  if (mode === "hard") await carryOut(worktree, await planReset(worktree, tree));
+  if (mode === "hard") await carryOut(worktree, await planReset(worktree, tree), "reset");
   else await resetIndex(worktree, tree, new Pathspec(repo, paths));
   const left = mode === "hard" || git.args.has("q") ? [] : await diffIndexToWorktree(worktree, new Pathspec(repo));
   await worktree.save();

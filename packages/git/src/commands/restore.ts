@@ -41,7 +41,7 @@ export async function restorePaths(repo: Repository, paths: string[], { tree, st
     if (!isCurrent) plan.set(path, version);
     if (repo.disk.due(100)) await repo.disk.rest();
   }
-  if (files) await carryOut(worktree, plan, staged && tree !== undefined);
+  if (files) await carryOut(worktree, plan, staged && tree !== undefined ? "paths" : "files");
   for (const [path, version] of files ? [] : plan) {
     if (version) index.put(indexEntry(path, version));
     else index.remove(path);

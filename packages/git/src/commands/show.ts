@@ -18,10 +18,15 @@ async function changesInMerge({ diffs }: LogPrinter, commit: Commit, pathspec: P
     const changes = await diffs.refine(
       await diffTrees(objects, (await objects.commit(parent)).tree, commit.tree, pathspec),
     );
-    const paths = new Set(changes.map(({ path }) => path));
-    common = (common ?? changes).filter(({ path }) => paths.has(path));
+    const byPath = new Map(changes.map((change) => [change.path, change]));
+    common = common
+      ? common.flatMap((one) =>
+          byPath.has(one.path) ? { ...one, parents: [one.from, byPath.get(one.path)?.from] } : [],
+        )
+      : changes;
   }
-  if (forms.size > 1 || (common?.length && !forms.has("name-only"))) {
+  if (common?.length && forms.has("p") && commit.parents.length === 2) diffs.checkCombinable();
+  else if (forms.size > 1 || (common?.length && !forms.has("name-only"))) {
     throw unsupported("the combined diff of a merge; use --stat, or git diff with one of its parents");
   }
   return common ?? [];

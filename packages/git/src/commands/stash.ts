@@ -1,5 +1,5 @@
 /** A stash is a commit of the working tree. Its parents are HEAD, a commit of the index, and perhaps one of untracked files. */
-import { cut, linesOf } from "../bytes.ts";
+import { ancestorsOf, cut, linesOf } from "../bytes.ts";
 import { diffTrees, diffTreeToIndex } from "../diff/changes.ts";
 import { Contents } from "../diff/contents.ts";
 import { DiffPrinter } from "../diff/printer.ts";
@@ -12,7 +12,7 @@ import { Config } from "../store/config.ts";
 import { type Commit, EMPTY_TREE, NO_OID, type Oid } from "../store/formats.ts";
 import { indexEntry } from "../store/index-file.ts";
 import { carryOut, checkPlan, type Plan, planReset } from "../worktree/checkout.ts";
-import { Pathspec } from "../worktree/pathspec.ts";
+import { Pathspec, unmatchedPathspec } from "../worktree/pathspec.ts";
 import { findUntracked } from "../worktree/untracked.ts";
 import { Worktree } from "../worktree/worktree.ts";
 import { addCommit } from "./commit.ts";
@@ -37,11 +37,12 @@ export async function stash(repo: Repository): Promise<number> {
   const [action = "push", ...operands] = git.args.operands;
   const allowed = Object.hasOwn(ACTIONS, action) ? ACTIONS[action] : undefined;
   const takesEntry = ["show", "apply", "pop", "drop"].includes(action);
-  const isOdd = git.line.paths || (action !== "save" && operands.length > Number(takesEntry));
+  const isOdd = action !== "push" && (git.line.paths || (action !== "save" && operands.length > Number(takesEntry)));
   if (!allowed || isOdd || git.args.given.some(([key]) => key !== "q" && !allowed.includes(key))) {
     throw unsupported(`git stash ${action} with these arguments`);
   }
-  if (action === "push" || action === "save") return save(repo, git.args.value("m") ?? operands.join(" "));
+  if (action === "push") return save(repo, git.args.value("m") ?? "", [...operands, ...(git.line.paths ?? [])]);
+  if (action === "save") return save(repo, operands.join(" "), []);
   const entries = (await refs.log(STASH)).reverse();
   if (action === "list") git.print(entries.map(({ message }, i) => `stash@{${i}}: ${message}\n`).join(""));
   if (action === "clear") await refs.remove(repo.changes, STASH).then(() => repo.save());
@@ -87,7 +88,7 @@ async function drop(repo: Repository, number: number): Promise<void> {
   await repo.save();
 }
 
-async function save(repo: Repository, given: string): Promise<number> {
+async function save(repo: Repository, given: string, paths: string[]): Promise<number> {
   const { git, objects, refs } = repo;
   const worktree = await Worktree.open(repo);
   const { index } = worktree;
@@ -95,11 +96,15 @@ async function save(repo: Repository, given: string): Promise<number> {
   if (index.conflicts.size > 0 || index.sorted().some(({ intentToAdd }) => intentToAdd))
     throw failed("could not save the index");
   if (!head.oid) throw new Failure("You do not have the initial commit yet", 1);
-  const everything = new Pathspec(repo);
-  const untracked = git.args.has("u") ? (await findUntracked(worktree, everything)).untracked : [];
+  const pathspec = new Pathspec(repo, paths);
+  if (paths.length > 0 && (git.args.has("u") || repo.layout.names.has("MERGE_HEAD")))
+    throw unsupported("stashing some paths with -u, or during a merge");
+  await pathspec.filter(index.paths());
+  if (pathspec.unmatched) throw unmatchedPathspec(pathspec);
+  const untracked = git.args.has("u") ? (await findUntracked(worktree, pathspec)).untracked : [];
   if (untracked.some((path) => path.endsWith("/"))) throw unsupported("stashing another repository");
-  const staged = await diffTreeToIndex(objects, head.tree, index);
-  const changed = [...staged, ...(await worktree.modified(everything)).map(([entry]) => entry)].map(({ path }) => path);
+  const staged = await diffTreeToIndex(objects, head.tree, index, pathspec);
+  const changed = [...staged, ...(await worktree.modified(pathspec)).map(([entry]) => entry)].map(({ path }) => path);
   if (changed.length + untracked.length === 0) {
     git.say("No local changes to save");
     return 0;
@@ -128,16 +133,36 @@ async function save(repo: Repository, given: string): Promise<number> {
   const message = given ? `On ${place}: ${given}` : `WIP on ${title}`;
   const oid = await commit(await mergedTree(objects, indexTree, await snapshot(changed), true), parents, message);
   const plan = await planReset(worktree, head.tree);
+  for (const path of plan.keys()) {
+    if (!pathspec.matches(path)) plan.delete(path);
+    if (repo.disk.due(pathspec.cost)) await repo.disk.rest();
+  }
+  if (paths.length > 0 && (await displacesOthers(worktree, plan)))
+    throw unsupported("stashing some paths where a file was removed from the index, or has become a directory");
   for (const path of untracked) if (!plan.has(path)) plan.set(path, undefined);
   // The stash is stored before any file loses its changes.
   await refs.update(repo.changes.lock("index", index.checksum), STASH, oid, message);
   await repo.save();
   git.say(`Saved working directory and index state ${message}`);
-  await refs.update(repo.changes.write("ORIG_HEAD", `${head.oid}\n`), "HEAD", head.oid, "reset: moving to HEAD");
-  clearMergeState(repo);
-  await carryOut(worktree, plan);
+  if (paths.length === 0) {
+    await refs.update(repo.changes.write("ORIG_HEAD", `${head.oid}\n`), "HEAD", head.oid, "reset: moving to HEAD");
+    clearMergeState(repo);
+  }
+  await carryOut(worktree, plan, paths.length === 0 ? "reset" : "paths");
   await worktree.save();
   return 0;
+}
+
+/** Whether putting these paths back would touch something that is not in the index. */
+async function displacesOthers(worktree: Worktree, plan: Plan): Promise<boolean> {
+  for (const path of plan.keys()) {
+    if (!worktree.index.has(path) || (await worktree.isDirectory(path))) return true;
+    for (const above of ancestorsOf(path)) {
+      if ((await worktree.stat(above)) && !(await worktree.isDirectory(above))) return true;
+    }
+    if (worktree.repo.disk.due(500)) await worktree.repo.disk.rest();
+  }
+  return false;
 }
 
 const withFallbackIdentity = ({ entries }: Config): Config =>
@@ -161,7 +186,8 @@ async function apply(repo: Repository, stashed: Commit, base: Oid): Promise<bool
   const [, , third] = stashed.parents;
   const untracked: Plan = third ? await objects.files((await objects.commit(third)).tree) : new Map();
   for (const path of untracked.keys()) {
-    if (index.has(path) || result.plan.has(path) || (await worktree.stat(path)))
+    const exists = (await worktree.stat(path)) && !(await worktree.leftovers()).has(path);
+    if (index.has(path) || result.plan.has(path) || exists)
       throw unsupported(`restoring ${path} from a stash while it exists`);
   }
   let isClean = result.conflicts.size === 0;
@@ -174,7 +200,7 @@ async function apply(repo: Repository, stashed: Commit, base: Oid): Promise<bool
     [isClean, result.plan, result.conflicts, result.messages] = [false, new Map(), new Map(), []];
   }
   const before = new Map(index.entries);
-  await carryOut(worktree, new Map([...result.plan, ...untracked]));
+  await carryOut(worktree, new Map([...result.plan, ...untracked]), "checked");
   for (const path of untracked.keys()) index.remove(path);
   recordConflicts(index, result);
   // Only new files stay staged.

@@ -2,7 +2,7 @@
 import { compare } from "../../../process/src/text.ts";
 import { childOf } from "../bytes.ts";
 import { fatal, unsupported } from "../errors.ts";
-import { kindOf, type Oid, sameVersion, sortKey, TREE, type Version } from "../store/formats.ts";
+import { kindOf, NO_OID, type Oid, sameVersion, sortKey, TREE, type Version } from "../store/formats.ts";
 import { type Index, MAX_FILES } from "../store/index-file.ts";
 import { checkDepth, type Objects } from "../store/objects.ts";
 import type { Pathspec } from "../worktree/pathspec.ts";
@@ -21,6 +21,8 @@ export interface FileChange {
   oldPath?: string;
   score?: number;
   unmerged?: boolean;
+  /** For a combined diff, the file in both parents. */
+  parents?: [Side | undefined, Side | undefined];
 }
 
 export function letterOf({ from, to, oldPath, unmerged }: FileChange): string {
@@ -82,6 +84,25 @@ export async function diffIndexToWorktree(worktree: Worktree, pathspec: Pathspec
     if (!sameVersion(from, to)) changes.push({ path: entry.path, from, to });
   }
   return changes.sort(byPath);
+}
+
+/** Puts one combined change in the place of the two of a conflict, if both sides have the file. Git prints those first. */
+export async function combineConflicts(worktree: Worktree, changes: FileChange[]): Promise<FileChange[]> {
+  const combined = new Map<string, FileChange>();
+  for (const { path } of changes.filter(({ unmerged }) => unmerged)) {
+    const [ours, theirs] = worktree.index.conflicts.get(path)?.filter(({ stage }) => stage > 1) ?? [];
+    if (!ours || !theirs) continue;
+    if (await worktree.isDirectory(path)) throw unsupported(`the combined diff of ${path}, which is a directory`);
+    const side = await sideOnDisk(worktree, path);
+    combined.set(path, {
+      path,
+      from: ours,
+      to: side && { ...side, oid: NO_OID },
+      parents: [ours, theirs],
+      unmerged: true,
+    });
+  }
+  return [...combined.values(), ...changes.filter(({ path }) => !combined.has(path))];
 }
 
 export async function diffTreeToWorktree(worktree: Worktree, tree: Oid, pathspec: Pathspec): Promise<FileChange[]> {

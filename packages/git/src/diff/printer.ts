@@ -1,9 +1,12 @@
 /** Prints changes in the forms that the options of `diff`, `log` and `show` ask for. */
+import type { Buffer } from "node:buffer";
 import type { Arguments } from "../../../process/src/arguments.ts";
+import { Lines } from "../../../process/src/diff/index.ts";
 import { fatal, unsupported } from "../errors.ts";
 import type { Repository } from "../repository.ts";
 import { kindOf, modeText, NO_OID } from "../store/formats.ts";
-import { type FileChange, letterOf } from "./changes.ts";
+import { type FileChange, letterOf, type Side } from "./changes.ts";
+import { combinedHunks } from "./combined.ts";
 import type { Contents } from "./contents.ts";
 import type { EditOptions } from "./edits.ts";
 import { diffTexts, printHunks, type TextDiff } from "./hunks.ts";
@@ -12,6 +15,18 @@ import { type FileStat, statName, statTable, summaryOf, totalsOf } from "./stat.
 
 export type Form = "p" | "stat" | "numstat" | "shortstat" | "summary" | "name-only" | "name-status";
 
+/** Options that git applies to a combined diff in ways of its own. */
+const NOT_COMBINABLE = [
+  "R",
+  "diff-filter",
+  "exit-code",
+  "abbrev",
+  "binary",
+  "z",
+  "no-prefix",
+  "src-prefix",
+  "dst-prefix",
+];
 const FORMS: Form[] = ["p", "stat", "numstat", "shortstat", "summary"];
 /** Git has patterns of its own for the headings of hunks in these languages. */
 const BUILT_IN_DRIVERS =
@@ -64,6 +79,12 @@ export class DiffPrinter {
     return this.options.ignore !== undefined;
   }
 
+  checkCombinable(): void {
+    const isPlain = this.forms.size === 1 && this.options.context > 0 && !this.ignoresSpace;
+    if (!isPlain || this.args.has(...NOT_COMBINABLE) || this.repo.config.flag("diff.noprefix"))
+      throw unsupported("a combined diff with these options; use git diff with one of the parents");
+  }
+
   /** Finds renames, and applies `-R` and `--diff-filter`. */
   async refine(found: FileChange[]): Promise<FileChange[]> {
     const { args } = this;
@@ -107,7 +128,8 @@ export class DiffPrinter {
     if (text || counts) this.print(end);
     for (const change of changes) {
       const { from, to } = change;
-      if (change.unmerged) this.print(`* Unmerged path ${change.path}\n`);
+      if (change.parents) await this.printCombined(change, change.parents);
+      else if (change.unmerged) this.print(`* Unmerged path ${change.path}\n`);
       else if (!from || !to || kindOf(from.mode) === kindOf(to.mode)) await this.printPatch(change);
       else for (const half of [{ to: undefined }, { from: undefined }]) await this.printPatch({ ...change, ...half });
     }
@@ -141,6 +163,41 @@ export class DiffPrinter {
     if (BUILT_IN_DRIVERS.test(driver) || this.repo.config.subsections("diff").includes(driver)) {
       throw unsupported(`the attribute diff=${driver}, which ${path} has`);
     }
+  }
+
+  private async printCombined(
+    { path, to, unmerged }: FileChange,
+    parents: [Side | undefined, Side | undefined],
+  ): Promise<void> {
+    const { repo, args, contents, options } = this;
+    const sides = [...parents, to];
+    const [first, second] = [await contents.load(path, parents[0]), await contents.load(path, parents[1])];
+    const result = await contents.load(path, to);
+    const ids: string[] = [];
+    for (const side of sides)
+      ids.push(await repo.abbreviate(side?.oid ?? NO_OID, args.has("full-index") ? 40 : undefined));
+    const modes = sides.map((side) => modeText(side?.mode ?? 0));
+    const isNew = to && !parents.some(Boolean);
+    const modesDiffer = new Set(modes).size > 1;
+    let header = `diff --cc ${repo.quote(path)}\nindex ${ids[0]},${ids[1]}..${ids[2]}\n`;
+    if (isNew) header += `new file mode ${modes[2]}\n`;
+    else if (modesDiffer)
+      header += `${to ? "" : "deleted file "}mode ${modes[0]},${modes[1]}${to ? `..${modes[2]}` : ""}\n`;
+    for (const data of args.has("a") ? [] : [first, second, result]) {
+      if (await contents.isBinary(path, data)) return this.print(`${header}Binary files differ\n`);
+    }
+    header += `--- ${isNew ? "/dev/null" : repo.quote(`a/${path}`)}\n+++ ${to ? repo.quote(`b/${path}`) : "/dev/null"}\n`;
+    if (unmerged && !to) return this.print(header);
+    const against = async (data: Buffer): Promise<TextDiff> => ({
+      ...(await diffTexts(data, result, { ...options, context: 0 }, repo.disk)),
+      after: await Lines.of(result, repo.disk),
+    });
+    for await (const line of combinedHunks([await against(first), await against(second)], options.context, repo.disk)) {
+      this.print(header + line);
+      header = "";
+      if (repo.disk.due(100 + line.length)) await repo.disk.rest();
+    }
+    if (modesDiffer || unmerged) this.print(header);
   }
 
   private async printPatch(change: FileChange): Promise<void> {

@@ -3,12 +3,24 @@ import { isDirectory, isSymlink, PERMISSION_BITS } from "../../../dofs/src/model
 import type { Call } from "../../../process/src/call.ts";
 import { FileError, ifPresent } from "../../../process/src/files/file-error.ts";
 import { NO_BYTES } from "../../../process/src/files/open-file.ts";
-import type { Entry, Expectation, FileInfo, Update, Write } from "../../../process/src/protocol.ts";
+import {
+  type Entry,
+  type Expectation,
+  type FileInfo,
+  MIB,
+  type Update,
+  type Write,
+} from "../../../process/src/protocol.ts";
 import { decodeText, toLatin1 } from "../../../process/src/text.ts";
 import type { Foresight } from "../../../process/src/tool.ts";
 import { fromText, toText } from "../bytes.ts";
 
 export type { Expectation, Update };
+
+/** The workspace stores a batch without a rest. One of this size takes it some tens of milliseconds. */
+const BATCH_FILES = 200;
+const BATCH_BYTES = MIB;
+const UNITS_PER_WRITE = 10_000;
 
 /** A file, a symlink or a directory, by its mode. */
 export interface NewFile {
@@ -95,20 +107,24 @@ export class Disk extends DiskReader {
 
   /** Each replaces what has its name, unless that is a directory. */
   async writeAll(files: Iterable<NewFile> | AsyncIterable<NewFile>): Promise<void> {
-    const { call } = this;
-    async function* writes(): AsyncGenerator<Write> {
-      for await (const { path: name, mode, bytes = NO_BYTES } of files) {
-        if (call.due(2000 + bytes.length)) await call.rest();
-        const [path, permissions] = [toText(name), mode & PERMISSION_BITS];
-        if (isSymlink({ mode })) yield { type: "symlink", path, target: decodeText(bytes) };
-        else
-          yield isDirectory({ mode })
-            ? { type: "directory", path, mode: permissions }
-            : { type: "file", path, mode: permissions, bytes };
-      }
+    let [batch, size] = [[] as Write[], 0];
+    const send = async (): Promise<void> => {
+      const failure = (await this.call.files.writeMany(batch)).find((result) => result instanceof FileError);
+      if (failure) throw failure;
+      const units = UNITS_PER_WRITE * batch.length + size;
+      [batch, size] = [[], 0];
+      if (this.due(units)) await this.rest();
+    };
+    for await (const { path: name, mode, bytes = NO_BYTES } of files) {
+      if (this.due(2000 + bytes.length)) await this.rest();
+      const [path, permissions] = [toText(name), mode & PERMISSION_BITS];
+      if (isSymlink({ mode })) batch.push({ type: "symlink", path, target: decodeText(bytes) });
+      else if (isDirectory({ mode })) batch.push({ type: "directory", path, mode: permissions });
+      else batch.push({ type: "file", path, mode: permissions, bytes });
+      size += bytes.length;
+      if (batch.length >= BATCH_FILES || size >= BATCH_BYTES) await send();
     }
-    const failure = (await this.call.files.writeMany(writes())).find((result) => result instanceof FileError);
-    if (failure) throw failure;
+    await send();
   }
 
   /** Removes the files and empty directories that exist, and then each of `ifEmpty` that is empty. */

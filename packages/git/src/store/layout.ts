@@ -91,7 +91,10 @@ const UNSUPPORTED: Record<Concern | "always", [keys: RegExp, harmless?: RegExp][
   tag: [[/^tag\.(gpgsign|forcesignannotated|sort)$|^versionsort\./]],
   merge: [
     [/^merge\.(log|autostash|renormalize|verifysignatures|default|branchdesc|suppressdest|renamelimit|verbosity)$/],
-    [/^merge\.(directoryrenames|signoff)$|^branch\..*\.mergeoptions$|^pull\.(twohead|octopus)$/, /^ort$/],
+    [
+      /^merge\.(directoryrenames|signoff)$|^revert\.reference$|^branch\..*\.mergeoptions$|^pull\.(twohead|octopus)$/,
+      /^ort$/,
+    ],
     [/^merge\.renames$/, /^true$/i],
     [/^merge\.conflictstyle$/, /^(merge|diff3)$/],
   ],

@@ -11,10 +11,15 @@ import { encodePackIndex, MAX_PACK_BYTES, type Placed } from "./pack-index.ts";
 
 /** Each takes about 200 bytes while the index is made. */
 const MAX_OBJECTS = 150_000;
+const ABANDONED_AFTER_MS = 3_600_000;
 
 export async function receivePack(objects: Objects, pieces: AsyncIterable<Uint8Array>): Promise<void> {
   const { disk } = objects;
-  // `git gc` removes files of this name that a killed fetch has left.
+  // A killed fetch leaves its file behind, and there is no `git gc` here to remove it.
+  for (const { name, mtimeMs } of await disk.list(`${objects.directory}/pack`)) {
+    const isAbandoned = name.startsWith("tmp_pack_") && mtimeMs < Date.now() - ABANDONED_AFTER_MS;
+    if (isAbandoned) await disk.removeTree(`${objects.directory}/pack/${name}`);
+  }
   const temporary = `${objects.directory}/pack/tmp_pack_${crypto.randomUUID().slice(0, 8)}`;
   try {
     const { size, checksum } = await store(objects, temporary, pieces);

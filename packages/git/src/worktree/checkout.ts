@@ -6,6 +6,7 @@ import { Failure } from "../errors.ts";
 import type { NewFile } from "../store/disk.ts";
 import { EXECUTABLE, GITLINK, isRegular, kindOf, type Oid, sameVersion, type Version } from "../store/formats.ts";
 import { checkPath, indexEntry } from "../store/index-file.ts";
+import { notePlan, UNFINISHED_CHECKOUT } from "./leftovers.ts";
 import { type Conversion, conversionFor, toFile } from "./line-endings.ts";
 import { Attributes } from "./rules.ts";
 import type { Worktree } from "./worktree.ts";
@@ -21,16 +22,18 @@ export async function checkPlan(worktree: Worktree, plan: Plan, action: Action, 
   const { index, ignores, repo } = worktree;
   worktree.wantsAll ||= plan.size > FROM_MANY;
   const [changed, untracked] = [new Set(blocked), new Set<string>()];
+  const leftovers = await worktree.leftovers();
   const goes = (path: string): boolean => plan.has(path) && !plan.get(path);
   const inTheWay = async (path: string): Promise<void> => {
     if (index.has(path)) {
       if (!goes(path)) changed.add(path);
-    } else if (!(await ignores.verdict(path, false))?.ignores) untracked.add(path);
+    } else if (!leftovers.has(path) && !(await ignores.verdict(path, false))?.ignores) untracked.add(path);
   };
   for (const [path, version] of plan) {
     if (repo.disk.due(500)) await repo.disk.rest();
     const [entry, info] = [index.entries.get(path), await worktree.stat(path)];
-    if (entry && (await worktree.stateOf({ ...entry, assumeUnchanged: false })) === "changed") changed.add(path);
+    if (entry && !leftovers.has(path) && (await worktree.stateOf({ ...entry, assumeUnchanged: false })) === "changed")
+      changed.add(path);
     if (info && isDirectory(info)) {
       if (version && version.mode !== GITLINK) for await (const below of worktree.below(path)) await inTheWay(below);
     } else if (info && !index.has(path)) await inTheWay(path);
@@ -74,7 +77,8 @@ export async function planReset(worktree: Worktree, tree: Oid): Promise<Plan> {
   const { index, repo } = worktree;
   worktree.wantsAll = true;
   const files = await repo.objects.files(tree);
-  const plan: Plan = new Map(index.paths().flatMap((path) => (files.has(path) ? [] : [[path, undefined]])));
+  const present = [...index.paths(), ...(await worktree.leftovers()).keys()];
+  const plan: Plan = new Map(present.flatMap((path) => (files.has(path) ? [] : [[path, undefined]])));
   for (const [path, version] of files) {
     const entry = index.entries.get(path);
     if (!entry || !sameVersion(entry, version) || (await worktree.stateOf(entry)) !== "same") plan.set(path, version);
@@ -83,8 +87,15 @@ export async function planReset(worktree: Worktree, tree: Oid): Promise<Plan> {
   return plan;
 }
 
+/**
+ * "checked" is for a plan that has passed `checkPlan`, and must pass it again if it is cut short. "reset" is for one
+ * from `planReset`. "files" leaves the index as it is.
+ */
+type Manner = "checked" | "reset" | "paths" | "files";
+
 /** Replaces whatever is in the way. All that could be refused is found before the first file is changed. */
-export async function carryOut(worktree: Worktree, plan: Plan, updatesIndex = true): Promise<void> {
+export async function carryOut(worktree: Worktree, plan: Plan, manner: Manner): Promise<void> {
+  const updatesIndex = manner !== "files";
   const { index, repo } = worktree;
   const { disk, objects } = repo;
   worktree.wantsAll ||= plan.size > FROM_MANY;
@@ -126,6 +137,9 @@ export async function carryOut(worktree: Worktree, plan: Plan, updatesIndex = tr
   }
   if (repo.layout.names.size > 0) await repo.changes.lock("index", index.checksum).check();
   await objects.flush();
+  if (manner === "checked") await notePlan(worktree, plan);
+  else if (manner === "reset" && repo.layout.names.has(UNFINISHED_CHECKOUT)) repo.changes.remove(UNFINISHED_CHECKOUT);
+  repo.git.isHalfDone = plan.size > 0;
   await removeFiles(worktree, [...removals]);
   for (const path of obstacles) await disk.removeTree(worktree.absolute(path));
   await disk.writeAll(updates());

@@ -18,6 +18,7 @@ import {
 import { encodeIndex, type Index, type IndexEntry, indexEntry, looksUnchanged } from "../store/index-file.ts";
 import { checkObjectSize } from "../store/pack-file.ts";
 import { Transaction } from "../store/transaction.ts";
+import { findLeftovers } from "./leftovers.ts";
 import { conversionFor, toBlob } from "./line-endings.ts";
 import type { Pathspec } from "./pathspec.ts";
 import { Attributes, Ignores } from "./rules.ts";
@@ -33,6 +34,7 @@ export class Worktree {
   refreshed = 0;
   private readonly listings = new Map<string, Map<string, Entry>>();
   private readonly trustsModes: boolean;
+  private foundLeftovers: Map<string, Version> | undefined;
 
   constructor(
     readonly repo: Repository,
@@ -59,6 +61,11 @@ export class Worktree {
 
   absolute(path: string): string {
     return path ? `${this.repo.root}/${path}` : this.repo.root;
+  }
+
+  async leftovers(): Promise<Map<string, Version>> {
+    this.foundLeftovers ??= await findLeftovers(this);
+    return this.foundLeftovers;
   }
 
   forget(): void {
