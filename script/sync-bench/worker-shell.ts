@@ -1,5 +1,5 @@
 /**
- * Searches and git on the worker backend. COMPUTER names a folder that has @cloudflare/computer installed, and RELEASE
+ * Searches and git on the worker backend. COMPUTER names a folder that has @cloudflare/computer and its peers, and RELEASE
  * a built checkout of an earlier version, to compare with.
  */
 import { readdir, readFile } from "node:fs/promises";
@@ -136,7 +136,9 @@ async function start(
   const stdin = { contents, resolveDir: resolve(folder), loader: "ts" as const };
   // just-bash, which @cloudflare/computer holds too, loads on workerd only so.
   const define = { "import.meta.url": '"file:///worker.js"' };
-  await build({ ...workerdOptions(), stdin, outfile, define, plugins: [leaveOutUnused()] });
+  // Its git needs a CommonJS package, which requires Node's own modules.
+  const banner = { js: 'var require = process.getBuiltinModule("node:module").createRequire("/worker.js");' };
+  await build({ ...workerdOptions(), stdin, outfile, define, banner, plugins: [leaveOutUnused()] });
   const worker = await startWorker(outfile, {
     durableObjects: { PROJECTS: "Project" },
     miniflare: { compatibilityFlags },
