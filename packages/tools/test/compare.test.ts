@@ -88,6 +88,13 @@ describe.runIf(needs(hasTools, "GNU's diff and patch, and git"))("as GNU's do,",
     expect(comparable(await shell.play({ command }))).toEqual(comparable(playOnDisk({ command })));
   });
 
+  test("diff finds the same blocks after they were shuffled", async () => {
+    const widened = (text: string): string => text.replace(/.+\n/g, (line) => `${line}a ${line}b ${line}`);
+    const { a, b } = shuffled(700);
+    const given = { command: ["diff", "a", "b"], files: { a: widened(a), b: widened(b.slice(3000)) } };
+    expect((await shell.play(given)).stdout === playOnDisk(given).stdout).toBe(true);
+  });
+
   test("diff settles for a longer script where the shortest would take too long", async () => {
     const given = { command: ["diff", "a", "b"], files: shuffled(6000) };
     expect((await shell.play(given)).stdout === playOnDisk(given).stdout).toBe(true);

@@ -5,11 +5,11 @@
  *
  * Many scripts are equally short. The order of the diagonals and the ties below pick the one that GNU diff prints.
  */
+import { type Bounds, Front } from "./front.ts";
 import type { Pacer } from "./lines.ts";
 
 /** After this many edits from each side, a search settles for the point that got furthest. */
 const PATIENCE = 4096;
-const FAR = 0x7fffffff;
 
 /** A run of this many equal items counts as a long snake. */
 const LONG_SNAKE = 20;
@@ -21,11 +21,7 @@ export interface Shortcuts {
   snakesAfter: number;
 }
 
-interface Box {
-  left: number;
-  right: number;
-  top: number;
-  bottom: number;
+interface Box extends Bounds {
   /** Whether to search on past `PATIENCE`. */
   exact: boolean;
 }
@@ -37,40 +33,11 @@ interface Split {
   exactAfter: boolean;
 }
 
-/** For every second diagonal from `low` to `high`, the x that has been reached. */
-class Front {
-  low = 0;
-  high = 0;
-  readonly reach: Int32Array;
-
-  /** `origin` is the index of diagonal 0, and `nowhere` an x that loses to any other. */
-  constructor(
-    size: number,
-    readonly origin: number,
-    private readonly nowhere: number,
-  ) {
-    this.reach = new Int32Array(size);
-  }
-
-  begin(x: number, y: number): void {
-    this.low = this.high = x - y;
-    this.reach[this.origin + x - y] = x;
-  }
-
-  /** Moves to the diagonals of the next edit, inwards where the box has no more. */
-  widen({ left, right, top, bottom }: Box): void {
-    if (this.low > left - bottom) this.reach[this.origin + --this.low - 1] = this.nowhere;
-    else this.low++;
-    if (this.high < right - top) this.reach[this.origin + ++this.high + 1] = this.nowhere;
-    else this.high--;
-  }
-}
-
 class Search {
   private readonly forward: Front;
   private readonly backward: Front;
-  private work = 0;
-  private longest = 0;
+  /** The backward front's diagonal d is diagonal `skew - d` here. */
+  private readonly skew: number;
 
   constructor(
     private readonly a: Int32Array,
@@ -78,26 +45,59 @@ class Search {
     private readonly pacer: Pacer,
     private readonly shortcuts: Shortcuts,
   ) {
-    this.forward = new Front(a.length + b.length + 3, b.length + 1, -1);
-    this.backward = new Front(a.length + b.length + 3, b.length + 1, FAR);
+    this.forward = new Front(a, b);
+    this.backward = new Front(a.toReversed(), b.toReversed());
+    this.skew = a.length - b.length;
   }
 
   async split(box: Box): Promise<Split> {
-    this.forward.begin(box.left, box.top);
-    this.backward.begin(box.right, box.bottom);
+    const { forward, backward } = this;
+    const { left, right, top, bottom } = box;
+    const [width, height] = [this.a.length, this.b.length];
+    forward.begin({ left, right, top, bottom });
+    backward.begin({ left: width - right, right: width - left, top: height - bottom, bottom: height - top });
     // The fronts are on diagonals of the same parity after only one of the two steps.
-    const odd = ((this.forward.low - this.backward.low) & 1) === 1;
+    const odd = ((right - left + bottom - top) & 1) === 1;
     for (let edits = 1; ; edits++) {
-      this.work = 20;
-      this.longest = 0;
-      const met = this.advance(box, odd) ?? this.retreat(box, !odd);
-      if (this.pacer.due(this.work)) await this.pacer.rest();
+      let work = 20 + forward.step();
+      let met = odd ? this.meeting(box, forward) : undefined;
+      if (!met) work += backward.step();
+      if (!odd) met = this.meeting(box, backward);
+      if (this.pacer.due(work)) await this.pacer.rest();
       if (met) return met;
       if (box.exact) continue;
-      const snake = edits > this.shortcuts.snakesAfter && this.longest > LONG_SNAKE && this.bestSnake(box, edits);
+      const hasSnake = edits > this.shortcuts.snakesAfter && Math.max(forward.longest, backward.longest) > LONG_SNAKE;
+      const snake = hasSnake && this.bestSnake(box, edits);
       if (snake) return snake;
       if (edits >= this.shortcuts.patience) return this.furthest(box);
     }
+  }
+
+  private lowest(front: Front): number {
+    return front === this.forward ? front.low : this.skew - front.high;
+  }
+
+  private highest(front: Front): number {
+    return front === this.forward ? front.high : this.skew - front.low;
+  }
+
+  private xOn(front: Front, diagonal: number): number {
+    return front === this.forward ? front.xOn(diagonal) : this.a.length - front.xOn(this.skew - diagonal);
+  }
+
+  /** The point of the front that has just moved, on the highest diagonal where it has met the other. */
+  private meeting({ left, right, top, bottom }: Box, moved: Front): Split | undefined {
+    const { forward, backward } = this;
+    if (forward.passed + backward.passed < right - left + bottom - top) return undefined;
+    const low = Math.max(forward.low, this.lowest(backward));
+    const high = Math.min(forward.high, this.highest(backward));
+    this.pacer.due(Math.max(0, high - low) >> 2);
+    for (let diagonal = high; diagonal >= low; diagonal -= 2) {
+      if (forward.xOn(diagonal) + backward.xOn(this.skew - diagonal) < this.a.length) continue;
+      const x = this.xOn(moved, diagonal);
+      return { x, y: x - diagonal, exactBefore: true, exactAfter: true };
+    }
+    return undefined;
   }
 
   /** The point just past a long snake that has got furthest for its distance from the corner's diagonal. */
@@ -106,8 +106,8 @@ class Search {
       const ahead = front === this.forward;
       const [cornerX, cornerY] = ahead ? [left, top] : [right, bottom];
       let best: Split | undefined;
-      for (let diagonal = front.high, least = 4 * edits; diagonal >= front.low; diagonal -= 2) {
-        const x = front.reach[front.origin + diagonal] ?? 0;
+      for (let diagonal = this.highest(front), least = 4 * edits; diagonal >= this.lowest(front); diagonal -= 2) {
+        const x = this.xOn(front, diagonal);
         const y = x - diagonal;
         const gain = (ahead ? 1 : -1) * (x - cornerX + y - cornerY) - Math.abs(diagonal - cornerX + cornerY);
         const [fromX, fromY] = ahead ? [x - LONG_SNAKE, y - LONG_SNAKE] : [x, y];
@@ -121,57 +121,13 @@ class Search {
     return undefined;
   }
 
-  private advance(box: Box, mayMeet: boolean): Split | undefined {
-    const { a, b, forward, backward } = this;
-    const { right, bottom } = box;
-    forward.widen(box);
-    const { reach, origin, low, high } = forward;
-    let slid = 0;
-    for (let diagonal = high; diagonal >= low; diagonal -= 2) {
-      const at = origin + diagonal;
-      let x = Math.max((reach[at - 1] ?? 0) + 1, reach[at + 1] ?? 0);
-      let y = x - diagonal;
-      const from = x;
-      for (; x < right && y < bottom && a[x] === b[y]; x++, y++) slid++;
-      if (x - from > this.longest) this.longest = x - from;
-      reach[at] = x;
-      if (mayMeet && diagonal >= backward.low && diagonal <= backward.high && (backward.reach[at] ?? 0) <= x) {
-        return { x, y, exactBefore: true, exactAfter: true };
-      }
-    }
-    this.work += (slid + high - low) >> 2;
-    return undefined;
-  }
-
-  private retreat(box: Box, mayMeet: boolean): Split | undefined {
-    const { a, b, forward, backward } = this;
-    const { left, top } = box;
-    backward.widen(box);
-    const { reach, origin, low, high } = backward;
-    let slid = 0;
-    for (let diagonal = high; diagonal >= low; diagonal -= 2) {
-      const at = origin + diagonal;
-      let x = Math.min(reach[at - 1] ?? 0, (reach[at + 1] ?? 0) - 1);
-      let y = x - diagonal;
-      const from = x;
-      for (; x > left && y > top && a[x - 1] === b[y - 1]; x--, y--) slid++;
-      if (from - x > this.longest) this.longest = from - x;
-      reach[at] = x;
-      if (mayMeet && diagonal >= forward.low && diagonal <= forward.high && x <= (forward.reach[at] ?? 0)) {
-        return { x, y, exactBefore: true, exactAfter: true };
-      }
-    }
-    this.work += (slid + high - low) >> 2;
-    return undefined;
-  }
-
   /** The point of either front that is furthest from its corner. The part that it has crossed is cheap to do exactly. */
   private furthest({ left, right, top, bottom }: Box): Split {
     let best = { x: 0, y: 0, gain: -1, exactBefore: false, exactAfter: false };
     for (const front of [this.backward, this.forward]) {
       const ahead = front === this.forward;
-      for (let diagonal = front.high; diagonal >= front.low; diagonal -= 2) {
-        const reached = front.reach[front.origin + diagonal] ?? 0;
+      for (let diagonal = this.highest(front); diagonal >= this.lowest(front); diagonal -= 2) {
+        const reached = this.xOn(front, diagonal);
         const x = ahead ? Math.min(reached, right, bottom + diagonal) : Math.max(reached, left, top + diagonal);
         const y = x - diagonal;
         const gain = ahead ? x + y - left - top : right + bottom - x - y;
