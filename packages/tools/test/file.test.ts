@@ -67,3 +67,14 @@ test("file refuses what it cannot be sure of, and prints nothing", async () => {
   expect(wasRefused(outcome)).toBe(true);
   expect(outcome.stdout).toBe("");
 });
+
+test.each([
+  ["Avro", "Object.keys(a);\n"],
+  ["Nim", "It imports most files, and lets you choose when.\n"],
+  ["REXX", `${"Some words.\n".repeat(10)}  say "so"\n`],
+  ["C", "\tchar* name = 0;\n"],
+  ["Python twice over", "from a import b\ntry:\n  b()\nexcept E:\n  pass\nfinally:\n  b()\n"],
+  ["Python in spite of its markup", 'from a import b\npage = """<!DOCTYPE html>\n<html>"""\n'],
+])("file refuses a text that the real one may take for %s", async (_, text) => {
+  expect(wasRefused(await shell.play({ command: ["file", "a"], files: { a: text } }))).toBe(true);
+});
