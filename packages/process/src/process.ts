@@ -19,6 +19,8 @@ export interface Process {
   depth: number;
   /** Whether it takes the place and the id of the shell that starts it, as after `exec`. */
   replaces?: boolean;
+  /** A shell calls this if a signal ends it, since its exit code is the same as after `exit 143`. */
+  onKilled?: (signal: number) => void;
 }
 
 /** What all the processes of one command share. */

@@ -49,5 +49,6 @@ export async function live(shell: Shell, work: () => Promise<number>): Promise<n
     return status || Number(!stored);
   });
   task.table.tasks.delete(task);
+  task.killed ??= killed;
   return killed?.exitCode ?? status;
 }

@@ -103,7 +103,8 @@ class Interpreter {
   /** Says whether they ended with `nextfile`. */
   private *rules(phase: Phase): Work<boolean> {
     const start = this.starts.get(phase);
-    if (start && phase === "BEGINFILE") this.record.set("");
+    // In gawk, `-i inplace` is a BEGINFILE rule too.
+    if ((start || this.inPlace) && phase === "BEGINFILE") this.record.set("");
     const outcome = start ? yield* this.code.call(start, [], 0) : DONE;
     if (outcome === NEXT || (outcome === NEXT_FILE && phase !== "BEGINFILE")) {
       throw fatal(`\`next' or \`nextfile' cannot be called from a \`${phase}' rule`);
@@ -180,7 +181,7 @@ function setVariables(state: State, operands: string[]): void {
 export async function run(call: Call): Promise<void> {
   const line = readCommandLine(call.args);
   const state = new State(call, !call.args.has("b") && !isByteLocale(call.process.env));
-  const program = parse(await readSources(call, line), (message) => state.warn(message));
+  const program = parse(await readSources(call, line), (message) => state.warn(message), call.name);
   const interpreter = new Interpreter(state, program, line.inPlace);
   setVariables(state, line.operands);
   await interpreter.run();

@@ -98,6 +98,7 @@ export const CORNERS: Record<string, string> = {
     BEGIN{printf "a"; print system("echo b; exit 3"); print "x" | "cat; exit 2"; print close("cat; exit 2"), fflush("zz")}
     BEGIN{print "a" > "t"; close("t"); print "b" >> "t"; system("cat t"); print "c" > "/dev/stdout"; print "d" | "cat 1>&2"}
     BEGIN{ENVIRON["X"]="y"; system("echo $X"); "seq 100000" | getline; print}
+    BEGIN{print system("kill $$"), system("exit 143"), system("kill -9 $$"); c="while :; do echo; done"; c | getline; print close(c)}
     BEGIN{for (i=0;i<30000;i++) print i | "tail -n 1"}`,
 };
 

@@ -6,7 +6,6 @@ import {
   floatText,
   integer,
   integerOf,
-  unread,
   MAX_DEPTH,
   Node,
   nothing,
@@ -14,6 +13,7 @@ import {
   takeCount,
   tooMuch,
   typeOf,
+  unread,
 } from "../node.ts";
 
 const UNITS_PER_TOKEN = 50;

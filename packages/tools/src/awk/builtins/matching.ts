@@ -76,11 +76,14 @@ export function* substitute(
   return [state.join(result, text.slice(copied)), count];
 }
 
-export function* gensub(state: State, regex: Regex, replacement: string, how: Value, text: string): Work<string> {
+export function* gensub(state: State, regex: Regex, replacement: string, how: Value, target: Value): Work<Value> {
   const all = typeof how === "string" && /^g/i.test(how);
   if (!all && toNumber(how) <= 0) state.warn(`gensub: third argument \`${state.text(how)}' treated as 1`);
   const which = all ? 0 : Math.max(1, Math.trunc(toNumber(how)));
-  return (yield* substitute(state, regex, text, replacementOfGensub(replacement), which))[0];
+  const text = state.text(target);
+  const [result, count] = yield* substitute(state, regex, text, replacementOfGensub(replacement), which);
+  // With no match at all gawk hands back the target itself, so a field can still compare as a number.
+  return count === 0 && typeof target !== "number" && (which < 2 || !regex.find(text)) ? target : result;
 }
 
 export function match(state: State, regex: Regex, text: string, groups: AwkArray | undefined): number {

@@ -22,14 +22,16 @@ const UNITS_PER_COMPARISON = 15;
 
 function builtInOrder(state: State, by: string): (a: Entry, b: Entry) => number {
   const numbers = (a: Value, b: Value): number => state.compare(toNumber(a), toNumber(b));
-  const texts = (a: Value, b: Value): number => state.compareTexts(state.text(a), state.text(b));
+  const texts = (a: Value, b: Value): number => state.compareTexts(state.text(a), state.text(b), true);
   if (by === "ind_str") return (a, b) => texts(a.key, b.key);
   if (by === "ind_num") return (a, b) => numbers(a.key, b.key) || texts(a.key, b.key);
   const scalars = (a: Value, b: Value): number => {
     if (a === null || b === null) throw lacking("an order by value for elements that were never given a value");
     if (by === "val_str") return texts(a, b);
     if (by === "val_num") return numbers(a, b) || texts(a, b);
-    return Number(typeof a === "string") - Number(typeof b === "string") || state.compare(a, b);
+    return (
+      Number(typeof a === "string") - Number(typeof b === "string") || (typeof a === "string" ? texts : numbers)(a, b)
+    );
   };
   return ({ tieBreaker: first, value: a }, { tieBreaker: second, value: b }) => {
     const nested = a instanceof AwkArray || b instanceof AwkArray;

@@ -129,7 +129,7 @@ export const BUILTINS: ReadonlyMap<string, Compile> = new Map(
       const others = c.values([replacement, how, target]);
       return code.await(() => {
         const [matcher, [template = null, which = null, text = null]] = [regex(), others()];
-        return gensub(state, matcher, state.text(template), which, state.text(text));
+        return gensub(state, matcher, state.text(template), which, text);
       });
     },
     sub: substitution(1),

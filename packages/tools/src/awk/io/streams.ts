@@ -15,6 +15,8 @@ import { Reader } from "./reader.ts";
 
 const MAX_GATHERED = 262_144;
 const MAX_COMMANDS = 1000;
+/** gawk adds this to the number of the signal that ended a command. */
+const KILLED = 256;
 
 interface Stream {
   name: string;
@@ -223,7 +225,7 @@ export class Streams {
     }
   }
 
-  private run(command: string, descriptors: ReadonlyMap<number, OpenFile>): Promise<number> {
+  private async run(command: string, descriptors: ReadonlyMap<number, OpenFile>): Promise<number> {
     const { state } = this;
     if (state.diverted && descriptors.get(1) === state.call.process.descriptors.get(1)) {
       throw lacking("commands that print into a file of -i inplace");
@@ -233,7 +235,14 @@ export class Streams {
       if (slot.content !== undefined) env.set(state.toOutside(String(name)), state.toOutside(state.text(slot.read())));
     }
     const signal = AbortSignal.any([state.call.process.signal, this.stop.signal]);
-    return state.call.spawn(["/bin/sh", "-c", state.toOutside(command)], { descriptors, env, signal });
+    let killedBy = 0;
+    const exitCode = await state.call.spawn(["/bin/sh", "-c", state.toOutside(command)], {
+      descriptors,
+      env,
+      signal,
+      onKilled: (number) => (killedBy = number),
+    });
+    return killedBy ? KILLED + killedBy : exitCode;
   }
 }
 

@@ -1,6 +1,6 @@
 /** Counts in characters, where JavaScript counts in UTF-16 units. */
 import type { Pace } from "../../../../process/src/pace.ts";
-import { toByteString } from "../../../../process/src/printf/operands.ts";
+import { fromByteString, toByteString } from "../../../../process/src/printf/operands.ts";
 import { compare } from "../../../../process/src/text.ts";
 import { toLower, toUpper } from "../../../../regex/src/characters.ts";
 import { widthAt } from "../../../../regex/src/index.ts";
@@ -13,6 +13,10 @@ const WIDE_CHARACTER = /[^\0-\x7f\udc80-\udcff]/u;
 const SHORT = 256;
 const REMEMBERED = 4;
 const MAX_UNUSUAL_LENGTH = 2_000_000;
+
+const rankOfCharacter = (point: number): number => (point >= 0xdc80 && point <= 0xdcff ? -1 : toLower(point));
+/** In the C locale gawk takes bytes as signed. */
+const rankOfByte = (byte: number): number => (byte < 128 ? toLower(byte) : byte - 256);
 
 export class Characters {
   /** A loop over a long string asks about it again and again. */
@@ -66,6 +70,30 @@ export class Characters {
   compare(a: string, b: string): number {
     this.pace.due(Math.min(a.length, b.length) >> 3);
     return SURROGATE.test(a) || SURROGATE.test(b) ? compare(toByteString(a), toByteString(b)) : compare(a, b);
+  }
+
+  /**
+   * gawk looks at only as many bytes as the shorter text has. A character that is cut by that, like any stray byte,
+   * comes before all others. In a sort, case still decides between starts that are otherwise the same.
+   */
+  compareIgnoringCase(a: string, b: string, inSort: boolean): number {
+    const [left, right] = this.utf8 ? [toByteString(a), toByteString(b)] : [a, b];
+    const shared = Math.min(left.length, right.length);
+    const [first, second] = [left.slice(0, shared), right.slice(0, shared)];
+    const order = NOT_ASCII.test(first + second)
+      ? this.compareRanks(this.bounded(first), second)
+      : this.compare(first.toLowerCase(), second.toLowerCase());
+    return order || (inSort ? compare(first, second) : 0) || left.length - right.length;
+  }
+
+  private compareRanks(firstBytes: string, secondBytes: string): number {
+    const [a, b] = this.utf8 ? [fromByteString(firstBytes), fromByteString(secondBytes)] : [firstBytes, secondBytes];
+    const rank = this.utf8 ? rankOfCharacter : rankOfByte;
+    for (let i = 0, j = 0; i < a.length && j < b.length; i += widthAt(a, i), j += widthAt(b, j)) {
+      const order = rank(a.codePointAt(i) ?? 0) - rank(b.codePointAt(j) ?? 0);
+      if (order !== 0) return order;
+    }
+    return 0;
   }
 
   /** For work that is done character by character, with no rest. */

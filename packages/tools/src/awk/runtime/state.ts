@@ -125,8 +125,8 @@ export class State {
     return this.ignoreCase ? this.characters.changeCase(text, false) : text;
   }
 
-  compareTexts(a: string, b: string): number {
-    return this.characters.compare(this.folded(a), this.folded(b));
+  compareTexts(a: string, b: string, inSort = false): number {
+    return this.ignoreCase ? this.characters.compareIgnoringCase(a, b, inSort) : this.characters.compare(a, b);
   }
 
   /** Below, at or above 0. NaN if either is. */

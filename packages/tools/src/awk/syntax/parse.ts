@@ -1,3 +1,4 @@
+import { ToolError } from "../../../../process/src/errors.ts";
 import { ExpressionParser } from "./expressions.ts";
 import { isReserved, lacking, type Source, syntaxError, Tokens, type Warn } from "./tokens.ts";
 import {
@@ -24,6 +25,8 @@ class Parser extends ExpressionParser {
   private phase: Phase | "function" = "record";
   private loops = 0;
   private switches = 0;
+  /** Those that gawk reads on after. */
+  readonly mistakes: string[] = [];
 
   items(): void {
     const { tokens } = this;
@@ -184,15 +187,14 @@ class Parser extends ExpressionParser {
     const { tokens, phase } = this;
     const kind = (["break", "continue", "next", "nextfile", "exit", "return"] as const).find((word) => tokens.is(word));
     if (!kind) return undefined;
-    const allowed = {
-      break: this.loops + this.switches > 0,
-      continue: this.loops > 0,
-      next: phase === "record" || phase === "function",
-      nextfile: phase === "record" || phase === "function" || phase === "BEGINFILE",
-      exit: true,
-      return: phase === "function",
-    };
-    if (!allowed[kind]) throw tokens.error(`\`${kind}' is not allowed here`);
+    if (kind === "return" && phase !== "function") throw tokens.error("`return' used outside function context");
+    const complain = (words: string): number => this.mistakes.push(`${tokens.where()} error: \`${kind}' ${words}`);
+    const stray = kind === "break" ? this.loops + this.switches === 0 : kind === "continue" && this.loops === 0;
+    // gawk says this twice.
+    for (let i = 0; stray && i < 2; i++)
+      complain(`is not allowed outside a loop${kind === "break" ? " or switch" : ""}`);
+    const hasRecords = phase === "record" || phase === "function" || (kind === "nextfile" && phase === "BEGINFILE");
+    if (kind.startsWith("next") && !hasRecords) complain(`used in ${phase} action`);
     tokens.advance();
     if (kind !== "exit" && kind !== "return") return { kind };
     return { kind, value: tokens.is(...ENDS_STATEMENT) ? undefined : this.expression() };
@@ -223,12 +225,20 @@ class Parser extends ExpressionParser {
 }
 
 /** Each source holds whole rules. A mistake is a `ToolError`, and what only gawk has is a `Refusal`. */
-export function parse(sources: Source[], warn: Warn): Program {
+export function parse(sources: Source[], warn: Warn, toolName = "awk"): Program {
   if (sources.map(({ text }) => text).join("").length > MAX_PROGRAM_LENGTH)
     throw lacking(`programs of over ${MAX_PROGRAM_LENGTH} characters`);
   const program: Program = { rules: [], functions: new Map(), commands: [], patterns: [], lines: new Map() };
-  const parsers = sources.map((source) => new Parser(new Tokens(source, warn), program));
-  for (const parser of parsers) parser.items();
+  const parsers = sources.map((source) => new Parser(new Tokens(source, warn, toolName), program));
+  const last: string[] = [];
+  try {
+    for (const parser of parsers) parser.items();
+  } catch (error) {
+    if (!(error instanceof ToolError) || parsers.every((parser) => parser.mistakes.length === 0)) throw error;
+    last.push(error.message);
+  }
+  const all = parsers.flatMap((parser) => parser.mistakes).concat(last);
+  if (all.length > 0) throw syntaxError(all.join(`\n${toolName}: `));
   for (const name of parsers.flatMap(({ variables }) => [...variables])) {
     if (program.functions.has(name) || parsers.some(({ called }) => called.has(name))) {
       throw syntaxError(

@@ -62,6 +62,7 @@ export class Tokens {
   constructor(
     private readonly file: Source,
     readonly warn: Warn,
+    private readonly toolName: string,
   ) {
     this.source = `${file.text}\n`;
     this.advance();
@@ -131,7 +132,7 @@ export class Tokens {
     const at = this.where();
     const { start } = this.line;
     const line = this.source.slice(start, this.source.indexOf("\n", start));
-    return syntaxError(`${at} ${line}\nawk: ${at} ${" ".repeat(this.start - start)}^ ${message}`);
+    return syntaxError(`${at} ${line}\n${this.toolName}: ${at} ${" ".repeat(this.start - start)}^ ${message}`);
   }
 
   /** Reads again from the slash that this token starts with. A slash in brackets does not end it. */
