@@ -2,11 +2,19 @@
  * A checkout takes many commits of the workspace, so a timeout or a lack of room can stop it half way. The files that
  * it has written by then look like uncommitted work, and would block the next try. So it first notes what it will write.
  */
+import type { Repository } from "../repository.ts";
 import { modeText, sameVersion, type Version } from "../store/formats.ts";
+import type { Index } from "../store/index-file.ts";
 import { Transaction } from "../store/transaction.ts";
-import type { Worktree } from "./worktree.ts";
 
 export const UNFINISHED_CHECKOUT = "UNFINISHED_CHECKOUT";
+
+interface Worktree {
+  readonly repo: Repository;
+  readonly index: Index;
+  versionOf(path: string): Promise<Version | undefined>;
+  leftovers(): Promise<Map<string, Version>>;
+}
 
 type Files = Iterable<[string, Version | undefined]>;
 
