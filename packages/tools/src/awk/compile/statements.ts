@@ -48,6 +48,7 @@ export class Compiler extends Expressions {
     const ends = this.test(last);
     code.emit(() => {
       within = !ends();
+      return undefined;
     });
     return skip;
   }
