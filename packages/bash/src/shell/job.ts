@@ -47,6 +47,8 @@ class Output extends OpenFile {
 }
 
 const NOT_FOUND_EXIT_CODE = 127;
+/** A short command saves the call that hears of a kill. Until then the host refuses a killed command's changes anyway. */
+const LISTEN_AFTER_MS = 5;
 
 const machineFor = (job: Job, host: ShellHost): BuiltInMachine =>
   new BuiltInMachine(job.network ? PROGRAMS : OFFLINE_PROGRAMS, host, job);
@@ -61,10 +63,11 @@ export function judgeJob(job: Job, host: ShellHost): Promise<Verdict> {
 export async function runJob(job: Job, host: ShellHost): Promise<Ending> {
   const machine = machineFor(job, host);
   const abort = (): void => machine.signals.send(SIGKILL);
-  host.stopped().then(abort, abort);
+  const listening = setTimeout(() => host.stopped().then(abort, abort), LISTEN_AFTER_MS);
 
   const output = new OutputQueue(host);
   const end = async (exitCode: number, complaint = ""): Promise<Ending> => {
+    clearTimeout(listening);
     abort();
     await output.write("stderr", encodeText(complaint));
     return { exitCode, output: await output.close() };
