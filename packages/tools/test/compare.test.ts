@@ -70,6 +70,8 @@ describe.runIf(needs(hasTools, "GNU's diff and patch, and git"))("as GNU's do,",
     `${ONE} echo a > real; ln -s real f; patch -p1 < p`,
     `${ONE} mkdir in out; echo a > out/f; ln -s ../out in/b; cd in; patch -p0 < ../p`,
     "mkdir d; echo a > f; cd d; printf -- '--- ../f\\n+++ ../f\\n@@ -1 +1 @@\\n-a\\n+b\\n' | patch -p0",
+    "mkdir d; echo a > f; printf -- '--- d/../f\\n+++ d/../f\\n@@ -1 +1 @@\\n-a\\n+b\\n' | patch -p0",
+    "printf -- '--- /dev/zero\\n+++ /dev/zero\\n@@ -1 +1 @@\\n-a\\n+b\\n' | patch -p0",
     `echo 1 > x; echo 2 > y; ${git("diff --git a/x b/y", "rename from x", "rename to y", "diff --git a/y b/x", "rename from y", "rename to x")}`,
     `echo 1 > x; ${git("diff --git a/x b/d/y", "copy from x", "copy to d/y", "diff --git a/x b/x", "old mode 100644", "new mode 100755")}`,
     git(

@@ -115,8 +115,8 @@ export class Application {
     let [name] = run.call.args.operands;
     if (name === undefined) name = await this.chooseName();
     else await this.checkExistence(name);
-    const movable = [patch.old.name, patch.new.name].every((each) => each !== undefined && this.isSafe(each));
-    if (patch.moved && run.call.args.operands.length === 0 && !(name !== undefined && movable)) {
+    const movable = () => [patch.old.name, patch.new.name].every((each) => each !== undefined && this.isSafe(each));
+    if (patch.moved && run.call.args.operands.length === 0 && !(name !== undefined && movable())) {
       this.skip(`Cannot ${patch.moved} file without two valid file names\n`);
     }
     if (this.skipping) return name;
@@ -159,7 +159,9 @@ export class Application {
     const best = (choices: string[]): string | undefined =>
       choices.toSorted((a, b) => depthOf(a) - depthOf(b) || a.length - b.length).find((name) => this.isSafe(name));
     const present: string[] = [];
-    for (const name of names) if ((await run.tree.stat(name)) && !(await run.tree.escapes(name))) present.push(name);
+    for (const name of names) {
+      if ((await run.tree.stat(name)) && (name.startsWith("/") || !(await run.tree.escapes(name)))) present.push(name);
+    }
     const existing = best(present);
     const judged = existing ?? names.at(-1);
     if (judged === undefined) return undefined;
