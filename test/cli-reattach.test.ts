@@ -11,10 +11,11 @@ beforeAll(async () => {
 afterAll(() => server?.stop());
 
 /** The URL of a relay that loses the first request whose route matches, or else the reply to it. */
-async function losing(what: "request" | "reply", route: RegExp) {
+async function losing(what: "request" | "reply", route: RegExp, seen = []) {
   let armed = true;
   const relay = createServer((incoming, outgoing) => {
     const { url, method, headers } = incoming;
+    if (route.test(url)) seen.push(url);
     const doomed = armed && route.test(url);
     if (doomed) armed = false;
     if (doomed && what === "request") return void outgoing.destroy();
@@ -36,7 +37,9 @@ test.each(["request", "reply"])("the end of the input is sent again when its %s 
 });
 
 test("a piece of input that may have arrived is not sent twice, and the command fails", async () => {
-  const args = ["exec", "--url", await losing("reply", /stdin$/), "-i", "cat"];
+  const pieces = [];
+  const args = ["exec", "--url", await losing("reply", /stdin$/, pieces), "-i", "cat > /dev/null"];
   const outcome = await server.workspace().dws(args, { stdin: "once" });
   expect(outcome).toMatchObject({ code: 125, stdout: "", stderr: expect.stringContaining("lost the connection") });
+  expect(pieces).toHaveLength(1);
 });

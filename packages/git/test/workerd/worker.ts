@@ -18,7 +18,7 @@ export class Project extends withWorkspace(DurableObject, (_, env) => ({
     const tables = sql.exec("SELECT name FROM sqlite_master WHERE type = 'table' AND name LIKE 'dws%'").toArray();
     const rows = tables.flatMap(({ name }) => sql.exec(`SELECT * FROM ${name}`).toArray());
     const text = (value) => (value instanceof ArrayBuffer ? Buffer.from(value).toString("latin1") : value);
-    return rows.map((row) => Object.values(row).map(text).join(" ")).join("\n");
+    return new Response(rows.map((row) => Object.values(row).map(text).join(" ")).join("\n"));
   }
 }
 
@@ -27,7 +27,7 @@ export default {
     const [, kind, name] = new URL(request.url).pathname.split("/");
     const object = env.PROJECT.getByName(name);
     if (kind === "c") return object.fetch(request);
-    if (kind === "rows") return new Response(await object.rows());
+    if (kind === "rows") return object.rows();
     using workspace = await getWorkspace(object);
     const [method, options] = await request.json();
     return Response.json((await workspace.git[method](options)) ?? null);
