@@ -23,6 +23,8 @@ import { conversionFor, toBlob } from "./line-endings.ts";
 import type { Pathspec } from "./pathspec.ts";
 import { Attributes, Ignores } from "./rules.ts";
 
+const MAX_LONE_LOOKUPS = 4;
+
 export type FileState = "same" | "changed" | "missing";
 
 export class Worktree {
@@ -34,6 +36,7 @@ export class Worktree {
   refreshed = 0;
   private readonly listings = new Map<string, Map<string, Entry>>();
   private readonly trustsModes: boolean;
+  private loneLookups = 0;
   private foundLeftovers: Map<string, Version> | undefined;
 
   constructor(
@@ -200,7 +203,10 @@ export class Worktree {
   }
 
   private async text(path: string): Promise<string | undefined> {
-    const info = this.repo.layout.root === undefined ? undefined : await this.stat(path);
+    if (this.repo.layout.root === undefined) return undefined;
+    // A command that needs the rules of a few directories should not pay for listing them.
+    const alone = !this.wantsAll && !this.listings.has(parentOf(path)) && this.loneLookups++ < MAX_LONE_LOOKUPS;
+    const info = await (alone ? this.repo.disk.stat(this.absolute(path), false) : this.stat(path));
     return info && isFile(info) ? this.repo.disk.readText(this.absolute(path)) : undefined;
   }
 
