@@ -1,5 +1,6 @@
 /** Reads a shell pattern. Nothing is an error: what is not well formed stands for itself. */
 import { Refusal } from "../../process/src/errors.ts";
+import { asciiOnly, isWord, namedClass } from "./characters.ts";
 
 export interface GlobOptions {
   /** Only a written `/` matches a slash (FNM_PATHNAME). */
@@ -27,21 +28,10 @@ export type GlobNode =
 const MAX_NESTING = 50;
 const MAX_WILDCARDS = 500;
 
-const CLASSES = new Map([
-  ["alpha", /(?![0-9])[\p{Alphabetic}\p{Nd}]/u],
-  ["alnum", /[\p{Alphabetic}\p{Nd}]/u],
-  ["word", /[\p{Alphabetic}\p{Nd}_]/u],
-  ["digit", /[0-9]/],
-  ["xdigit", /[0-9a-fA-F]/],
-  ["upper", /\p{Uppercase}/u],
-  ["lower", /\p{Lowercase}/u],
-  ["space", /(?![\u00a0\u2007\u202f\ufeff])\s/],
-  ["blank", /(?![\u00a0\u2007\u202f])[\t\p{Zs}]/u],
-  ["cntrl", /[\p{Cc}\u2028\u2029]/u],
-  ["print", /[^\p{Cc}\p{Cs}\p{Cn}\u2028\u2029]/u],
-  ["graph", /[^\p{Cc}\p{Cs}\p{Cn}\p{Z}]|[\u00a0\u2007\u202f]/u],
-  ["punct", /[^\p{Cc}\p{Cs}\p{Cn}\p{Z}\p{Alphabetic}\p{Nd}]|[\u00a0\u2007\u202f]/u],
-  ["ascii", /\p{ASCII}/u],
+/** Bash has these beside POSIX's. */
+const MORE_CLASSES = new Map([
+  ["word", isWord],
+  ["ascii", asciiOnly(() => true)],
 ]);
 
 const pointOf = (character: string): number => character.codePointAt(0) ?? 0;
@@ -71,7 +61,8 @@ export function parseGlob(pattern: string, options: GlobOptions): GlobNode[] {
       const [whole = "", name] =
         (text[at] === "[" && /^\[:([a-z]*)\\?:\]/.exec(text.slice(at, at + 16).join(""))) || [];
       if (name !== undefined) {
-        tests.push((character) => CLASSES.get(name)?.test(character) ?? false);
+        const test = MORE_CLASSES.get(name) ?? namedClass(name, false);
+        tests.push((character) => test?.(pointOf(character)) ?? false);
         at += whole.length;
         continue;
       }
