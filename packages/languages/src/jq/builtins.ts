@@ -1,6 +1,7 @@
 /**
  * Mends the builtins that this build's C library has less of than glibc. jq reports those with an ordinary error, which
- * `try` would turn into a wrong answer. Its own definitions are text in its memory, so ours are added to that.
+ * `try` would turn into a wrong answer, or not at all. Its own definitions are text in its memory, so ours are added
+ * to that.
  */
 import { Buffer } from "node:buffer";
 import type { Instance } from "../wasm/instance.ts";
@@ -9,8 +10,17 @@ import type { Instance } from "../wasm/instance.ts";
 export const LACKING_FORMAT = /(strf\w{4,9})\/1: unknown system failure/;
 
 const FIRST_DEFINITION = "def halt_error:";
-const guarded = (name: string): string =>
-  `def _${name}(f):${name}(f);def ${name}(f):try _${name}(f) catch if .=="${name}/1: unknown system failure" then stderr else error end;`;
+/** The formats that both libraries read alike. They differ on widths, and on where a flag or a modifier may stand. */
+const PLAIN_FORMAT = String.raw`\\A([^%]|%([^-_+0-9EO]|[-_0][abdeghjmpuwyABCGHIMSUVWY]|E[cCxXyY]|O[deHImMSuUVwWy]))*+\\z`;
+
+/** A year before 1000 or after 9999 starts with a zero or a sign here, which glibc's does not. Both sort before "1". */
+function guarded(name: string): string {
+  const failure = `"${name}/1: unknown system failure"`;
+  const result = `(try _${name}($f) catch if .==${failure} then stderr else error end)`;
+  const isExact = `($f|_match_impl("${PLAIN_FORMAT}";null;true)) and _${name}("%Y")>"1"`;
+  return `def _${name}(f):${name}(f);def ${name}($f):${result} as $r|if ${isExact} then $r else ${failure}|stderr end;`;
+}
+
 const ADDED = `def gamma:lgamma;${guarded("strftime")}${guarded("strflocaltime")}`;
 
 let mended: { address: number; text: Buffer } | undefined;

@@ -123,7 +123,11 @@ export class SystemCalls {
 
   private complain(bytes: Uint8Array): void {
     const [, format] = LACKING_FORMAT.exec(toLatin1(bytes)) ?? [];
-    if (format) throw new Refusal(`this shell's ${format} lacks a part of that format, such as %Z, %k, %l or %P`);
+    if (format) {
+      throw new Refusal(
+        `this shell's ${format} lacks a part of that format (such as %Z, %k, %l, %P or a width), or the year is not from 1000 to 9999`,
+      );
+    }
     this.call.print(bytes, STDERR);
   }
 

@@ -13,6 +13,7 @@ const files = {
 const ARGUMENTS: string[][] = [
   [".", "a.json"],
   ["-nc", '(5 | try gamma catch 0), (0 | strftime("%F", "%T")), (try ("a" | strftime("%F")) catch .)'],
+  ["-nc", '86400 | strftime("%-d %_m %0e %Ey %Od %%20", ""), (try strftime(1) catch .)'],
   ["-cS", ".", "a.json"],
   ["-aj", ".name", "a.json"],
   ["--raw-output0", ".name", "a.json"],

@@ -25,6 +25,12 @@ test.each([
   ["a time zone", "0 | localtime", { TZ: "Asia/Tokyo" }, "time zone"],
   ["a format that its C library lacks", '0 | strftime("%k")', {}, "strftime"],
   ["such a format inside try", '0 | try strflocaltime("%P") catch 1', {}, "strflocaltime"],
+  ["such a format before ?", '0 | strftime("%Z")? // 1', {}, "strftime"],
+  ["a width in a format", '0 | strftime("%3S")?', {}, "width"],
+  ["a year of five digits", "1e12 | try todate catch 1", {}, "year"],
+  ["a year of three digits", '(-4e10) | strflocaltime("%F")?', {}, "year"],
+  ["a time zone inside try", "0 | try localtime catch 1", { TZ: "Asia/Tokyo" }, "time zone"],
+  ["a format of strptime before ?", '"1" | strptime("%U")?', {}, "strptime"],
 ])("jq refuses %s", async (_, program, env, reason) => {
   const outcome = await shell.run(["jq", "-nc", program], { env });
   expect(wasRefused(outcome)).toBe(true);
