@@ -25,6 +25,8 @@ describe.runIf(needs(hasReal("gawk", /GNU Awk 5\.2/), "gawk 5.2"))("awk", () => 
     "gawk 'BEGIN { if (1) break; else 1 }\n{ continue }\nEND { next; nextfile }' 2>&1; gawk '{ break; return }' 2>&1",
     String.raw`for l in C C.UTF-8; do printf '\343\n\303\n\377\né\nÉa\nb\nBa\nB\nabc\n' | LC_ALL=$l gawk -v IGNORECASE=1 '{ a[NR] = $0; for (i in a) print (a[i] < $0) (a[i] == $0) } END { for (i = asort(a); i; i--) print a[i] }'; done`,
     `echo 2.50 | gawk '{ print gensub(/z/, "", "g", $1) == 2.5, gensub(/2/, "", 2, $1 "") == 2.5, gensub(/z/, "", 1, u) == 0 }'`,
+    `echo 'éo€ 😀' | gawk '{ for (i = 1; i < 13; i++) print gensub(/o*/, "<&>", i); print gsub(//, "é"), $0 }'`,
+    String.raw`echo 'oé€' | gawk '{ print gsub(/o*/, "&"), length; print gensub(/(x)?/, "\\1-", "g"), gsub(/o|/, ""), $0 }'`,
     "mkdir d; gawk 1 d f missing f",
     'gawk \'BEGIN { print 1; print 2 > "/dev/stderr"; print 3 > "-" }\' 2>&1',
     "printf 'é\\n' | gawk -b '{ print length }'",

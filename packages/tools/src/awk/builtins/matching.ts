@@ -1,4 +1,5 @@
 /** The built-in functions that take a regular expression. */
+import { fromByteString, toByteString } from "../../../../process/src/printf/operands.ts";
 import { groupText, type Regex, widthAt } from "../../../../regex/src/index.ts";
 import type { AwkArray } from "../runtime/slots.ts";
 import { Pieces, type Splitter } from "../runtime/splitters.ts";
@@ -33,13 +34,9 @@ function replacementOfGensub(text: string): Replacement {
   });
 }
 
-/** How often gawk matches nothing between the bytes of a character. To put text there would break the character. */
-function matchesWithin(state: State, regex: Regex, character: string, isHarmless: boolean): number {
-  const gaps = state.encode(character).length - 1;
-  if (gaps === 0 || !state.bytewise.has(regex) || regex.find("\x01\x01", 1)?.[1] !== 1) return 0;
-  if (isHarmless) return gaps;
-  throw lacking("empty matches within a character that is not ASCII");
-}
+/** After an empty match gawk moves on by one byte, so it may match nothing between the bytes of a character. */
+const matchesWithin = (state: State, regex: Regex, character: string): boolean =>
+  state.encode(character).length > 1 && state.bytewise.has(regex) && regex.find("\x01\x01", 1)?.[1] === 1;
 
 /** Replaces the match with the number `which`, or all for 0. */
 export function* substitute(
@@ -50,27 +47,33 @@ export function* substitute(
   which: number,
 ): Work<[result: string, count: number]> {
   const needsGroups = replacement.some((part) => typeof part === "number" && part > 0);
-  const isRemoval = replacement.every((part) => part === "");
   let result = "";
   let copied = 0;
+  let lastEnd = -1;
   let count = 0;
   for (let from = 0, seen = 1; from <= text.length && (which === 0 || seen <= which); seen++) {
     const match = needsGroups ? regex.exec(text, from) : regex.find(text, from);
     if (!match) break;
     const [start = 0, end = 0] = match;
-    const followsMatch = count > 0 && end === copied;
-    if ((which === 0 || seen === which) && !followsMatch) {
+    if ((which === 0 || seen === which) && end !== lastEnd) {
       result = state.join(result, text.slice(copied, start));
       for (const part of replacement) {
         result = state.join(result, typeof part === "string" ? part : groupText(text, match, part));
       }
-      copied = end;
+      copied = lastEnd = end;
       count++;
     }
-    if (start === end && seen !== which && text.charCodeAt(end) > 0x7f) {
-      count += matchesWithin(state, regex, text.slice(end, end + widthAt(text, end)), which === 0 && isRemoval);
-    }
     from = end > start ? end : end + widthAt(text, end);
+    if (start === end && text.charCodeAt(end) > 0x7f && matchesWithin(state, regex, text.slice(end, from))) {
+      const filler = toByteString(replacement.filter((part) => typeof part === "string").join(""));
+      const broken = toByteString(text.slice(end, from)).replace(/(?!^)./gs, (byte) => {
+        if (++seen !== which && which !== 0) return byte;
+        count++;
+        return filler + byte;
+      });
+      result = state.join(state.join(result, text.slice(copied, end)), fromByteString(broken));
+      copied = from;
+    }
     if (state.pace.due(UNITS_PER_MATCH * replacement.length)) yield;
   }
   return [state.join(result, text.slice(copied)), count];
