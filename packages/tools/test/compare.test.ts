@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
-import { describe, expect, test } from "vitest";
+import { existsSync } from "node:fs";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { needs } from "../../../test/harness/needs.ts";
 import { comparable, hasReal, playOnDisk, TestShell, wasRefused } from "../../bash/test/shell.ts";
 import { cmpCase, diffCase, patchCase } from "./edits.ts";
@@ -28,6 +29,9 @@ describe.runIf(needs(hasTools, "GNU's diff and patch, and git"))("as GNU's do,",
     ["cmp finds the first difference", 30, cmpCase],
     ["patch applies, shifts and rejects hunks", 60, patchCase],
   ])("%s", { timeout: LONG_RUN_MS }, async (_, count, generate) => {
+    // GNU's patch skips a backup when a deleted file's inode number is used again, which tmpfs never does.
+    if (existsSync("/dev/shm")) vi.stubEnv("TMPDIR", "/dev/shm");
+    onTestFinished(() => void vi.unstubAllEnvs());
     const { mistakes, equal, refused } = await compareGenerated(count, generate);
     expect(mistakes).toEqual([]);
     expect(refused).toBeLessThan(equal / 20);
