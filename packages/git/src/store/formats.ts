@@ -84,13 +84,10 @@ export function parseTree(data: Buffer): TreeEntry[] {
 }
 
 export function treeObject(entries: TreeEntry[]): GitObject {
-  const data = Buffer.allocUnsafe(entries.reduce((size, { name }) => size + name.length + 8 + OID_BYTES, 0));
-  let at = 0;
-  for (const { mode, name, oid } of entries.toSorted((a, b) => compare(sortKey(a), sortKey(b)))) {
-    at += data.write(`${mode.toString(8)} ${name}\0`, at, "latin1");
-    at += data.write(oid, at, "hex");
-  }
-  return { type: "tree", data: data.subarray(0, at) };
+  const sorted = entries.toSorted((a, b) => compare(sortKey(a), sortKey(b)));
+  const ids = Buffer.from(sorted.map(({ oid }) => oid).join(""), "hex").toString("latin1");
+  const idOf = (i: number): string => ids.slice(OID_BYTES * i, OID_BYTES * (i + 1));
+  return textObject("tree", sorted.map(({ mode, name }, i) => `${mode.toString(8)} ${name}\0${idOf(i)}`).join(""));
 }
 
 /** The header lines and the message of a commit or a tag. */

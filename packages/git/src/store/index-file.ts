@@ -97,7 +97,9 @@ export class Index {
 
   /** The files that a commit would hold. */
   files(): [string, IndexEntry][] {
-    return this.sorted().flatMap((entry) => (entry.stage || entry.intentToAdd ? [] : [[entry.path, entry]]));
+    return this.sorted()
+      .filter((entry) => entry.stage === 0 && !entry.intentToAdd)
+      .map((entry) => [entry.path, entry]);
   }
 
   /** Every directory that has held an entry during this run. */
@@ -154,12 +156,15 @@ export async function parseIndex(bytes: Buffer, writtenMs: number, pacer: Pacer)
   if (version < 2 || version > 4) throw unsupported(`version ${version} of the index`);
   if (count > MAX_FILES) throw unsupported(`a repository of over ${MAX_FILES} files`);
   const index = new Index(new Uint8Array(bytes.subarray(end)), writtenMs);
+  // In workerd, each call of Buffer's costs more than all else that is done with an entry.
+  const [text, hex] = [bytes.toString("latin1"), bytes.toString("hex")];
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   let [at, path] = [HEADER_BYTES, ""];
   for (let i = 0; i < count; i++) {
     const start = at;
     if (start + FLAGS_AT + 4 > end) throw fatal("index file corrupt");
-    const flags = bytes.readUInt16BE(start + FLAGS_AT);
-    const more = flags & EXTENDED ? bytes.readUInt16BE(start + FLAGS_AT + 2) : 0;
+    const flags = view.getUint16(start + FLAGS_AT);
+    const more = flags & EXTENDED ? view.getUint16(start + FLAGS_AT + 2) : 0;
     if (more & SKIP_WORKTREE) throw unsupported("sparse checkouts, or files marked skip-worktree");
     at += FLAGS_AT + (flags & EXTENDED ? 4 : 2);
     // Version 4 says how much of the path before to drop, and has no padding.
@@ -167,17 +172,31 @@ export async function parseIndex(bytes: Buffer, writtenMs: number, pacer: Pacer)
     for (let byte = 128; version === 4 && byte & 128; dropped = (dropped + 1) * 128 + (byte & 127)) {
       byte = bytes[at++] ?? 0;
     }
-    const stop = bytes.indexOf(0, at);
-    path = path.slice(0, path.length - dropped) + bytes.toString("latin1", at, stop);
+    const stop = text.indexOf("\0", at);
+    if (stop < 0) throw fatal("index file corrupt");
+    path = path.slice(0, path.length - dropped) + text.slice(at, stop);
     at = version === 4 ? stop + 1 : start + ((stop - start + 8) & ~7);
-    const oid = bytes.toString("hex", start + OID_AT, start + FLAGS_AT);
-    const entry = indexEntry(path, { mode: 0, oid }, undefined, (flags >> STAGE_SHIFT) & 3);
-    for (const [n, field] of FIELDS.entries()) entry[field] = bytes.readUInt32BE(start + 4 * n);
-    entry.assumeUnchanged = (flags & ASSUME_UNCHANGED) !== 0;
-    entry.intentToAdd = (more & INTENT_TO_ADD) !== 0;
+    const entry: IndexEntry = {
+      ctime: view.getUint32(start),
+      ctimeNs: view.getUint32(start + 4),
+      mtime: view.getUint32(start + 8),
+      mtimeNs: view.getUint32(start + 12),
+      dev: view.getUint32(start + 16),
+      ino: view.getUint32(start + 20),
+      mode: view.getUint32(start + 24),
+      uid: view.getUint32(start + 28),
+      gid: view.getUint32(start + 32),
+      size: view.getUint32(start + 36),
+      oid: hex.slice(2 * (start + OID_AT), 2 * (start + FLAGS_AT)),
+      path,
+      stage: (flags >> STAGE_SHIFT) & 3,
+      assumeUnchanged: (flags & ASSUME_UNCHANGED) !== 0,
+      intentToAdd: (more & INTENT_TO_ADD) !== 0,
+      verified: false,
+    };
     if (entry.stage === 0) index.entries.set(path, entry);
     else index.conflicts.set(path, [...(index.conflicts.get(path) ?? []), entry]);
-    if (pacer.due(150)) await pacer.rest();
+    if (pacer.due(50)) await pacer.rest();
   }
   // An extension with a capital letter first is a cache, which git builds again. The others change the meaning.
   for (; at + 8 <= end; at += 8 + bytes.readUInt32BE(at + 4)) {

@@ -25,6 +25,8 @@ const TRUST_MS = 25;
 const LISTING_BUDGETS = [0, 512, 4096];
 const FILE_BUDGETS = [1, 32, 512, 2048];
 const MAX_GUESSED_DIRECTORIES = 512;
+const MAX_UNREAD_GUESSES = 16;
+const LONE_READS = 8;
 const MAX_CACHED_ENTRIES = 50_000;
 const MAX_CACHED_BYTES = 2 * PIECE_BYTES;
 
@@ -55,8 +57,14 @@ class Cache {
   bytes = 0;
   listingMisses = 0;
   fileMisses = 0;
+  loneReads = 0;
 
   constructor(readonly version: number) {}
+
+  /** A command that leaves a guess unread is picking single files. It gets a few of those before any more guesses. */
+  isWorthGuessing(): boolean {
+    return this.contents.size <= MAX_UNREAD_GUESSES || this.loneReads++ >= LONE_READS;
+  }
 
   current<Info extends FileInfo>(info: Info): Info {
     const newer = this.rewritten.size > 0 && this.rewritten.get(inodeKey(info));
@@ -172,7 +180,7 @@ export class RemoteFiles {
     while (this.fetching && !this.cache.contents.has(path)) await this.fetching;
     const entry = this.cache.listings.get(directory)?.get(name);
     if (!entry || !isFile(entry) || entry.size > MAX_PREFETCHED_FILE_BYTES) return undefined;
-    if (!this.cache.fetched.has(path)) {
+    if (!this.cache.fetched.has(path) && this.cache.isWorthGuessing()) {
       const budget = ramp(FILE_BUDGETS, this.cache.fileMisses++);
       if (budget > 1) await this.alone(this.prefetch(directory, name, budget));
     }
