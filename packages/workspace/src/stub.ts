@@ -3,9 +3,10 @@ import type { ExecHandle } from "../../exec/src/shell/types.ts";
 import type { Watcher } from "../../vfs/src/types.ts";
 import type { WorkspaceApi, WorkspaceStub } from "./api.ts";
 import { callsWhere } from "./calls/table.ts";
-import { invoke, nested } from "./calls/traits.ts";
+import { invoke, shapeOf } from "./calls/traits.ts";
 
 export const STUB_CALLS = callsWhere(({ only }) => only !== "local");
+const membersOf = shapeOf(Object.keys(STUB_CALLS));
 
 function commandForRpc(handle: ExecHandle): object {
   const reader = handle.getReader();
@@ -28,17 +29,11 @@ const watcherForRpc = (watcher: Watcher): object => ({
 
 /** `as` gives the stub of a marked view. */
 export function stubOf(view: WorkspaceApi, as: WorkspaceStub["as"]): WorkspaceStub {
-  const calls = nested(Object.keys(STUB_CALLS), (name) => async (...args) => {
+  const members = membersOf((name) => async (...args) => {
     const result = await invoke(view, name, args);
     const { gives } = STUB_CALLS[name] ?? {};
     if (gives === "command") return commandForRpc(result as ExecHandle);
     return gives === "watcher" ? watcherForRpc(result as Watcher) : result;
   });
-  // Workers RPC offers a target's methods and getters, and not its fields.
-  const stub = { as };
-  for (const [key, value] of Object.entries(calls)) {
-    const member = typeof value === "function" ? { value } : { get: () => value };
-    Object.defineProperty(stub, key, { ...member, enumerable: true });
-  }
-  return stub as WorkspaceStub;
+  return Object.defineProperties({ as }, members) as WorkspaceStub;
 }

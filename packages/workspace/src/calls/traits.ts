@@ -38,12 +38,24 @@ export function invoke(workspace: object, name: string, args: unknown[]): unknow
   return (owner[second ?? first] as Method)(...args);
 }
 
-/** An object with the API's shape, in which "fs.stat" is `fs.stat`. */
-export function nested(names: string[], methodFor: (name: string) => Method): Record<string, object> {
-  const api: Record<string, object> = {};
+/** The members of an object with the API's shape, in which "fs.stat" is `fs.stat`. */
+export function shapeOf(names: string[]): (methodFor: (name: string) => Method) => PropertyDescriptorMap {
+  const groups = new Map<string, string[]>();
   for (const name of names) {
-    const [first = "", second] = name.split(".");
-    api[first] = second === undefined ? methodFor(name) : { ...api[first], [second]: methodFor(name) };
+    const [first = "", ...second] = name.split(".");
+    groups.set(first, [...(groups.get(first) ?? []), ...second]);
   }
-  return api;
+  return (methodFor) => {
+    const members: PropertyDescriptorMap = {};
+    for (const [first, seconds] of groups) {
+      // Most requests use one group, so each is made when it is first asked for.
+      let group: object | undefined;
+      const get = (): object => {
+        group ??= Object.fromEntries(seconds.map((second) => [second, methodFor(`${first}.${second}`)]));
+        return group;
+      };
+      members[first] = seconds.length > 0 ? { get, enumerable: true } : { value: methodFor(first), enumerable: true };
+    }
+    return members;
+  };
 }

@@ -4,7 +4,7 @@ import type { Origin } from "../../../dofs/src/index.ts";
 import type { ExecInfo } from "../../../exec/src/shell/types.ts";
 import type { FileType, TypeTests } from "../../../vfs/src/types.ts";
 import type { RemoteWorkspace } from "../api.ts";
-import { isPlain, nested, type Traits, type TraitTable, withInput } from "../calls/traits.ts";
+import { isPlain, shapeOf, type Traits, type TraitTable, withInput } from "../calls/traits.ts";
 import { remoteCommand, remoteWatcher } from "./handles.ts";
 import { aborted, Input, isStreamed } from "./input.ts";
 import { deliver, type Link, Lost, type Outgoing, type Sequence, unavailable } from "./link.ts";
@@ -91,6 +91,14 @@ function prepare(name: string, traits: Traits, origin: Origin, given: unknown[])
   return { ...call, input, args: withInput(call.args, traits.input, undefined) };
 }
 
+const shapes = new WeakMap<TraitTable, ReturnType<typeof shapeOf>>();
+
+function shapeFor(table: TraitTable): ReturnType<typeof shapeOf> {
+  const shape = shapes.get(table) ?? shapeOf(Object.keys(table));
+  shapes.set(table, shape);
+  return shape;
+}
+
 /** `dispose` runs when the workspace is disposed, and not when one of its views is. */
 export function remoteWorkspace(link: Link, table: TraitTable, dispose: () => void): RemoteWorkspace {
   /** Calls wait for the watchers that are starting, so that a watcher hears of every write that was made after it. */
@@ -135,13 +143,13 @@ export function remoteWorkspace(link: Link, table: TraitTable, dispose: () => vo
   }
 
   function view(origin: Origin, onDispose: () => void): RemoteWorkspace {
-    const calls = nested(Object.keys(table), (name) => {
+    const members = shapeFor(table)((name) => {
       const traits = table[name] as Traits;
       if (traits.gives === "watcher") return (...args) => watch(prepare(name, traits, origin, args));
       return (...args) => make(name, traits, origin, args);
     });
     const as = (...given: unknown[]): RemoteWorkspace => view({ ...origin, ...checkedOrigin(...given) }, () => {});
-    return { ...calls, as, [Symbol.dispose]: onDispose } as unknown as RemoteWorkspace;
+    return Object.defineProperties({ as, [Symbol.dispose]: onDispose }, members) as unknown as RemoteWorkspace;
   }
 
   return view({}, dispose);

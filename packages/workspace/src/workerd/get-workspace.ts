@@ -38,6 +38,8 @@ function renewed(object: WorkspaceObject): WorkspaceObject {
 
 const release = (held: unknown): void => (held as Partial<Disposable> | undefined)?.[Symbol.dispose]?.();
 
+const encodingOf = ({ args }: Outgoing): unknown => (args[1] as { encoding?: unknown } | undefined)?.encoding;
+
 async function* bytesOf(input: Input): AsyncGenerator<Uint8Array> {
   for (let piece = await input.read(); piece !== undefined; piece = await input.read()) {
     yield toBytes(piece, input.encoding as TextEncoding);
@@ -49,6 +51,8 @@ class RpcLink implements Link {
   private session: Promise<Session> | undefined;
   /** Calls leave in the order that they were made, though some wait for a probe first. */
   private turn: Promise<unknown> = Promise.resolve();
+  /** The handle of the last command that was started. Its result is usually asked for next, and needs no other. */
+  private started: { held: Held; encoding: unknown } | undefined;
   private calls = 0;
   private disposed = false;
 
@@ -130,11 +134,8 @@ class RpcLink implements Link {
   private async make(call: Outgoing, view: Session, opened: Promise<Session>): Promise<unknown> {
     const { name, traits, input, use } = call;
     const stream = input && streamOf(() => bytesOf(input));
-    const result = await invoke(
-      view,
-      name,
-      stream && traits.input ? withInput(call.args, traits.input, stream) : call.args,
-    );
+    const args = stream && traits.input ? withInput(call.args, traits.input, stream) : call.args;
+    const result = this.takeStarted(call) ?? (await invoke(view, name, args));
     if (result instanceof ReadableStream && call.signal) {
       const reader = result.getReader();
       const close = (): void => void Promise.allSettled([reader.cancel()]);
@@ -143,12 +144,24 @@ class RpcLink implements Link {
     if (traits.gives !== "command" && traits.gives !== "watcher") return result;
     const held = result as Held;
     if (traits.gives === "watcher" || use?.[0] === "events") return this.sequence(held, opened);
+    if (name === "shell.exec" && this.session === opened) {
+      release(this.started?.held);
+      this.started = { held, encoding: encodingOf(call) };
+      return { id: held.id };
+    }
     try {
       if (use?.[0] === "kill") await held.kill(use[1] as string | undefined);
       return use?.[0] === "result" ? await held.result() : { id: held.id };
     } finally {
       release(held);
     }
+  }
+
+  private takeStarted(call: Outgoing): Held | undefined {
+    const { held, encoding } = this.started ?? {};
+    if (call.use?.[0] !== "result" || held?.id !== call.args[0] || encoding !== encodingOf(call)) return undefined;
+    this.started = undefined;
+    return held;
   }
 
   private sequence(held: Held, opened: Promise<Session>): Sequence<unknown> {
@@ -187,6 +200,8 @@ class RpcLink implements Link {
   private drop(opened: Promise<Session> | undefined): void {
     if (this.session !== opened) return;
     this.session = undefined;
+    release(this.started?.held);
+    this.started = undefined;
     void Promise.allSettled([opened?.then(release)]);
   }
 }
