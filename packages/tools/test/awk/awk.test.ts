@@ -27,6 +27,7 @@ describe.runIf(needs(hasReal("gawk", /GNU Awk 5\.2/), "gawk 5.2"))("awk", () => 
     `echo 2.50 | gawk '{ print gensub(/z/, "", "g", $1) == 2.5, gensub(/2/, "", 2, $1 "") == 2.5, gensub(/z/, "", 1, u) == 0 }'`,
     `echo 'éo€ 😀' | gawk '{ for (i = 1; i < 13; i++) print gensub(/o*/, "<&>", i); print gsub(//, "é"), $0 }'`,
     String.raw`echo 'oé€' | gawk '{ print gsub(/o*/, "&"), length; print gensub(/(x)?/, "\\1-", "g"), gsub(/o|/, ""), $0 }'`,
+    `gawk 'BEGIN { printf "%-8c|%8.1c|%2c|%3c|%3c|", 233, 1e6, 8364, "é", 55296 }'`,
     "mkdir d; gawk 1 d f missing f",
     'gawk \'BEGIN { print 1; print 2 > "/dev/stderr"; print 3 > "-" }\' 2>&1',
     "printf 'é\\n' | gawk -b '{ print length }'",

@@ -146,6 +146,7 @@ export class Formatter {
     const byte = String.fromCharCode(code & 0xff);
     if (!this.utf8) return pad(conversion, byte);
     const encodable = code < 2 ** 31 && (code < 0xd800 || code > 0xdfff);
-    return pad(conversion, fromByteString(encodable ? encodePoint(code, true) : byte), 1);
+    // For a number, unlike a string, gawk's width counts bytes.
+    return fromByteString(pad(conversion, encodable ? encodePoint(code, true) : byte));
   }
 }
