@@ -72,7 +72,7 @@ export async function runLines(shell: Shell, parser: Parser, origin: string, aft
     }
     if (!line) return status;
     shell.due(UNITS_PER_CHARACTER * (parser.at - start));
-    if (origin === "-c" && /^\n?$/.test(parser.text.slice(parser.at))) shell.finalCommand = lastOf(line);
+    if (origin === "-c" && parser.at >= parser.text.length) shell.finalCommand = lastOf(line);
     status = await runLine(shell, line, shell.nesting === 0 && shell.input !== "c");
     if (shell.jump) return status;
     await afterLine?.();
