@@ -1,10 +1,12 @@
 /** Where variables are kept. What reading and assigning mean is in values.ts. */
 import { Refusal } from "../../../process/src/errors.ts";
 import { MAX_DATA_BYTES } from "../../../process/src/protocol.ts";
-import type { AssociativeArray, IndexedArray } from "./arrays.ts";
+import { type AssociativeArray, type IndexedArray, inHashOrder } from "./arrays.ts";
 
 /** About what a map spends on an entry, in bytes. */
 const ENTRY_SIZE = 50;
+/** The sizes that bash's tables of variables start with. */
+const BUCKETS = { global: 1024, function: 4, command: 4 };
 
 export interface Variable {
   /** Undefined if it is only declared. */
@@ -103,12 +105,14 @@ export class Variables {
     return [...new Set(this.scopes.flatMap((scope) => [...scope.keys()]))].sort();
   }
 
-  /** As in bash, a local that is not exported does not hide an outer variable from programs. */
+  /** In bash's order, which `env` shows. A local that is not exported does not hide an outer variable from programs. */
   exported(): Map<string, string> {
     const env = new Map<string, string>();
-    for (const scope of this.scopes) {
+    for (const scope of this.scopes.toReversed()) {
+      const own = new Map<string, string>();
       for (const [name, { value, flags }] of scope)
-        if (typeof value === "string" && flags.includes("x")) env.set(name, value);
+        if (typeof value === "string" && flags.includes("x") && !env.has(name)) own.set(name, value);
+      for (const name of inHashOrder(own.keys(), BUCKETS[scope.kind])) env.set(name, own.get(name) ?? "");
     }
     return env;
   }
