@@ -7,9 +7,9 @@ import type { Tool, Tools } from "../../process/src/tool.ts";
 import { sendSignal } from "./builtins/jobs.ts";
 import { echoed } from "./builtins/output.ts";
 import { signalNumber } from "./builtins/signals.ts";
-import { runTest } from "./builtins/tests.ts";
 import { ShellError } from "./state/errors.ts";
 import { TaskTable } from "./state/tasks.ts";
+import { runTestProgram } from "./test-program.ts";
 
 /** A program to which `--help` and `--version` are options only when they stand alone. */
 function plain(usage: string, run: Tool["run"]): Tool {
@@ -34,7 +34,7 @@ function plain(usage: string, run: Tool["run"]): Tool {
 const test = plain("EXPRESSION", async ({ name, args, machine, process: { cwd, descriptors } }) => {
   if (args.operands.includes("-l") && args.operands.length > 3) throw new Refusal("this shell's test does not have -l");
   try {
-    return await runTest({ machine, cwd, descriptors }, name, args.operands);
+    return await runTestProgram({ machine, cwd, descriptors }, name, args.operands);
   } catch (error) {
     throw error instanceof ShellError ? new ToolError(error.message, error.status) : error;
   }

@@ -25,7 +25,7 @@ export interface Asker {
 /** Only questions about files need to wait. */
 type Answer = boolean | Promise<boolean>;
 
-const MAX_WORDS = 2000;
+export const MAX_TEST_WORDS = 2000;
 const OWN_FILES = /^\/(workspace|tmp)(\/|$)/;
 const TYPES: Record<string, number> = {
   b: S_IFBLK,
@@ -102,15 +102,11 @@ export function testBinary(asker: Asker, left: string, operator: string, right: 
   return left !== right && (sortedByBytes([left, right])[0] === left) === (operator === "<");
 }
 
-const isUnary = (asker: Asker, word = ""): boolean =>
-  UNARY_TEST.test(word) && (asker instanceof Shell || !/[aovR]/.test(word));
-const isBinary = (asker: Asker, word = ""): boolean =>
-  BINARY_TEST.test(word) && (asker instanceof Shell || !/[<>]/.test(word));
 const not = (answer: Answer): Answer => (typeof answer === "boolean" ? !answer : answer.then((value) => !value));
 
 /** The grammar for more than four words, with `-a`, `-o` and parentheses. */
 async function testLong(asker: Asker, words: string[]): Promise<boolean> {
-  if (words.length > MAX_WORDS) throw new Refusal(`this shell's test takes at most ${MAX_WORDS} words`);
+  if (words.length > MAX_TEST_WORDS) throw new Refusal(`this shell's test takes at most ${MAX_TEST_WORDS} words`);
   let at = 0;
   const accept = (word: string): boolean => words[at] === word && ++at > 0;
   async function term(): Promise<boolean> {
@@ -123,7 +119,7 @@ async function testLong(asker: Asker, words: string[]): Promise<boolean> {
       return value;
     }
     const length =
-      third !== undefined && isBinary(asker, second) ? 3 : at + 1 < words.length && isUnary(asker, first) ? 2 : 1;
+      third !== undefined && BINARY_TEST.test(second) ? 3 : at + 1 < words.length && UNARY_TEST.test(first) ? 2 : 1;
     at += length;
     return length === 3
       ? testBinary(asker, first, second, third ?? "")
@@ -151,18 +147,18 @@ function testWords(asker: Asker, words: string[]): Answer {
   const [first = "", second = "", third = ""] = words;
   const { length } = words;
   if (length <= 1) return first !== "";
-  if (length === 3 && isBinary(asker, second)) return testBinary(asker, first, second, third);
+  if (length === 3 && BINARY_TEST.test(second)) return testBinary(asker, first, second, third);
   if (length === 3 && second === "-a") return first !== "" && third !== "";
   if (length === 3 && second === "-o") return first !== "" || third !== "";
   if (length <= 4 && first === "!") return not(testWords(asker, words.slice(1)));
-  if (length === 2 && isUnary(asker, first)) return testUnary(asker, first, second);
+  if (length === 2 && UNARY_TEST.test(first)) return testUnary(asker, first, second);
   if (length === 2) throw mistake(`${first}: unary operator expected`);
   if (length <= 4 && first === "(" && words.at(-1) === ")") return testWords(asker, words.slice(1, -1));
   if (length === 3) throw mistake(`${second}: binary operator expected`);
   return testLong(asker, words);
 }
 
-export function runTest(asker: Asker, name: string, words: string[]): number | Promise<number> {
+function runTest(asker: Asker, name: string, words: string[]): number | Promise<number> {
   if (name === "[" && words.at(-1) !== "]") throw mistake("missing `]'");
   const answer = testWords(asker, name === "[" ? words.slice(0, -1) : words);
   return typeof answer === "boolean" ? Number(!answer) : answer.then((value) => Number(!value));
