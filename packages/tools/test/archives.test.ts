@@ -72,6 +72,7 @@ describe.runIf(needs(hasTools, "GNU tar, bsdtar, gzip, zip and unzip"))("as the 
     "tar cf t/d/x.tar t/d/x.tar t/a",
     "tar cf x.tar t/a; tar rvf x.tar t/l; touch -d 2021-01-01 t/a; tar uvf x.tar t/a t/d/b.txt; tar uvf x.tar t/a; tar rf y.tar t/l",
     "tar czf x.tgz --remove-files t/d",
+    "tar cPf - --no-recursion /// t/d/// | tar tPf -; tar cvf /dev/null --no-recursion //",
     "tar cvvf x.tar --transform 's,^t,p-1,S;s/[ad]/<&>/g' --owner=sys --group=g:70000 t; tar tvf x.tar --xform 's/(p)-/\\1/x' --show-transformed",
     "tar cf x.tar; echo $?; tar xc; echo $?; tar -Q; echo $?; tar cf x.tar -C none a; echo $?; tar xf none",
   ])("tar writes the same bytes for `%s`", (command) => expectSame(`${TREE} ${command}`));

@@ -67,7 +67,7 @@ export class Packer {
     const exclusions = this.exclusions.slice(0, given.exclusions);
     /** A name, or the end of a directory. `above` is the directories that it is in. */
     const pending: { name: string; info?: FileInfo; above: string[]; done?: boolean }[] = [
-      { name: given.text.replace(/(?<=[^/])\/+$/, ""), above: [] },
+      { name: given.text.replace(/(?<!^)\/+$/, ""), above: [] },
     ];
     for (let next = pending.pop(); next; next = pending.pop()) {
       const { name, above } = next;
