@@ -2,6 +2,8 @@ import type { BucketTier } from "./bucket-tier.ts";
 import { type PackedChunk, packChunk, unpackChunk } from "./codec.ts";
 import { FsError } from "./errors.ts";
 import type { Hash } from "./model.ts";
+import { makePacks, type Pack, verifyPack } from "./pack.ts";
+import { MissingBaseError, type Patch, verifyPatch } from "./patch.ts";
 import { chunksFit } from "./quota.ts";
 import type { Store } from "./store.ts";
 
@@ -15,6 +17,11 @@ export interface PutOptions {
   /** How far past `maxBytes` this may go, so that a daemon's delete is not stuck behind its refused upload. */
   overdraft?: number;
   pin?: Pin;
+}
+
+export interface PutBytesOptions extends PutOptions {
+  /** The chunk that the window held before. If little has changed, only that is stored. */
+  base?: Hash;
 }
 
 export interface Reclaimer {
@@ -60,8 +67,49 @@ export class ChunkStore {
     else await tier.upload(remote, () => record(remote));
   }
 
+  /** Checks each chunk against its hash, and stores all of them or none. */
+  async putPacks(packs: readonly Pack[], options: PutOptions = {}): Promise<void> {
+    const { codec } = this.store;
+    const chunks = packs.flatMap((pack) => verifyPack(codec, pack));
+    await this.put(
+      chunks.map(({ hash, bytes }) => packChunk(codec, bytes, hash)),
+      options,
+    );
+  }
+
+  /** Checks the result against its hash, and stores it. A `MissingBaseError` asks for the whole chunk. */
+  async putPatch(patch: Patch, options: PutOptions = {}): Promise<void> {
+    options.pin?.hashes.add(patch.hash);
+    if (this.has(patch.hash)) return;
+    const [base] = await this.getMany([patch.base]);
+    if (!base) throw new MissingBaseError(patch.base);
+    await this.putBytes(verifyPatch(this.store.codec, base, patch), options);
+  }
+
+  /** Hashes trimmed windows and stores them, the small ones in packs. The caller bounds their total size. */
+  async putMany(windows: readonly Uint8Array[], options: PutOptions = {}): Promise<Hash[]> {
+    const chunks = windows.map((bytes) => packChunk(this.store.codec, bytes));
+    await this.put(chunks, options);
+    return chunks.map(({ hash }) => hash);
+  }
+
+  /** The bytes of each chunk that is stored. Each pack is opened once. The caller bounds their total size. */
+  getMany(hashes: readonly Hash[]): Promise<(Uint8Array | undefined)[]> {
+    return Promise.all(hashes.map((hash) => (this.has(hash) ? this.getBytes(hash) : undefined)));
+  }
+
+  /** Those of the chunks that are stored and no others, each once, in any order. The caller bounds their total size. */
+  async getPacks(hashes: readonly Hash[]): Promise<Pack[]> {
+    const wanted = [...new Set(hashes)];
+    const found = await this.getMany(wanted);
+    return makePacks(
+      this.store.codec,
+      wanted.flatMap((hash, i) => (found[i] ? [{ hash, bytes: found[i] }] : [])),
+    );
+  }
+
   /** Hashes and stores one trimmed window. */
-  async putBytes(bytes: Uint8Array, options: PutOptions = {}): Promise<Hash> {
+  async putBytes(bytes: Uint8Array, options: PutBytesOptions = {}): Promise<Hash> {
     const hash = this.store.codec.hash(bytes);
     options.pin?.hashes.add(hash);
     if (!this.has(hash)) await this.put([packChunk(this.store.codec, bytes, hash)], options);

@@ -15,6 +15,12 @@ export interface Codec {
   inflate(bytes: Uint8Array, size: number): Uint8Array;
 }
 
+/** A window's bytes, without its trailing zeros. */
+export interface Chunk {
+  hash: Hash;
+  bytes: Uint8Array;
+}
+
 /** `data` is deflated exactly when it is shorter than `size`. */
 export interface PackedChunk {
   hash: Hash;
@@ -42,20 +48,31 @@ function looksRandom(bytes: Uint8Array): boolean {
   return collisions < tooMany;
 }
 
-export function packChunk(codec: Codec, bytes: Uint8Array, hash: Hash = codec.hash(bytes)): PackedChunk {
+/** The bytes deflated, or themselves where that would not shorten them. */
+export function compress(codec: Codec, bytes: Uint8Array): Uint8Array {
   const deflated = looksRandom(bytes) ? bytes : codec.deflate(bytes);
-  return { hash, size: bytes.length, data: deflated.length < bytes.length ? deflated : bytes };
+  return deflated.length < bytes.length ? deflated : bytes;
 }
 
-/** The chunk's bytes, not checked against the hash. For chunks that were checked when they arrived. */
-export function unpackChunk(codec: Codec, { hash, size, data }: PackedChunk): Uint8Array {
+/** Undoes `compress` of `size` bytes. `what` names them in the error. */
+export function expand(codec: Codec, data: Uint8Array, size: number, what: string): Uint8Array {
   if (data.length >= size) return data;
   try {
     return codec.inflate(data, size);
   } catch (cause) {
-    throw new FsError("EIO", `chunk ${hash} does not inflate (${String(cause)})`);
+    throw new FsError("EIO", `${what} does not inflate (${String(cause)})`);
   }
 }
+
+export const packChunk = (codec: Codec, bytes: Uint8Array, hash: Hash = codec.hash(bytes)): PackedChunk => ({
+  hash,
+  size: bytes.length,
+  data: compress(codec, bytes),
+});
+
+/** The chunk's bytes, not checked against the hash. For chunks that were checked when they arrived. */
+export const unpackChunk = (codec: Codec, { hash, size, data }: PackedChunk): Uint8Array =>
+  expand(codec, data, size, `chunk ${hash}`);
 
 /** The chunk's bytes, or EIO if they are not what its hash and size say. */
 export function verifyChunk(codec: Codec, chunk: PackedChunk): Uint8Array {

@@ -17,6 +17,8 @@ export { HistoryError, type HistoryErrorReason, NOW, type Point, type Work } fro
 export type { UndoConflict } from "./history/revert.ts";
 export * from "./limits.ts";
 export * from "./model.ts";
+export * from "./pack.ts";
+export * from "./patch.ts";
 export * as rules from "./rules.ts";
 export * from "./schema.ts";
 export * from "./sql.ts";

@@ -1,10 +1,11 @@
-import type { Codec } from "./codec.ts";
+import { type Codec, packChunk, unpackChunk } from "./codec.ts";
 import { contentTag, EMPTY_CONTENT } from "./content.ts";
 import { FsError } from "./errors.ts";
 import { History } from "./history/history.ts";
 import { DEFAULT_MAX_BYTES } from "./limits.ts";
 import {
   type ContentTag,
+  type Hash,
   type Inode,
   type InodeId,
   type Name,
@@ -171,6 +172,18 @@ export class Store implements Tables, TreeReader {
       throw new FsError("ENOSPC", `no space left in the workspace, which holds at most ${this.maxBytes} bytes`);
     }
     this.sql.transaction(() => this.chunks.putAll(chunks));
+  }
+
+  /** `ChunkStore.putBytes` for a caller that cannot wait. Nothing pins the chunk, so call it in the commit that names it. */
+  putBytes(bytes: Uint8Array, _base?: Hash): Hash {
+    const chunk = packChunk(this.codec, bytes);
+    this.putChunks([chunk]);
+    return chunk.hash;
+  }
+
+  /** Those of the chunks that can be read without a bucket. The caller bounds their total size, and must not change them. */
+  bytesAtHand(hashes: readonly Hash[]): Map<Hash, Uint8Array> {
+    return new Map([...this.chunks.atHand(hashes)].map(([hash, chunk]) => [hash, unpackChunk(this.codec, chunk)]));
   }
 
   tagOf({ content }: Inode): ContentTag {

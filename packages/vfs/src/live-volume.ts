@@ -8,7 +8,6 @@ import {
   MAX_FILE_BYTES,
   type Name,
   type Pin,
-  unpackChunk,
 } from "../../dofs/src/index.ts";
 import { extend, overwrite, resize } from "./bytes-in.ts";
 import { readBytes, type Span, storedWindow } from "./bytes-out.ts";
@@ -55,11 +54,10 @@ export class LiveVolume implements Volume {
   async readInto(target: Uint8Array, files: Placement[]): Promise<void> {
     const { store, chunks } = this.core;
     const hashes = files.map(({ content }) => chunkAt(content, 0));
-    const atHand = store.chunks.atHand(hashes.filter((hash) => hash !== undefined));
+    const atHand = store.bytesAtHand(hashes.filter((hash) => hash !== undefined));
     for (const [i, { content, at }] of files.entries()) {
       const hash = hashes[i];
-      const chunk = hash && atHand.get(hash);
-      const stored = chunk ? unpackChunk(store.codec, chunk) : await storedWindow(chunks, content, 0);
+      const stored = (hash && atHand.get(hash)) || (await storedWindow(chunks, content, 0));
       target.set(stored.length > content.size ? stored.subarray(0, content.size) : stored, at);
     }
   }

@@ -82,6 +82,12 @@ export class Chunks {
     return hashes.filter((hash) => !stored.has(hash));
   }
 
+  /** The chunks that are stored in one pack with this one, itself included, in their order there. */
+  neighboursOf(hash: Hash): { hash: Hash; size: number }[] {
+    const size = this.sizeOf(hash);
+    return size === undefined ? [] : [{ hash, size }];
+  }
+
   /** Those of the chunks whose bytes are in the database. The caller bounds their total size. */
   atHand(hashes: readonly Hash[]): Map<Hash, PackedChunk> {
     const rows = this.sql.query<{ hash: Hash; size: number; data: SqlBlob }>(
