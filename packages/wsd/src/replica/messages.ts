@@ -1,8 +1,19 @@
 /** What passes between the replica, on the driver's thread, and the link to the authority, on the main thread. */
-import type { Errno, Hash, Revision, SyncReply, SyncRequest } from "../../../dofs/src/index.ts";
+import type { Errno, Hash, Range, Revision, SyncReply, SyncRequest } from "../../../dofs/src/index.ts";
 
 /** Where a chunk's bytes lie in the cache folder. It is part of the journal's format. */
 export type ChunkLocation = readonly [hash: Hash, segment: number, offset: number, length: number];
+
+/**
+ * How a new chunk came from the one that its window held before: it is `base`, cut or padded with zeros to its own
+ * length, with `ranges` overwritten. The base may be a chunk of an earlier commit that is still on its way.
+ */
+export interface ChunkBase {
+  hash: Hash;
+  base: Hash;
+  /** As `mergeRanges` gives them, and few enough to be worth a patch. */
+  ranges: Range[];
+}
 
 /** Names a commit that the link holds, with what changed since it was sealed. */
 export interface CommitTicket {
@@ -13,9 +24,9 @@ export interface CommitTicket {
 
 export type ToLink =
   /** Journal this commit, upload its chunks, then answer `uploaded`. */
-  | { type: "commit"; sequence: number; json: string; chunks: ChunkLocation[] }
+  | { type: "commit"; sequence: number; json: string; chunks: ChunkLocation[]; bases?: ChunkBase[] }
   /** The authority lacked these after all. Upload them, then answer `uploaded`. */
-  | { type: "upload"; sequence: number; chunks: ChunkLocation[] }
+  | { type: "upload"; sequence: number; chunks: ChunkLocation[]; bases?: ChunkBase[] }
   /** Make this call, however many tries it takes, then answer `reply`. */
   | { type: "sync"; request: Omit<SyncRequest, "commit">; ticket?: CommitTicket }
   /** Answer with `chunks`. A read waits for `urgent`, which is one of these or of those asked for earlier. */
