@@ -30,6 +30,7 @@ export { DEFAULT_GRACE_MS, type StoredChunk } from "./tables/chunks.ts";
 export type { Dirent, ListedEntry } from "./tables/dirents.ts";
 export { type EventRow, eventFromRow, type NewEvent, type StoredEvent } from "./tables/events.ts";
 export type { Snapshot } from "./tables/points.ts";
+export { leaseOf } from "./tables/replicas.ts";
 export * from "./transaction.ts";
 export * from "./turns.ts";
 export * from "./upkeep/collect.ts";

@@ -8,6 +8,8 @@ import {
   MAX_LISTED_ROWS,
   MAX_NAME_BYTES,
   MAX_SYMLINK_BYTES,
+  MAX_USED_DIRECTORIES,
+  MAX_USED_WINDOWS,
   MAX_WANTED_KEYS,
   MAX_WANTED_LISTINGS,
   MAX_XATTR_BYTES,
@@ -112,6 +114,11 @@ const commit = object<dofs.Commit>({
 
 const keys = (max: number) => object<dofs.Keys>({ inodes: list(id, max), entries: list(tuple(id, name), max) });
 
+const workingSet = object<dofs.WorkingSet>({
+  directories: list(tuple(id, count), MAX_USED_DIRECTORIES),
+  windows: list(tuple(id, count), MAX_USED_WINDOWS),
+});
+
 export const syncRequest = object<dofs.SyncRequest>({
   cursor: optional(count),
   commit: optional(commit),
@@ -120,6 +127,8 @@ export const syncRequest = object<dofs.SyncRequest>({
   rows: integer(0, MAX_LISTED_ROWS),
   held: list(hash, MAX_HASHES_PER_CALL),
   room: optional(count),
+  used: optional(workingSet),
+  recall: optional(boolean),
 });
 
 const outcome = tagged<dofs.Outcome>("status", {
@@ -148,4 +157,5 @@ export const syncReply = object<dofs.SyncReply>({
     MAX_ROWS,
   ),
   deferred: keys(MAX_ROWS),
+  recalled: optional(workingSet),
 });

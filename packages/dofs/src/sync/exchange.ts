@@ -5,6 +5,7 @@ import type { Store } from "../store.ts";
 import { applyCommit } from "./apply-commit.ts";
 import { type Commit, MAX_WANTED_KEYS, type SyncReply, type SyncRequest } from "./messages.ts";
 import { ReplyBuilder } from "./reply-builder.ts";
+import { recallUse, rememberUse } from "./working-set.ts";
 
 export interface SyncPeer {
   /** The attached replica's number. */
@@ -20,6 +21,7 @@ const FEED_COMMITS = 512;
 
 export function exchange(store: Store, peer: SyncPeer, request: SyncRequest): SyncReply {
   const outcome = request.commit && applyCommit(store, request.commit, peer.originOf);
+  if (request.used) rememberUse(store, peer.replica, request.used);
   const head = store.rev;
   const reply = new ReplyBuilder(store);
   for (const [parent, name] of request.want.entries) reply.addEntry(parent, name);
@@ -30,7 +32,16 @@ export function exchange(store: Store, peer: SyncPeer, request: SyncRequest): Sy
   const reset = cursor > head || (cursor < head && cursor < (store.meta.get<number>(ARCHIVED_REV) ?? 0));
   cursor = reset ? head : feed(store, reply, peer.replica, cursor, head);
   reply.addListings(request.list, request.rows);
-  return { outcome, cursor, head, reset, freeBytes: store.freeBytes, totalBytes: store.maxBytes, ...reply.rows() };
+  const room = { freeBytes: store.freeBytes, totalBytes: store.maxBytes };
+  return {
+    outcome,
+    cursor,
+    head,
+    reset,
+    ...room,
+    ...reply.rows(),
+    recalled: request.recall ? recallUse(store) : undefined,
+  };
 }
 
 /** Adds the present state of what the commits after `from` changed, and returns how far that got. */

@@ -22,6 +22,8 @@ export const MAX_COMMIT_OPERATIONS = 2048;
 export const MAX_WANTED_KEYS = 4096;
 export const MAX_WANTED_LISTINGS = 1024;
 export const MAX_LISTED_ROWS = 8192;
+export const MAX_USED_DIRECTORIES = 4096;
+export const MAX_USED_WINDOWS = 8192;
 
 interface AtEntry {
   time: Time;
@@ -136,6 +138,12 @@ export interface Keys {
   entries: EntryKey[];
 }
 
+/** What programs have listed and read. A directory comes after its parent. */
+export interface WorkingSet {
+  directories: [id: InodeId, entries: number][];
+  windows: [file: InodeId, window: number][];
+}
+
 /** A replica has one of these in flight, so every reply is newer than the one before. */
 export interface SyncRequest {
   /** The replica has heard of every revision up to this. Absent when it holds nothing yet. */
@@ -150,6 +158,10 @@ export interface SyncRequest {
   held: Hash[];
   /** A write of this many bytes waits for space. The workspace frees what it can before it replies. */
   room?: number;
+  /** What is new in this replica's working set. */
+  used?: WorkingSet;
+  /** Asks for the working set of the last replicas. */
+  recall?: boolean;
 }
 
 export interface Listing {
@@ -176,6 +188,7 @@ export interface SyncReply {
   listings: Listing[];
   /** Rows that did not fit. The replica asks for them again. */
   deferred: Keys;
+  recalled?: WorkingSet;
 }
 
 const ESCAPED_BYTE = 6;

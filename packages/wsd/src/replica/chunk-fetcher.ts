@@ -2,26 +2,33 @@ import { CHUNK_SIZE, chunkIndex, type Errno, FsError, type Hash } from "../../..
 import type { Cache } from "./cache.ts";
 import type { ToLink, ToReplica } from "./messages.ts";
 import type { Node } from "./node.ts";
+import { isLoadable, MODULES, packageOf } from "./packages.ts";
 import { WAIT_FOR_DATA } from "./wait.ts";
 
 /** Misses this close together are one reader going through many files. */
 const STREAK_MS = 2000;
 const FIRST_PREFETCH_BYTES = 128 * 1024;
 const MAX_PREFETCH_BYTES = 32 * 1024 * 1024;
+const GROWTH = 4;
+/** The misses of a program that loads packages lie far apart, and `Lookahead` has better guesses for them. */
+const GROWTH_IN_PACKAGES = 1.25;
 const MAX_PREFETCH_FILES = 8192;
+const MAX_VISITED_NODES = 32_768;
 const MAX_READ_AHEAD = 32;
 /** How long a chunk that could not be had keeps failing reads without being asked for again. */
 const FAILURE_MS = 1000;
 
 /** Asks for the chunks that reads need, and for those that they are likely to need next. */
 export class ChunkFetcher {
+  /** Hears of each read of a window that has no unsealed write. */
+  onRead: (node: Node, index: number) => void = () => {};
   /** True for a chunk that a read waits for. */
   private readonly asked = new Map<Hash, boolean>();
   private readonly failed = new Map<Hash, { error: Errno; until: number }>();
   private hashes: Hash[] = [];
   private sizes: number[] = [];
   private prefetchBytes = FIRST_PREFETCH_BYTES;
-  private lastMiss = 0;
+  private lastMiss = -Infinity;
 
   constructor(
     private readonly cache: Cache,
@@ -39,7 +46,7 @@ export class ChunkFetcher {
     this.add(node, index, hash);
     this.asked.set(hash, true);
     this.addFollowingWindows(node, index);
-    if (asked === undefined) this.addFollowingFiles(node);
+    if (asked === undefined) this.addNeighbours(node);
     this.flush(hash);
     throw WAIT_FOR_DATA;
   }
@@ -65,8 +72,16 @@ export class ChunkFetcher {
     });
   }
 
+  get hasMissedLately(): boolean {
+    return this.now() - this.lastMiss < STREAK_MS;
+  }
+
+  isAsked(hash: Hash): boolean {
+    return this.asked.has(hash);
+  }
+
   /** A prefetch that outgrew the cache would push out what the reader is waiting for. */
-  private get roomBytes(): number {
+  get roomBytes(): number {
     return this.cache.maxCleanBytes / 4;
   }
 
@@ -76,21 +91,26 @@ export class ChunkFetcher {
     for (const [window, hash] of node.content.chunks.slice(first, first + count)) this.add(node, window, hash);
   }
 
-  private addFollowingFiles(node: Node): void {
-    const now = this.now();
-    const grown = now - this.lastMiss < STREAK_MS ? 4 * this.prefetchBytes : FIRST_PREFETCH_BYTES;
+  private addNeighbours(node: Node): void {
+    const isInPackage = packageOf(node) !== undefined;
+    const growth = isInPackage && isLoadable(node) ? GROWTH_IN_PACKAGES : GROWTH;
+    const grown = this.hasMissedLately ? growth * this.prefetchBytes : FIRST_PREFETCH_BYTES;
     this.prefetchBytes = Math.min(grown, MAX_PREFETCH_BYTES, this.roomBytes);
-    this.lastMiss = now;
+    this.lastMiss = this.now();
     let bytes = 0;
     let files = 0;
-    for (const next of nodesAfter(node)) {
+    let visited = 0;
+    for (const next of nodesAround(node, isInPackage)) {
       const [first] = next.content.chunks;
-      if (first) bytes += this.add(next, ...first);
-      if (bytes >= this.prefetchBytes || ++files >= MAX_PREFETCH_FILES) break;
+      const added = first ? this.add(next, ...first) : 0;
+      bytes += added;
+      files += Math.sign(added);
+      if (bytes >= this.prefetchBytes || files >= MAX_PREFETCH_FILES || ++visited >= MAX_VISITED_NODES) break;
     }
   }
 
-  private add(node: Node, index: number, hash: Hash): number {
+  /** Puts a window in the next fetch. Returns its size, or 0 if it is here or on its way. */
+  add(node: Node, index: number, hash: Hash): number {
     if (this.asked.has(hash) || this.cache.has(hash)) return 0;
     const size = windowBytes(node, index);
     this.asked.set(hash, false);
@@ -99,7 +119,7 @@ export class ChunkFetcher {
     return size;
   }
 
-  private flush(urgent?: Hash): void {
+  flush(urgent?: Hash): void {
     if (this.hashes.length === 0 && !urgent) return;
     this.send({ type: "fetch", hashes: this.hashes, sizes: this.sizes, urgent });
     this.hashes = [];
@@ -109,19 +129,26 @@ export class ChunkFetcher {
 
 const windowBytes = (node: Node, index: number): number => Math.min(CHUNK_SIZE, node.size - index * CHUNK_SIZE);
 
-/** The known nodes that a walk of the tree in listing order reaches after `start`. */
-function* nodesAfter(start: Node): Generator<Node> {
+/**
+ * The known nodes, outwards from `start`. In each directory above it come those that a walk reaches next, and then those
+ * that it has passed. Installed packages are large and seldom read with the rest of a project, so they can be left out.
+ */
+function* nodesAround(start: Node, withPackages: boolean): Generator<Node> {
   const seen = new Set<Node>();
   for (let from = start; from.parent?.entries && !seen.has(from); from = from.parent) {
     seen.add(from);
     const { entries } = from.parent;
-    const stack = [{ entries, next: entries.indexAfter(entries.byName.get(from.name)?.cookie ?? 0) }];
+    const after = entries.indexAfter(entries.byName.get(from.name)?.cookie ?? 0);
+    const stack = [
+      { entries, next: 0, end: after - 1 },
+      { entries, next: after, end: Infinity },
+    ];
     for (let top = stack.at(-1); top; top = stack.at(-1)) {
-      const entry = top.entries.inOrder[top.next++];
+      const entry = top.next < top.end ? top.entries.inOrder[top.next++] : undefined;
       if (!entry) stack.pop();
-      if (!entry?.node) continue;
+      if (!entry?.node || (entry.name === MODULES && !withPackages)) continue;
       yield entry.node;
-      if (entry.node.entries) stack.push({ entries: entry.node.entries, next: 0 });
+      if (entry.node.entries) stack.push({ entries: entry.node.entries, next: 0, end: Infinity });
     }
   }
 }

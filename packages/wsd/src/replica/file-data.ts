@@ -42,6 +42,7 @@ export class FileData {
       let got = 0;
       if (isExtent(window)) got = this.cache.read(window, part, at);
       else {
+        this.fetcher.onRead(node, index);
         const bytes = this.cleanBytes(node, index);
         if (at < bytes.length) got = bytes.copy(part, 0, at);
         if (at === 0 && index > 0) this.fetcher.readAhead(node, index);

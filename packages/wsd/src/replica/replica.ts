@@ -10,6 +10,7 @@ import {
   IDS_PER_LEASE,
   isDirectory,
   isFile,
+  leaseOf,
   MAX_COMMIT_OPERATIONS,
   type Name,
   ROOT,
@@ -26,6 +27,7 @@ import { ChunkFetcher } from "./chunk-fetcher.ts";
 import type { Directory } from "./directory.ts";
 import { FileData } from "./file-data.ts";
 import { localPaths } from "./local-paths.ts";
+import { Lookahead } from "./lookahead.ts";
 import type { ToLink, ToReplica } from "./messages.ts";
 import { Node } from "./node.ts";
 import { Outbox } from "./outbox.ts";
@@ -33,6 +35,7 @@ import { OPERATION_BYTES, Queue } from "./queue.ts";
 import type { KnownAuthor } from "./refusals.ts";
 import { Room } from "./room.ts";
 import { SyncState } from "./sync-state.ts";
+import { UseLog } from "./use-log.ts";
 import { View } from "./view.ts";
 import { WAIT_FOR_DATA } from "./wait.ts";
 import { Wants } from "./wants.ts";
@@ -66,12 +69,12 @@ export class Replica {
   readonly data: FileData;
   readonly sync: SyncState;
   readonly queue: Queue;
-  /** When `advance` must next be called, or Infinity. */
-  dueAt = Infinity;
+  private sealAt = Infinity;
   private readonly room: Room;
   private readonly cache: Cache;
   private readonly fetcher: ChunkFetcher;
-  private readonly wants = new Wants();
+  private readonly wants = new Wants((id) => this.view.nodes.get(id));
+  private readonly lookahead: Lookahead;
   private readonly outbox: Outbox;
   private readonly tree: rules.Tree<Node>;
   /** For changes that the authority never hears of, and that so must mask nothing. */
@@ -96,7 +99,9 @@ export class Replica {
     this.queue = new Queue(this.data, hash);
     this.outbox = new Outbox(setup.key, this.cache, send);
     this.view = new View(root, this.data, this.wants);
-    this.sync = new SyncState(setup.first, this.view, this.wants, this.queue, this.outbox, send, now);
+    const delayMs = setup.commitDelayMs ?? COMMIT_DELAY_MS;
+    this.lookahead = new Lookahead(this.view.nodes, this.wants, this.fetcher, this.cache, new UseLog(delayMs, now));
+    this.sync = new SyncState(setup.first, this.view, this.wants, this.lookahead, this.queue, this.outbox, send, now);
     const aboveRoot = new Node(ROOT, root, EMPTY_CONTENT);
     this.tree = {
       child: (dir, name) => this.lookup(dir, name),
@@ -117,6 +122,11 @@ export class Replica {
     return this.view.root;
   }
 
+  /** When `advance` must next be called, or Infinity. */
+  get dueAt(): number {
+    return Math.min(this.sealAt, this.lookahead.uses.dueAt);
+  }
+
   get pendingBytes(): number {
     return this.room.pendingBytes;
   }
@@ -131,6 +141,7 @@ export class Replica {
 
   receive(message: ToReplica): void {
     this.sync.stir();
+    this.lookahead.stir();
     if (message.type === "reply") this.sync.receive(message.reply);
     else if (message.type === "uploaded") this.outbox.uploaded(message.sequence, message.giveUp);
     else if (message.type === "chunks") this.fetcher.receive(message);
@@ -143,11 +154,11 @@ export class Replica {
   /** Seals the open batch if it is due, and lets sync take its next step. */
   advance(): void {
     const { queue } = this;
-    if (queue.length === 0) this.dueAt = Infinity;
-    else if (this.dueAt === Infinity) this.dueAt = this.now() + (this.setup.commitDelayMs ?? COMMIT_DELAY_MS);
-    else if (queue.length >= MAX_COMMIT_OPERATIONS || queue.bytes >= SEAL_AFTER_BYTES || this.now() >= this.dueAt) {
+    if (queue.length === 0) this.sealAt = Infinity;
+    else if (this.sealAt === Infinity) this.sealAt = this.now() + (this.setup.commitDelayMs ?? COMMIT_DELAY_MS);
+    else if (queue.length >= MAX_COMMIT_OPERATIONS || queue.bytes >= SEAL_AFTER_BYTES || this.now() >= this.sealAt) {
       this.sync.seal();
-      this.dueAt = Infinity;
+      this.sealAt = Infinity;
     }
     this.sync.advance();
   }
@@ -164,16 +175,19 @@ export class Replica {
   lookup(dir: Node, name: Name): Node | undefined {
     const { entries } = dir;
     if (!entries) throw new FsError("ENOTDIR");
+    // Making a tree looks up every name in it, which tells nothing of what will be read.
+    if (leaseOf(dir.id) !== this.setup.lease) this.lookahead.uses.directory(dir);
     const entry = entries.byName.get(name);
     if (entry || entries.knows(name)) return entry?.node;
     this.wants.entry(dir, name);
-    if (entries.listedTo === "") this.wants.listing(dir);
+    this.wants.listing(dir);
     this.sync.stir();
     throw WAIT_FOR_DATA;
   }
 
   list(dir: Node): Directory<Node> {
     if (!dir.entries) throw new FsError("ENOTDIR");
+    this.lookahead.uses.directory(dir);
     if (dir.entries.complete) return dir.entries;
     this.wants.listing(dir);
     this.sync.stir();

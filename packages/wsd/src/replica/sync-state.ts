@@ -1,5 +1,6 @@
 import type { Applied, Errno, Hash, InodeId, Name, Revision, SyncReply } from "../../../dofs/src/index.ts";
 import { MAX_HASHES_PER_CALL } from "../../../rpc/src/protocol.ts";
+import type { Lookahead } from "./lookahead.ts";
 import type { ToLink } from "./messages.ts";
 import type { Node } from "./node.ts";
 import type { Outbox, Outgoing } from "./outbox.ts";
@@ -37,15 +38,17 @@ export class SyncState {
   private echoThrough = 0;
   /** `checking`: the request asks again for rows that may be stale, so the view is not current until it returns. */
   private inFlight:
-    | { commit: Outgoing | undefined; asked: Map<Node, Set<Name>>; checking: boolean; room: number }
+    | { commit: Outgoing | undefined; asked: Map<Node, Set<Name>>; checking: boolean; room: number; sentAt: number }
     | undefined;
   private barriers: Barrier[] = [];
   private stirred = false;
+  private hasUsesToReport = false;
 
   constructor(
     first: SyncReply,
     private readonly view: View,
     private readonly wants: Wants,
+    private readonly lookahead: Lookahead,
     private readonly queue: Queue,
     private readonly outbox: Outbox,
     private readonly send: (message: ToLink) => void,
@@ -58,6 +61,7 @@ export class SyncState {
     this.totalBytes = first.totalBytes;
     this.repliedAt = now();
     view.apply(first, new Map());
+    if (first.recalled) lookahead.recall(first.recalled);
   }
 
   /** Starts the open batch on its way. Returns the batch that holds every change so far. */
@@ -91,6 +95,7 @@ export class SyncState {
 
   flush(token: number): void {
     this.barriers.push({ token, rev: 0, batch: this.seal() });
+    this.reportUses();
   }
 
   catchUp(token: number, rev: Revision): void {
@@ -101,12 +106,13 @@ export class SyncState {
   }
 
   receive(reply: SyncReply): void {
-    const { commit, asked = new Map(), room = 0 } = this.inFlight ?? {};
+    const { commit, asked = new Map(), room = 0, sentAt = 0 } = this.inFlight ?? {};
     this.room.answered = room;
     this.inFlight = undefined;
     if (commit && reply.outcome?.status === "applied") this.applied(commit, reply.outcome);
     else if (commit && reply.outcome?.status === "lacking") this.outbox.resupply(commit, reply.outcome.hashes);
     this.view.apply(reply, asked);
+    this.wants.heard(reply, this.now() - sentAt);
     this.cursor = reply.cursor;
     this.head = reply.head;
     if (this.awaited > this.head) this.poke();
@@ -118,7 +124,9 @@ export class SyncState {
 
   /** Ends the barriers that are met, and sends the next request if there is a reason for one. */
   advance(): void {
-    if (!this.stirred) return;
+    const { lookahead } = this;
+    if (lookahead.uses.dueAt !== Infinity && lookahead.uses.dueAt <= this.now()) this.reportUses();
+    if (!lookahead.advance() && !this.stirred) return;
     this.stirred = false;
     // A barrier may be the authority's way to make room, so it also tells which deleted files are open.
     const heldChanged = (this.view.hasFreedOrphan || this.view.hasNewOrphan) && this.barriers.length > 0;
@@ -128,16 +136,26 @@ export class SyncState {
     if (this.inFlight) return;
     const commit = this.outbox.ready;
     const lists = this.wants.needsListings(this.view.nodes.size < MAX_FILL_NODES);
-    if (!(commit || this.poked || this.cursor < this.head || doubts || lists || this.view.hasNewOrphan)) return;
+    const reports = this.view.hasNewOrphan || (this.hasUsesToReport && !this.outbox.commits.length);
+    if (!(commit || this.poked || this.cursor < this.head || doubts || lists || reports)) return;
 
     const acknowledged = commit?.closes?.number ?? this.view.acknowledged;
     const { asked, ...wanted } = this.wants.take((item) => item !== undefined && item.batch > acknowledged, this.now());
     const room = this.room.wanted;
     this.room.wanted = 0;
     this.poked = false;
-    this.inFlight = { commit, asked, checking: doubts || wanted.want.inodes.length > 0, room };
-    const request = { cursor: this.cursor, held: this.held(), room: room || undefined, ...wanted };
+    this.inFlight = { commit, asked, checking: doubts || wanted.want.inodes.length > 0, room, sentAt: this.now() };
+    const used = this.hasUsesToReport ? lookahead.uses.take() : undefined;
+    this.hasUsesToReport = false;
+    const request = { cursor: this.cursor, held: this.held(), room: room || undefined, used, ...wanted };
     this.send({ type: "sync", request, ticket: commit?.ticket });
+  }
+
+  /** They go with the next commit, or else in a request of their own. No barrier waits for that. */
+  private reportUses(): void {
+    this.hasUsesToReport = this.lookahead.uses.hasNews;
+    this.lookahead.uses.dueAt = Infinity;
+    this.stir();
   }
 
   private ends(barrier: Barrier, inDoubt: boolean): boolean {

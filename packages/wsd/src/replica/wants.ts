@@ -1,8 +1,10 @@
 import {
+  type InodeId,
   MAX_LISTED_ROWS,
   MAX_WANTED_KEYS,
   MAX_WANTED_LISTINGS,
   type Name,
+  type SyncReply,
   type SyncRequest,
 } from "../../../dofs/src/index.ts";
 import type { Node } from "./node.ts";
@@ -12,8 +14,11 @@ const FIRST_ROWS = 64;
 const STREAK_MS = 1000;
 /** Once a walk has missed this often, the rest of the tree is listed in the background. */
 const FILL_AFTER_MISSES = 4;
-/** Small enough that a demand behind it does not wait long. */
-const FILL_ROWS = 2048;
+const RELISTED_ROWS = 2048;
+/** A demand may wait behind a reply of guesses. So one should take about this long, or a few round trips on a long link. */
+const GUESSING_MS = 50;
+const GUESSING_ROUND_TRIPS = 4;
+const LEAST_GUESSED_ROWS = 1024;
 
 type IsMasked = (item: { batch: number } | undefined) => boolean;
 
@@ -25,9 +30,15 @@ export class Wants {
   private readonly entries = new Map<Node, Set<Name>>();
   private readonly demanded = new Set<Node>();
   private readonly relisting = new Set<Node>();
+  /** Directories that will likely be needed, each with the entries that it is thought to have. */
+  private readonly guesses = new Map<InodeId, number>();
+  private guessedRows = 2 * LEAST_GUESSED_ROWS;
+  private roundTripMs = Infinity;
   private misses = 0;
   private lastMiss = 0;
   private filling = false;
+
+  constructor(private readonly nodeOf: (id: InodeId) => Node | undefined) {}
 
   node(node: Node): void {
     this.nodes.add(node);
@@ -42,6 +53,26 @@ export class Wants {
   /** Something waits for this directory's entries. */
   listing(dir: Node): void {
     this.demanded.add(dir);
+  }
+
+  /** Its parent must be known, or guessed before it. With no count of `entries`, all below it is wanted too. */
+  guess(id: InodeId, entries = Infinity): void {
+    this.guesses.set(id, entries);
+  }
+
+  get hasGuesses(): boolean {
+    return this.guesses.size > 0;
+  }
+
+  /** Call it once the reply is applied. It took `ms` to come. */
+  heard({ listings, gone, inodes }: SyncReply, ms: number): void {
+    for (const { dir } of listings) if (this.nodeOf(dir)?.entries?.complete !== false) this.guesses.delete(dir);
+    for (const id of gone) this.guesses.delete(id);
+    this.roundTripMs = Math.min(this.roundTripMs, ms);
+    if (inodes.length < LEAST_GUESSED_ROWS) return;
+    const rows =
+      (inodes.length * (GUESSING_MS + GUESSING_ROUND_TRIPS * this.roundTripMs)) / Math.max(1, ms - this.roundTripMs);
+    this.guessedRows = Math.round(Math.min(MAX_LISTED_ROWS, Math.max(LEAST_GUESSED_ROWS, rows)));
   }
 
   relist(dir: Node): void {
@@ -69,7 +100,8 @@ export class Wants {
   needsListings(mayFill: boolean): boolean {
     this.filling &&= mayFill && this.unlisted.length > 0;
     for (const dir of this.demanded) if (dir.entries?.complete) this.demanded.delete(dir);
-    return this.demanded.size > 0 || this.filling;
+    for (const id of this.guesses.keys()) if (!mayFill || this.nodeOf(id)?.entries?.complete) this.guesses.delete(id);
+    return this.demanded.size > 0 || this.filling || this.hasGuesses;
   }
 
   /** Moves what fits into a request. `isMasked` tells what will still be masked when the reply comes. */
@@ -101,7 +133,7 @@ export class Wants {
 
   private takeListings(now: number): Pick<SyncRequest, "list" | "rows"> {
     const list: SyncRequest["list"] = [];
-    let rows = this.filling ? FILL_ROWS : 0;
+    let rows = 0;
     if (this.demanded.size > 0) {
       this.misses = now - this.lastMiss < STREAK_MS ? this.misses + 1 : 1;
       this.lastMiss = now;
@@ -113,9 +145,17 @@ export class Wants {
     for (const { id, entries } of this.relisting) {
       if (entries?.relistFrom === undefined || list.length >= MAX_WANTED_LISTINGS) continue;
       list.push([id, entries.relistFrom]);
-      rows = Math.max(rows, FILL_ROWS);
+      rows = Math.max(rows, RELISTED_ROWS);
     }
-    if (this.filling) {
+    let guessed = 0;
+    for (const [id, entries] of this.guesses) {
+      if (list.length >= MAX_WANTED_LISTINGS) break;
+      list.push([id, this.nodeOf(id)?.entries?.listedTo ?? ""]);
+      guessed += entries + 1;
+    }
+    if (guessed > 0) rows = Math.min(MAX_LISTED_ROWS, rows + Math.min(this.guessedRows, guessed + FIRST_ROWS));
+    else if (this.filling) {
+      rows = Math.max(rows, this.guessedRows);
       this.unlisted = this.unlisted.filter((dir) => dir.nlink > 0 && !dir.entries?.complete);
       for (const dir of this.unlisted.slice(-rows / 8).reverse()) list.push([dir.id, dir.entries?.listedTo ?? ""]);
     }

@@ -76,7 +76,9 @@ export class Link {
 
   fetchRoot(): Promise<SyncReply> {
     const want = { inodes: [WORKSPACE], entries: [] };
-    return this.connection.call((it) => it.sync({ ...NO_WANTS, want, list: [[WORKSPACE, ""]], rows: FIRST_ROWS }));
+    return this.connection.call((it) =>
+      it.sync({ ...NO_WANTS, want, list: [[WORKSPACE, ""]], rows: FIRST_ROWS, recall: true }),
+    );
   }
 
   /** Resolves once the authority has all that the replica has now. */

@@ -195,7 +195,7 @@ export class Machine {
       stalled: false,
     });
     const want = { inodes: [WORKSPACE], entries: [] };
-    const first = this.exchange({ ...NOTHING, want, list: [[WORKSPACE, ""]], rows: this.firstRows });
+    const first = this.exchange({ ...NOTHING, want, list: [[WORKSPACE, ""]], rows: this.firstRows, recall: true });
     this.settled = first.head;
     const setup = {
       key,
