@@ -6,8 +6,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 export class TestProxy {
   /** Added in each direction, so a round trip takes twice this. */
   delayMs = 0;
-  /** The most that it carries towards the server. */
+  /** The most that it carries towards the server, and back. */
   upBytesPerSecond = Infinity;
+  downBytesPerSecond = Infinity;
   /** Bytes carried towards the server, and back. */
   readonly bytes = { up: 0, down: 0 };
   connections = 0;
@@ -68,7 +69,7 @@ export class TestProxy {
     let queue = Promise.resolve();
     let clearAt = 0;
     const inOrder = (step: () => void, bytes = 0) => {
-      const rate = direction === "up" ? this.upBytesPerSecond : Infinity;
+      const rate = direction === "up" ? this.upBytesPerSecond : this.downBytesPerSecond;
       clearAt = Math.max(clearAt, Date.now()) + (1000 * bytes) / rate;
       const delayMs = this.delayMs + (rate === Infinity ? 0 : clearAt - Date.now());
       const due = delayMs > 0 ? sleep(delayMs) : undefined;

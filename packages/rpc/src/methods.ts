@@ -1,5 +1,4 @@
 /** Every method of the wire, with what its arguments and its result must look like. */
-import { CHUNK_SIZE, type PackedChunk } from "../../dofs/src/index.ts";
 import {
   boolean,
   bytes,
@@ -15,8 +14,8 @@ import {
   tagged,
   text,
   tuple,
-  where,
 } from "./check.ts";
+import { chunksDown, chunksUp, downloaded, packsUp, patches, uploaded } from "./chunk-shapes.ts";
 import {
   type AuthorityApi,
   type DaemonApi,
@@ -24,8 +23,6 @@ import {
   type ExecReport,
   type ExecRequest,
   type Hello,
-  MAX_CHUNK_BATCH,
-  MAX_CHUNK_BATCH_BYTES,
   MAX_COMMANDS,
   MAX_HASHES_PER_CALL,
   MAX_MESSAGE_BYTES,
@@ -52,13 +49,6 @@ const hashes = list(hash, MAX_HASHES_PER_CALL);
 const argument = text(0, MAX_MESSAGE_BYTES, /\0/);
 const environment = (value: unknown): value is Record<string, string> =>
   isObject(value) && Object.entries(value).flat().every(argument);
-
-const chunk = where(
-  object<PackedChunk>({ hash, size: integer(1, CHUNK_SIZE), data: bytes(1, CHUNK_SIZE) }),
-  ({ size, data }) => data.length <= size,
-);
-const batchOf = <T extends PackedChunk | null>(item: Check<T>, max: number): Check<T[]> =>
-  where(list(item, max), (all) => all.reduce((sum, one) => sum + (one?.size ?? 0), 0) <= MAX_CHUNK_BATCH_BYTES);
 
 const output = object<Exclude<ExecReport, { name: "exit" }>>({
   seq: integer(1),
@@ -92,8 +82,10 @@ export const AUTHORITY_METHODS: Methods<AuthorityApi> = {
   },
   sync: { arguments: tuple(syncRequest), result: syncReply },
   lacking: { arguments: tuple(hashes), result: hashes },
-  putChunks: { arguments: tuple(batchOf(chunk, MAX_CHUNK_BATCH)), bytesIn: "arguments" },
-  getChunks: { arguments: tuple(hashes), result: batchOf(nullable(chunk), MAX_CHUNK_BATCH), bytesIn: "result" },
+  putPacks: { arguments: tuple(packsUp, patches), result: uploaded, bytesIn: "arguments" },
+  getPacks: { arguments: tuple(hashes), result: downloaded, bytesIn: "result" },
+  putChunks: { arguments: tuple(chunksUp), bytesIn: "arguments" },
+  getChunks: { arguments: tuple(hashes), result: chunksDown, bytesIn: "result" },
   report: { arguments: tuple(execId, list(report, MAX_REPORTS_PER_CALL)), bytesIn: "arguments" },
 };
 

@@ -46,6 +46,8 @@ export function unpack(parts: Parts, hasBytes: boolean): unknown {
     if (typeof item !== "object" || item === null || depth > MAX_BYTES_DEPTH) return item;
     // Each part is used once, or a small frame could stand for a large value.
     if ("$part" in item) return item.$part === next ? parts[next++] : undefined;
+    // A list of hashes or sizes holds no bytes, and is long.
+    if (Array.isArray(item) && !item.some((each) => typeof each === "object")) return item;
     const fields = item as Record<string, unknown>;
     for (const key of Object.keys(fields)) fields[key] = attach(fields[key], depth + 1);
     return item;

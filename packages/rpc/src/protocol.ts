@@ -1,13 +1,16 @@
 /** The two objects of a session. docs/protocol.md tells the whole conversation. */
-import type { Hash, PackedChunk, Revision, SyncReply, SyncRequest } from "../../dofs/src/index.ts";
+import type { Hash, Pack, PackedChunk, Patch, Revision, SyncReply, SyncRequest } from "../../dofs/src/index.ts";
 
 /** The versions of the wire that this release speaks. A session uses the highest that both sides know. */
-export const PROTOCOL_VERSIONS: readonly number[] = [1];
+export const PROTOCOL_VERSIONS: readonly number[] = [1, 2];
 
 export const MAX_MESSAGE_BYTES = 8 * 1024 * 1024;
-/** The unpacked bytes, and the count, of the chunks in one `putChunks` call or `getChunks` reply. */
+/** The unpacked bytes, and the count, of the chunks in one call or reply. */
 export const MAX_CHUNK_BATCH_BYTES = 4 * 1024 * 1024;
 export const MAX_CHUNK_BATCH = 2048;
+/** A `getPacks` reply holds less, so that many fit in a socket's window with room left for an urgent one. */
+export const MAX_DOWNLOAD_BYTES = 2 * 1024 * 1024;
+export const MAX_PATCHES_PER_CALL = 128;
 export const MAX_HASHES_PER_CALL = 8192;
 /** The bytes of one piece of a command's output or input. */
 export const MAX_PIECE_BYTES = 256 * 1024;
@@ -74,15 +77,35 @@ export type ExecReport =
   | { seq: number; name: "stdout" | "stderr"; value: Uint8Array }
   | { seq: number; name: "exit"; value: number; timedOut?: boolean; failure?: ExecFailure };
 
+export interface Timed {
+  /** How long the call waited for storage. The rest of its time was the link's. */
+  storageMs: number;
+}
+
+export interface Uploaded extends Timed {
+  /** The results of the patches that did not apply, as when a base is gone. Send these chunks whole. */
+  unpatched: Hash[];
+}
+
+export interface Downloaded extends Timed {
+  /** How many of the hashes, from the first on, this answers. One of those that is in no pack is gone. */
+  answered: number;
+  packs: Pack[];
+}
+
 /** What the Durable Object offers. Every call but `hello` is refused until `hello` has succeeded. */
 export interface AuthorityApi {
   hello(hello: Hello): Promise<Welcome>;
   sync(request: SyncRequest): Promise<SyncReply>;
   /** Which of these chunks are not stored. */
   lacking(hashes: Hash[]): Promise<Hash[]>;
-  /** Fails with ENOSPC when the workspace is full. */
+  /** Since version 2. Fails with ENOSPC when the workspace is full. A later `sync` that needs these waits for them. */
+  putPacks(packs: Pack[], patches: Patch[]): Promise<Uploaded>;
+  /** Since version 2. The packs hold no chunk that was not asked for. */
+  getPacks(hashes: Hash[]): Promise<Downloaded>;
+  /** Version 1's upload. */
   putChunks(chunks: PackedChunk[]): Promise<void>;
-  /** Answers in order, with null for a chunk that is gone, and stops early when the batch is full. */
+  /** Version 1's download. It answers in order, with null for a chunk that is gone, and stops early when the batch is full. */
   getChunks(hashes: Hash[]): Promise<(PackedChunk | null)[]>;
   /** Reports that were already taken are ignored, so the daemon resends after a dropped socket. */
   report(exec: string, reports: ExecReport[]): Promise<void>;

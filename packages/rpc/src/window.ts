@@ -1,6 +1,6 @@
 /** Bounds what one side's calls make the other hold. The caller waits for room; the callee hangs up without it. */
 import { CHUNK_SIZE } from "../../dofs/src/limits.ts";
-import { MAX_CHUNK_BATCH_BYTES } from "./protocol.ts";
+import { MAX_CHUNK_BATCH_BYTES, MAX_DOWNLOAD_BYTES } from "./protocol.ts";
 
 const MAX_OPEN_CALLS = 1024;
 const MAX_OPEN_BYTES = 40 * 1024 * 1024;
@@ -10,8 +10,9 @@ const SYNC_REPLY_BYTES = 4 * 1024 * 1024;
 /** A call's arguments plus the most that its result can take. */
 export function costOf(method: string, argumentBytes: number): number {
   if (method === "sync") return argumentBytes + SYNC_REPLY_BYTES;
-  if (method !== "getChunks") return argumentBytes;
-  return argumentBytes + Math.min(MAX_CHUNK_BATCH_BYTES, Math.floor(argumentBytes / HASH_JSON_BYTES) * CHUNK_SIZE);
+  if (method !== "getPacks" && method !== "getChunks") return argumentBytes;
+  const most = method === "getPacks" ? MAX_DOWNLOAD_BYTES : MAX_CHUNK_BATCH_BYTES;
+  return argumentBytes + Math.min(most, Math.floor(argumentBytes / HASH_JSON_BYTES) * CHUNK_SIZE);
 }
 
 export class CallWindow {

@@ -234,10 +234,11 @@ class Daemon {
   }
 
   private async logCounts(driver: Driver): Promise<void> {
-    const { chunksSent } = this.link.uploader;
+    const { chunksSent, patchesSent } = this.link.uploader;
     const { chunksReceived } = this.link.downloader;
     const requests = await driver.counts();
-    this.log.info(`counts ${JSON.stringify({ ...this.connection.counts, chunksSent, chunksReceived, requests })}`);
+    const counts = { ...this.connection.counts, chunksSent, patchesSent, chunksReceived, requests };
+    this.log.info(`counts ${JSON.stringify(counts)}`);
   }
 }
 

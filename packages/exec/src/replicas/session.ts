@@ -1,35 +1,26 @@
 /** The authority's end of one daemon's socket. */
 
 import type { Core } from "../../../core/src/core.ts";
-import {
-  type Commit,
-  exchange,
-  type Hash,
-  type PackedChunk,
-  type Pin,
-  type Revision,
-  verifyChunk,
-} from "../../../dofs/src/index.ts";
+import { exchange, type Pin, type Revision } from "../../../dofs/src/index.ts";
 import {
   type AuthorityApi,
   type DaemonApi,
   FrameTransport,
   type Hello,
-  MAX_CHUNK_BATCH,
-  MAX_CHUNK_BATCH_BYTES,
   openAuthoritySession,
   PROTOCOL_VERSIONS,
+  type Timed,
   type Welcome,
   WireError,
 } from "../../../rpc/src/index.ts";
 import type { Attribution } from "./attribution.ts";
 import type { SharedBudget } from "./budget.ts";
 import type { DaemonChannel } from "./channel.ts";
+import { Downloads } from "./downloads.ts";
 import type { Mounts } from "./mounts.ts";
 import type { DaemonLink, Peer } from "./peer.ts";
+import { Uploads } from "./uploads.ts";
 
-/** A full workspace still takes this much, so that a delete is not stuck behind an upload. */
-const OVERDRAFT_BYTES = 64 * 1024 * 1024;
 /** About what a hash takes in a set. */
 const PINNED_HASH_BYTES = 128;
 const GOING_AWAY = 1001;
@@ -60,8 +51,7 @@ export class ReplicaSession implements DaemonLink {
   cursor?: Revision;
   lastWork = 0;
   progressAt = 0;
-  /** The chunks that the replica has sent, or has been told that it need not send, for commits that have yet to come. */
-  private readonly arriving: Pin;
+  private readonly uploads: Uploads;
   private poked = false;
   private roomMade: Promise<unknown> = Promise.resolve();
   private readonly transport: FrameTransport;
@@ -72,7 +62,7 @@ export class ReplicaSession implements DaemonLink {
     readonly owner: SessionOwner,
   ) {
     this.held = core.chunks.pin();
-    this.arriving = core.chunks.pin();
+    this.uploads = new Uploads(core, owner.budget);
     this.transport = new FrameTransport({
       send: (frame) => this.send(frame),
       close: (code, reason) => this.close(code, reason),
@@ -81,11 +71,11 @@ export class ReplicaSession implements DaemonLink {
   }
 
   get heldBytes(): number {
-    return this.transport.heldBytes + (this.held.hashes.size + this.arriving.hashes.size) * PINNED_HASH_BYTES;
+    return this.transport.heldBytes + (this.held.hashes.size + this.uploads.pin.hashes.size) * PINNED_HASH_BYTES;
   }
 
   get isUploading(): boolean {
-    return this.arriving.hashes.size > 0;
+    return this.uploads.pin.hashes.size > 0;
   }
 
   shed(): void {
@@ -115,7 +105,7 @@ export class ReplicaSession implements DaemonLink {
     if (this.closed) return;
     this.closed = true;
     this.held.release();
-    this.arriving.release();
+    this.uploads.pin.release();
     this.transport.fail(new WireError("ECONNRESET", `the daemon's socket closed (${reason})`));
     closeSocket(this.socket, code, reason);
     this.owner.ended(this);
@@ -144,9 +134,13 @@ export class ReplicaSession implements DaemonLink {
 
   private authority(): AuthorityApi {
     const { store, chunks } = this.core;
+    const { uploads } = this;
+    const downloads = new Downloads(this.core, this.owner.budget);
     return {
       hello: async (hello) => this.hello(hello),
       sync: async (request) => {
+        const underWay = request.commit && uploads.underWayFor(request.commit);
+        if (underWay) await underWay;
         const peer = this.working();
         this.poked = false;
         this.held.hashes.clear();
@@ -154,7 +148,10 @@ export class ReplicaSession implements DaemonLink {
         const { originOf, applied } = this.owner.attribution.of(request.commit, peer, this.owner.tokenBackend);
         const reply = exchange(store, { replica: peer.number, originOf }, request);
         if (reply.outcome?.status === "applied") applied();
-        if (request.commit && reply.outcome?.status === "applied") this.committed(request.commit);
+        if (request.commit && reply.outcome?.status === "applied") {
+          this.progressAt = Date.now();
+          uploads.committed(request.commit);
+        }
         // A daemon's first request for rows. It holds nothing from before.
         if (!request.commit && request.cursor === undefined) this.owner.mounts.markSettled(peer.number, reply.head);
         this.cursor = reply.cursor;
@@ -166,32 +163,27 @@ export class ReplicaSession implements DaemonLink {
         await roomMade;
         return { ...reply, freeBytes: chunks.roomForMounts };
       },
-      lacking: async (hashes) => {
-        this.working();
-        for (const hash of hashes) this.arriving.hashes.add(hash);
-        this.progressAt = Date.now();
-        return store.chunks.lacking(hashes);
-      },
-      putChunks: async (arrived) => {
-        this.working();
-        for (const chunk of arrived) verifyChunk(store.codec, chunk);
-        // The daemon may die before it commits.
-        store.garbage.raise();
-        await chunks.put(arrived, { overdraft: OVERDRAFT_BYTES, pin: this.arriving });
-        this.progressAt = Date.now();
-      },
-      getChunks: (hashes) => this.owner.budget.read(() => this.getChunks(hashes)),
+      lacking: (hashes) => this.moving(async () => uploads.lacking(hashes)),
+      putPacks: (packs, patches) => this.timed(() => uploads.putPacks(packs, patches)),
+      getPacks: (hashes) => this.timed(() => downloads.getPacks(hashes)),
+      putChunks: (arrived) => this.moving(() => uploads.putChunks(arrived)),
+      getChunks: (hashes) => this.moving(() => downloads.getChunks(hashes)),
       report: async (exec, reports) => this.greeted().channel?.report(exec, reports),
     };
   }
 
-  private committed({ parts }: Commit): void {
+  /** Serves a call about chunks, which counts as progress if it succeeds. */
+  private async moving<T>(work: () => Promise<T>): Promise<T> {
+    this.working();
+    const result = await work();
     this.progressAt = Date.now();
-    for (const { operations } of parts) {
-      for (const operation of operations) {
-        if ("content" in operation) for (const [, hash] of operation.content.chunks) this.arriving.hashes.delete(hash);
-      }
-    }
+    return result;
+  }
+
+  private async timed<T>(work: () => Promise<T>): Promise<T & Timed> {
+    const start = Date.now();
+    const result = await this.moving(work);
+    return { ...result, storageMs: Math.max(0, Date.now() - start) };
   }
 
   private hello(hello: Hello): Welcome {
@@ -208,20 +200,6 @@ export class ReplicaSession implements DaemonLink {
     this.peer = this.owner.admit(this, hello);
     this.peer.channel?.attach(this, this.peer);
     return { protocol, workspace: identity, replica: this.peer.number };
-  }
-
-  private async getChunks(hashes: Hash[]): Promise<(PackedChunk | null)[]> {
-    this.working();
-    const batch: (PackedChunk | null)[] = [];
-    let bytes = 0;
-    for (const hash of hashes.slice(0, MAX_CHUNK_BATCH)) {
-      const chunk = await this.core.chunks.getPacked(hash);
-      bytes += chunk?.size ?? 0;
-      if (bytes > MAX_CHUNK_BATCH_BYTES) break;
-      batch.push(chunk ?? null);
-    }
-    this.progressAt = Date.now();
-    return batch;
   }
 }
 

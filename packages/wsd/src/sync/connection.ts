@@ -13,6 +13,8 @@ import {
 } from "../../../rpc/src/index.ts";
 import type { Log } from "../log.ts";
 import { StartError } from "../start-error.ts";
+import { RoundTrip } from "./round-trip.ts";
+import { overVersion1 } from "./version-1.ts";
 
 const HANDSHAKE_MS = 15_000;
 /** The platform answers pings without waking the object, so they cost nothing. */
@@ -44,6 +46,9 @@ interface Session {
 export class Connection {
   /** Calls made and bytes moved, for the log. */
   readonly counts = { calls: 0, bytesSent: 0, bytesReceived: 0 };
+  readonly roundTrip = new RoundTrip(() => this.counts.bytesSent + this.counts.bytesReceived);
+  /** The version of the wire that the last session agreed on. */
+  protocol = 0;
   private session: Session | undefined;
   private waiting: (() => void)[] = [];
   private stopped = false;
@@ -89,9 +94,10 @@ export class Connection {
 
   /** Rejects if the socket is down. */
   async callOnce<T>(make: (authority: AuthorityApi) => Promise<T>): Promise<T> {
-    if (!this.session) throw new Error("the workspace is not connected");
+    const { session } = this;
+    if (!session) throw new Error("the workspace is not connected");
     this.counts.calls++;
-    return make(this.session.authority);
+    return this.roundTrip.time(() => make(session.authority));
   }
 
   async close(): Promise<void> {
@@ -169,7 +175,9 @@ export class Connection {
       await this.opened(socket);
       watchForSilence(socket);
       const authority = openDaemonSession(transport, this.host.daemon);
-      return [{ authority, socket, closed }, await authority.hello(this.host.hello())];
+      const welcome = await this.roundTrip.time(() => authority.hello(this.host.hello()));
+      this.protocol = welcome.protocol;
+      return [{ authority: welcome.protocol === 1 ? overVersion1(authority) : authority, socket, closed }, welcome];
     } catch (error) {
       socket.terminate();
       throw error;

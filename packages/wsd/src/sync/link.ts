@@ -13,7 +13,7 @@ import { StartError } from "../start-error.ts";
 import type { Connection } from "./connection.ts";
 import { Downloader } from "./downloader.ts";
 import type { Journal } from "./journal.ts";
-import { Uploader } from "./uploader.ts";
+import { type Upload, Uploader } from "./uploader.ts";
 
 /** Enough for the top of most projects, and little enough that a large tree starts as fast as an empty one. */
 const FIRST_ROWS = 64;
@@ -26,13 +26,22 @@ export interface LinkHost {
   refused(exec: string | undefined, error: Errno): void;
 }
 
+type ChunksToSend = Extract<ToLink, { type: "commit" | "upload" }>;
+
+interface KeptCommit {
+  json: string;
+  journalId: number | undefined;
+  /** The upload of its chunks, if the replica was told to go on before that was over. */
+  early?: Upload;
+}
+
 /** Does a replica's input and output on the main thread: the journal, chunks, and the sync call. */
 export class Link {
   readonly uploader: Uploader;
   readonly downloader: Downloader;
   /** When the authority last took or gave something. */
   progressAt = Date.now();
-  private readonly commits = new Map<number, { json: string; journalId: number | undefined }>();
+  private readonly commits = new Map<number, KeptCommit>();
   private readonly barriers = new Map<number, () => void>();
   private nextToken = 1;
   private journalling = true;
@@ -56,7 +65,7 @@ export class Link {
       const commit: Commit = JSON.parse(entry.json);
       const { chunks } = entry;
       const send = async (whenLacking?: Errno): Promise<Outcome | undefined> => {
-        commit.giveUp = (await this.uploader.upload(chunks)) ?? whenLacking;
+        commit.giveUp = (await this.uploader.upload(chunks).stored) ?? whenLacking;
         const refusal = (error: Error): never => {
           throw new StartError(`the workspace refused the cache folder's unsent changes: ${error.message}`);
         };
@@ -98,10 +107,23 @@ export class Link {
       this.barriers.get(message.token)?.();
       this.barriers.delete(message.token);
     } else {
-      const { sequence, chunks } = message;
-      if (message.type === "commit") this.keep(sequence, message.json, chunks);
-      void this.uploader.upload(chunks).then((giveUp) => this.host.post({ type: "uploaded", sequence, giveUp }));
+      if (message.type === "commit") this.keep(message.sequence, message.json, message.chunks);
+      void this.upload(message);
     }
+  }
+
+  /**
+   * A small commit follows its chunks without waiting for their answer, which saves an `fsync` a round trip. If they
+   * were not stored, its outcome is `lacking`, and the `upload` that the replica then asks for gets that answer. Only a
+   * commit with none before it does this, since a `late` one relies on what is said of those behind it.
+   */
+  private async upload({ type, sequence, chunks, bases }: ChunksToSend): Promise<void> {
+    const kept = this.commits.get(sequence);
+    const { sent, stored } = kept?.early ?? this.uploader.upload(chunks, bases);
+    const isEarly =
+      type === "commit" && this.commits.size === 1 && (await Promise.race([sent, stored.then(() => false)]));
+    if (kept) kept.early = isEarly ? { sent, stored } : undefined;
+    this.host.post({ type: "uploaded", sequence, giveUp: isEarly ? undefined : await stored });
   }
 
   private barrier(message: (token: number) => ToReplica): Promise<void> {
@@ -131,7 +153,11 @@ export class Link {
   private async sync({ request, ticket }: Extract<ToLink, { type: "sync" }>): Promise<void> {
     const kept = ticket && this.commits.get(ticket.sequence);
     const commit: Commit | undefined = kept && { ...JSON.parse(kept.json), echo: ticket.echo, giveUp: ticket.giveUp };
+    // Giving up refuses what is lacking, so nothing that can still arrive may be.
+    if (ticket?.giveUp) await kept?.early?.stored;
     const reply = await this.connection.insist("sync", (authority) => authority.sync({ ...request, commit }));
+    // The replica may reuse the chunks' place in the cache as soon as it hears this.
+    if (reply.outcome?.status === "applied") await kept?.early?.stored;
     this.progressAt = Date.now();
     if (commit && reply.outcome?.status === "applied") {
       const journalId = kept?.journalId;
