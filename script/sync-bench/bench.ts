@@ -3,8 +3,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { bash } from "../../test/harness/child.ts";
 import { type DaemonOptions, startDaemon, type TestDaemon } from "../../test/harness/daemon.ts";
+import { startProxy, type TestProxy } from "../../test/harness/proxy.ts";
 import type { ExecResult, TestServer, TestWorkspace } from "../../test/harness/server.ts";
 
+export const MIB = 1024 * 1024;
 export const REPS = Number(process.env.REPS ?? 3);
 
 export interface Figure {
@@ -20,7 +22,7 @@ export interface Status {
   rowsWritten: number;
 }
 
-export type Measurement = (bench: Bench) => Promise<Figure[]>;
+export type Measurement = (bench: Bench) => Promise<Figure[]> | AsyncIterable<Figure>;
 
 /** What one measurement sets up. All of it ends when the measurement does. */
 export class Bench {
@@ -36,6 +38,12 @@ export class Bench {
     const daemon = await startDaemon(ws, { backend: "sandbox", args: ["--driver", "kernel"], ...options });
     this.defer(() => daemon.stop());
     return daemon;
+  }
+
+  async proxy(server: TestServer = this.server): Promise<TestProxy> {
+    const proxy = await startProxy(server);
+    this.defer(() => proxy.stop());
+    return proxy;
   }
 
   /** A folder on the local disk. */

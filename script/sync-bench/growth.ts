@@ -1,9 +1,8 @@
 /** How time and memory grow with the size of the work. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Figure, type Measurement, medianOf, memoryOf, ratio, sandbox, timeOf } from "./bench.ts";
+import { type Figure, type Measurement, MIB, medianOf, memoryOf, ratio, sandbox, timeOf } from "./bench.ts";
 import { startInspectedServer } from "./inspected-server.ts";
 
-const MIB = 1024 * 1024;
 const SAMPLE_MS = 20;
 
 interface HeapUsage {

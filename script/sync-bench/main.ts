@@ -5,11 +5,13 @@ import { Bench, type Figure, type Measurement } from "./bench.ts";
 import { memory, scaling } from "./growth.ts";
 import { transfer } from "./transfer.ts";
 import { copying, cost, largeTree, latency } from "./trees.ts";
+import { wake } from "./wake.ts";
 import { workerShell } from "./worker-shell.ts";
 
 const MEASUREMENTS: Record<string, Measurement> = {
   copying,
   latency,
+  wake,
   cost,
   transfer,
   largeTree,
@@ -26,7 +28,7 @@ for (const [name, measure] of Object.entries(MEASUREMENTS)) {
   const server = await startServer();
   const bench = new Bench(server);
   try {
-    for (const figure of await measure(bench)) {
+    for await (const figure of await measure(bench)) {
       figures.push(figure);
       console.log(
         `${figure.what.padEnd(66)} ${figure.value.toFixed(2).padStart(7)} ${figure.unit.padEnd(5)} ${figure.detail}`,

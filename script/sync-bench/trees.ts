@@ -2,18 +2,13 @@
 import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { bash } from "../../test/harness/child.ts";
-import { startProxy } from "../../test/harness/proxy.ts";
 import type { TestWorkspace } from "../../test/harness/server.ts";
 import { type Measurement, median, medianOf, memoryOf, REPS, ratio, type Status, sandbox, timeOf } from "./bench.ts";
+import { NPM_FLAGS, npmProject } from "./npm-project.ts";
 
 const ROUND_TRIP_MS = 50;
 const IDLE_MS = 20_000;
 const TICKS_PER_SECOND = 100;
-const NPM_FLAGS =
-  "--prefer-offline --omit-lockfile-registry-resolved=false --ignore-scripts --no-audit --no-fund --loglevel=error";
-/** The same project as in fs-bench.sh. */
-const NPM_PACKAGES =
-  "typescript@5.4 eslint@8 jest@29 webpack@5 @babel/preset-env@7 express@4 react@18 react-dom@18 rxjs@7 lodash@4 date-fns@2 ramda@0.29";
 
 export const largeTree: Measurement = async (bench) => {
   const [large, empty] = [bench.server.workspace(), bench.server.workspace()];
@@ -84,8 +79,7 @@ export const copying: Measurement = async (bench) => {
 export const latency: Measurement = async (bench) => {
   const ws = bench.server.workspace();
   const source = await bench.tree(10_000);
-  const proxy = await startProxy(bench.server);
-  bench.defer(() => proxy.stop());
+  const proxy = await bench.proxy();
   const daemon = await bench.mount(ws, { via: proxy.url });
   const withDelay = async (sample: () => Promise<number>): Promise<[near: number, far: number]> => {
     proxy.delayMs = 0;
@@ -109,9 +103,7 @@ export const latency: Measurement = async (bench) => {
 };
 
 export const cost: Measurement = async (bench) => {
-  const project = process.env.PROJECT ?? (await bench.folder());
-  if (!process.env.PROJECT)
-    await bash(`echo {} > package.json; npm install --package-lock-only ${NPM_FLAGS} ${NPM_PACKAGES}`, project);
+  const project = await npmProject();
   const ws = bench.server.workspace();
   const daemon = await bench.mount(ws);
   await sandbox(ws, `cp ${project}/package{,-lock}.json .`);

@@ -11,6 +11,8 @@ export class TestProxy {
   downBytesPerSecond = Infinity;
   /** Bytes carried towards the server, and back. */
   readonly bytes = { up: 0, down: 0 };
+  /** Asked as bytes arrive from the server. They go on when it resolves. */
+  holdReply?: () => Promise<void>;
   connections = 0;
   url = "";
   #refusing = false;
@@ -73,7 +75,9 @@ export class TestProxy {
       clearAt = Math.max(clearAt, Date.now()) + (1000 * bytes) / rate;
       const delayMs = this.delayMs + (rate === Infinity ? 0 : clearAt - Date.now());
       const due = delayMs > 0 ? sleep(delayMs) : undefined;
+      const held = direction === "down" ? this.holdReply?.() : undefined;
       queue = queue
+        .then(() => held)
         .then(() => due)
         .then(() => this.#moving)
         .then(step);
