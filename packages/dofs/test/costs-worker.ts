@@ -52,6 +52,9 @@ export class Costs extends DurableObject {
     };
     change("first");
     const diff = this.measure(left);
+    const filtered = this.measure(() =>
+      allChanges(history, { from: "base", exclude: (path) => path.endsWith(".new") }),
+    );
     const restore = { ...this.measure(() => finish(history, history.startRestore("base"))), left: left() };
     const undo = job("second", () => history.startUndo({ exec: "second" }));
     const path = job("third", () => history.startRestore("base", {}, ["workspace"]));
@@ -60,7 +63,30 @@ export class Costs extends DurableObject {
     const exported = this.measure(
       () => exportPage(this.store, pin, { entry: { parent: 3, name: "f5" } }, 10).entries.length,
     );
-    return { snapshot, diff, restore, undo, path, page, exported };
+    return { snapshot, diff, filtered: filtered.read, restore, undo, path, page, exported };
+  }
+
+  /** A project of 200 files gets a small change, and `files` new ones in node_modules, ten to a directory. */
+  filteredDiffs(files) {
+    const { history } = this.store;
+    const [src, modules] = ["/workspace/src", "/workspace/node_modules"];
+    this.edit({}, (fs) => [src, `${src}/a`, `${src}/b`, modules].map(fs.mkdir));
+    for (const dir of ["a", "b"]) this.fill({}, `${src}/${dir}`, 0, 100, String);
+    history.snapshot("base");
+    const exec = { exec: "install" };
+    for (const commit of range(files / 1000)) {
+      this.edit(exec, (fs) => {
+        for (const dir of range(100).map((i) => `${modules}/p${commit}-${i}`)) {
+          fs.mkdir(dir);
+          for (const i of range(10)) fs.write(`${dir}/f${i}`, "x");
+        }
+      });
+    }
+    this.edit({}, (fs) => fs.write("/log", "another writer's"));
+    this.edit(exec, (fs) => [fs.write(`${src}/a/f1`, "new"), fs.mv(`${src}/a/f2`, `${modules}/moved`)]);
+    const filters = { path: { scope: `${src}/a` }, exclude: { exclude: (path) => path === modules } };
+    const diff = (subject) => (filter) => this.measure(() => allChanges(history, { ...subject, ...filter }).length);
+    return [{ from: "base" }, { own: exec }].flatMap((subject) => Object.values(filters).map(diff(subject)));
   }
 
   storage(churn) {

@@ -24,12 +24,20 @@ test("with history on, a new file writes two rows, or three with a chunk", async
 });
 
 test("at 100,000 files, history costs as much as the change, with the log archived", async () => {
-  const { snapshot, diff, restore, undo, path, page, exported } = await run("reads", 100_000);
+  const { snapshot, diff, filtered, restore, undo, path, page, exported } = await run("reads", 100_000);
   expect(snapshot.written).toBeLessThanOrEqual(10);
   expect([diff.value, page.value, exported.value]).toEqual([10, 10, 10]);
+  expect(filtered).toBeLessThanOrEqual(diff.read);
   for (const job of [restore, undo, path]) expect(job).toMatchObject({ left: 0, value: { conflicts: [] } });
   for (const { read } of [diff, restore, undo, path, page, exported]) expect(read).toBeLessThanOrEqual(1000);
 }, 180_000);
+
+test("a diff that leaves out 10,000 new files reads none of them", async () => {
+  for (const { value, read } of await run("filteredDiffs", 10_000)) {
+    expect(value).toBe(2);
+    expect(read).toBeLessThanOrEqual(1000);
+  }
+});
 
 test("collecting with both options 0 brings storage within 10% of the live tree's", async () => {
   const [churned, direct] = [await run("storage", true), await run("storage", false)];

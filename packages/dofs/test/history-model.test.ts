@@ -1,20 +1,10 @@
 import { expect, test } from "vitest";
-import { collect, FsError, fsck, isDirectory, timeToMs } from "../src/index.ts";
-import { allChanges, drain, find, finish, fork, listing, openStore, pastListing } from "./store-fixture.ts";
+import { collect, fsck, isDirectory, timeToMs } from "../src/index.ts";
+import { randomOf, scribbler, within } from "./random-edits.ts";
+import { allChanges, drain, finish, fork, listing, openStore, pastListing } from "./store-fixture.ts";
 
 const SEEDS = Number(process.env.HISTORY_SEEDS ?? 12);
-const NAMES = ["a", "b", "c", "d"];
 
-function randomOf(seed) {
-  let state = seed * 2654435761;
-  const below = (n) => {
-    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-    return Math.floor((state / 2 ** 32) * n);
-  };
-  return { below, pick: (items) => items[below(items.length)] };
-}
-
-const within = (path, root) => path === root || path.startsWith(`${root}/`);
 const select = (tree, keep) => Object.fromEntries(Object.entries(tree).filter(([path]) => keep(path)));
 const states = (tree) => Object.fromEntries(Object.entries(tree).map(([path, f]) => [path, `${f.mode} ${f.data}`]));
 const stateOf = ({ mode, content }) => `${mode} ${content.inline}${content.chunks.join()}`;
@@ -69,39 +59,7 @@ function world(seed) {
   const work = () => pick([1, 5, 30, undefined]);
   const expectClean = (between) => expect(drain(fsck(store), between)).toEqual([]);
 
-  function scribble(origin, root = "/workspace") {
-    const paths = Object.keys(listing(store)).filter((path) => within(path, root));
-    edit(origin, (fs) => {
-      for (let n = below(5); n >= 0; n--) {
-        const alive = paths.filter((path) => find(fs.tx, path));
-        const old = () => pick(alive.filter((path) => path !== root));
-        const spot = `${pick(alive.filter((path) => isDirectory(find(fs.tx, path))))}/${pick(NAMES)}`;
-        const path = old();
-        paths.push(spot);
-        const creations = [() => fs.mkdir(spot), () => fs.write(spot, text())];
-        const changes = [
-          () => fs.write(path, text()),
-          () => fs.mv(path, spot),
-          () => fs.swap(path, old()),
-          () => fs.ln(path, spot),
-          () => fs.chmod(path, below(0o777)),
-          () => fs.rm(path),
-          () => [fs.rm(path), fs.mkdir(path)],
-          () =>
-            [...new Set(alive)]
-              .filter((p) => within(p, path))
-              .sort()
-              .reverse()
-              .map(fs.rm),
-        ];
-        try {
-          pick(path ? [...creations, ...creations, ...changes] : creations)();
-        } catch (error) {
-          if (!(error instanceof FsError)) throw error;
-        }
-      }
-    });
-  }
+  const scribble = scribbler({ store, edit }, { below, pick }, text);
   const anyone = () => scribble(pick([{}, { exec: `e${below(3)}` }, { exec: `e${below(3)}`, label: `l${below(2)}` }]));
   const sometimes = () => below(3) || anyone();
   const aSnapshot = () => pick([...snapshots]) ?? ["now", listing(store)];

@@ -6,8 +6,9 @@ import { toCount } from "../../vfs/src/arguments.ts";
 import { isWithin } from "../../vfs/src/paths.ts";
 import { isIdle, resolvable, toPoint, toWork, workOf } from "../../vfs/src/point.ts";
 import { typeOf } from "../../vfs/src/view.ts";
-import { exclusionsOf, scopeOf } from "./exclusions.ts";
+import { exclusionsOf } from "./exclusions.ts";
 import { patchWeight, writePatch } from "./patch.ts";
+import { absolutePath } from "./path.ts";
 import type { DiffChange, DiffOptions, DiffResult, Work } from "./types.ts";
 
 const MAX_LIMIT = 1000;
@@ -38,15 +39,16 @@ function publicChange({ path, type, from, before, after, carried }: PathChange):
 
 export async function diffPage({ store, chunks }: Core, options: DiffOptions): Promise<DiffResult> {
   const { cursor, patch = false, limit = MAX_LIMIT } = options;
+  const scope = absolutePath(options.path ?? "/");
   const page = store.history.diff({
     ...subjectOf(store, options),
     cursor,
     limit: toCount("limit", limit, 1, MAX_LIMIT),
+    scope,
     exclude: exclusionsOf(store, options),
     expand: patch,
     weigh: patch ? patchWeight : undefined,
   });
-  const scope = scopeOf(options.path);
   const changes = page.changes.filter(({ path, type }) => type === "renamed" || isWithin(path, scope));
   return {
     changes: changes.flatMap(publicChange),

@@ -9,9 +9,7 @@ import {
   type DiffOptions as StoreDiffOptions,
 } from "../../dofs/src/index.ts";
 import { storedWindowNow } from "../../vfs/src/bytes-out.ts";
-import { isWithin } from "../../vfs/src/paths.ts";
 import { compileGlobs } from "../../vfs/src/patterns.ts";
-import { absolutePath } from "./path.ts";
 import type { DiffOptions } from "./types.ts";
 
 /** The library's patterns backtrack, so a rule with more runs of `*` than this could hang the object. */
@@ -43,15 +41,11 @@ function gitignored(store: Store): NonNullable<StoreDiffOptions["exclude"]> {
 /** "dist/**" is meant to hide the directory too. */
 const anchored = (glob: string): string => glob.replace(/^\/workspace\//, "/").replace(/^\/?(.+)\/\*\*$/s, "/$1");
 
-export const scopeOf = (path: string | undefined): string => absolutePath(path ?? "/");
-
 export function exclusionsOf(store: Store, options: DiffOptions): StoreDiffOptions["exclude"] {
   const globs = compileGlobs([options.exclude ?? []].flat().map(anchored));
   const isIgnored = options.gitignore ? gitignored(store) : undefined;
-  const scope = scopeOf(options.path);
-  if (!globs && !isIgnored && scope === "/") return undefined;
+  if (!globs && !isIgnored) return undefined;
   return (path, directory, trees) => {
-    if (!isWithin(path, scope) && !isWithin(scope, path)) return true;
     const entry = { name: path.slice(path.lastIndexOf("/") + 1), relative: path.replace(/^\/(workspace\/)?/, "") };
     if (path === "/workspace") return false;
     return Boolean(globs?.test(entry) || isIgnored?.(path, directory, trees));

@@ -10,51 +10,68 @@ export type KeyPosition = readonly [rev: Revision, key: RowKey];
 export interface RowVisitor {
   /** Asked before each key; the walk pauses when it says no. */
   proceed(): boolean;
+  /** Passes over an entry before its rows are read. */
+  skips?(parent: InodeId, name: Name): boolean;
   /** An entry whose child differs, or that only one side has. */
   entry?(parent: InodeId, name: Name): void;
   /** An inode of the earlier tree whose row was written or deleted since. */
   inode?(id: InodeId): void;
 }
 
-/** Calls `visit` for each key that the run's commits list, and returns where to go on, if anywhere. */
-export function walkKeys(
-  changes: Changes,
-  { before, after }: Run,
-  start: KeyPosition | undefined,
-  proceed: () => boolean,
-  visit: (rev: Revision, id: InodeId, name: Name | undefined) => void,
-): KeyPosition | undefined {
-  let position: KeyPosition = start ?? [before + 1, ""];
-  for (let list = changes.first(position[0], after); list; list = changes.first(list.rev + 1, after)) {
-    for (const key of list.keys) {
-      if (list.rev === position[0] && key <= position[1]) continue;
-      if (!proceed()) return position;
-      position = [list.rev, key];
-      const { id, name } = parseKey(key);
-      visit(list.rev, id, name);
-    }
-  }
-  return undefined;
+/** The rows that some runs of commits changed. Many commits may list one key, and it counts in one of them. */
+export interface ChangedRows {
+  readonly runs: readonly Run[];
+  /** The commit in which an inode, or with `name` an entry of that directory, counts. None if it did not change. */
+  listedIn(id: InodeId, name?: Name): Revision | undefined;
 }
 
-/**
- * Visits each such row once, and returns where to go on, if anywhere. Many commits may list one key. It counts in
- * the commit that ended the earlier tree's row or, if that tree has none, the one that wrote the later tree's.
- */
+/** A key counts in the commit that ended the earlier tree's row or, if that tree has none, that wrote the later's. */
+export function rowsBetween(earlier: PastTree, later: PastTree): ChangedRows {
+  return {
+    runs: [{ before: earlier.rev, after: later.rev }],
+    listedIn(id, name) {
+      if (name === undefined) {
+        const died = earlier.inodeVersion(id)?.died;
+        return died !== undefined && died <= later.rev ? died : undefined;
+      }
+      const [before, after] = [earlier.entryVersion(id, name), later.entryVersion(id, name)];
+      if (before?.child === after?.child) return undefined;
+      return before ? before.died : after?.rev;
+    },
+  };
+}
+
+export const isAfter = ([rev, key]: KeyPosition, other: KeyPosition): boolean =>
+  rev > other[0] || (rev === other[0] && key > other[1]);
+
+export function visitKey(rows: ChangedRows, [rev, key]: KeyPosition, visitor: RowVisitor): void {
+  const { id, name } = parseKey(key);
+  if (name === undefined) {
+    if (visitor.inode && rows.listedIn(id) === rev) visitor.inode(id);
+  } else if (visitor.entry && !visitor.skips?.(id, name) && rows.listedIn(id, name) === rev) {
+    visitor.entry(id, name);
+  }
+}
+
+/** Visits each changed row once, in the order of commits and then of keys. Returns where to go on, if anywhere. */
 export function walkChangedRows(
   changes: Changes,
-  earlier: PastTree,
-  later: PastTree,
+  rows: ChangedRows,
   start: KeyPosition | undefined,
   visitor: RowVisitor,
 ): KeyPosition | undefined {
-  const run = { before: earlier.rev, after: later.rev };
-  return walkKeys(changes, run, start, visitor.proceed, (rev, id, name) => {
-    if (name === undefined) {
-      if (visitor.inode && earlier.inodeVersion(id)?.died === rev) visitor.inode(id);
-    } else if (visitor.entry) {
-      const [before, after] = [earlier.entryVersion(id, name), later.entryVersion(id, name)];
-      if ((before ? before.died : after?.rev) === rev && before?.child !== after?.child) visitor.entry(id, name);
+  for (const { before, after } of rows.runs) {
+    if (start && start[0] > after) continue;
+    let position: KeyPosition = start && start[0] > before ? start : [before + 1, ""];
+    for (let list = changes.first(position[0], after); list; list = changes.first(list.rev + 1, after)) {
+      for (const key of list.keys) {
+        const next: KeyPosition = [list.rev, key];
+        if (!isAfter(next, position)) continue;
+        if (!visitor.proceed()) return position;
+        position = next;
+        visitKey(rows, position, visitor);
+      }
     }
-  });
+  }
+  return undefined;
 }

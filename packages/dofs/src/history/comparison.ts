@@ -1,13 +1,13 @@
 /** Turns the rows that differ between two trees into changes by path. */
 
+import { encodeName } from "../bytes.ts";
 import { sameState } from "../inode-state.ts";
-import { MAX_ANCESTORS } from "../limits.ts";
 import { fileType, type Inode, type InodeId, isDirectory, type Name, NO_INODE } from "../model.ts";
 import type { EntryKey } from "../tables/past-rows.ts";
 import type { Descent } from "./diff-cursor.ts";
 import type { PastTree } from "./past-tree.ts";
 
-export type ComparedTree = Pick<PastTree, "inode" | "childId" | "pathOf" | "namesOf" | "list">;
+export type ComparedTree = Pick<PastTree, "inode" | "childId" | "placeOf" | "pathOf" | "namesOf" | "list">;
 
 /** A change of times alone is none. Whatever lies in a renamed directory moves with it, unlisted. */
 export interface PathChange {
@@ -22,7 +22,26 @@ export interface PathChange {
   carried?: true;
 }
 
+/** Which paths a comparison leaves out. */
+export interface Filter {
+  /** All but this path, what is below it, and the directories above it. */
+  scope: string;
+  /** For a directory, all below it too. */
+  exclude?(path: string, directory: boolean): boolean;
+}
+
 const NAMES_PER_QUERY = 128;
+
+/** What follows `dir` in a path below it. */
+function below(dir: string, path: string): string | undefined {
+  const prefix = dir === "/" ? dir : `${dir}/`;
+  return path.length > prefix.length && path.startsWith(prefix) ? path.slice(prefix.length) : undefined;
+}
+
+function leavesOut({ scope, exclude }: Filter, path: string, directory: boolean): boolean {
+  const inScope = scope === "/" || path === scope || below(scope, path) || below(path, scope);
+  return !inScope || exclude?.(path, directory) === true;
+}
 
 /** One of the two trees, and how its entries line up with the other's. */
 export class Side {
@@ -32,7 +51,7 @@ export class Side {
   constructor(
     readonly tree: ComparedTree,
     private readonly other: ComparedTree,
-    private readonly exclude?: (path: string, directory: boolean) => boolean,
+    private readonly filter?: Filter,
   ) {}
 
   /** What the other tree has in this entry's place. */
@@ -41,34 +60,66 @@ export class Side {
   }
 
   isExcluded({ parent, name }: EntryKey, inode: Inode): boolean {
-    const { exclude } = this;
-    if (!exclude) return false;
-    const hidden = this.foldDown(parent, this.excluded, false, (dir, above) => {
-      return above || (dir.parent !== NO_INODE && exclude(this.tree.pathOf(dir.id), true));
-    });
-    return hidden || exclude(this.tree.pathOf(parent, name), isDirectory(inode));
+    const { filter } = this;
+    if (!filter) return false;
+    return this.isHidden(parent) || leavesOut(filter, this.tree.pathOf(parent, name), isDirectory(inode));
+  }
+
+  /** Whether this tree has the directory, and the filter leaves it in. */
+  showsDirectory(id: InodeId): boolean {
+    const dir = this.tree.placeOf(id);
+    return dir !== undefined && isDirectory(dir) && !this.isHidden(id);
+  }
+
+  /** Whether the filter leaves the entry in, as a file or as a directory. It reads only the directories above it. */
+  mayShow({ parent, name }: EntryKey): boolean {
+    const { filter } = this;
+    if (!filter) return true;
+    if (!this.showsDirectory(parent)) return false;
+    const path = this.tree.pathOf(parent, name);
+    return !leavesOut(filter, path, false) || !leavesOut(filter, path, true);
+  }
+
+  /** In a directory above the scope, the one name that leads there. */
+  nameTowardsScope(dir: InodeId): Name | undefined {
+    const [name] = (this.filter && below(this.tree.pathOf(dir), this.filter.scope))?.split("/") ?? [];
+    return name && encodeName(name);
   }
 
   /** The same directory in the other tree or, if it was deleted and made again, the one in its place. */
   twin(id: InodeId): InodeId {
     if (this.other.inode(id)) return id;
-    return this.foldDown(id, this.twins, NO_INODE, (dir, above) => {
+    return this.foldDown(id, "inode", this.twins, NO_INODE, (dir, above) => {
       if (this.other.inode(dir.id)) return dir.id;
       const candidate = this.other.inode(this.other.childId(above, dir.name));
       return candidate && isDirectory(candidate) && !this.tree.inode(candidate.id) ? candidate.id : NO_INODE;
     });
   }
 
+  private isHidden(id: InodeId): boolean {
+    const { filter } = this;
+    return this.foldDown(id, "placeOf", this.excluded, false, (dir, above) => {
+      return (
+        above || (filter !== undefined && dir.parent !== NO_INODE && leavesOut(filter, this.tree.pathOf(dir.id), true))
+      );
+    });
+  }
+
   /** A value that each directory derives from its parent's. A loop, since a tree may be deeper than the stack. */
-  private foldDown<T>(id: InodeId, known: Map<InodeId, T>, top: T, derive: (dir: Inode, above: T) => T): T {
-    const chain: Inode[] = [];
-    let dir = this.tree.inode(id);
-    for (; dir && !known.has(dir.id) && chain.length <= MAX_ANCESTORS; dir = this.tree.inode(dir.parent))
-      chain.push(dir);
+  private foldDown<T>(
+    id: InodeId,
+    read: "inode" | "placeOf",
+    known: Map<InodeId, T>,
+    top: T,
+    derive: (dir: Inode, above: T) => T,
+  ): T {
+    const chain = new Map<InodeId, Inode>();
+    let dir = this.tree[read](id);
+    for (; dir && !known.has(dir.id) && !chain.has(dir.id); dir = this.tree[read](dir.parent)) chain.set(dir.id, dir);
     let value = (dir && known.get(dir.id)) ?? top;
-    for (const below of chain.reverse()) {
-      value = derive(below, value);
-      known.set(below.id, value);
+    for (const next of [...chain.values()].reverse()) {
+      value = derive(next, value);
+      known.set(next.id, value);
     }
     return value;
   }
@@ -126,6 +177,22 @@ export class Comparison {
     return false;
   }
 
+  /** Whether the filter leaves the entry out of both trees. Such an entry is never compared. */
+  isOutside(entry: EntryKey): boolean {
+    return !this.fresh.mayShow(entry) && !this.old.mayShow(entry);
+  }
+
+  showsDirectory(id: InodeId): boolean {
+    return this.fresh.showsDirectory(id) || this.old.showsDirectory(id);
+  }
+
+  /** The only names in a directory that are not outside, if the scope tells them. */
+  onlyNamesIn(dir: InodeId): Set<Name> | undefined {
+    const sides = [this.old, this.fresh].filter((side) => side.showsDirectory(dir));
+    const names = sides.map((side) => side.nameTowardsScope(dir));
+    return names.every((name) => name !== undefined) ? new Set(names) : undefined;
+  }
+
   compareEntry(entry: EntryKey): void {
     const before = this.old.tree.inode(this.old.tree.childId(entry.parent, entry.name));
     const after = this.fresh.tree.inode(this.fresh.tree.childId(entry.parent, entry.name));
@@ -136,13 +203,22 @@ export class Comparison {
   /** Reports an edit under each name that the inode kept. Its other names are changed entries. */
   compareInode(id: InodeId): void {
     const [before, after] = [this.old.tree.inode(id), this.fresh.tree.inode(id)];
-    if (!before || !after || sameState(before, after)) return;
+    if (!before || !after) return;
+    if (this.movedOutside(before, after)) this.arrive(after, after);
+    if (sameState(before, after)) return;
     for (const entry of this.fresh.tree.namesOf(after)) {
       const { parent, name } = entry;
       const isUnchanged = this.old.tree.childId(parent, name) === this.fresh.tree.childId(parent, name);
       const kept = isUnchanged || this.fresh.opposite(entry)?.id === id;
       if (kept) this.report("modified", this.fresh, entry, after, { before, after });
     }
+  }
+
+  /** A rename is reported at its new entry. If that one is outside, the inode's own row must stand in for it. */
+  private movedOutside(before: Inode, after: Inode): boolean {
+    const { id, parent, name } = after;
+    if ((before.parent === parent && before.name === name) || !this.isOutside(after)) return false;
+    return this.fresh.tree.childId(parent, name) === id && this.old.tree.childId(parent, name) !== id;
   }
 
   private leave(entry: EntryKey, before: Inode): void {

@@ -15,13 +15,15 @@ export interface DiffPlace {
   to: Revision;
   /** Only one writer's commits count. */
   own?: boolean;
+  /** The filter leaves too much in for a survey; see `FilteredWalk`. */
+  wide?: boolean;
   position?: KeyPosition;
   /** Every changed row has been visited. */
   walked?: boolean;
   descent?: Descent;
 }
 
-const CURSOR = /^(own\.)?(\d+)\.(\d+)\.(\d*)\.([\w-]*)(?:\.(\d+)\.(\d+)\.([\w-]*))?$/;
+const CURSOR = /^(own\.)?(wide\.)?(\d+)\.(\d+)\.(\d*)\.([\w-]*)(?:\.(\d+)\.(\d+)\.([\w-]*))?$/;
 
 const encode = (name: Name): string => btoa(name).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 
@@ -30,18 +32,20 @@ function decode(text: string | undefined): Name {
   return atob(text.replaceAll("-", "+").replaceAll("_", "/"));
 }
 
-export function encodeCursor({ from, to, own, position, descent }: DiffPlace): string {
+export function encodeCursor({ from, to, own, wide, position, descent }: DiffPlace): string {
   const below = descent ? [descent.root, descent.dir, encode(descent.after)] : [];
-  return [...(own ? ["own"] : []), from, to, position?.[0] ?? "", encode(position?.[1] ?? ""), ...below].join(".");
+  const flags = [own ? "own" : [], wide ? "wide" : []].flat();
+  return [...flags, from, to, position?.[0] ?? "", encode(position?.[1] ?? ""), ...below].join(".");
 }
 
 export function decodeCursor(cursor: string): DiffPlace {
-  const [, own, from, to, rev, encodedKey, root, dir, after] = CURSOR.exec(cursor) ?? [];
+  const [, own, wide, from, to, rev, encodedKey, root, dir, after] = CURSOR.exec(cursor) ?? [];
   const key = decode(encodedKey);
   return {
     from: Number(from),
     to: Number(to),
     own: own !== undefined,
+    wide: wide !== undefined,
     position: rev ? [Number(rev), key] : undefined,
     walked: !rev,
     descent: root ? { root: Number(root), dir: Number(dir), after: decode(after) } : undefined,

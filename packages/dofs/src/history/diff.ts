@@ -4,14 +4,17 @@ import type { Revision } from "../model.ts";
 import type { Run } from "../tables/checkpoints.ts";
 import { CURSOR_HOLDER } from "../tables/points.ts";
 import type { Tables } from "../tables/tables.ts";
-import { type KeyPosition, type RowVisitor, walkChangedRows } from "./changed-rows.ts";
+import { type KeyPosition, type RowVisitor, rowsBetween, walkChangedRows } from "./changed-rows.ts";
 import { Comparison, type PathChange, Side } from "./comparison.ts";
 import { type DiffPlace, decodeCursor, encodeCursor } from "./diff-cursor.ts";
+import { FilteredWalk } from "./filtered-walk.ts";
 import { OwnView } from "./own-view.ts";
 import { PastTree } from "./past-tree.ts";
 import { checkRetained, endOf, findOwnCheckpoint, NOW, type Point, resolvePoint, type Work } from "./point.ts";
 
 export interface PageOptions {
+  /** An absolute path. Leaves out all but it, what is below it, and the directories above it. */
+  scope?: string;
   /** Leaves out a path; for a directory, all below it too. */
   exclude?: (path: string, directory: boolean, trees: { from: PastTree; to: PastTree }) => boolean;
   /** Also lists each file that a renamed directory took along, as a patch must. A function picks the directories. */
@@ -81,14 +84,18 @@ export function readPage(
   runs: Run[] | undefined,
   options: PageOptions,
 ): PathChange[] {
-  const { exclude, expand, weigh = () => 1, limit = DEFAULT_LIMIT } = options;
+  const { scope = "/", exclude, expand, weigh = () => 1, limit = DEFAULT_LIMIT } = options;
   const trees = { from: new PastTree(tables.past, place.from), to: new PastTree(tables.past, place.to) };
   const own = runs && runs.length > 1 ? new OwnView(tables, runs) : undefined;
   const [before, after] = own ? [own.before, own.after] : [trees.from, trees.to];
   const excludes = exclude && ((path: string, directory: boolean) => exclude(path, directory, trees));
+  const filter = excludes || scope !== "/" ? { scope, exclude: excludes } : undefined;
   const expands = expand === true ? () => true : expand || undefined;
-  const comparison = new Comparison(new Side(before, after, excludes), new Side(after, before, excludes), expands);
+  const comparison = new Comparison(new Side(before, after, filter), new Side(after, before, filter), expands);
   const { changes } = comparison;
+  const rows = own ?? (place.from <= place.to ? rowsBetween(trees.from, trees.to) : rowsBetween(trees.to, trees.from));
+  const loaded = (): number => trees.from.work + trees.to.work + (own?.work ?? 0);
+  const filtered = filter && new FilteredWalk(tables, rows, comparison, loaded, place.wide === true);
   let [keys, weighed, weight, characters] = [0, 0, 0, 0];
   const proceed = (): boolean => {
     for (const change of changes.slice(weighed)) {
@@ -96,12 +103,11 @@ export function readPage(
       characters += change.path.length + (change.from?.length ?? 0);
     }
     weighed = changes.length;
-    const loaded = trees.from.work + trees.to.work + (own?.work ?? 0);
-    return weight < limit && characters < PAGE_CHARACTERS && keys++ + loaded < PAGE_WORK;
+    const work = keys++ + loaded() - (filtered?.surveyLoads ?? 0);
+    return weight < limit && characters < PAGE_CHARACTERS && work < PAGE_WORK;
   };
-  const [earlier, later] = place.from <= place.to ? [trees.from, trees.to] : [trees.to, trees.from];
   const walk = (start: KeyPosition | undefined, visitor: RowVisitor): KeyPosition | undefined =>
-    own ? own.walk(start, visitor) : walkChangedRows(tables.changes, earlier, later, start, visitor);
+    filtered ? filtered.walk(start, visitor) : walkChangedRows(tables.changes, rows, start, visitor);
   comparison.descent = place.descent;
   while (comparison.descend(proceed) && !place.walked) {
     place.position = walk(place.position, {
@@ -113,5 +119,6 @@ export function readPage(
     if (!comparison.descent) break;
   }
   place.descent = comparison.descent;
+  if (filtered?.isWide) place.wide = true;
   return changes.sort(byPath);
 }

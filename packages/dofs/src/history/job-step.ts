@@ -1,7 +1,7 @@
 /** One bounded step of a restore or an undo, within one commit. */
 import type { Revision } from "../model.ts";
 import type { Transaction } from "../transaction.ts";
-import { walkChangedRows } from "./changed-rows.ts";
+import { type ChangedRows, rowsBetween, walkChangedRows } from "./changed-rows.ts";
 import type { HistoryStore } from "./history-store.ts";
 import type { Job, UndoTask } from "./job.ts";
 import { OwnView } from "./own-view.ts";
@@ -76,7 +76,7 @@ export class Step {
       lastVersion: (id) => view.lastVersion(id),
       selection: task.paths && new Selection(task.paths, view.before, view.after),
     });
-    return this.runPhases(job.range, revert, (start, visitor) => view.walk(start, visitor));
+    return this.runPhases(job.range, revert, view);
   }
 
   private revert(range: Range): boolean {
@@ -84,9 +84,7 @@ export class Step {
     const [before, after] = [this.tree(range.before), this.tree(range.after)];
     const start = task.type === "undo" && task.first !== before.rev ? this.tree(task.first) : before;
     const revert = new Revert(this.tx, before, after, range, this.revertJob(start));
-    return this.runPhases(range, revert, (at, visitor) =>
-      walkChangedRows(this.store.changes, before, after, at, visitor),
-    );
+    return this.runPhases(range, revert, rowsBetween(before, after));
   }
 
   private revertJob(start: PastTree): RevertJob {
@@ -97,11 +95,12 @@ export class Step {
     return { id, began: pinned, start, leave, report: this.report, reported: this.reported, moved: this.moved };
   }
 
-  private runPhases(range: Range, revert: Revert, walk: OwnView["walk"]): boolean {
+  private runPhases(range: Range, revert: Revert, rows: ChangedRows): boolean {
     if (range.phase === 0 && !range.position) range.onlyAdds = true;
     for (const phase of PHASES.slice(range.phase)) {
       const visitor = { ...revert.visitor(phase), proceed: () => this.proceed() };
-      range.position = phase === "place" && range.onlyAdds ? undefined : walk(range.position, visitor);
+      const isIdle = phase === "place" && range.onlyAdds;
+      range.position = isIdle ? undefined : walkChangedRows(this.store.changes, rows, range.position, visitor);
       if (range.position) return false;
       range.phase++;
     }

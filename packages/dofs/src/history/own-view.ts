@@ -9,7 +9,7 @@ import { type Inode, type InodeId, isDirectory, type Name, NO_INODE, type Revisi
 import { entryKey } from "../tables/changes.ts";
 import type { Run } from "../tables/checkpoints.ts";
 import type { Tables } from "../tables/tables.ts";
-import { type KeyPosition, type RowVisitor, walkKeys } from "./changed-rows.ts";
+import type { ChangedRows } from "./changed-rows.ts";
 import type { ComparedTree } from "./comparison.ts";
 import { PastTree } from "./past-tree.ts";
 
@@ -59,7 +59,7 @@ const ASPECTS: { same(a: Inode, b: Inode): boolean; of(inode: Inode): Partial<In
 
 const timesOf = ({ atime, mtime }: Inode): Partial<Inode> => ({ atime, mtime });
 
-export class OwnView {
+export class OwnView implements ChangedRows {
   readonly before = this.treeAt("before");
   readonly after = this.treeAt("after");
   /** The weight of the rows that it holds. It forgets none, so use it for one page or step. */
@@ -72,7 +72,7 @@ export class OwnView {
   /** The runs are in order, and both ends of each are retained. */
   constructor(
     private readonly tables: Tables,
-    private readonly runs: readonly Run[],
+    readonly runs: readonly Run[],
     /** For an undo: a row goes back no further than to the last change that another writer made to it. */
     private readonly sparesOthers = false,
   ) {
@@ -80,23 +80,11 @@ export class OwnView {
     this.to = runs.at(-1)?.after ?? 0;
   }
 
-  /** Like `walkChangedRows`. A row that several runs changed counts in the first. */
-  walk(start: KeyPosition | undefined, visitor: RowVisitor): KeyPosition | undefined {
-    const visit = (rev: Revision, id: InodeId, name: Name | undefined): void => {
-      if (name === undefined) {
-        if (visitor.inode && this.inode(id).listedIn === rev) visitor.inode(id);
-      } else if (visitor.entry) {
-        const { listedIn, before, after } = this.entry(id, name);
-        if (listedIn === rev && before !== after) visitor.entry(id, name);
-      }
-    };
-    for (const run of this.runs) {
-      if (start && start[0] > run.after) continue;
-      const resumed = start && start[0] > run.before ? start : undefined;
-      const position = walkKeys(this.tables.changes, run, resumed, visitor.proceed, visit);
-      if (position) return position;
-    }
-    return undefined;
+  /** A row that several runs changed counts in the first. */
+  listedIn(id: InodeId, name?: Name): Revision | undefined {
+    if (name === undefined) return this.inode(id).listedIn;
+    const { listedIn, before, after } = this.entry(id, name);
+    return before === after ? undefined : listedIn;
   }
 
   /** Whether what the work left at an inode, or at an entry of a directory, has another writer's change in it. */
@@ -113,10 +101,13 @@ export class OwnView {
     const inode = (id: InodeId): Inode | undefined => (id === NO_INODE ? undefined : this.inode(id)[end]);
     const childId = (parent: InodeId, name: Name): InodeId =>
       parent === NO_INODE ? NO_INODE : this.entry(parent, name)[end];
+    const placeOf = (id: InodeId): Inode | undefined =>
+      id === NO_INODE ? undefined : (inode(id) ?? this.inode(id).after ?? this.inode(id).latest);
     return {
       inode,
       childId,
-      pathOf: (id, name) => pathOf((at) => inode(at) ?? this.inode(at).after ?? this.inode(at).latest, id, name),
+      placeOf,
+      pathOf: (id, name) => pathOf(placeOf, id, name),
       namesOf: (file) => {
         const tree = new PastTree(this.tables.past, this.inode(file.id).revs[end]);
         const names = tree.namesOf({ ...file, nlink: tree.inode(file.id)?.nlink ?? 1 });

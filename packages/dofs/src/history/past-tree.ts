@@ -56,6 +56,11 @@ export class PastTree implements TreeReader {
     return { entries, next: names.length < limit ? undefined : names.at(-1) };
   }
 
+  /** The version of a directory that gives its path. */
+  placeOf(id: InodeId): Inode | undefined {
+    return this.inode(id);
+  }
+
   pathOf(id: InodeId, name?: Name): string {
     return pathOf((at) => this.inode(at), id, name);
   }

@@ -29,6 +29,12 @@ export interface EntryVersion {
   died?: Revision;
 }
 
+/** A version of an entry. A current one may come with a little of its child's current row. */
+export interface EntrySummary extends Omit<EntryVersion, "extra"> {
+  name: Name;
+  inode?: Pick<Inode, "mode" | "rev">;
+}
+
 export interface InodeVersion {
   inode: Inode;
   died?: Revision;
@@ -36,6 +42,7 @@ export interface InodeVersion {
 
 /** Few, since one row can pass a megabyte. */
 const VERSIONS_PER_QUERY = 16;
+const SUMMARIES_PER_QUERY = 64;
 
 /** Overwritten rows, and lookups that see past and current rows as they stood at one revision. */
 export class PastRows {
@@ -113,6 +120,28 @@ export class PastRows {
       ...[parent, name, last],
     );
     return rows.map((row) => ({ ...row, died: row.died ?? undefined })).sort((a, b) => a.rev - b.rev);
+  }
+
+  /** Every stored version of every entry of a directory, read as they are asked for. */
+  *summaries(parent: InodeId): Iterable<EntrySummary> {
+    for (let after: Name | undefined = ""; after !== undefined; ) {
+      const rows: (EntrySummary & { mode: number; inodeRev: Revision })[] = this.sql.query(
+        `SELECT d.name, d.child, d.rev, i.mode, i.rev AS inodeRev FROM dws_dirents d CROSS JOIN dws_inodes i
+         ON i.id = d.child WHERE d.parent = ? AND d.name > ? ORDER BY d.name LIMIT +?`,
+        ...[parent, after, SUMMARIES_PER_QUERY],
+      );
+      for (const { mode, inodeRev, ...entry } of rows) yield { ...entry, inode: { mode, rev: inodeRev } };
+      after = rows[SUMMARIES_PER_QUERY - 1]?.name;
+    }
+    for (let after: Pick<EntrySummary, "name" | "died"> | undefined = { name: "" }; after; ) {
+      const rows: EntrySummary[] = this.sql.query(
+        `SELECT name, child, rev, died FROM dws_past_dirents
+         WHERE parent = ? AND (name, died) > (?, ?) ORDER BY name, died LIMIT +?`,
+        ...[parent, after.name, after.died ?? 0, SUMMARIES_PER_QUERY],
+      );
+      yield* rows;
+      after = rows[SUMMARIES_PER_QUERY - 1];
+    }
   }
 
   extraNames(child: InodeId, at: Revision): EntryKey[] {
