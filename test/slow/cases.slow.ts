@@ -25,7 +25,7 @@ describe.runIf(canMount)("what stays stored after a collection", () => {
   test("64 MiB that were written in pieces of 4 KiB are 128 chunks, and take no more through the mount", async () => {
     const { core, fs } = localFs();
     await fs.writeFile("/workspace/f", ReadableStream.from(Array.from({ length: 16_384 }, () => randomBytes(4096))));
-    expect(core.store.chunks.list(-1, 20_000)).toHaveLength(128);
+    expect(core.store.chunks.rows.list(-1, 20_000)).toHaveLength(128);
     const { ws, sh } = await rig.mount();
     await sh("dd if=/dev/urandom of=f bs=4k count=16384");
     expect(await storedBytes(ws)).toBeLessThan(66 * MIB);

@@ -1,5 +1,14 @@
 /** What one workspace's object asks of another in its namespace. The two may run different releases. */
-import type { Family, ForkPage, Hash, Origin, RegistryCalls, StoredChunk } from "../../dofs/src/index.ts";
+import type {
+  Family,
+  ForkPage,
+  Hash,
+  Origin,
+  Pack,
+  RegistryCalls,
+  StoredChunk,
+  StoredPack,
+} from "../../dofs/src/index.ts";
 import { WorkspaceError } from "./errors.ts";
 import type { WorkspaceNamespace } from "./storage-options.ts";
 
@@ -12,9 +21,12 @@ export interface ForkOffer {
 }
 
 export interface ForkTargetCalls {
-  begin(offer: ForkOffer): Promise<void>;
+  /** An object of a release that has no packs answers with nothing. */
+  begin(offer: ForkOffer): Promise<{ takesPacks: true } | undefined>;
   lacking(attempt: string, hashes: Hash[]): Promise<Hash[]>;
   putChunks(attempt: string, chunks: StoredChunk[]): Promise<void>;
+  /** The `shared` ones lie in the family's bucket, and come without data. */
+  putPacks(attempt: string, copied: Pack[], shared: StoredPack[]): Promise<void>;
   putCarried(attempt: string, name: string, page: unknown): Promise<void>;
   putPage(attempt: string, page: ForkPage): Promise<void>;
   abort(attempt: string): Promise<void>;

@@ -1,18 +1,20 @@
 /**
- * Large chunks in a bucket. A workspace that has never forked deletes its own. From its first fork on, the family's
- * registry does, and a member tells it of a chunk before relying on it.
+ * Large chunks and packs in a bucket. A workspace that has never forked deletes its own. From its first fork on, the family's
+ * registry does, and a member tells it of an object before relying on it.
  */
-import type { PackedChunk } from "./codec.ts";
 import { FsError } from "./errors.ts";
 import type { Hash } from "./model.ts";
 import type { Store } from "./store.ts";
-import type { StoredChunk } from "./tables/chunks.ts";
+import type { ObjectName } from "./tables/released.ts";
+import { Transfers } from "./transfers.ts";
 import { Turns } from "./turns.ts";
 
 /** Below this, a row in SQLite is cheaper and quicker than an object. */
 export const MIN_BUCKET_BYTES = 64 * 1024;
 /** The most keys that R2 deletes in one call. */
 export const KEYS_PER_CALL = 1000;
+/** In each direction. An object is at most 512 KiB, so this bounds the memory too. At 50 ms each it allows 240 MB/s. */
+const REQUESTS_AT_ONCE = 24;
 const MEMBERSHIP = "family";
 
 /** What a workspace uses of an R2 bucket. */
@@ -47,7 +49,13 @@ interface Membership extends Family {
   state: "alone" | "joining" | "member";
 }
 
-export const keyOf = ({ prefix, id }: Family, hash: Hash): string => `${prefix}${id}/${hash}`;
+/** Without data, it is in the bucket already, held by a fork's parent. */
+export interface BucketObject {
+  name: ObjectName;
+  data: Uint8Array | null;
+}
+
+export const keyOf = ({ prefix, id }: Family, name: ObjectName): string => `${prefix}${id}/${name}`;
 
 export function needBucket(bucket: ChunkBucket | undefined): ChunkBucket {
   if (bucket) return bucket;
@@ -63,7 +71,10 @@ export async function deleteFamily(bucket: ChunkBucket, family: Family): Promise
 }
 
 export class BucketTier {
-  private readonly arrivals = new Map<Promise<void>, Set<Hash>>();
+  /** Work under way, and the objects that must not be deleted until it ends. */
+  private readonly busy = new Map<Promise<unknown>, Set<ObjectName>>();
+  private readonly reads = new Transfers<Uint8Array | undefined>(REQUESTS_AT_ONCE);
+  private readonly writes = new Transfers<unknown>(REQUESTS_AT_ONCE);
   private readonly deletions = new Turns();
 
   constructor(
@@ -73,60 +84,75 @@ export class BucketTier {
     private readonly closed: AbortSignal,
   ) {}
 
-  takes({ data }: PackedChunk): boolean {
-    return this.options.bucket !== undefined && data.length >= MIN_BUCKET_BYTES;
+  get hasBucket(): boolean {
+    return this.options.bucket !== undefined;
   }
 
-  async read(hash: Hash): Promise<Uint8Array | undefined> {
-    const [bucket, key] = [needBucket(this.options.bucket), keyOf(this.family(), hash)];
+  takes(data: Uint8Array): boolean {
+    return this.hasBucket && data.length >= MIN_BUCKET_BYTES;
+  }
+
+  /** Callers that ask at the same time share the result, so none may change it. */
+  async read(name: ObjectName): Promise<Uint8Array | undefined> {
+    const [bucket, key] = [needBucket(this.options.bucket), keyOf(this.family(), name)];
     try {
-      const object = await bucket.get(key);
-      return object ? new Uint8Array(await object.arrayBuffer()) : undefined;
+      return await this.reads.run(key, async () => {
+        const object = await bucket.get(key);
+        return object ? new Uint8Array(await object.arrayBuffer()) : undefined;
+      });
     } catch (cause) {
-      throw new FsError("EIO", `the bucket did not give chunk ${hash} (${String(cause)}); try again`);
+      throw new FsError("EIO", `the bucket did not give ${name} (${String(cause)}); try again`);
     }
   }
 
-  /** `record` stores the chunks' rows. A chunk without data is in the bucket already, held by a fork's parent. */
-  async upload(chunks: readonly StoredChunk[], record: () => void): Promise<void> {
+  /** `record` stores the objects' rows. */
+  async upload(objects: readonly BucketObject[], record: () => void): Promise<void> {
     this.closed.throwIfAborted();
     const bucket = needBucket(this.options.bucket);
-    const hashes = chunks.map(({ hash }) => hash);
+    const names = objects.map(({ name }) => name);
     const family = this.family();
-    this.store.chunks.markReleased(hashes);
+    this.store.chunks.released.add(names);
     this.store.garbage.raise();
+    const put = (key: string, data: Uint8Array) => this.writes.run(key, () => bucket.put(key, data));
     // A deletion under way may be of one of these. Later ones pass over what is arriving.
     const arrival = this.deletions.idle().then(async () => {
-      if (family.state !== "alone") await this.hold(family, hashes);
-      const puts = chunks.map(({ hash, data }) => data && bucket.put(keyOf(family, hash), data));
-      for (const put of await Promise.allSettled(puts)) {
-        if (put.status === "rejected") throw new FsError("EIO", `the bucket refused a chunk (${String(put.reason)})`);
+      if (family.state !== "alone") await this.hold(family, names);
+      const puts = objects.map(({ name, data }) => data && put(keyOf(family, name), data));
+      for (const result of await Promise.allSettled(puts)) {
+        if (result.status === "rejected")
+          throw new FsError("EIO", `the bucket refused a chunk (${String(result.reason)})`);
       }
       this.closed.throwIfAborted();
       record();
     });
-    this.arrivals.set(arrival, new Set(hashes));
-    await arrival.finally(() => this.arrivals.delete(arrival));
+    await this.keep(names, arrival);
   }
 
-  /** Lets go of the chunks that collection has dropped. */
+  /** Keeps objects in the bucket until `work` ends, even if collection drops or rewrites them meanwhile. */
+  keep<T>(names: readonly ObjectName[], work: Promise<T>): Promise<T> {
+    this.busy.set(work, new Set(names));
+    return work.finally(() => this.busy.delete(work));
+  }
+
+  /** Lets go of the objects that collection has dropped. */
   flush(): Promise<void> {
-    const { chunks, identity } = this.store;
+    const { chunks, garbage, identity } = this.store;
+    const isIdle = (name: ObjectName): boolean => ![...this.busy.values()].some((names) => names.has(name));
     return this.deletions.take(async () => {
-      for (let page = chunks.released(KEYS_PER_CALL); page.length > 0; ) {
+      for (let page = chunks.released.list(KEYS_PER_CALL); page.length > 0; ) {
         const family = this.family();
-        const arriving = [...this.arrivals.values()];
-        const hashes = page.filter((hash) => !chunks.sizeOf(hash) && !arriving.some((set) => set.has(hash)));
-        if (hashes.length > 0 && family.state === "alone") {
-          await needBucket(this.options.bucket).delete(hashes.map((hash) => keyOf(family, hash)));
-        } else if (hashes.length > 0) {
-          await this.registryOf(family).release(family, identity, hashes);
+        const idle = page.filter(isIdle);
+        const names = idle.filter((name) => !chunks.isInBucket(name));
+        if (names.length > 0 && family.state === "alone") {
+          await needBucket(this.options.bucket).delete(names.map((name) => keyOf(family, name)));
+        } else if (names.length > 0) {
+          await this.registryOf(family).release(family, identity, names);
         }
         this.closed.throwIfAborted();
         // What began to arrive meanwhile must stay listed until it has its row.
-        const arrivingNow = [...this.arrivals.values()];
-        chunks.forgetReleased(page.filter((hash) => !arrivingNow.some((set) => set.has(hash))));
-        page = chunks.released(KEYS_PER_CALL, page.at(-1));
+        chunks.released.forget(idle.filter(isIdle));
+        if (idle.length < page.length) garbage.raise();
+        page = chunks.released.list(KEYS_PER_CALL, page.at(-1));
       }
     });
   }
@@ -137,16 +163,22 @@ export class BucketTier {
     const { state, ...family } = this.family();
     if (state === "member") return family;
     this.membership = { ...family, state: "joining" };
-    await Promise.allSettled(this.arrivals.keys());
+    await Promise.allSettled(this.busy.keys());
     await this.deletions.take(async () => {
       for (let after: number | undefined = -1; after !== undefined; ) {
-        const page = this.store.chunks.list(after, KEYS_PER_CALL);
+        const page = this.store.chunks.rows.list(after, KEYS_PER_CALL);
         await this.hold(
           family,
           page.flatMap(({ hash, stored }) => (stored === null ? [hash] : [])),
         );
         this.closed.throwIfAborted();
         after = page[KEYS_PER_CALL - 1]?.slot;
+      }
+      for (let after: ObjectName | undefined = ""; after !== undefined; ) {
+        const names = this.store.chunks.packs.namesInBucket(after, KEYS_PER_CALL);
+        if (names.length > 0) await this.hold(family, names);
+        this.closed.throwIfAborted();
+        after = names[KEYS_PER_CALL - 1];
       }
       this.membership = { ...family, state: "member" };
     });
@@ -161,7 +193,7 @@ export class BucketTier {
 
   /** Removes from the bucket all that this workspace alone holds. */
   async destroy(): Promise<void> {
-    await Promise.allSettled([...this.arrivals.keys(), this.deletions.idle()]);
+    await Promise.allSettled([...this.busy.keys(), this.deletions.idle()]);
     const family = this.membership;
     if (!family) return;
     if (family.state === "alone") return deleteFamily(needBucket(this.options.bucket), family);

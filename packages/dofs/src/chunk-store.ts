@@ -1,11 +1,16 @@
-import type { BucketTier } from "./bucket-tier.ts";
-import { type PackedChunk, packChunk, unpackChunk } from "./codec.ts";
+import type { BucketObject, BucketTier } from "./bucket-tier.ts";
+import { type Arrival, hashesOf } from "./chunks/catalog.ts";
+import { fetchChunks, fetchPacks } from "./chunks/fetch.ts";
+import { arrivalOf, planChunks, planEdit, planPacks, planPatch } from "./chunks/intake.ts";
+import type { Chunk, PackedChunk } from "./codec.ts";
 import { FsError } from "./errors.ts";
 import type { Hash } from "./model.ts";
-import { makePacks, type Pack, verifyPack } from "./pack.ts";
+import { type Pack, packSize } from "./pack.ts";
 import { MissingBaseError, type Patch, verifyPatch } from "./patch.ts";
-import { chunksFit } from "./quota.ts";
+import { chunksFit, noRoomIn, roomFor } from "./quota.ts";
 import type { Store } from "./store.ts";
+import { isPatch, type StoredChunk, type StoredPatch } from "./tables/chunks.ts";
+import type { StoredPack } from "./tables/packs.ts";
 
 /** Keeps chunks from collection until it is released. It lives in memory, as the work that holds it does. */
 export interface Pin {
@@ -47,73 +52,53 @@ export class ChunkStore {
     readonly tier: BucketTier,
   ) {}
 
-  /** Stores all of the chunks or none. The caller made their hashes, or has run `verifyChunk`. */
-  async put(chunks: readonly PackedChunk[], { overdraft = 0, pin }: PutOptions = {}): Promise<void> {
-    const { store, tier } = this;
-    for (const { hash } of chunks) pin?.hashes.add(hash);
-    const local = chunks.filter((chunk) => !tier.takes(chunk));
-    const bytesOf = (some: readonly PackedChunk[]): number => some.reduce((sum, { data }) => sum + data.length, 0);
-    const lacking = (some: readonly PackedChunk[]): PackedChunk[] => {
-      const hashes = new Set(store.chunks.lacking(some.map(({ hash }) => hash)));
-      return some.filter(({ hash }) => hashes.has(hash));
-    };
-    const fits = (): boolean => chunksFit(store, local, overdraft);
-    if (!fits()) await this.makeRoom(bytesOf(lacking(local)), { patient: overdraft === 0 });
-    const record = (uploaded: readonly PackedChunk[]): void =>
-      store.putChunks([...local, ...uploaded.map((chunk) => ({ ...chunk, data: null }))], overdraft);
-    const remote = lacking(chunks.filter((chunk) => tier.takes(chunk)));
-    // What does not fit is refused here, before anything is uploaded.
-    if (remote.length === 0 || !fits()) record([]);
-    else await tier.upload(remote, () => record(remote));
+  /** Stores all of the chunks or none, the small ones in packs. The caller made their hashes, or has run `verifyChunk`. */
+  async put(chunks: readonly PackedChunk[], options: PutOptions = {}): Promise<void> {
+    await this.write(planChunks(this.store.chunks, chunks), options);
   }
 
   /** Checks each chunk against its hash, and stores all of them or none. */
   async putPacks(packs: readonly Pack[], options: PutOptions = {}): Promise<void> {
-    const { codec } = this.store;
-    const chunks = packs.flatMap((pack) => verifyPack(codec, pack));
-    await this.put(
-      chunks.map(({ hash, bytes }) => packChunk(codec, bytes, hash)),
-      options,
-    );
-  }
-
-  /** Checks the result against its hash, and stores it. A `MissingBaseError` asks for the whole chunk. */
-  async putPatch(patch: Patch, options: PutOptions = {}): Promise<void> {
-    options.pin?.hashes.add(patch.hash);
-    if (this.has(patch.hash)) return;
-    const [base] = await this.getMany([patch.base]);
-    if (!base) throw new MissingBaseError(patch.base);
-    await this.putBytes(verifyPatch(this.store.codec, base, patch), options);
+    await this.write(planPacks(this.store.chunks, packs), options);
   }
 
   /** Hashes trimmed windows and stores them, the small ones in packs. The caller bounds their total size. */
   async putMany(windows: readonly Uint8Array[], options: PutOptions = {}): Promise<Hash[]> {
-    const chunks = windows.map((bytes) => packChunk(this.store.codec, bytes));
-    await this.put(chunks, options);
+    const chunks = windows.map((bytes) => ({ hash: this.store.codec.hash(bytes), bytes }));
+    await this.write(planChunks(this.store.chunks, chunks), options);
     return chunks.map(({ hash }) => hash);
   }
 
-  /** The bytes of each chunk that is stored. Each pack is opened once. The caller bounds their total size. */
-  getMany(hashes: readonly Hash[]): Promise<(Uint8Array | undefined)[]> {
-    return Promise.all(hashes.map((hash) => (this.has(hash) ? this.getBytes(hash) : undefined)));
-  }
-
-  /** Those of the chunks that are stored and no others, each once, in any order. The caller bounds their total size. */
-  async getPacks(hashes: readonly Hash[]): Promise<Pack[]> {
-    const wanted = [...new Set(hashes)];
-    const found = await this.getMany(wanted);
-    return makePacks(
-      this.store.codec,
-      wanted.flatMap((hash, i) => (found[i] ? [{ hash, bytes: found[i] }] : [])),
-    );
-  }
-
   /** Hashes and stores one trimmed window. */
-  async putBytes(bytes: Uint8Array, options: PutBytesOptions = {}): Promise<Hash> {
-    const hash = this.store.codec.hash(bytes);
-    options.pin?.hashes.add(hash);
-    if (!this.has(hash)) await this.put([packChunk(this.store.codec, bytes, hash)], options);
-    return hash;
+  async putBytes(bytes: Uint8Array, { base, ...options }: PutBytesOptions = {}): Promise<Hash> {
+    const chunk = { hash: this.store.codec.hash(bytes), bytes };
+    options.pin?.hashes.add(chunk.hash);
+    if (this.has(chunk.hash)) return chunk.hash;
+    await this.writeWindow(chunk, base === undefined ? undefined : planEdit(this.store.chunks, base, chunk), options);
+    return chunk.hash;
+  }
+
+  /** Checks the result against its hash, and stores it. A `MissingBaseError` asks for the whole chunk. */
+  async putPatch(patch: Patch, options: PutOptions = {}): Promise<void> {
+    const { chunks, codec } = this.store;
+    if (this.has(patch.hash)) return this.write({ rows: [], packs: [], known: [patch.hash] }, options);
+    const [base] = await this.getMany([patch.base]).catch((error: unknown) => {
+      // The whole chunk also gets past a base that is damaged, or that the bucket does not give just now.
+      if (error instanceof FsError) return [];
+      throw error;
+    });
+    if (!base) throw new MissingBaseError(patch.base);
+    const chunk = { hash: patch.hash, bytes: verifyPatch(codec, base, patch) };
+    await this.writeWindow(chunk, planPatch(chunks, patch), options);
+    // Under a hold, the commit that follows needs these bytes without waiting.
+    chunks.reader.remember(chunk.hash, chunk.bytes);
+  }
+
+  /** For a fork: takes on chunks and packs that its parent has in the family's bucket. */
+  async adopt(rows: StoredChunk[], packs: StoredPack[]): Promise<void> {
+    const names = [...rows.map(({ hash }) => hash), ...packs.map(({ name }) => name)];
+    const objects = names.map((name) => ({ name, data: null }));
+    if (objects.length > 0) await this.tier.upload(objects, () => this.store.putArrival({ rows, packs, known: [] }));
   }
 
   /** With less than this free, the workspace is nearly full. */
@@ -136,17 +121,27 @@ export class ChunkStore {
     return this.store.chunks.sizeOf(hash) !== undefined;
   }
 
+  /** The bytes of each chunk that is stored. Each pack is opened once. The caller bounds their total size. */
+  async getMany(hashes: readonly Hash[]): Promise<(Uint8Array | undefined)[]> {
+    const found = await fetchChunks(this.store.chunks, this.tier, hashes);
+    return hashes.map((hash) => found.get(hash));
+  }
+
+  /** Those of the chunks that are stored and no others, each once, in any order. The caller bounds their total size. */
+  getPacks(hashes: readonly Hash[]): Promise<Pack[]> {
+    return fetchPacks(this.store.chunks, this.tier, hashes);
+  }
+
   async getPacked(hash: Hash): Promise<PackedChunk | undefined> {
-    const chunk = this.store.chunks.find(hash);
-    const data = chunk && (chunk.data ?? (await this.tier.read(hash)));
-    return chunk && data && { ...chunk, data };
+    const [pack] = await this.getPacks([hash]);
+    return pack && { hash, size: packSize(pack), data: pack.data };
   }
 
   /** A chunk that is gone gives ESTALE, never zeros. */
   async getBytes(hash: Hash): Promise<Uint8Array> {
-    const chunk = await this.getPacked(hash);
-    if (!chunk) throw new FsError("ESTALE", `chunk ${hash} is not stored; it may have been collected`);
-    return unpackChunk(this.store.codec, chunk);
+    const [bytes] = await this.getMany([hash]);
+    if (!bytes) throw new FsError("ESTALE", `chunk ${hash} is not stored; it may have been collected`);
+    return bytes;
   }
 
   pin(hashes: Iterable<Hash> = []): Pin {
@@ -168,5 +163,50 @@ export class ChunkStore {
   /** Changes when work under way takes or lets go of chunks. */
   get inUseCount(): number {
     return [...this.pins].reduce((sum, { hashes }) => sum + hashes.size, 0);
+  }
+
+  private async writeWindow(chunk: Chunk, patch: StoredPatch | undefined, options: PutOptions): Promise<void> {
+    const { store, tier } = this;
+    let arrival = arrivalOf(store.chunks, chunk, patch);
+    if (patch && tier.hasBucket && !chunksFit(store, arrival, options.overdraft)) {
+      // A patch needs room in the database, and a whole chunk in the bucket does not.
+      const whole = arrivalOf(store.chunks, chunk);
+      if (whole.rows.every(({ data }) => data && tier.takes(data))) arrival = whole;
+    }
+    await this.write(arrival, options);
+    if (patch) store.chunks.reader.remember(chunk.hash, chunk.bytes);
+  }
+
+  /** Sends what is large to the bucket, and then stores all the rows in one transaction. */
+  private async write(planned: Arrival, { overdraft = 0, pin }: PutOptions): Promise<void> {
+    const { store, tier } = this;
+    const hashes = hashesOf(planned);
+    for (const hash of hashes) pin?.hashes.add(hash);
+    const objects: BucketObject[] = [];
+    const offload = <T extends { data: Uint8Array | null }>(name: string, item: T): T | (T & { data: null }) => {
+      if (!item.data || !tier.takes(item.data)) return item;
+      objects.push({ name, data: item.data });
+      return { ...item, data: null };
+    };
+    const arrival: Arrival = {
+      rows: planned.rows.map((row) => (isPatch(row) ? row : offload(row.hash, row))),
+      packs: planned.packs.map((pack) => offload(pack.name, pack)),
+      known: planned.known,
+    };
+    const fits = (): boolean => chunksFit(store, arrival, overdraft);
+    const record = (): void => store.putArrival(arrival, overdraft);
+    if (objects.length === 0 && fits()) return record();
+
+    // The plan counts on chunks that are stored now, so they must outlast the wait.
+    const reliedOn = this.pin([...arrival.known, ...arrival.rows.filter(isPatch).map(({ base }) => base)]);
+    try {
+      if (!fits()) await this.makeRoom(roomFor(arrival), { patient: overdraft === 0 });
+      // What does not fit is refused before anything is uploaded.
+      if (objects.length === 0) record();
+      else if (fits()) await tier.upload(objects, record);
+      else throw noRoomIn(store);
+    } finally {
+      reliedOn.release();
+    }
   }
 }

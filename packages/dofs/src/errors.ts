@@ -27,6 +27,16 @@ export type Errno = keyof typeof DESCRIPTIONS;
 
 export const ERRNOS = Object.keys(DESCRIPTIONS) as [Errno, ...Errno[]];
 
+/** For work that has another way if stored data turns out to be damaged. Reporting the damage is fsck's job. */
+export function unlessDamaged<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof FsError && error.code === "EIO") return undefined;
+    throw error;
+  }
+}
+
 /** A refusal with a POSIX name. Below the API's edge there are no paths, so the edge adds them. */
 export class FsError extends Error {
   override readonly name = "FsError";

@@ -1,5 +1,5 @@
 /** A chunk, told as its differences from the chunk that its window held before. */
-import { concat } from "./bytes.ts";
+import { concat, viewOf } from "./bytes.ts";
 import { type Chunk, type Codec, compress, expand } from "./codec.ts";
 import { FsError } from "./errors.ts";
 import { CHUNK_SIZE } from "./limits.ts";
@@ -34,14 +34,14 @@ export class MissingBaseError extends FsError {
 
 export const rangeBytes = (ranges: readonly Range[]): number => ranges.reduce((sum, [, length]) => sum + length, 0);
 
-/** The union of ranges that come in any order, cut off at `size`. */
-export function mergeRanges(ranges: readonly Range[], size: number): Range[] {
+/** The union of ranges that come in any order, cut off at `size`. It bridges gaps of up to `gap` bytes. */
+export function mergeRanges(ranges: readonly Range[], size: number, gap = GAP_BYTES): Range[] {
   const merged: [offset: number, length: number][] = [];
   for (const [offset, length] of [...ranges].sort((a, b) => a[0] - b[0])) {
     const end = Math.min(offset + length, size);
     if (end <= offset) continue;
     const last = merged.at(-1);
-    if (last && offset <= last[0] + last[1] + GAP_BYTES) last[1] = Math.max(last[1], end - last[0]);
+    if (last && offset <= last[0] + last[1] + gap) last[1] = Math.max(last[1], end - last[0]);
     else merged.push([offset, end - offset]);
   }
   return merged;
@@ -50,10 +50,7 @@ export function mergeRanges(ranges: readonly Range[], size: number): Range[] {
 /** Where `result` differs from `base`; undefined once that is more than a patch is worth. */
 export function changedRanges(base: Uint8Array, result: Uint8Array): Range[] | undefined {
   const shared = Math.min(base.length, result.length);
-  const [old, fresh] = [base, result].map((it) => new DataView(it.buffer, it.byteOffset, shared)) as [
-    DataView,
-    DataView,
-  ];
+  const [old, fresh] = [viewOf(base), viewOf(result)];
   const ranges: Range[] = [];
   let room = result.length / 2 - (result.length - shared);
   for (let at = 0; room >= 0 && ranges.length < MAX_PATCH_RANGES; ) {
@@ -87,20 +84,47 @@ export function patchBetween(codec: Codec, base: Chunk, result: Chunk): Patch | 
     : undefined;
 }
 
-/** The result's bytes in a buffer of their own, not checked against the hash. */
-export function applyPatch(codec: Codec, base: Uint8Array, { hash, size, ranges, data }: Patch): Uint8Array {
+function changedBytes(codec: Codec, { hash, size, ranges, data }: Patch): Uint8Array {
   const what = `the patch for chunk ${hash}`;
   const inOrder = ranges.every(([offset, length], i) => offset + length <= (ranges[i + 1]?.[0] ?? size));
   const changed = inOrder && size <= CHUNK_SIZE ? expand(codec, data, rangeBytes(ranges), what) : undefined;
   if (changed?.length !== rangeBytes(ranges)) throw new FsError("EIO", `${what} does not fit its ranges`);
-  const result = new Uint8Array(size);
+  return changed;
+}
+
+/** Applies a chain of patches, oldest first. The result has a buffer of its own, and is not checked against its hash. */
+export function applyPatches(codec: Codec, base: Uint8Array, patches: readonly Patch[]): Uint8Array {
+  const size = patches.at(-1)?.size ?? base.length;
+  const result = new Uint8Array(Math.min(size, CHUNK_SIZE));
   result.set(base.subarray(0, size));
-  let at = 0;
-  for (const [offset, length] of ranges) {
-    result.set(changed.subarray(at, at + length), offset);
-    at += length;
+  let end = base.length;
+  for (const patch of patches) {
+    const changed = changedBytes(codec, patch);
+    result.fill(0, patch.size, end);
+    end = patch.size;
+    let at = 0;
+    for (const [offset, length] of patch.ranges) {
+      if (offset < result.length)
+        result.set(changed.subarray(at, at + Math.min(length, result.length - offset)), offset);
+      at += length;
+    }
   }
   return result;
+}
+
+export const applyPatch = (codec: Codec, base: Uint8Array, patch: Patch): Uint8Array =>
+  applyPatches(codec, base, [patch]);
+
+/** One patch that does what `earlier` and then `last` do. It needs only the base's size, so the base may be in a bucket. */
+export function mergePatches(codec: Codec, baseSize: number, earlier: readonly Patch[], last: Patch): Patch {
+  const [first] = earlier;
+  if (!first) return last;
+  const chain = [...earlier, last];
+  const shortest = Math.min(...chain.map(({ size }) => size));
+  // What one patch cut off the base, and a later one padded again, is zeros.
+  const cut: Range = [shortest, baseSize - shortest];
+  const ranges = mergeRanges([cut, ...chain.flatMap((patch) => patch.ranges)], last.size, 0);
+  return makePatch(codec, first.base, { hash: last.hash, bytes: applyPatches(codec, new Uint8Array(), chain) }, ranges);
 }
 
 /** The result's bytes, or EIO if they are not what the patch's hash says. */

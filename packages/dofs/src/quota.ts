@@ -2,16 +2,18 @@
  * The workspace's size limit. Chunks are checked as they are stored. Names, small files, attributes and the log are
  * checked in `store.commit`, by an estimate. A commit that only deletes or shortens always passes.
  */
+import type { Arrival } from "./chunks/catalog.ts";
 import { FsError } from "./errors.ts";
 import { type Inode, isDirectory } from "./model.ts";
 import type { Sql } from "./sql.ts";
-import type { Chunks, StoredChunk } from "./tables/chunks.ts";
 import type { Transaction } from "./transaction.ts";
 
 const MIB = 1024 * 1024;
 /** About what a name costs in its inode, its entry and the log, besides the three copies of its own bytes. */
 const NAME_BYTES = 170;
 const CHUNK_REF_BYTES = 40;
+/** A chunk in its pack's list of members and in the index. */
+const MEMBER_BYTES = 44;
 /** Sizes here are estimates, and a small edit of a file should still work in a workspace that has just filled. */
 const GROWTH_OVERDRAFT = MIB / 4;
 /** For a rename or a chmod, which adds only its event. Tidying a full workspace takes some of those. */
@@ -21,7 +23,6 @@ const REPLICA_OVERDRAFT = 72 * MIB;
 
 interface Limited {
   readonly sql: Sql;
-  readonly chunks: Chunks;
   readonly maxBytes: number;
 }
 
@@ -32,17 +33,19 @@ export class NoRoomError extends FsError {
   }
 }
 
+export const noRoomIn = ({ maxBytes }: Limited): FsError =>
+  new FsError("ENOSPC", `no space left in the workspace, which holds at most ${maxBytes} bytes`);
+
 /** Negative once the workspace is past its limit. */
 const roomOf = ({ maxBytes, sql }: Limited): number => maxBytes - sql.size();
 
-/** A chunk that is stored already, or whose bytes are in a bucket, takes no room. */
-export function chunksFit(store: Limited, chunks: readonly StoredChunk[], overdraft = 0): boolean {
-  const room = Math.max(0, roomOf(store) + overdraft);
-  const fits = (some: readonly StoredChunk[]) => some.reduce((sum, { data }) => sum + (data?.length ?? 0), 0) <= room;
-  if (fits(chunks)) return true;
-  const stored = store.chunks.sizesOf(chunks.map(({ hash }) => hash));
-  return fits(chunks.filter(({ hash }) => !stored.has(hash)));
-}
+/** What new chunks add to the database. Those whose bytes are in a bucket take no room. */
+export const roomFor = ({ rows, packs }: Arrival): number =>
+  rows.reduce((sum, { data }) => sum + (data?.length ?? 0), 0) +
+  packs.reduce((sum, { data, members }) => sum + (data ? data.length + MEMBER_BYTES * members.length : 0), 0);
+
+export const chunksFit = (store: Limited, arrival: Arrival, overdraft = 0): boolean =>
+  roomFor(arrival) <= Math.max(0, roomOf(store) + overdraft);
 
 export const hasRoomForReplicas = (store: Limited): boolean => roomOf(store) + REPLICA_OVERDRAFT > 0;
 

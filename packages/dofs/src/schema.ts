@@ -3,12 +3,14 @@ import { FsError } from "./errors.ts";
 import type { Sql } from "./sql.ts";
 import { CHANGES_SCHEMA } from "./tables/changes.ts";
 import { CHECKPOINTS_SCHEMA, CHECKPOINTS_SCHEMA_2 } from "./tables/checkpoints.ts";
-import { CHUNKS_SCHEMA } from "./tables/chunks.ts";
+import { CHUNKS_SCHEMA, PATCHES_SCHEMA } from "./tables/chunks.ts";
 import { DIRENTS_SCHEMA } from "./tables/dirents.ts";
 import { EVENTS_SCHEMA } from "./tables/events.ts";
 import { INODES_SCHEMA } from "./tables/inodes.ts";
 import { JOBS_SCHEMA } from "./tables/jobs.ts";
 import { Meta } from "./tables/meta.ts";
+import { PACK_INDEX_SCHEMA } from "./tables/pack-index.ts";
+import { PACKS_SCHEMA } from "./tables/packs.ts";
 import { PAST_ROWS_SCHEMA } from "./tables/past-rows.ts";
 import { POINTS_SCHEMA } from "./tables/points.ts";
 import { REPLICAS_SCHEMA } from "./tables/replicas.ts";
@@ -30,6 +32,7 @@ export const STORE_MIGRATIONS: Migrations = [
     ...JOBS_SCHEMA,
   ],
   CHECKPOINTS_SCHEMA_2,
+  [...PACKS_SCHEMA, ...PACK_INDEX_SCHEMA, ...PATCHES_SCHEMA],
 ];
 
 /** Each part of the product that owns tables has its own version, under its own `part` name. */

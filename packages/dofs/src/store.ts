@@ -1,4 +1,6 @@
-import { type Codec, packChunk, unpackChunk } from "./codec.ts";
+import { type Arrival, Chunks } from "./chunks/catalog.ts";
+import { arrivalOf, planChunks, planEdit } from "./chunks/intake.ts";
+import type { Codec, PackedChunk } from "./codec.ts";
 import { contentTag, EMPTY_CONTENT } from "./content.ts";
 import { FsError } from "./errors.ts";
 import { History } from "./history/history.ts";
@@ -18,13 +20,12 @@ import {
   timeFromMs,
   WORKSPACE,
 } from "./model.ts";
-import { chunksFit, hasRoomForReplicas, refusalOf } from "./quota.ts";
+import { chunksFit, hasRoomForReplicas, noRoomIn, refusalOf } from "./quota.ts";
 import { writeRevision } from "./revision-writer.ts";
 import { migrate, STORE_MIGRATIONS } from "./schema.ts";
 import type { Sql } from "./sql.ts";
 import { Changes } from "./tables/changes.ts";
 import { Checkpoints, DEFAULT_RETENTION, type Retention } from "./tables/checkpoints.ts";
-import { Chunks, type StoredChunk } from "./tables/chunks.ts";
 import { Dirents, type ListedEntry } from "./tables/dirents.ts";
 import { Events } from "./tables/events.ts";
 import { Inodes } from "./tables/inodes.ts";
@@ -51,7 +52,7 @@ export interface StoreOptions {
   now?: () => number;
 }
 
-/** The authority's tree. It keeps nothing of it in memory, so an eviction or a rollback loses nothing. */
+/** The authority's tree. It keeps only caches in memory, so an eviction or a rollback loses nothing. */
 export class Store implements Tables, TreeReader {
   readonly sql: Sql;
   readonly codec: Codec;
@@ -85,7 +86,7 @@ export class Store implements Tables, TreeReader {
     this.meta = new Meta(sql);
     this.inodes = new Inodes(sql);
     this.dirents = new Dirents(sql);
-    this.chunks = new Chunks(sql, now);
+    this.chunks = new Chunks(sql, this.meta, codec, now);
     this.events = new Events(sql, now);
     this.replicas = new Replicas(sql, now, () => this.checkWhole());
     this.past = new PastRows(sql);
@@ -166,24 +167,30 @@ export class Store implements Tables, TreeReader {
     return countFiles(this.sql, after, limit);
   }
 
-  /** Stores all of the chunks or none, within the quota. The caller made their hashes, or has run `verifyChunk`. */
-  putChunks(chunks: readonly StoredChunk[], overdraft = 0): void {
-    if (!chunksFit(this, chunks, overdraft)) {
-      throw new FsError("ENOSPC", `no space left in the workspace, which holds at most ${this.maxBytes} bytes`);
-    }
-    this.sql.transaction(() => this.chunks.putAll(chunks));
+  /** Stores all of it or none, within the quota. */
+  putArrival(arrival: Arrival, overdraft = 0): void {
+    const sifted = this.chunks.sift(arrival);
+    if (!chunksFit(this, sifted, overdraft)) throw noRoomIn(this);
+    this.chunks.add(sifted);
+  }
+
+  /** `ChunkStore.put` for a caller that cannot wait. */
+  putChunks(chunks: readonly PackedChunk[]): void {
+    this.putArrival(planChunks(this.chunks, chunks));
   }
 
   /** `ChunkStore.putBytes` for a caller that cannot wait. Nothing pins the chunk, so call it in the commit that names it. */
-  putBytes(bytes: Uint8Array, _base?: Hash): Hash {
-    const chunk = packChunk(this.codec, bytes);
-    this.putChunks([chunk]);
+  putBytes(bytes: Uint8Array, base?: Hash): Hash {
+    const { chunks } = this;
+    const chunk = { hash: this.codec.hash(bytes), bytes };
+    if (chunks.sizeOf(chunk.hash) !== undefined) return chunk.hash;
+    this.putArrival(arrivalOf(chunks, chunk, base === undefined ? undefined : planEdit(chunks, base, chunk)));
     return chunk.hash;
   }
 
-  /** Those of the chunks that can be read without a bucket. The caller bounds their total size, and must not change them. */
+  /** Those of the chunks that can be read without asking a bucket. The caller bounds their total size. */
   bytesAtHand(hashes: readonly Hash[]): Map<Hash, Uint8Array> {
-    return new Map([...this.chunks.atHand(hashes)].map(([hash, chunk]) => [hash, unpackChunk(this.codec, chunk)]));
+    return this.chunks.reader.read(hashes).found;
   }
 
   tagOf({ content }: Inode): ContentTag {

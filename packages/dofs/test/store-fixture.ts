@@ -18,7 +18,7 @@ export function fork(source, at, rows = undefined, between = () => {}) {
   const pin = source.history.pin(at);
   beginImport(target.store);
   for (let page = exportPage(source, pin, undefined, rows); ; page = exportPage(source, pin, page.next, rows)) {
-    for (const hash of lackingChunks(target.store, page)) target.store.chunks.put(source.chunks.find(hash));
+    for (const hash of lackingChunks(target.store, page)) target.store.chunks.put(source.chunks.get(hash));
     importPage(target.store, page);
     if (!page.next) break;
     between();

@@ -50,14 +50,14 @@ test("a collected chunk that lives in a bucket stays listed until the caller has
   const { store, sql } = openStore();
   const chunk = { hash: "ab".repeat(32), size: 70_000, data: null };
   store.chunks.put(chunk);
-  expect(store.chunks.find(chunk.hash)).toEqual(chunk);
+  expect(store.chunks.rows.find(chunk.hash)).toEqual(chunk);
   expect(() => store.chunks.get(chunk.hash)).toThrow("lives in a bucket");
   const heard = [];
   expect([drain(fsck(store, { inBucket: (hash) => void heard.push(hash) })), heard]).toEqual([[], [chunk.hash]]);
   expect(drain(collect(store, { graceMs: 0 })).freedBytes).toBe(chunk.size);
-  expect(openStore({ sql }).store.chunks.released(10)).toEqual([chunk.hash]);
-  store.chunks.forgetReleased([chunk.hash]);
-  expect(store.chunks.released(10)).toEqual([]);
+  expect(openStore({ sql }).store.chunks.released.list(10)).toEqual([chunk.hash]);
+  store.chunks.released.forget([chunk.hash]);
+  expect(store.chunks.released.list(10)).toEqual([]);
 });
 
 test("old aliases go, and recent ones stay", () => {

@@ -108,14 +108,19 @@ export class Collector implements Reclaimer {
       spared ||= spares;
       return spares;
     };
+    const deferred: (() => Promise<void>)[] = [];
+    const { tier } = chunks;
     const steps = start({
+      bucket: tier.hasBucket ? { tier, closed, defer: (work) => void deferred.push(work) } : undefined,
       isPinned: (hash) => forNow(chunks.isInUse(hash)) || chunks.isPinned(hash),
       isAwaited: (hash) => forNow(this.hub.mounts.buildsOn(hash, mounts)),
     });
-    const { freedBytes, awaitedBytes } = await runSteps(steps, closed);
+    const { freedBytes, awaitedBytes } = await runSteps(steps, closed, async () => {
+      for (const work of deferred.splice(0)) await work();
+    });
     this.awaitedBytes = awaitedBytes;
     if (spared) store.garbage.raise();
-    await chunks.tier.flush().catch((error: unknown) => {
+    await tier.flush().catch((error: unknown) => {
       if (!closed.aborted) store.garbage.raise();
       throw error;
     });

@@ -31,12 +31,13 @@ export function forkTargetCalls({ core, view, carried }: PartHost): ForkTargetCa
         }
         await view().destroy();
         await (view() as unknown as { history: PeerEntry }).history._peer("begin", [offer]);
-        return;
+        return { takesPacks: true };
       }
-      if (store.chunks.list(-1, 1).length > 0) throw new FsError("EEXIST");
+      if (!store.chunks.isEmpty) throw new FsError("EEXIST");
       beginImport(store, origin);
       current = { attempt, parent, heard: store.now() };
       if (family) await chunks.tier.join(family);
+      return { takesPacks: true };
     },
 
     async lacking(attempt, hashes) {
@@ -49,13 +50,14 @@ export function forkTargetCalls({ core, view, carried }: PartHost): ForkTargetCa
       const shared = arrived.filter(({ data }) => !data);
       const copied = arrived.flatMap(({ data, ...chunk }) => (data ? [{ ...chunk, data }] : []));
       for (const chunk of copied) verifyChunk(store.codec, chunk);
-      // Nothing is collected during an import, so the pin only says that a commit need not follow.
-      const pin = chunks.pin();
-      await chunks.put(copied, { pin }).finally(pin.release);
-      if (shared.length === 0) return;
-      await chunks.tier.upload(shared, () => {
-        for (const chunk of shared) store.chunks.put(chunk);
-      });
+      await chunks.put(copied);
+      await chunks.adopt(shared, []);
+    },
+
+    async putPacks(attempt, copied, shared) {
+      check(attempt);
+      await chunks.putPacks(copied);
+      await chunks.adopt([], shared);
     },
 
     async putCarried(attempt, name, page) {

@@ -175,7 +175,7 @@ test.each([
   const head = store.events.head();
   await expect(ws.archive.import(archive)).rejects.toThrow(error);
   collectAll(ws);
-  expect([store.events.head(), stagedRows(ws), store.chunks.list(-1, 1)]).toEqual([head, 0, []]);
+  expect([store.events.head(), stagedRows(ws), store.chunks.isEmpty]).toEqual([head, 0, true]);
 });
 
 test("an import replaces files and links without writing through them, and a later entry wins", async () => {

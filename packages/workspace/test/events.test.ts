@@ -87,7 +87,7 @@ test("large data outlives collection until its event is archived, and keeps its 
   expect(await data({ kind: "big" })).toEqual(values);
   await events.archive({ kind: "big", keepLast: 1 });
   collectAll(ws);
-  expect(coreOf(ws).store.chunks.list(-1, 10)).toEqual([]);
+  expect(coreOf(ws).store.chunks.isEmpty).toBe(true);
   await expect(events.append({ kind: "big", data: "x".repeat(9 << 20) })).rejects.toMatchObject({ code: "E2BIG" });
 });
 

@@ -3,12 +3,11 @@
  * other copy, as `gzip` and every save by rename do. So until its mount has heard of the refusal, each of that
  * mount's operations that would destroy something is refused too.
  */
-import { toByteString } from "../bytes.ts";
-import { unpackChunk } from "../codec.ts";
-import { chunkAt, windowOf } from "../content.ts";
+import { fromByteString } from "../bytes.ts";
+import { chunkAt, trimWindow, windowOf } from "../content.ts";
 import type { Errno } from "../errors.ts";
 import { CHUNK_SIZE } from "../limits.ts";
-import { type ByteString, type Content, type InodeId, timeToMs } from "../model.ts";
+import { type Content, type Hash, type InodeId, timeToMs } from "../model.ts";
 import type { Store } from "../store.ts";
 import type { Hold } from "../tables/replicas.ts";
 import { type Commit, MAX_COMMIT_OPERATIONS } from "./messages.ts";
@@ -61,14 +60,18 @@ export function onlyAppends(store: Store, before: Content, after: Content): bool
   const whole = ({ inline, chunks }: Content): string =>
     last === 0 ? "" : `${inline};${chunks.filter(([window]) => window < last).join()}`;
   if (whole(before) !== whole(after)) return false;
-  const [old, fresh] = [windowBytes(store, before, last), windowBytes(store, after, last)];
   const length = before.size - last * CHUNK_SIZE;
-  return old !== undefined && fresh?.slice(0, length).padEnd(length, "\0") === old.padEnd(length, "\0");
+  const [old, fresh] = [chunkAt(before, last), chunkAt(after, last)];
+  if (old && fresh && patchedFrom(store, old, fresh, length)) return true;
+  const inlineOf = ({ inline }: Content): Uint8Array => fromByteString(last === 0 ? inline : "");
+  const bytes = fresh ? store.bytesAtHand([fresh]).get(fresh) : inlineOf(after);
+  // The old bytes are known by their hash, so they need not be at hand.
+  const { hash } = store.codec;
+  return bytes !== undefined && hash(trimWindow(bytes.subarray(0, length))) === (old ?? hash(inlineOf(before)));
 }
 
-function windowBytes(store: Store, content: Content, window: number): ByteString | undefined {
-  const hash = chunkAt(content, window);
-  if (!hash) return window === 0 ? content.inline : "";
-  const chunk = store.chunks.atHand([hash]).get(hash);
-  return chunk && toByteString(unpackChunk(store.codec, chunk));
+/** Whether `fresh` is `old`, or a patch on it that leaves its first `length` bytes alone. */
+function patchedFrom(store: Store, old: Hash, fresh: Hash, length: number): boolean {
+  const patch = store.chunks.rows.findPatch(fresh);
+  return old === fresh || (patch?.base === old && patch.size >= length && patch.ranges.every(([at]) => at >= length));
 }

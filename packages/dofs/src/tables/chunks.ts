@@ -1,7 +1,10 @@
+import { viewOf } from "../bytes.ts";
 import type { PackedChunk } from "../codec.ts";
 import { FsError } from "../errors.ts";
 import type { Hash } from "../model.ts";
-import { blobBytes, type Sql, type SqlBlob } from "../sql.ts";
+import type { Patch, Range } from "../patch.ts";
+import { blobBytes, type Sql, type SqlBlob, type SqlValue } from "../sql.ts";
+import type { Released } from "./released.ts";
 
 export const CHUNKS_SCHEMA = [
   // `slot` comes from the hash, so a chunk is found with no index and costs one row. WITHOUT ROWID would do
@@ -15,11 +18,31 @@ export const CHUNKS_SCHEMA = [
   "CREATE TABLE dws_released (hash TEXT PRIMARY KEY) WITHOUT ROWID",
 ];
 
+export const PATCHES_SCHEMA = [
+  // With a `base`, `data` is a patch.
+  "ALTER TABLE dws_chunks ADD COLUMN base BLOB",
+  "ALTER TABLE dws_chunks ADD COLUMN steps INTEGER",
+  "ALTER TABLE dws_chunks ADD COLUMN weight INTEGER",
+  // An index of patches by base. It is a table because CREATE INDEX would read every chunk of an older database.
+  "CREATE TABLE dws_bases (base BLOB NOT NULL, slot INTEGER NOT NULL, PRIMARY KEY (base, slot)) WITHOUT ROWID",
+];
+
 /** How long collection spares a chunk that no file names, since its commit may be on the way. */
 export const DEFAULT_GRACE_MS = 60 * 60 * 1000;
 
 /** `data` is null if the bytes live in a bucket. */
 export type StoredChunk = Omit<PackedChunk, "data"> & { data: Uint8Array | null };
+
+export interface StoredPatch extends Patch {
+  /** How many edits lie between it and the last whole chunk of its window. */
+  steps: number;
+  /** About how many bytes it and the patches below it change. */
+  weight: number;
+}
+
+export type ChunkRow = StoredChunk | StoredPatch;
+
+export const isPatch = (row: ChunkRow | undefined): row is StoredPatch => row !== undefined && "base" in row;
 
 export interface ChunkInfo {
   slot: number;
@@ -28,6 +51,8 @@ export interface ChunkInfo {
   created: number;
   /** Its bytes in the database; null if they live in a bucket. */
   stored: number | null;
+  /** Null unless it is a patch. */
+  base: Hash | null;
 }
 
 const PREFIX_DIGITS = 11;
@@ -49,155 +74,175 @@ const WANTED = `json_each(?) wanted CROSS JOIN dws_chunks c
 const wantedOf = (hashes: readonly Hash[]): string =>
   `{${hashes.map((hash) => `"${hash}":${slotRange(hash)[0]}`).join()}}`;
 
-export class Chunks {
+const BASE = "iif(c.base IS NULL, NULL, lower(hex(c.base))) AS base";
+const INFO = `c.slot, lower(hex(c.hash)) AS hash, c.size, c.created, length(c.data) AS stored, ${BASE}`;
+const CONTENT = `c.size, c.data, ${BASE}, c.steps, c.weight`;
+/** The chunk `c` that the result of `keyOf` names. */
+const ONE = "dws_chunks c WHERE c.slot BETWEEN ? AND ? AND c.hash = unhex(?)";
+
+const keyOf = (hash: Hash): SqlValue[] => [...slotRange(hash), hash];
+
+interface ContentRow {
+  size: number;
+  data: SqlBlob | null;
+  base: Hash | null;
+  steps: number;
+  weight: number;
+}
+
+/** A patch's `data` column has the number of ranges, then each one's offset and length, then the patch's own data. */
+const NUMBER_BYTES = 4;
+export const RANGE_BYTES = 2 * NUMBER_BYTES;
+
+function encodePatch({ ranges, data }: Patch): Uint8Array {
+  const numbers = [ranges.length, ...ranges.flat()];
+  const bytes = new Uint8Array(numbers.length * NUMBER_BYTES + data.length);
+  const view = viewOf(bytes);
+  for (const [i, number] of numbers.entries()) view.setUint32(i * NUMBER_BYTES, number);
+  bytes.set(data, numbers.length * NUMBER_BYTES);
+  return bytes;
+}
+
+function fromRow(hash: Hash, { size, data, base, steps, weight }: ContentRow): ChunkRow {
+  if (base === null) return { hash, size, data: data && blobBytes(data) };
+  const bytes = data ? blobBytes(data) : new Uint8Array();
+  const view = viewOf(bytes);
+  const end = NUMBER_BYTES + (bytes.length < NUMBER_BYTES ? 0 : view.getUint32(0) * RANGE_BYTES);
+  if (end > bytes.length) throw new FsError("EIO", `the patch for chunk ${hash} is cut short`);
+  const ranges: Range[] = [];
+  for (let at = NUMBER_BYTES; at < end; at += RANGE_BYTES) {
+    ranges.push([view.getUint32(at), view.getUint32(at + NUMBER_BYTES)]);
+  }
+  return { hash, size, base, steps, weight, ranges, data: bytes.subarray(end) };
+}
+
+function* inBatches(hashes: readonly Hash[]): Generator<Hash[]> {
+  for (let at = 0; at < hashes.length; at += HASHES_PER_STATEMENT) yield hashes.slice(at, at + HASHES_PER_STATEMENT);
+}
+
+/** The chunks that have a row of their own: large ones, those that came alone, and patches. */
+export class ChunkRows {
   constructor(
     private readonly sql: Sql,
-    private readonly now: () => number,
+    private readonly released: Released,
   ) {}
 
-  /** The unpacked size of a stored chunk. */
   sizeOf(hash: Hash): number | undefined {
-    return this.sql.query<{ size: number }>(
-      "SELECT size FROM dws_chunks WHERE slot BETWEEN ? AND ? AND hash = unhex(?)",
-      ...slotRange(hash),
-      hash,
-    )[0]?.size;
+    return this.sql.query<{ size: number }>(`SELECT size FROM ${ONE}`, ...keyOf(hash))[0]?.size;
   }
 
-  /** `sizeOf` for each of those that are stored. */
   sizesOf(hashes: readonly Hash[]): Map<Hash, number> {
     const sizes = new Map<Hash, number>();
-    for (let at = 0; at < hashes.length; at += HASHES_PER_STATEMENT) {
-      const [row] = this.sql.query<{ found: string }>(
-        `SELECT json_group_object(wanted.key, c.size) AS found FROM ${WANTED}`,
-        wantedOf(hashes.slice(at, at + HASHES_PER_STATEMENT)),
-      );
+    for (const batch of inBatches(hashes)) {
+      const query = `SELECT json_group_object(wanted.key, c.size) AS found FROM ${WANTED}`;
+      const [row] = this.sql.query<{ found: string }>(query, wantedOf(batch));
       for (const [hash, size] of Object.entries<number>(JSON.parse(row?.found ?? "{}"))) sizes.set(hash, size);
     }
     return sizes;
   }
 
-  lacking(hashes: readonly Hash[]): Hash[] {
-    const stored = this.sizesOf(hashes);
-    return hashes.filter((hash) => !stored.has(hash));
+  info(hash: Hash): ChunkInfo | undefined {
+    return this.sql.query<ChunkInfo>(`SELECT ${INFO} FROM ${ONE}`, ...keyOf(hash))[0];
   }
 
-  /** The chunks that are stored in one pack with this one, itself included, in their order there. */
-  neighboursOf(hash: Hash): { hash: Hash; size: number }[] {
-    const size = this.sizeOf(hash);
-    return size === undefined ? [] : [{ hash, size }];
+  find(hash: Hash): ChunkRow | undefined {
+    const [row] = this.sql.query<ContentRow>(`SELECT ${CONTENT} FROM ${ONE}`, ...keyOf(hash));
+    return row && fromRow(hash, row);
   }
 
-  /** Those of the chunks whose bytes are in the database. The caller bounds their total size. */
-  atHand(hashes: readonly Hash[]): Map<Hash, PackedChunk> {
-    const rows = this.sql.query<{ hash: Hash; size: number; data: SqlBlob }>(
-      `SELECT wanted.key AS hash, c.size, c.data FROM ${WANTED} AND c.data IS NOT NULL`,
-      wantedOf([...new Set(hashes)]),
-    );
-    return new Map(rows.map(({ hash, size, data }) => [hash, { hash, size, data: blobBytes(data) }]));
+  /** Like `find`, and it does not read a whole chunk's data. */
+  findPatch(hash: Hash): StoredPatch | undefined {
+    const [row] = this.sql.query<ContentRow>(`SELECT ${CONTENT} FROM ${ONE} AND c.base IS NOT NULL`, ...keyOf(hash));
+    const patch = row && fromRow(hash, row);
+    return isPatch(patch) ? patch : undefined;
   }
 
-  /** For a workspace with no bucket. */
-  get(hash: Hash): PackedChunk | undefined {
-    const chunk = this.find(hash);
-    if (!chunk) return undefined;
-    if (!chunk.data) throw new FsError("EIO", `chunk ${hash} lives in a bucket, and this workspace was given none`);
-    return { ...chunk, data: chunk.data };
-  }
-
-  find(hash: Hash): StoredChunk | undefined {
-    const [row] = this.sql.query<{ size: number; data: SqlBlob | null }>(
-      "SELECT size, data FROM dws_chunks WHERE slot BETWEEN ? AND ? AND hash = unhex(?)",
-      ...slotRange(hash),
-      hash,
-    );
-    return row && { hash, size: row.size, data: row.data && blobBytes(row.data) };
-  }
-
-  /** Stores a chunk unless it is there. The caller made the hash, or has run `verifyChunk`. */
-  put(chunk: StoredChunk): void {
-    const { hash } = chunk;
-    const [first, last] = slotRange(hash);
-    const neighbours = this.sql.query<{ slot: number; created: number; same: number }>(
-      "SELECT slot, created, hash = unhex(?) AS same FROM dws_chunks WHERE slot BETWEEN ? AND ?",
-      hash,
-      first,
-      last,
-    );
-    let slot = first;
-    for (const neighbour of neighbours) {
-      if (neighbour.same) {
-        // It may be old garbage, so it needs a new grace period to last until the caller's commit.
-        const aging = neighbour.created < this.now() - DEFAULT_GRACE_MS / 2;
-        if (aging) this.sql.query("UPDATE dws_chunks SET created = ? WHERE slot = ?", this.now(), neighbour.slot);
-        return;
-      }
-      if (neighbour.slot === slot) slot++;
-    }
-    if (slot > last) throw new FsError("ENOSPC", `too many chunks share the first digits of ${hash}`);
-    this.insert(slot, chunk);
-  }
-
-  /** `put` for a batch. Nearly every new chunk has no neighbour, and one query finds those that do. */
-  putAll(chunks: readonly StoredChunk[]): void {
-    const rows = this.sql.query<{ first: number }>(
-      `SELECT value AS first FROM json_each(?)
-       WHERE EXISTS (SELECT 1 FROM dws_chunks WHERE slot BETWEEN value AND value + ${SLOTS_PER_PREFIX - 1})`,
-      JSON.stringify(chunks.map(({ hash }) => slotRange(hash)[0])),
-    );
-    const taken = new Set(rows.map(({ first }) => first));
-    for (const chunk of chunks) {
-      const [first] = slotRange(chunk.hash);
-      if (taken.has(first)) this.put(chunk);
-      else this.insert(first, chunk);
-      taken.add(first);
-    }
-  }
-
-  private insert(slot: number, { hash, size, data }: StoredChunk): void {
-    this.sql.query(
-      "INSERT INTO dws_chunks (slot, hash, size, created, data) VALUES (?, unhex(?), ?, ?, ?)",
-      slot,
-      hash,
-      size,
-      this.now(),
-      data,
-    );
-    if (!data) this.forgetReleased([hash]);
-  }
-
-  /**
-   * Collected chunks to delete from the bucket. They stay listed until `forgetReleased`. The caller must not let
-   * an upload of one of them overlap its deletion.
-   */
-  released(limit: number, after = ""): Hash[] {
+  /** The caller bounds their total size. */
+  findAll(hashes: readonly Hash[]): ChunkRow[] {
+    if (hashes.length <= 1) return hashes.flatMap((hash) => this.find(hash) ?? []);
     return this.sql
-      .query<{ hash: Hash }>("SELECT hash FROM dws_released WHERE hash > ? ORDER BY hash LIMIT +?", after, limit)
-      .map(({ hash }) => hash);
-  }
-
-  /** Call it before an upload, so that one cut short leaves nothing in the bucket for good. `put` takes it back. */
-  markReleased(hashes: readonly Hash[]): void {
-    this.sql.query("INSERT OR IGNORE INTO dws_released SELECT value FROM json_each(?)", JSON.stringify(hashes));
-  }
-
-  forgetReleased(hashes: readonly Hash[]): void {
-    this.sql.query("DELETE FROM dws_released WHERE hash IN (SELECT value FROM json_each(?))", JSON.stringify(hashes));
+      .query<ContentRow & { hash: Hash }>(`SELECT wanted.key AS hash, ${CONTENT} FROM ${WANTED}`, wantedOf(hashes))
+      .map((row) => fromRow(row.hash, row));
   }
 
   /** Up to `limit` chunks in slot order, without their bytes. */
   list(afterSlot: number, limit: number): ChunkInfo[] {
-    return this.sql.query(
-      `SELECT slot, lower(hex(hash)) AS hash, size, created, length(data) AS stored FROM dws_chunks
-       WHERE slot > ? ORDER BY slot LIMIT +?`,
-      afterSlot,
-      limit,
-    );
+    return this.sql.query(`SELECT ${INFO} FROM dws_chunks c WHERE slot > ? ORDER BY slot LIMIT +?`, afterSlot, limit);
   }
 
-  /** For collection only. */
-  delete({ slot, hash, stored }: ChunkInfo): void {
+  /** Up to `limit` of the chunks that patches start from, in order. */
+  bases(after: Hash, limit: number): Hash[] {
+    const query = "SELECT lower(hex(base)) AS hash FROM dws_bases WHERE base > unhex(?) GROUP BY base LIMIT +?";
+    return this.sql.query<{ hash: Hash }>(query, after, limit).map(({ hash }) => hash);
+  }
+
+  /** Those of the chunks that a patch starts from. */
+  basesAmong(hashes: readonly Hash[]): Set<Hash> {
+    const query = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM dws_bases WHERE base = unhex(value))";
+    const rows = hashes.length > 0 ? this.sql.query<{ value: Hash }>(query, JSON.stringify(hashes)) : [];
+    return new Set(rows.map(({ value }) => value));
+  }
+
+  /** The patch that starts from this chunk, if exactly one does. */
+  onlyPatchOn(base: Hash): ChunkInfo | undefined {
+    const query = `SELECT ${INFO} FROM dws_bases b CROSS JOIN dws_chunks c USING (slot) WHERE b.base = unhex(?) LIMIT 2`;
+    const patches = this.sql.query<ChunkInfo>(query, base);
+    return patches.length === 1 ? patches[0] : undefined;
+  }
+
+  /** Whether collection knows that this patch needs its base. */
+  holdsBase({ slot, base }: ChunkInfo): boolean {
+    return this.sql.query("SELECT 1 FROM dws_bases WHERE base = unhex(?) AND slot = ?", base, slot).length > 0;
+  }
+
+  /** None of them may be stored yet. Nearly every new chunk has no neighbour, and one query finds those that do. */
+  insert(rows: readonly ChunkRow[], created: number): void {
+    if (rows.length === 0) return;
+    const neighbours = this.sql.query<{ slot: number }>(
+      `SELECT slot FROM json_each(?) CROSS JOIN dws_chunks WHERE slot BETWEEN value AND value + ${SLOTS_PER_PREFIX - 1}`,
+      JSON.stringify(rows.map(({ hash }) => slotRange(hash)[0])),
+    );
+    const taken = new Set(neighbours.map(({ slot }) => slot));
+    for (const row of rows) {
+      let [slot, last] = slotRange(row.hash);
+      while (taken.has(slot)) slot++;
+      if (slot > last) throw new FsError("ENOSPC", `too many chunks share the first digits of ${row.hash}`);
+      taken.add(slot);
+      this.write(slot, row, created);
+    }
+  }
+
+  /** Gives a new time to those of the chunks that are older than `before`. */
+  renew(hashes: readonly Hash[], before: number, now: number): void {
+    const query = `UPDATE dws_chunks SET created = ? WHERE slot IN (SELECT c.slot FROM ${WANTED} AND c.created < ?)`;
+    for (const batch of inBatches(hashes)) this.sql.query(query, now, wantedOf(batch), before);
+  }
+
+  /** For collection: stores a chunk in another form. */
+  replace(old: ChunkInfo, row: ChunkRow): void {
+    this.delete(old);
+    this.write(old.slot, row, old.created);
+  }
+
+  /** For collection. */
+  delete({ slot, hash, stored, base }: ChunkInfo): void {
     this.sql.query("DELETE FROM dws_chunks WHERE slot = ?", slot);
-    if (stored === null) this.sql.query("INSERT OR IGNORE INTO dws_released VALUES (?)", hash);
+    if (base !== null) this.sql.query("DELETE FROM dws_bases WHERE base = unhex(?) AND slot = ?", base, slot);
+    if (stored === null) this.released.add([hash]);
+  }
+
+  private write(slot: number, row: ChunkRow, created: number): void {
+    const content = isPatch(row) ? [encodePatch(row), row.base, row.steps, row.weight] : [row.data, null, null, null];
+    this.sql.query(
+      `INSERT INTO dws_chunks (slot, hash, size, created, data, base, steps, weight)
+       VALUES (?, unhex(?), ?, ?, ?, unhex(?), ?, ?)`,
+      slot,
+      row.hash,
+      row.size,
+      created,
+      ...content,
+    );
+    if (isPatch(row)) this.sql.query("INSERT OR IGNORE INTO dws_bases VALUES (unhex(?), ?)", row.base, slot);
+    else if (!row.data) this.released.forget([row.hash]);
   }
 }

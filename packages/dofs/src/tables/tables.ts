@@ -1,8 +1,8 @@
+import type { Chunks } from "../chunks/catalog.ts";
 import type { GarbageSignal } from "../upkeep/garbage-signal.ts";
 import type { RecentDrops } from "../upkeep/recent-drops.ts";
 import type { Changes } from "./changes.ts";
 import type { Checkpoints } from "./checkpoints.ts";
-import type { Chunks } from "./chunks.ts";
 import type { Dirents } from "./dirents.ts";
 import type { Events } from "./events.ts";
 import type { Inodes } from "./inodes.ts";

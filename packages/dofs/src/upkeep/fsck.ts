@@ -1,12 +1,11 @@
 /** Checks that the tree is valid, and that every chunk that is named is stored and sound. */
-import { verifyChunk } from "../codec.ts";
-import { FsError } from "../errors.ts";
 import type { PinnedRevision } from "../history/history.ts";
 import type { PastTree } from "../history/past-tree.ts";
 import { NOW, type Point } from "../history/point.ts";
 import { type Hash, type Inode, type InodeId, isDirectory, type Name, NO_INODE, ROOT, WORKSPACE } from "../model.ts";
 import type { Store } from "../store.ts";
 import type { EntryKey } from "../tables/past-rows.ts";
+import { ChunkCheck, type Fault, type InBucket } from "./chunk-check.ts";
 import { type Steps, visitReferences } from "./references.ts";
 
 export interface Problem {
@@ -19,13 +18,12 @@ export interface Problem {
 export interface FsckOptions {
   /** The tree to check. Chunks are checked for every retained revision. */
   at?: Point;
-  /** Hears of each chunk that lives in a bucket, for the caller to check between steps. */
-  inBucket?: (hash: Hash, size: number) => void;
+  /** Without it, what lives in a bucket is not checked. */
+  inBucket?: InBucket;
 }
 
 const MAX_PROBLEMS = 1000;
 const ROWS_PER_STEP = 500;
-const BYTES_PER_STEP = 16 * 1024 * 1024;
 const MAX_ROOTED = 50_000;
 
 /**
@@ -38,8 +36,7 @@ export function* fsck(store: Store, { at = NOW, inBucket }: FsckOptions = {}): S
     const check = new Check(store, pin);
     yield* check.inodes();
     yield* check.entries();
-    yield* check.references();
-    yield* check.chunks(inBucket);
+    yield* check.references(yield* new ChunkCheck(store.chunks, inBucket).run());
     return check.problems;
   } finally {
     store.history.unpin(pin);
@@ -82,33 +79,19 @@ class Check {
     }
   }
 
-  *references(): Steps {
+  /** Reports each bad chunk for every file that names it, or by itself if none does. */
+  *references(faults: ReadonlyMap<Hash, Fault>): Steps {
     const reported = new Set<string>();
+    const unnamed = new Map(faults);
     yield* visitReferences(this.store.sql, (id, hash) => {
-      if (this.store.chunks.sizeOf(hash) !== undefined || reported.has(`${id}/${hash}`)) return;
+      const fault = faults.get(hash);
+      if ((!fault && this.store.chunks.sizeOf(hash) !== undefined) || reported.has(`${id}/${hash}`)) return;
       if (reported.size < MAX_PROBLEMS) reported.add(`${id}/${hash}`);
-      this.report("missing-chunk", id, `names chunk ${hash}, which is not stored`, hash);
+      unnamed.delete(hash);
+      if (fault) this.report(fault.kind, id, `cannot be read: ${fault.message}`, hash);
+      else this.report("missing-chunk", id, `names chunk ${hash}, which is not stored`, hash);
     });
-  }
-
-  *chunks(inBucket: FsckOptions["inBucket"]): Steps {
-    const { chunks, codec } = this.store;
-    for (let after = -1; ; yield) {
-      const page = chunks.list(after, ROWS_PER_STEP);
-      if (page.length === 0) return;
-      let bytes = 0;
-      for (const { slot, hash, size, stored } of page) {
-        if (bytes > BYTES_PER_STEP) break;
-        [after, bytes] = [slot, bytes + size];
-        try {
-          const chunk = stored === null ? inBucket?.(hash, size) : chunks.get(hash);
-          if (chunk) verifyChunk(codec, chunk);
-        } catch (error) {
-          if (!(error instanceof FsError)) throw error;
-          this.add({ kind: "damaged-chunk", hash, message: error.detail });
-        }
-      }
-    }
+    for (const [hash, fault] of unnamed) this.add({ ...fault, hash });
   }
 
   private *inode(inode: Inode): Steps {

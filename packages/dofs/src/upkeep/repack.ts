@@ -8,6 +8,7 @@ const ROWS_PER_STEP = 400;
 
 const TABLES = [
   { table: "dws_chunks", key: ["slot"], start: [-1], bytes: "ifnull(length(data), 0)" },
+  { table: "dws_packs", key: ["id"], start: [0], bytes: "length(members)" },
   {
     table: "dws_inodes",
     key: ["id"],
