@@ -27,6 +27,8 @@ export interface Runtime {
   expose?<T extends object>(api: T): T;
   /** Makes a response body send its length, so that a client can tell a cut download from a whole one. */
   withLength?(body: ReadableStream<Uint8Array>, length: number): ReadableStream<Uint8Array>;
+  /** Keeps packs out of the bucket, where programs read small files without waiting. */
+  localPacks?: boolean;
   now?: () => number;
 }
 
@@ -56,7 +58,7 @@ export class Core {
     const retention = { keepCheckpoints: checkpoints?.keep, checkpointMs: checkpoints?.maxAgeMs };
     this.store = new Store({ sql, codec: runtime.codec, maxBytes, retention, now: runtime.now });
     const tier = new BucketTier(this.store, options, (family) => registryOf(options.namespace, family), this.closed);
-    this.chunks = new ChunkStore(this.store, tier);
+    this.chunks = new ChunkStore(this.store, tier, runtime.localPacks);
     this.alarms = new Alarms(sql, options.storage, this.store.now);
   }
 

@@ -50,6 +50,8 @@ export class ChunkStore {
   constructor(
     private readonly store: Store,
     readonly tier: BucketTier,
+    /** Keeps new packs in the database, whatever their size. */
+    private readonly localPacks = false,
   ) {}
 
   /** Stores all of the chunks or none, the small ones in packs. The caller made their hashes, or has run `verifyChunk`. */
@@ -190,7 +192,7 @@ export class ChunkStore {
     };
     const arrival: Arrival = {
       rows: planned.rows.map((row) => (isPatch(row) ? row : offload(row.hash, row))),
-      packs: planned.packs.map((pack) => offload(pack.name, pack)),
+      packs: this.localPacks ? planned.packs : planned.packs.map((pack) => offload(pack.name, pack)),
       known: planned.known,
     };
     const fits = (): boolean => chunksFit(store, arrival, overdraft);

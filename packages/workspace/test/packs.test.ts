@@ -2,6 +2,7 @@ import { describe, expect, test, vi } from "vitest";
 import { packChunk, verifyPack } from "../../dofs/src/index.ts";
 import { noise } from "../../dofs/test/sample-bytes.ts";
 import { nativeCodec as codec } from "../../wsd/src/codec.ts";
+import { localCore } from "./local-workspace.ts";
 import { chunkOf, EVERYTHING, PLACES, sampleFiles, storedFiles } from "./stored-files.ts";
 
 const HOUR = 3_600_000;
@@ -202,4 +203,11 @@ describe("with a bucket", () => {
     expect((await chunks.getMany(hashes)).map((bytes) => codec.hash(bytes))).toEqual(hashes);
     expect(seen).toEqual({ now: 0, most: 24, calls: 120 });
   });
+});
+
+test("a runtime whose programs read without waiting keeps its packs out of the bucket", async () => {
+  const world = storedFiles();
+  const { chunks, store } = localCore({ bucket: world.bucket }, { localPacks: true });
+  const hashes = await chunks.putMany(sampleFiles("f", 100).map(([, bytes]) => bytes));
+  expect([store.bytesAtHand(hashes).size, world.objects.size]).toEqual([100, 0]);
 });

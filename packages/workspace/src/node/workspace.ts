@@ -35,7 +35,7 @@ export class Workspace extends BaseWorkspace {
     const { file, driver, backends = [new InProcessBackend()], ...shared } = options;
     const storage = new FileStorage(file, driver);
     try {
-      super({ ...shared, storage, backends }, { codec: nodeCodec });
+      super({ ...shared, storage, backends }, { codec: nodeCodec, localPacks: true });
     } catch (error) {
       storage.close();
       throw error;
