@@ -23,6 +23,7 @@ export * as rules from "./rules.ts";
 export * from "./schema.ts";
 export * from "./sql.ts";
 export * from "./store.ts";
+export * from "./sync/abridged-writes.ts";
 export * from "./sync/exchange.ts";
 export * from "./sync/messages.ts";
 export { DEFAULT_RETENTION, type Retention } from "./tables/checkpoints.ts";

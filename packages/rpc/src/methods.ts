@@ -1,4 +1,5 @@
 /** Every method of the wire, with what its arguments and its result must look like. */
+import { MAX_COMMIT_OPERATIONS } from "../../dofs/src/index.ts";
 import {
   boolean,
   bytes,
@@ -81,6 +82,7 @@ export const AUTHORITY_METHODS: Methods<AuthorityApi> = {
     result: object<Welcome>({ protocol: count, workspace: label, replica: integer(1) }),
   },
   sync: { arguments: tuple(syncRequest), result: syncReply },
+  syncAbridged: { arguments: tuple(syncRequest, list(count, MAX_COMMIT_OPERATIONS)), result: nullable(syncReply) },
   lacking: { arguments: tuple(hashes), result: hashes },
   putPacks: { arguments: tuple(packsUp, patches), result: uploaded, bytesIn: "arguments" },
   getPacks: { arguments: tuple(hashes), result: downloaded, bytesIn: "result" },

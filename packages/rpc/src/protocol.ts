@@ -97,6 +97,11 @@ export interface Downloaded extends Timed {
 export interface AuthorityApi {
   hello(hello: Hello): Promise<Welcome>;
   sync(request: SyncRequest): Promise<SyncReply>;
+  /**
+   * Since version 2. The writes at these positions of the commit name only the windows that they changed. Null, with
+   * nothing done, if one of their files has other content than it started from: send the commit in full.
+   */
+  syncAbridged(request: SyncRequest, abridged: number[]): Promise<SyncReply | null>;
   /** Which of these chunks are not stored. */
   lacking(hashes: Hash[]): Promise<Hash[]>;
   /** Since version 2. Fails with ENOSPC when the workspace is full. A later `sync` that needs these waits for them. */

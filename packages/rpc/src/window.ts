@@ -9,7 +9,7 @@ const SYNC_REPLY_BYTES = 4 * 1024 * 1024;
 
 /** A call's arguments plus the most that its result can take. */
 export function costOf(method: string, argumentBytes: number): number {
-  if (method === "sync") return argumentBytes + SYNC_REPLY_BYTES;
+  if (method === "sync" || method === "syncAbridged") return argumentBytes + SYNC_REPLY_BYTES;
   if (method !== "getPacks" && method !== "getChunks") return argumentBytes;
   const most = method === "getPacks" ? MAX_DOWNLOAD_BYTES : MAX_CHUNK_BATCH_BYTES;
   return argumentBytes + Math.min(most, Math.floor(argumentBytes / HASH_JSON_BYTES) * CHUNK_SIZE);

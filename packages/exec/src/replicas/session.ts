@@ -1,7 +1,14 @@
 /** The authority's end of one daemon's socket. */
 
 import type { Core } from "../../../core/src/core.ts";
-import { exchange, type Pin, type Revision } from "../../../dofs/src/index.ts";
+import {
+  exchange,
+  expandWrites,
+  type Pin,
+  type Revision,
+  type SyncReply,
+  type SyncRequest,
+} from "../../../dofs/src/index.ts";
 import {
   type AuthorityApi,
   type DaemonApi,
@@ -133,35 +140,20 @@ export class ReplicaSession implements DaemonLink {
   }
 
   private authority(): AuthorityApi {
-    const { store, chunks } = this.core;
     const { uploads } = this;
     const downloads = new Downloads(this.core, this.owner.budget);
     return {
       hello: async (hello) => this.hello(hello),
       sync: async (request) => {
-        const underWay = request.commit && uploads.underWayFor(request.commit);
+        const underWay = uploads.underWayFor(request.commit);
         if (underWay) await underWay;
-        const peer = this.working();
-        this.poked = false;
-        this.held.hashes.clear();
-        for (const hash of request.held) this.held.hashes.add(hash);
-        const { originOf, applied } = this.owner.attribution.of(request.commit, peer, this.owner.tokenBackend);
-        const reply = exchange(store, { replica: peer.number, originOf }, request);
-        if (reply.outcome?.status === "applied") applied();
-        if (request.commit && reply.outcome?.status === "applied") {
-          this.progressAt = Date.now();
-          uploads.committed(request.commit);
-        }
-        // A daemon's first request for rows. It holds nothing from before.
-        if (!request.commit && request.cursor === undefined) this.owner.mounts.markSettled(peer.number, reply.head);
-        this.cursor = reply.cursor;
-        // Answers leave in the order of the calls, also when one has to wait for room.
-        const roomMade = this.roomMade.then(() =>
-          chunks.makeRoom(Math.max(chunks.lowWaterBytes, request.room ?? 0), { patient: false }),
-        );
-        this.roomMade = Promise.allSettled([roomMade]);
-        await roomMade;
-        return { ...reply, freeBytes: chunks.roomForMounts };
+        return this.sync(request);
+      },
+      syncAbridged: async (request, abridged) => {
+        await uploads.underWayFor(request.commit);
+        this.greeted();
+        const commit = request.commit && expandWrites(this.core.store, { commit: request.commit, abridged });
+        return commit ? this.sync({ ...request, commit }) : null;
       },
       lacking: (hashes) => this.moving(async () => uploads.lacking(hashes)),
       putPacks: (packs, patches) => this.timed(() => uploads.putPacks(packs, patches)),
@@ -170,6 +162,31 @@ export class ReplicaSession implements DaemonLink {
       getChunks: (hashes) => this.moving(() => downloads.getChunks(hashes)),
       report: async (exec, reports) => this.greeted().channel?.report(exec, reports),
     };
+  }
+
+  private async sync(request: SyncRequest): Promise<SyncReply> {
+    const { store, chunks } = this.core;
+    const peer = this.working();
+    this.poked = false;
+    this.held.hashes.clear();
+    for (const hash of request.held) this.held.hashes.add(hash);
+    const { originOf, applied } = this.owner.attribution.of(request.commit, peer, this.owner.tokenBackend);
+    const reply = exchange(store, { replica: peer.number, originOf }, request);
+    if (reply.outcome?.status === "applied") applied();
+    if (request.commit && reply.outcome?.status === "applied") {
+      this.progressAt = Date.now();
+      this.uploads.committed(request.commit);
+    }
+    // A daemon's first request for rows. It holds nothing from before.
+    if (!request.commit && request.cursor === undefined) this.owner.mounts.markSettled(peer.number, reply.head);
+    this.cursor = reply.cursor;
+    // Answers leave in the order of the calls, also when one has to wait for room.
+    const roomMade = this.roomMade.then(() =>
+      chunks.makeRoom(Math.max(chunks.lowWaterBytes, request.room ?? 0), { patient: false }),
+    );
+    this.roomMade = Promise.allSettled([roomMade]);
+    await roomMade;
+    return { ...reply, freeBytes: chunks.roomForMounts };
   }
 
   /** Serves a call about chunks, which counts as progress if it succeeds. */

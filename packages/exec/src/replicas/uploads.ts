@@ -56,8 +56,8 @@ export class Uploads {
   }
 
   /** Resolves when no upload that has arrived so far is still storing a chunk of the commit. Undefined if none is. */
-  underWayFor(commit: Commit): Promise<unknown> | undefined {
-    if (this.underWay.size === 0) return undefined;
+  underWayFor(commit: Commit | undefined): Promise<unknown> | undefined {
+    if (!commit || this.underWay.size === 0) return undefined;
     const needed = new Set(hashesOf(commit));
     const awaited = [...this.underWay].filter(([, hashes]) => hashes.some((hash) => needed.has(hash)));
     return awaited.length > 0 ? Promise.allSettled(awaited.map(([call]) => call)) : undefined;

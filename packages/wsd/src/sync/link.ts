@@ -10,6 +10,7 @@ import {
 import type { Log } from "../log.ts";
 import type { ChunkLocation, ToLink, ToReplica } from "../replica/messages.ts";
 import { StartError } from "../start-error.ts";
+import { Abridger } from "./abridger.ts";
 import type { Connection } from "./connection.ts";
 import { Downloader } from "./downloader.ts";
 import type { Journal } from "./journal.ts";
@@ -43,6 +44,7 @@ export class Link {
   progressAt = Date.now();
   private readonly commits = new Map<number, KeptCommit>();
   private readonly barriers = new Map<number, () => void>();
+  private readonly abridger = new Abridger();
   private nextToken = 1;
   private journalling = true;
 
@@ -155,7 +157,7 @@ export class Link {
     const commit: Commit | undefined = kept && { ...JSON.parse(kept.json), echo: ticket.echo, giveUp: ticket.giveUp };
     // Giving up refuses what is lacking, so nothing that can still arrive may be.
     if (ticket?.giveUp) await kept?.early?.stored;
-    const reply = await this.connection.insist("sync", (authority) => authority.sync({ ...request, commit }));
+    const reply = await this.connection.insist("sync", (it) => this.abridger.sync(it, { ...request, commit }));
     // The replica may reuse the chunks' place in the cache as soon as it hears this.
     if (reply.outcome?.status === "applied") await kept?.early?.stored;
     this.progressAt = Date.now();

@@ -2,10 +2,11 @@ import { openPack, type Pack, type PackedChunk, packChunk, packOfOne } from "../
 import type { AuthorityApi } from "../../../rpc/src/index.ts";
 import { nativeCodec } from "../codec.ts";
 
-/** Makes the calls of version 2 out of those that an authority of version 1 has. It takes no patch. */
+/** Makes the calls of version 2 out of those that an authority of version 1 has. It takes no patch, and no abridged write. */
 export function overVersion1(authority: AuthorityApi): AuthorityApi {
   return {
     ...authority,
+    syncAbridged: async () => null,
     async putPacks(packs, patches) {
       if (packs.length > 0) await authority.putChunks(packs.flatMap(oneByOne));
       return { unpatched: patches.map(({ hash }) => hash), storageMs: 0 };
