@@ -210,7 +210,7 @@ class Daemon {
   private async flush(ended?: string): Promise<void> {
     const driver = await this.mounted.promise;
     await driver.gather().finally(() => ended !== undefined && driver.hear({ step: "ended", exec: ended }));
-    await this.link.flush();
+    await this.link.flush(ended);
     await driver.settled();
   }
 

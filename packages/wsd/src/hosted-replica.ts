@@ -1,10 +1,8 @@
 import { FsError } from "../../dofs/src/index.ts";
 import { nativeCodec } from "./codec.ts";
-import type { ToLink, ToReplica } from "./replica/messages.ts";
+import { PROGRESS, type ToLink, type ToReplica } from "./replica/messages.ts";
 import { Replica, type ReplicaSetup } from "./replica/replica.ts";
 import { Wait } from "./replica/wait.ts";
-
-const PROGRESS: readonly ToReplica["type"][] = ["reply", "chunks", "uploaded", "progress"];
 
 /** The authority stayed away for longer than a call may wait. */
 export class Stalled extends FsError {}

@@ -21,7 +21,7 @@ afterAll(() => rmSync(folder, { recursive: true }));
 afterEach(() => vi.restoreAllMocks());
 
 function simulate(first: number, count: number) {
-  const totals = { refused: 0, attributed: 0 };
+  const totals = { refused: 0, attributed: 0, filled: 0, patches: 0, passed: 0 };
   for (let seed = first; seed < first + count; seed++) {
     const simulation = new Simulation(seed, folder);
     try {
@@ -30,15 +30,16 @@ function simulate(first: number, count: number) {
       error.message = `seed ${seed}: ${error.message}\n${simulation.log.join("\n")}`;
       throw error;
     }
-    for (const key of Object.keys(totals)) totals[key] += simulation.ledger.counts[key];
+    const counts = { ...simulation.ledger.counts, ...simulation.space.counts };
+    for (const key of Object.keys(totals)) totals[key] += counts[key];
   }
   return totals;
 }
 
 test("replicas converge on the authority's tree and lose no write", { timeout: 60_000 + SEEDS * 1000 }, () => {
-  const { refused, attributed } = simulate(FIRST, SEEDS);
-  // A run of a few seeds may well have no refusal.
-  expect(refused).toBeGreaterThanOrEqual(Math.floor(SEEDS / 10));
+  const { attributed, ...rare } = simulate(FIRST, SEEDS);
+  // A run of a few seeds may well have none of these.
+  for (const [what, count] of Object.entries(rare)) expect(count, what).toBeGreaterThanOrEqual(Math.floor(SEEDS / 10));
   expect(attributed).toBeGreaterThanOrEqual(Math.floor(SEEDS / 2));
 });
 

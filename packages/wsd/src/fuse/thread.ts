@@ -6,6 +6,7 @@ import { availableParallelism, constants } from "node:os";
 import { type MessagePort, parentPort, receiveMessageOnPort } from "node:worker_threads";
 import { nativeCodec } from "../codec.ts";
 import { Owners } from "../exec/owners.ts";
+import { PROGRESS } from "../replica/messages.ts";
 import { Owner } from "../replica/owner.ts";
 import { Replica } from "../replica/replica.ts";
 import { Dispatcher } from "./dispatcher.ts";
@@ -112,7 +113,7 @@ class RequestLoop {
       const counts = Object.entries(Opcode).map(([name, opcode]) => [name, this.dispatcher.counts[opcode]]);
       this.session.send({ type: "counts", requests: Object.fromEntries(counts) });
     } else {
-      if (["reply", "chunks", "uploaded", "progress"].includes(message.type)) this.dispatcher.noteProgress();
+      if (PROGRESS.includes(message.type)) this.dispatcher.noteProgress();
       this.replica.receive(message);
     }
   }

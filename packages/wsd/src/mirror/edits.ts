@@ -40,7 +40,7 @@ export class Aside implements Editor {
   constructor(private readonly data: FileData) {}
 
   write(node: Node, offset: number, bytes: Uint8Array): void {
-    this.bytes += this.data.write(node, offset, bytes);
+    this.bytes += this.data.rewrite(node, windowOf(offset), bytes);
   }
 
   truncate(node: Node, size: number): void {

@@ -1,20 +1,20 @@
 import { closeSync, openSync, readSync, rmSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import { CHUNK_SIZE, FsError, type Hash, type Hasher } from "../../../dofs/src/index.ts";
-import type { ChunkLocation } from "./messages.ts";
+import { CHUNK_SIZE, FsError, type Hash, type Hasher, type InodeId, NO_INODE } from "../../../dofs/src/index.ts";
+import type { ChunkLocation, Gaps } from "./messages.ts";
 
 const MAX_SEGMENT_BYTES = 32 * 1024 * 1024;
 const CHECKED_WINDOWS = 12;
 
 export const segmentPath = (folder: string, segment: number): string => join(folder, String(segment));
 
-/** A file that only grows. Space comes back by deleting a whole one, so unwritten parts always read as zeros. */
+/** A file that never shrinks. Space comes back by deleting a whole one, so unwritten parts always read as zeros. */
 export class Segment {
   end = 0;
   /** Extents in it that the authority does not have yet. */
   pins = 0;
   lastUse = 0;
-  readonly hashes: Hash[] = [];
+  readonly hashes = new Set<Hash>();
 
   constructor(
     readonly number: number,
@@ -22,12 +22,16 @@ export class Segment {
   ) {}
 }
 
-/** One window's bytes in a segment. It is written in place while it is part of a draft, and never afterwards. */
+/** One window's bytes in a segment. It is written in place while it is part of a draft, and never while a commit needs it. */
 export interface Extent {
   segment: Segment;
   offset: number;
   length: number;
   capacity: number;
+  /** The drafts and commits that need it. */
+  pins: number;
+  /** The file that wrote this chunk, unless another is known to hold it too. Its next write may take the place over. */
+  writer: InodeId;
 }
 
 /**
@@ -57,10 +61,10 @@ export class Cache {
   create(data: Uint8Array, at: number, capacity: number): Extent {
     return this.makingRoom(() => {
       const segment = this.active && this.active.end < this.segmentBytes ? this.active : this.startSegment();
-      const extent = { segment, offset: segment.end, length: 0, capacity };
+      const extent = { segment, offset: segment.end, length: 0, capacity, pins: 0, writer: NO_INODE };
       segment.end += capacity;
       this.writeAt(extent, data, at);
-      segment.pins++;
+      this.pin(extent);
       return extent;
     });
   }
@@ -80,6 +84,29 @@ export class Cache {
     const moved = this.createPatched(this.bytesOf(extent), data, at);
     this.unpin(extent);
     return moved;
+  }
+
+  /**
+   * Writes over a chunk where it lies, if `writer` wrote it, and returns the pinned extent. The authority must have the
+   * chunk, which leaves the cache. So a file that is changed again and again costs no copy and no more disk.
+   * @param kept The chunk's bytes, unless `data` covers them all.
+   */
+  overwrite(hash: Hash, writer: InodeId, kept: Buffer | undefined, data: Uint8Array, at: number): Extent | undefined {
+    const extent = this.chunks.get(hash);
+    if (extent?.writer !== writer || extent.pins > 0) return undefined;
+    if (kept && !kept.equals(this.readUnchecked(extent, this.scratch))) return undefined;
+    this.pin(extent);
+    try {
+      const written = this.write(extent, data, at);
+      this.chunks.delete(hash);
+      extent.segment.hashes.delete(hash);
+      return written;
+    } catch (error) {
+      // Part of the write may have landed. Within the chunk, its hash will tell.
+      extent.capacity = extent.length;
+      this.unpin(extent);
+      throw error;
+    }
   }
 
   /** A pinned extent that holds `before`, with `data` written over it at `at`. */
@@ -111,19 +138,29 @@ export class Cache {
   }
 
   pin(extent: Extent): void {
+    extent.pins++;
     extent.segment.pins++;
   }
 
-  unpin({ segment }: Extent): void {
+  unpin(extent: Extent): void {
+    const { segment } = extent;
+    extent.pins--;
     if (--segment.pins > 0 || segment === this.active) return;
-    if (segment.hashes.length === 0) this.drop(segment);
+    if (segment.hashes.size === 0) this.drop(segment);
     else this.evict(this.maxCleanBytes);
   }
 
-  /** Records that an extent holds this chunk. */
-  index(hash: Hash, extent: Extent): void {
-    this.chunks.set(hash, extent);
-    extent.segment.hashes.push(hash);
+  /** Records that a draft's extent holds this chunk, and after `length` only zeros. */
+  seal(hash: Hash, extent: Extent, length: number, writer: InodeId): void {
+    extent.length = length;
+    extent.writer = this.chunks.has(hash) ? NO_INODE : writer;
+    this.index(hash, extent);
+  }
+
+  /** A second window now holds this chunk. */
+  share(hash: Hash): void {
+    const extent = this.chunks.get(hash);
+    if (extent) extent.writer = NO_INODE;
   }
 
   locate(hash: Hash): Extent | undefined {
@@ -157,7 +194,7 @@ export class Cache {
     if (!extent) return undefined;
     extent.segment.lastUse = ++this.clock;
     const buffer = this.spareBuffer();
-    const bytes = buffer.subarray(0, readSync(extent.segment.fd, buffer, 0, extent.length, extent.offset));
+    const bytes = this.readUnchecked(extent, buffer);
     if (this.hash(bytes) !== hash) {
       this.chunks.delete(hash);
       return undefined;
@@ -169,6 +206,15 @@ export class Cache {
   close(): void {
     for (const segment of this.segments) closeSync(segment.fd);
     this.segments.clear();
+  }
+
+  private index(hash: Hash, extent: Extent): void {
+    this.chunks.set(hash, extent);
+    extent.segment.hashes.add(hash);
+  }
+
+  private readUnchecked({ segment, offset, length }: Extent, buffer: Buffer): Buffer {
+    return buffer.subarray(0, readSync(segment.fd, buffer, 0, length, offset));
   }
 
   private spareBuffer(): Buffer {
@@ -232,6 +278,6 @@ export class Cache {
   }
 }
 
-export function locationOf(hash: Hash, { segment, offset, length }: Extent): ChunkLocation {
-  return [hash, segment.number, offset, length];
+export function locationOf(hash: Hash, { segment, offset, length }: Extent, gaps?: Gaps): ChunkLocation {
+  return gaps ? [hash, segment.number, offset, length, gaps] : [hash, segment.number, offset, length];
 }

@@ -27,6 +27,8 @@ export class Directory<Node> {
   relistFrom: Name | undefined = undefined;
   /** The authority said that the directory is gone, so the feed has not kept its entries right. */
   wasGone = false;
+  /** The last local batch that moved the directory, or added or removed a subdirectory. */
+  reshapedBatch = 0;
   private nextCookie = FIRST_COOKIE;
 
   knows(name: Name): boolean {

@@ -1,4 +1,5 @@
 import type { Hash } from "../../../dofs/src/index.ts";
+import type { Basis } from "./basis.ts";
 import type { Extent } from "./cache.ts";
 
 export const HOLE = null;
@@ -10,6 +11,8 @@ export type Window = Extent | Hash | typeof HOLE;
 export interface Draft {
   size: number;
   windows: Map<number, Window>;
+  /** For the extents among them that started from a chunk. */
+  bases: Map<number, Basis> | undefined;
   /** The sealed content's windows from this one on were cut off. */
   cutAt: number;
   /** How many windows hold data. */

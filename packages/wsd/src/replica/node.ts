@@ -26,6 +26,8 @@ export interface Queued {
   victim?: { node: Node; content: Content | undefined };
   /** For a create: later operations name the node, so the create cannot be left out. */
   needed?: boolean;
+  /** For a write: it does more than append. */
+  overwrites: boolean;
 }
 
 /** An inode as this replica sees it: the authority's row with the local changes on top. */

@@ -14,14 +14,22 @@ import {
 import { MAX_DOUBTS } from "../../../rpc/src/protocol.ts";
 import { commandOf } from "./author.ts";
 import { type Cache, type Extent, locationOf } from "./cache.ts";
+import { Footprint } from "./footprint.ts";
 import type { CommitTicket, ToLink } from "./messages.ts";
 import type { Node } from "./node.ts";
 import type { Batch, SealedOperation } from "./queue.ts";
 import type { KnownAuthor } from "./refusals.ts";
+import type { Unfilled } from "./unfilled.ts";
 
 const COMMIT_MESSAGE_BYTES = 1024 * 1024;
 /** An operation's share of the commit's event, beside its names. */
 const EVENT_BYTES_PER_OPERATION = 80;
+/** Waiting for up to this much of other writers' data costs little, and keeps all changes in order. */
+const BULK_BYTES = 1024 * 1024;
+/** Leaves numbers free below each commit, for those that go before it. */
+const SEQUENCE_STEP = 4096;
+/** Behind bulk, each author gets commits of its own, unless they take turns more often than this in one batch. */
+const MAX_TURNS = 8;
 
 /** What is kept of an operation, to make sense of its outcome. */
 export interface Change {
@@ -32,6 +40,8 @@ export interface Change {
   writer: KnownAuthor;
 }
 
+type BatchEnd = Omit<Batch, "operations">;
+
 /** A commit that the link holds and the authority has not yet applied. */
 export interface Outgoing {
   ticket: CommitTicket;
@@ -41,8 +51,16 @@ export interface Outgoing {
   /** One of its operations is `late`. */
   late: boolean;
   pinned: Extent[];
+  batch: number;
+  /** About how much it has to upload. */
+  bytes: number;
+  footprint: Footprint;
+  /** The sequence numbers of the commits that it must follow. Unset if that is all before it. */
+  follows: number[] | undefined;
+  /** Something waits for it, and not for all before it. */
+  urgent: boolean;
   /** Set on the last commit of a batch. */
-  closes?: Omit<Batch, "operations">;
+  closes?: BatchEnd;
 }
 
 /** Cuts sealed batches into commits, and holds on to their data until the authority has it. */
@@ -51,15 +69,43 @@ export class Outbox {
   bytes = 0;
   operations = 0;
   private sequence = 0;
+  /** The number that the authority knows its last commit by. */
+  private applied = 0;
 
   constructor(
     private readonly key: string,
     private readonly cache: Cache,
+    private readonly unfilled: Unfilled,
     private readonly send: (message: ToLink) => void,
+    private readonly bulkBytes = BULK_BYTES,
   ) {}
 
-  /** The commit to send next, once it can go. */
-  get ready(): Outgoing | undefined {
+  /** The commit to send next, once it can go. Call it only when none is in flight. */
+  next(): Outgoing | undefined {
+    if (!this.first) this.letOnePass();
+    return this.first;
+  }
+
+  /** Whether a commit that the authority has not yet applied changes the node. */
+  carries(node: Node): boolean {
+    return this.commits.some(({ footprint }) => footprint.nodes.has(node) || footprint.dirs.has(node));
+  }
+
+  /**
+   * Whether a writer, who waits for the batches up to `batch`, may go on: all that is left of them is the bulk of
+   * others. Its own commits become urgent. With a `file`, so do those that make the file and the names that lead to it.
+   */
+  holdsOnlyOthers(batch: number, writer: KnownAuthor, file?: Node): boolean {
+    const awaited = this.commits.filter((commit) => commit.batch <= batch);
+    const isOwn = ({ footprint: { authors, nodes, movesDirectory } }: Outgoing): boolean =>
+      authors.has(writer) || (file !== undefined && (nodes.has(file) || movesDirectory));
+    if (unsentBytes(awaited.filter((commit) => !isOwn(commit))) <= this.bulkBytes) return false;
+    const own = awaited.filter(isOwn);
+    for (const commit of own) commit.urgent = true;
+    return own.length === 0;
+  }
+
+  private get first(): Outgoing | undefined {
     const [first] = this.commits;
     if (!first?.late) return first?.uploaded ? first : undefined;
     // A late overwrite stands or falls with the rest of its batch.
@@ -73,15 +119,22 @@ export class Outbox {
 
   add({ operations, ...batch }: Batch, echo: boolean, heard: number): void {
     this.bytes += batch.bytes;
+    const byAuthor = this.bytes > this.bulkBytes && turnsIn(operations) <= MAX_TURNS;
     let next = 0;
     do {
-      const builder = new CommitBuilder(this.key, ++this.sequence, heard);
+      this.sequence += SEQUENCE_STEP;
+      const builder = new CommitBuilder(this.key, this.sequence, heard);
       const first = next;
       for (let sealed = operations[next]; sealed && builder.hasRoomFor(sealed.operation); sealed = operations[++next]) {
+        if (byAuthor && sealed.author !== operations[first]?.author) break;
         builder.add(sealed);
       }
       const taken = operations.slice(first, next);
       const chunks = taken.flatMap((sealed) => sealed.chunks);
+      const json = JSON.stringify(builder.commit);
+      const footprint = new Footprint(taken, heard);
+      const mayPass = !footprint.destroys && unsentBytes(this.commits) > this.bulkBytes;
+      const precedes = (earlier: Outgoing): boolean => earlier.footprint.precedes(footprint, taken, builder.placed);
       this.operations += taken.length;
       this.commits.push({
         ticket: { sequence: this.sequence, echo },
@@ -93,11 +146,17 @@ export class Outbox {
           writer: commandOf(author),
         })),
         late: taken.some(({ operation }) => operation.op === "write" && operation.late),
-        pinned: chunks.map(([, extent]) => extent),
+        pinned: chunks.map(({ extent }) => extent),
+        batch: batch.number,
+        bytes: chunks.reduce((sum, { extent }) => sum + extent.length, json.length),
+        footprint,
+        follows: mayPass ? this.commits.filter(precedes).map(({ ticket }) => ticket.sequence) : undefined,
+        urgent: false,
         closes: next === operations.length ? batch : undefined,
       });
-      const locations = chunks.map(([hash, extent]) => locationOf(hash, extent));
-      this.send({ type: "commit", sequence: this.sequence, json: JSON.stringify(builder.commit), chunks: locations });
+      const locations = chunks.map(({ hash, extent, gaps }) => locationOf(hash, extent, gaps));
+      const bases = chunks.flatMap(({ base }) => base ?? []);
+      this.send({ type: "commit", sequence: this.sequence, json, chunks: locations, bases });
     } while (next < operations.length);
   }
 
@@ -127,15 +186,53 @@ export class Outbox {
   shift(): void {
     const commit = this.commits.shift();
     if (!commit) return;
+    this.applied = numberOf(commit);
+    this.unfilled.forget(commit.footprint.chunks);
     for (const extent of commit.pinned) this.cache.unpin(extent);
     this.operations -= commit.changes.length;
     this.bytes -= commit.closes?.bytes ?? 0;
   }
+
+  /** Moves an urgent commit that is ready to the front, if it has nothing to do with those before it. */
+  private letOnePass(): void {
+    const { commits } = this;
+    const [first] = commits;
+    if (!first || this.applied + 1 >= numberOf(first)) return;
+    const isPending = (sequence: number): boolean => commits.some(({ ticket }) => ticket.sequence === sequence);
+    const at = commits.findIndex(
+      ({ urgent, uploaded, ticket, follows }) =>
+        urgent && uploaded && !ticket.giveUp && follows?.some(isPending) === false,
+    );
+    const [before, commit] = [commits[at - 1], commits[at]];
+    if (!before || !commit) return;
+    // Its batch is acknowledged only with all that came before it.
+    if (commit.closes) before.closes = before.closes ? joined(before.closes, commit.closes) : commit.closes;
+    commit.closes = undefined;
+    commit.ticket.sendAs = this.applied + 1;
+    commits.splice(at, 1);
+    commits.unshift(commit);
+  }
 }
+
+/** The sequence number that the authority gets. */
+export const numberOf = ({ ticket }: Outgoing): number => ticket.sendAs ?? ticket.sequence;
+
+const unsentBytes = (commits: Outgoing[]): number =>
+  commits.reduce((sum, { uploaded, bytes }) => (uploaded ? sum : sum + bytes), 0);
+
+const turnsIn = (operations: SealedOperation[]): number =>
+  operations.filter(({ author }, i) => i === 0 || author !== operations[i - 1]?.author).length;
+
+const joined = (earlier: BatchEnd, later: BatchEnd): BatchEnd => ({
+  number: later.number,
+  bytes: earlier.bytes + later.bytes,
+  removedEntries: earlier.removedEntries.concat(later.removedEntries),
+  removedNodes: earlier.removedNodes.concat(later.removedNodes),
+});
 
 class CommitBuilder {
   readonly commit: Commit;
-  private readonly placed = new Set<Node>();
+  readonly placed = new Set<Node>();
   private doubted: readonly string[] | undefined;
   private operations = 0;
   private eventBytes = 0;

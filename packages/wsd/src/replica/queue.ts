@@ -4,7 +4,6 @@ import {
   type ContentTag,
   contentTag,
   EMPTY_CONTENT,
-  type Hash,
   type Hasher,
   isDirectory,
   type Name,
@@ -13,14 +12,13 @@ import {
   type Time,
 } from "../../../dofs/src/index.ts";
 import type { Author } from "./author.ts";
-import type { Extent } from "./cache.ts";
 import type { Entry } from "./directory.ts";
-import type { FileData } from "./file-data.ts";
+import type { FileData, SealedChunk } from "./file-data.ts";
 import type { Node, Queued } from "./node.ts";
 
 export interface SealedOperation extends Queued {
   operation: Operation;
-  chunks: [Hash, Extent][];
+  chunks: SealedChunk[];
 }
 
 /** The operations between two seals. Masks on nodes and entries name a batch by its number. */
@@ -146,7 +144,10 @@ export class Queue {
     // What was written since the operation took its place may be the only copy of the bytes that go now.
     const isLate = overwrites && node.open !== this.lastOpened && node.draft?.cutAt !== 0;
     if (operation?.op === "write" && isLate) operation.late = true;
-    if (node.open) return;
+    if (node.open) {
+      node.open.overwrites ||= overwrites && operation?.op === "write";
+      return;
+    }
     node.open = this.push(node, [], {
       op: "write",
       time,
@@ -155,6 +156,7 @@ export class Queue {
       content: EMPTY_CONTENT,
       mtime: time,
     });
+    node.open.overwrites = overwrites;
     this.lastOpened = node.open;
   }
 
@@ -164,7 +166,7 @@ export class Queue {
     for (const queued of this.queued) {
       const { operation, node } = queued;
       if (!operation) continue;
-      let chunks: [Hash, Extent][] = [];
+      let chunks: SealedChunk[] = [];
       if (operation.op === "write") operation.base = this.tag(node.content);
       if (node.open === queued) {
         chunks = this.data.seal(node);
@@ -180,7 +182,8 @@ export class Queue {
         if (operation.op === "unlink") operation.tag = tag;
         else if (operation.op === "rename" && operation.displaced) operation.displaced.tag = tag;
       }
-      operations.push({ operation, author: queued.author, node, dirs: queued.dirs, chunks });
+      const { author, dirs, victim, overwrites } = queued;
+      operations.push({ operation, author, node, dirs, victim, overwrites, chunks });
     }
     const { bytes, removedEntries, removedNodes } = this;
     this.queued = [];
@@ -191,7 +194,8 @@ export class Queue {
   }
 
   private push(node: Node, dirs: Node[], operation: Operation): Queued {
-    const queued: Queued = { operation, author: this.author, node, dirs, victim: undefined, needed: false };
+    const { author } = this;
+    const queued: Queued = { operation, author, node, dirs, victim: undefined, needed: false, overwrites: false };
     this.queued.push(queued);
     this.bytes += OPERATION_BYTES;
     return queued;

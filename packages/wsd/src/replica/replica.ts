@@ -13,7 +13,6 @@ import {
   leaseOf,
   MAX_COMMIT_OPERATIONS,
   type Name,
-  ROOT,
   rules,
   type SyncReply,
   type Time,
@@ -24,6 +23,7 @@ import {
 import { commandOf } from "./author.ts";
 import { Cache } from "./cache.ts";
 import { ChunkFetcher } from "./chunk-fetcher.ts";
+import { CommitTimer } from "./commit-timer.ts";
 import type { Directory } from "./directory.ts";
 import { FileData } from "./file-data.ts";
 import { localPaths } from "./local-paths.ts";
@@ -34,7 +34,10 @@ import { Outbox } from "./outbox.ts";
 import { OPERATION_BYTES, Queue } from "./queue.ts";
 import type { KnownAuthor } from "./refusals.ts";
 import { Room } from "./room.ts";
+import { isAligned, sharedLength } from "./sharing.ts";
 import { SyncState } from "./sync-state.ts";
+import { type Reader, syncedTree, unsyncedTree } from "./trees.ts";
+import { Unfilled } from "./unfilled.ts";
 import { UseLog } from "./use-log.ts";
 import { View } from "./view.ts";
 import { WAIT_FOR_DATA } from "./wait.ts";
@@ -52,11 +55,12 @@ export interface ReplicaSetup {
   maxPendingBytes: number;
   /** How long changes gather before they start on their way, unless a barrier or their amount starts them sooner. */
   commitDelayMs?: number;
+  /** How much unsent data of other writers a command or an `fsync` still waits for. */
+  bulkBytes?: number;
   /** Globs for the paths that stay on this machine. */
   local?: readonly string[];
 }
 
-const COMMIT_DELAY_MS = 250;
 const SEAL_AFTER_BYTES = 128 * 1024 * 1024;
 
 /**
@@ -69,7 +73,8 @@ export class Replica {
   readonly data: FileData;
   readonly sync: SyncState;
   readonly queue: Queue;
-  private sealAt = Infinity;
+  private readonly timer: CommitTimer;
+  private readonly unfilled: Unfilled;
   private readonly room: Room;
   private readonly cache: Cache;
   private readonly fetcher: ChunkFetcher;
@@ -77,7 +82,6 @@ export class Replica {
   private readonly lookahead: Lookahead;
   private readonly outbox: Outbox;
   private readonly tree: rules.Tree<Node>;
-  /** For changes that the authority never hears of, and that so must mask nothing. */
   private readonly unsyncedTree: rules.Tree<Node>;
   private readonly isLocalPath: ((path: Name) => boolean) | undefined;
   private nextId: number;
@@ -95,25 +99,25 @@ export class Replica {
     this.nextId = setup.lease * IDS_PER_LEASE;
     this.cache = new Cache(setup.folder, setup.maxCacheBytes, hash);
     this.fetcher = new ChunkFetcher(this.cache, send, now);
-    this.data = new FileData(this.cache, this.fetcher, hash);
+    this.timer = new CommitTimer(now, setup.commitDelayMs);
+    this.unfilled = new Unfilled(this.cache);
+    this.outbox = new Outbox(setup.key, this.cache, this.unfilled, send, setup.bulkBytes);
+    const sending = { seal: () => void this.sync.seal(), carries: (node: Node) => this.outbox.carries(node) };
+    this.data = new FileData(this.cache, this.fetcher, this.unfilled, sending, hash);
     this.queue = new Queue(this.data, hash);
-    this.outbox = new Outbox(setup.key, this.cache, send);
     this.view = new View(root, this.data, this.wants);
-    const delayMs = setup.commitDelayMs ?? COMMIT_DELAY_MS;
-    this.lookahead = new Lookahead(this.view.nodes, this.wants, this.fetcher, this.cache, new UseLog(delayMs, now));
+    const uses = new UseLog(this.timer.delayMs, now);
+    this.lookahead = new Lookahead(this.view.nodes, this.wants, this.fetcher, this.cache, uses);
     this.sync = new SyncState(setup.first, this.view, this.wants, this.lookahead, this.queue, this.outbox, send, now);
-    const aboveRoot = new Node(ROOT, root, EMPTY_CONTENT);
-    this.tree = {
+    const reader: Reader = {
       child: (dir, name) => this.lookup(dir, name),
       isEmpty: (dir) => dir.entries?.count === 0 && this.list(dir).count === 0,
-      // The store counts depth from `/`, one level above the mount.
-      parentOf: (dir) => (dir === this.root ? aboveRoot : dir.parent),
-      setEntry: (dir, name, child) => this.mask(dir, name, child),
-      willChange: (node) => {
-        node.batch = this.queue.batch;
-      },
     };
-    this.unsyncedTree = { ...this.tree, setEntry: (...entry) => this.setLocalEntry(...entry), willChange: () => {} };
+    this.tree = syncedTree(reader, this.root, this.queue);
+    this.unsyncedTree = unsyncedTree(this.tree, (dir, name) => {
+      this.wants.entry(dir, name);
+      this.sync.stir();
+    });
     this.isLocalPath = setup.local?.length ? localPaths(setup.local) : undefined;
     this.room = new Room(setup.maxPendingBytes, this.queue, this.outbox, this.sync, now);
   }
@@ -124,7 +128,7 @@ export class Replica {
 
   /** When `advance` must next be called, or Infinity. */
   get dueAt(): number {
-    return Math.min(this.sealAt, this.lookahead.uses.dueAt);
+    return Math.min(this.timer.dueAt, this.lookahead.uses.dueAt);
   }
 
   get pendingBytes(): number {
@@ -145,20 +149,25 @@ export class Replica {
     if (message.type === "reply") this.sync.receive(message.reply);
     else if (message.type === "uploaded") this.outbox.uploaded(message.sequence, message.giveUp);
     else if (message.type === "chunks") this.fetcher.receive(message);
+    else if (message.type === "filled") this.unfilled.receive(new Map(message.windows));
     else if (message.type === "poke") this.sync.poke();
     else if (message.type === "online") this.room.online = message.online;
-    else if (message.type === "flush") this.sync.flush(message.token);
+    else if (message.type === "flush") this.sync.flush(message.token, message.exec);
     else if (message.type === "catchUp") this.sync.catchUp(message.token, message.rev);
   }
 
   /** Seals the open batch if it is due, and lets sync take its next step. */
   advance(): void {
     const { queue } = this;
-    if (queue.length === 0) this.sealAt = Infinity;
-    else if (this.sealAt === Infinity) this.sealAt = this.now() + (this.setup.commitDelayMs ?? COMMIT_DELAY_MS);
-    else if (queue.length >= MAX_COMMIT_OPERATIONS || queue.bytes >= SEAL_AFTER_BYTES || this.now() >= this.sealAt) {
+    if (queue.length === 0) this.timer.stop();
+    else if (this.timer.dueAt === Infinity) this.timer.start();
+    else if (
+      queue.length >= MAX_COMMIT_OPERATIONS ||
+      queue.bytes >= SEAL_AFTER_BYTES ||
+      this.now() >= this.timer.dueAt
+    ) {
       this.sync.seal();
-      this.sealAt = Infinity;
+      this.timer.stop();
     }
     this.sync.advance();
   }
@@ -239,6 +248,7 @@ export class Replica {
     const time = this.time();
     const node = this.lookup(dir, name);
     this.sealIfCrossed(node);
+    if (node) this.data.requireFilled(node);
     if (!node?.local) this.room.checkCap();
     if (node && !node.local && node.size > 0) this.sync.refusals.checkDestroy(this.writer, node);
     if (node?.local) rules.unlink(this.unsyncedTree, dir, name, time);
@@ -269,6 +279,7 @@ export class Replica {
     }
     this.sealIfCrossed(node);
     this.sealIfCrossed(other);
+    if (other) this.data.requireFilled(other);
     this.room.checkCap();
     this.sync.refusals.checkDestroy(this.writer, other, node);
     move(this.tree, dir, name, toDir, toName, time);
@@ -290,10 +301,15 @@ export class Replica {
 
   write(node: Node, offset: number, bytes: Uint8Array): void {
     if (!node.local) this.room.reserve(bytes.length);
-    this.changeContent(node, offset, offset + bytes.length, () => {
-      const pending = this.data.write(node, offset, bytes);
-      if (node.open) this.queue.bytes += pending;
-    });
+    const rest = (offset + bytes.length) % CHUNK_SIZE;
+    const crosses = rest > 0 && rest < bytes.length && offset + bytes.length <= node.size;
+    // A writer that is not aligned never stops between two windows, so the batch that is due ends within its write.
+    if (crosses && this.timer.overdue && this.data.closesLastGap(node, offset)) {
+      this.writeRange(node, offset, bytes.subarray(0, -rest));
+      this.sync.seal();
+      this.timer.stop();
+      this.writeRange(node, offset + bytes.length - rest, bytes.subarray(-rest));
+    } else this.writeRange(node, offset, bytes);
   }
 
   truncate(node: Node, size: number): void {
@@ -311,14 +327,12 @@ export class Replica {
   copy(source: Node, from: number, target: Node, to: number, length: number): number {
     const total = Math.min(length, source.size - from);
     if (total <= 0) return 0;
-    const aligned = from % CHUNK_SIZE === 0 && to % CHUNK_SIZE === 0 && source !== target && !target.local;
-    if (aligned && source.open && total >= CHUNK_SIZE) this.sync.seal();
-    const endsBoth = from + total === source.size && to + total >= target.size;
-    const shared = endsBoth ? total : total - (total % CHUNK_SIZE);
+    const copy = { source, from, target, to, length: total };
+    if (isAligned(copy) && source.open && total >= CHUNK_SIZE) this.sync.seal();
+    const shared = sharedLength(copy);
     const { content } = source;
-    // A window that is short enough to be inline takes another form at the start of a file than elsewhere.
-    const sameForm = from === 0 ? content.inline === "" : to !== 0;
-    if (aligned && shared > 0 && sameForm && !source.draft) {
+    if (shared > 0) {
+      this.data.requireFilled(source);
       this.room.reserve(OPERATION_BYTES);
       this.changeContent(target, to, to + shared, () => {
         for (let at = 0; at < shared; at += CHUNK_SIZE) {
@@ -349,9 +363,16 @@ export class Replica {
     return this.sync.seal();
   }
 
-  /** Returns once the authority has the batch. Fails if it refused a change to the node, or for the root, any. */
+  /**
+   * Returns once the authority has the batch, or for a file, all of it but the bulk of other writers. Fails if it
+   * refused a change to the node, or for the root, any.
+   */
   checkDurable(batch: number, node: Node): void {
-    if (this.view.acknowledged < batch) throw WAIT_FOR_DATA;
+    const mayGoAhead = isFile(node) && typeof this.queue.author !== "object";
+    if (this.view.acknowledged < batch && !(mayGoAhead && this.outbox.holdsOnlyOthers(batch, this.writer, node))) {
+      this.sync.stir();
+      throw WAIT_FOR_DATA;
+    }
     this.sync.refusals.tell(this.writer, node === this.root ? undefined : node);
   }
 
@@ -367,7 +388,28 @@ export class Replica {
     return commandOf(this.queue.author);
   }
 
-  private changeContent(node: Node, start: number, end: number, change: () => void, { resizes = false } = {}): void {
+  private writeRange(node: Node, offset: number, bytes: Uint8Array): void {
+    const { data } = this;
+    const end = offset + bytes.length;
+    // Only a commit fills gaps, and an append never covers them.
+    const leaveGaps = offset < node.size && node.nlink > 0 && !node.local && this.online;
+    const hadGap = data.hasGap(node, windowOf(offset));
+    const write = (): void => {
+      const pending = data.write(node, offset, bytes, leaveGaps);
+      if (node.open) this.queue.bytes += pending;
+    };
+    this.changeContent(node, offset, end, write, { leaveGaps });
+    const hasGap = data.hasGap(node, windowOf(end - 1));
+    if (hadGap || hasGap) this.timer.overwrote(hasGap);
+  }
+
+  private changeContent(
+    node: Node,
+    start: number,
+    end: number,
+    change: () => void,
+    { resizes = false, leaveGaps = false } = {},
+  ): void {
     if (!isFile(node)) throw new FsError(isDirectory(node) ? "EISDIR" : "EINVAL");
     this.sealIfCrossed(node);
     if (!node.local && !node.open) this.room.checkCap();
@@ -376,7 +418,7 @@ export class Replica {
     this.sync.refusals.checkWrite(node, this.writer, resizes && end === node.size && start === 0);
     if (synced && overwrites) this.sync.refusals.checkDestroy(this.writer, node);
     // Growing a file leaves its last window as it is.
-    this.data.prepare(node, resizes && !overwrites ? 0 : start, end);
+    this.data.prepare(node, resizes && !overwrites ? 0 : start, end, leaveGaps);
     this.room.onDisk(() => {
       const time = this.time();
       const { size } = node;
@@ -399,24 +441,5 @@ export class Replica {
 
   private sealIfCrossed(node: Node | undefined): void {
     if (node && this.queue.crossesAuthors(node)) this.sync.seal();
-  }
-
-  private mask(dir: Node, name: Name, child: Node | undefined): void {
-    const entry = dir.setEntry(name, child);
-    entry.batch = this.queue.batch;
-    if (!child) this.queue.removedEntries.push([dir, entry]);
-  }
-
-  private setLocalEntry(dir: Node, name: Name, child: Node | undefined): void {
-    const before = dir.entries?.byName.get(name)?.node;
-    const entry = dir.setEntry(name, child);
-    if (dir.local) {
-      dir.entries?.prune(entry);
-      return;
-    }
-    // A synced directory keeps the authority's link count, and the name may have hidden one of its entries.
-    dir.nlink += Number(before?.entries !== undefined) - Number(child?.entries !== undefined);
-    if (!child) this.wants.entry(dir, name);
-    this.sync.stir();
   }
 }

@@ -3,7 +3,7 @@ import { MAX_HASHES_PER_CALL } from "../../../rpc/src/protocol.ts";
 import type { Lookahead } from "./lookahead.ts";
 import type { ToLink } from "./messages.ts";
 import type { Node } from "./node.ts";
-import type { Outbox, Outgoing } from "./outbox.ts";
+import { numberOf, type Outbox, type Outgoing } from "./outbox.ts";
 import type { Queue } from "./queue.ts";
 import { Refusals } from "./refusals.ts";
 import type { View } from "./view.ts";
@@ -18,6 +18,8 @@ interface Barrier {
   rev: Revision;
   /** The authority must have applied this batch. Unset until a catch-up knows whether it needs one. */
   batch: number | undefined;
+  /** The command that waits, if it is only for its own writes. */
+  exec?: string;
 }
 
 /** The replica's side of the conversation: one request in flight, and the barriers that wait on its progress. */
@@ -93,8 +95,8 @@ export class SyncState {
     return false;
   }
 
-  flush(token: number): void {
-    this.barriers.push({ token, rev: 0, batch: this.seal() });
+  flush(token: number, exec?: string): void {
+    this.barriers.push({ token, rev: 0, batch: this.seal(), exec });
     this.reportUses();
   }
 
@@ -134,7 +136,7 @@ export class SyncState {
     const checking = this.inFlight?.checking ?? false;
     if (this.barriers.length > 0) this.barriers = this.barriers.filter((b) => !this.ends(b, doubts || checking));
     if (this.inFlight) return;
-    const commit = this.outbox.ready;
+    const commit = this.outbox.next();
     const lists = this.wants.needsListings(this.view.nodes.size < MAX_FILL_NODES);
     const reports = this.view.hasNewOrphan || (this.hasUsesToReport && !this.outbox.commits.length);
     if (!(commit || this.poked || this.cursor < this.head || doubts || lists || reports)) return;
@@ -162,7 +164,9 @@ export class SyncState {
     if (this.cursor < barrier.rev) return false;
     // Rows that were set aside behind local changes come only after those changes.
     barrier.batch ??= this.wants.doubtsAny ? this.seal() : 0;
-    if (this.view.acknowledged < barrier.batch || inDoubt) return false;
+    const { batch, exec } = barrier;
+    const sent = this.view.acknowledged >= batch || (exec !== undefined && this.outbox.holdsOnlyOthers(batch, exec));
+    if (!sent || inDoubt) return false;
     this.send({ type: "done", token: barrier.token });
     return true;
   }
@@ -175,6 +179,7 @@ export class SyncState {
       const current = this.view.nodes.get(node.id);
       if (current && current !== node) this.wants.node(current);
     }
+    if (commit.ticket.sendAs) this.appliedEarly(commit);
     if (exact) return;
     if (refused.length > 0) this.hearOfRefusals(commit, new Map(refused));
     const nodes = new Map(commit.changes.map(({ id, node }) => [id, node]));
@@ -188,9 +193,18 @@ export class SyncState {
     for (const later of this.outbox.commits) later.ticket.echo = true;
   }
 
-  private hearOfRefusals({ ticket, changes }: Outgoing, errors: Map<InodeId, Errno>): void {
-    this.refusals.hear(ticket.sequence, this.seal());
-    for (const { id, node, op, writer } of changes) {
+  /** Its batch is not acknowledged before the commits that it passed, which no command should have to wait for. */
+  private appliedEarly({ footprint }: Outgoing): void {
+    // They will leave their older times on the directories that they share with it.
+    for (const dir of footprint.dirs) this.wants.node(dir, true);
+    for (const node of footprint.nodes) {
+      if (node.batch < this.queue.batch && !this.outbox.carries(node)) this.view.unmask(node);
+    }
+  }
+
+  private hearOfRefusals(commit: Outgoing, errors: Map<InodeId, Errno>): void {
+    this.refusals.hear(numberOf(commit), this.seal());
+    for (const { id, node, op, writer } of commit.changes) {
       const error = op === "attributes" ? undefined : errors.get(id);
       if (error) this.refusals.add(node, writer, { error, content: op === "create" || op === "write" });
     }

@@ -64,6 +64,13 @@ export class View {
     this.removed = this.removed.concat(removedNodes);
   }
 
+  /** The authority has every change to the node, though not yet the whole of their batch. */
+  unmask(node: Node): void {
+    node.batch = node.attributesBatch = node.contentBatch = this.acknowledged;
+    const entry = node.parent?.entries?.byName.get(node.name);
+    if (entry?.node === node) entry.batch = this.acknowledged;
+  }
+
   /** After a conflict, the node stands for another inode: its conflict copy, or what it merged with. */
   reidentify(node: Node, id: InodeId): void {
     if (node.id === id || this.nodes.has(id)) return;
@@ -126,7 +133,7 @@ export class View {
     const masked = this.isMasked(node);
     let changed = false;
     let oldContent: Content | undefined;
-    if (masked) this.wants.node(node);
+    if (masked) this.wants.node(node, this.lacksOnlyTimes(node, row));
     if (node.attributesBatch <= this.acknowledged) {
       changed = node.mode !== row.mode || node.uid !== row.uid || node.gid !== row.gid;
       changed ||= !sameXattrs(node.xattrs, row.xattrs);
@@ -160,6 +167,12 @@ export class View {
       this.wants.relist(node);
     }
     if (changed || oldContent) this.observer?.nodeChanged(node, oldContent);
+  }
+
+  /** Whether the row of a masked directory sets aside only the times that the changes on their way will replace. */
+  private lacksOnlyTimes(node: Node, row: InodeState): boolean {
+    const changedHere = Math.max(node.attributesBatch, node.entries?.reshapedBatch ?? Infinity);
+    return changedHere <= this.acknowledged && node.nlink === row.nlink && compareTimes(node.atime, row.atime) === 0;
   }
 
   private setEntry(dir: Node, entries: Directory<Node>, name: Name, child: InodeId): void {

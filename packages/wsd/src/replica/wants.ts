@@ -28,6 +28,7 @@ export class Wants {
   /** Directories that are known and not yet listed; the last is the likeliest to be needed. */
   unlisted: Node[] = [];
   private readonly entries = new Map<Node, Set<Name>>();
+  private readonly canWait = new Set<Node>();
   private readonly demanded = new Set<Node>();
   private readonly relisting = new Set<Node>();
   /** Directories that will likely be needed, each with the entries that it is thought to have. */
@@ -40,7 +41,10 @@ export class Wants {
 
   constructor(private readonly nodeOf: (id: InodeId) => Node | undefined) {}
 
-  node(node: Node): void {
+  /** @param canWait No command needs to see the row, so a catch-up does not wait for it while it is masked. */
+  node(node: Node, canWait = false): void {
+    if (!canWait) this.canWait.delete(node);
+    else if (!this.nodes.has(node)) this.canWait.add(node);
     this.nodes.add(node);
   }
 
@@ -81,7 +85,7 @@ export class Wants {
   }
 
   get doubtsAny(): boolean {
-    return this.nodes.size > 0 || this.entries.size > 0 || this.relisting.size > 0;
+    return this.nodes.size > this.canWait.size || this.entries.size > 0 || this.relisting.size > 0;
   }
 
   /** Whether a doubt could be settled now. A masked row has to wait for its commit. */
@@ -127,6 +131,7 @@ export class Wants {
       if (isMasked(node)) continue;
       want.inodes.push(node.id);
       this.nodes.delete(node);
+      this.canWait.delete(node);
     }
     return { want, asked, ...this.takeListings(now) };
   }

@@ -37,6 +37,13 @@ export class Downloader {
     this.lane.wake();
   }
 
+  /** A chunk for the link's own use. The replica does not get it. */
+  async read(hash: Hash): Promise<Result> {
+    const [result = "EIO"] = await this.get([hash], (call) => call());
+    if (typeof result !== "string") this.chunksReceived++;
+    return result;
+  }
+
   private async demand(hash: Hash): Promise<void> {
     this.deliver([hash], await this.get([hash], (call) => call()));
   }

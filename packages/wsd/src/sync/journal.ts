@@ -48,6 +48,17 @@ export class Journal {
     return Number(this.insert.run(json, JSON.stringify(chunks)).lastInsertRowid);
   }
 
+  replace(id: number, json: string, chunks: ChunkLocation[]): void {
+    this.db.prepare("UPDATE commits SET json = ?, chunks = ? WHERE id = ?").run(json, JSON.stringify(chunks), id);
+  }
+
+  /** Makes a commit the oldest, with this text. Returns its new id. */
+  moveToFront(id: number, json: string): number {
+    const front = (this.db.prepare<[], number>("SELECT min(id) FROM commits").pluck().get() ?? id) - 1;
+    this.db.prepare("UPDATE commits SET id = ?, json = ? WHERE id = ?").run(front, json, id);
+    return front;
+  }
+
   remove(id: number): void {
     this.delete.run(id);
   }

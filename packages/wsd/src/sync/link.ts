@@ -13,6 +13,7 @@ import { StartError } from "../start-error.ts";
 import { Abridger } from "./abridger.ts";
 import type { Connection } from "./connection.ts";
 import { Downloader } from "./downloader.ts";
+import { type CommitData, completed, type Filling, GapFiller, hasGaps } from "./gap-filler.ts";
 import type { Journal } from "./journal.ts";
 import { type Upload, Uploader } from "./uploader.ts";
 
@@ -42,6 +43,7 @@ export class Link {
   readonly downloader: Downloader;
   /** When the authority last took or gave something. */
   progressAt = Date.now();
+  private readonly filler: GapFiller;
   private readonly commits = new Map<number, KeptCommit>();
   private readonly barriers = new Map<number, () => void>();
   private readonly abridger = new Abridger();
@@ -54,20 +56,22 @@ export class Link {
     private readonly host: LinkHost,
   ) {
     this.downloader = new Downloader(connection, host.post, host.log);
-    this.uploader = new Uploader(connection, journal.segments, host.log, () => {
+    const onProgress = (): void => {
       this.progressAt = Date.now();
       host.post({ type: "progress" });
-    });
+    };
+    this.uploader = new Uploader(connection, journal.segments, host.log, onProgress);
+    this.filler = new GapFiller(journal.segments, (hash) => this.downloader.read(hash), host.log, onProgress);
   }
 
   /** Sends what an earlier run left in the journal. Returns how many commits that was. */
   async replayJournal(): Promise<number> {
     let count = 0;
     for (let entry = this.journal.oldest(); entry; entry = this.journal.oldest(), count++) {
-      const commit: Commit = JSON.parse(entry.json);
-      const { chunks } = entry;
+      const { json, chunks, giveUp } = await this.fill(entry, entry.id);
+      const commit: Commit = JSON.parse(json);
       const send = async (whenLacking?: Errno): Promise<Outcome | undefined> => {
-        commit.giveUp = (await this.uploader.upload(chunks).stored) ?? whenLacking;
+        commit.giveUp = (await this.uploader.upload(chunks).stored) ?? giveUp ?? whenLacking;
         const refusal = (error: Error): never => {
           throw new StartError(`the workspace refused the cache folder's unsent changes: ${error.message}`);
         };
@@ -92,9 +96,9 @@ export class Link {
     );
   }
 
-  /** Resolves once the authority has all that the replica has now. */
-  flush(): Promise<void> {
-    return this.barrier((token) => ({ type: "flush", token }));
+  /** Resolves once the authority has all that the replica has now. With `exec`, others' bulk may still be on its way. */
+  flush(exec?: string): Promise<void> {
+    return this.barrier((token) => ({ type: "flush", token, exec }));
   }
 
   /** Resolves once the replica has every revision up to `rev`. */
@@ -110,8 +114,29 @@ export class Link {
       this.barriers.delete(message.token);
     } else {
       if (message.type === "commit") this.keep(message.sequence, message.json, message.chunks);
-      void this.upload(message);
+      if (message.type === "commit" && message.chunks.some(hasGaps)) void this.fillAndUpload(message);
+      else void this.upload(message);
     }
+  }
+
+  private async fillAndUpload(message: Extract<ToLink, { type: "commit" }>): Promise<void> {
+    const { sequence } = message;
+    const kept = this.commits.get(sequence);
+    const { json, chunks, bases, windows, giveUp } = await this.fill(message, kept?.journalId);
+    if (kept) kept.json = json;
+    const { stored } = this.uploader.upload(chunks, bases);
+    this.host.post({ type: "filled", windows: [...windows] });
+    this.host.post({ type: "uploaded", sequence, giveUp: (await stored) ?? giveUp });
+  }
+
+  /** Completes a commit, in the journal too. The chunks that it returns leave out those that could not be filled. */
+  private async fill(commit: CommitData, journalId: number | undefined): Promise<CommitData & Filling> {
+    const filling = await this.filler.fill(commit.chunks);
+    const { json, chunks, bases } = filling.windows.size > 0 ? completed(commit, filling.windows) : commit;
+    if (filling.windows.size > 0 && journalId !== undefined) {
+      this.tryJournal(() => this.journal.replace(journalId, json, chunks));
+    }
+    return { ...filling, json, bases, chunks: chunks.filter((chunk) => !hasGaps(chunk)) };
   }
 
   /**
@@ -141,6 +166,14 @@ export class Link {
     this.commits.set(sequence, { json, journalId });
   }
 
+  /** Before it is sent: otherwise a replay would apply it a second time, under its old number. */
+  private moveToFront(kept: KeptCommit, sequence: number): void {
+    const { journalId } = kept;
+    kept.json = JSON.stringify({ ...JSON.parse(kept.json), sequence });
+    if (journalId === undefined) return;
+    kept.journalId = this.tryJournal(() => this.journal.moveToFront(journalId, kept.json)) ?? journalId;
+  }
+
   /** A full disk must not stop sync, since sending is what frees it. */
   private tryJournal<T>(write: () => T): T | undefined {
     try {
@@ -154,6 +187,7 @@ export class Link {
 
   private async sync({ request, ticket }: Extract<ToLink, { type: "sync" }>): Promise<void> {
     const kept = ticket && this.commits.get(ticket.sequence);
+    if (kept && ticket.sendAs !== undefined) this.moveToFront(kept, ticket.sendAs);
     const commit: Commit | undefined = kept && { ...JSON.parse(kept.json), echo: ticket.echo, giveUp: ticket.giveUp };
     // Giving up refuses what is lacking, so nothing that can still arrive may be.
     if (ticket?.giveUp) await kept?.early?.stored;
@@ -161,10 +195,10 @@ export class Link {
     // The replica may reuse the chunks' place in the cache as soon as it hears this.
     if (reply.outcome?.status === "applied") await kept?.early?.stored;
     this.progressAt = Date.now();
-    if (commit && reply.outcome?.status === "applied") {
+    if (ticket && commit && reply.outcome?.status === "applied") {
       const journalId = kept?.journalId;
       if (journalId !== undefined) this.tryJournal(() => this.journal.remove(journalId));
-      this.commits.delete(commit.sequence);
+      this.commits.delete(ticket.sequence);
       this.reportRefusals(commit, new Map(reply.outcome.refused));
     }
     this.host.post({ type: "reply", reply });

@@ -1,10 +1,12 @@
-import { closeSync, mkdirSync, openSync, readSync, rmSync } from "node:fs";
-import { exchange, FsError, packChunk, type Store, unpackChunk, WORKSPACE } from "../../../dofs/src/index.ts";
+import { mkdirSync, rmSync } from "node:fs";
+import { exchange, FsError, type Store, WORKSPACE } from "../../../dofs/src/index.ts";
 import { nativeCodec } from "../../src/codec.ts";
-import { segmentPath } from "../../src/replica/cache.ts";
+import { numberOf } from "../../src/replica/outbox.ts";
 import { Replica } from "../../src/replica/replica.ts";
 import { Wait } from "../../src/replica/wait.ts";
+import { hasGaps } from "../../src/sync/gap-filler.ts";
 import { Space } from "./space.ts";
+import { fillGaps, putChunks, storedChunk } from "./uploads.ts";
 
 const NOTHING = { want: { inodes: [], entries: [] }, list: [], rows: 0, held: [] };
 const overTheWire = (value) => JSON.parse(JSON.stringify(value));
@@ -17,6 +19,8 @@ export class Machine {
   replica: Replica;
   /** Commits that the authority has not been seen to apply: what the journal would hold. */
   journal = new Map();
+  /** Commits whose gaps have to be filled before their upload. */
+  fills = [];
   uploads = [];
   fetches = [];
   /** The sync call in flight. It has a `reply` once the authority has run it. */
@@ -42,6 +46,7 @@ export class Machine {
     private readonly now: () => number,
     private readonly firstRows = 2,
     private readonly space = new Space(store),
+    private readonly bulkBytes?: number,
   ) {
     space.machines.push(this);
     this.start();
@@ -49,9 +54,10 @@ export class Machine {
 
   /** Kills the daemon and starts another. With `keepCache`, the new one sends the journal first. */
   restart(keepCache: boolean) {
-    for (const { json, chunks } of keepCache ? this.journal.values() : []) {
-      if (json === undefined) continue;
-      const noRoom = this.put(chunks);
+    for (const entry of keepCache ? this.journal.values() : []) {
+      fillGaps(this.store, this.folder, entry);
+      const { json, chunks } = entry;
+      const noRoom = this.put({ chunks });
       const send = (giveUp) => this.exchange({ ...NOTHING, commit: { ...JSON.parse(json), giveUp } }).outcome;
       if (send(noRoom).status === "lacking") send("ESTALE");
     }
@@ -69,17 +75,42 @@ export class Machine {
     this.replica.advance();
   }
 
+  /** Forgets every chunk that the authority has, as a cache that is too small does. */
+  dropCache() {
+    const { cache } = this.replica;
+    cache.active = undefined;
+    cache.evict(0);
+    cache.checked.clear();
+    for (const [hash, { pins }] of cache.chunks)
+      if (pins === 0 && this.store.chunks.sizeOf(hash)) cache.chunks.delete(hash);
+  }
+
+  fill() {
+    const commit = !this.stalled && this.fills.shift();
+    if (!commit) return false;
+    const windows = fillGaps(this.store, this.folder, commit);
+    this.space.counts.filled += windows.size;
+    this.uploads.push(commit);
+    this.post({ type: "filled", windows: [...windows] });
+    return true;
+  }
+
   upload() {
-    const message = !this.stalled && this.uploads.shift();
+    const urgent = this.replica.outbox.commits.filter((commit) => commit.urgent).map(({ ticket }) => ticket.sequence);
+    const next = Math.max(
+      0,
+      this.uploads.findIndex(({ sequence }) => urgent.includes(sequence)),
+    );
+    const [message] = this.stalled ? [] : this.uploads.splice(next, 1);
     if (!message) return false;
-    this.post({ type: "uploaded", sequence: message.sequence, giveUp: this.put(message.chunks) });
+    this.post({ type: "uploaded", sequence: message.sequence, giveUp: this.put(message) });
     return true;
   }
 
   fetch() {
     const hashes = !this.stalled && this.fetches.shift();
     if (!hashes) return false;
-    const chunks = hashes.map((hash) => this.store.chunks.get(hash)).map((it) => it && unpackChunk(nativeCodec, it));
+    const chunks = hashes.map((hash) => storedChunk(this.store, hash));
     const lengths = chunks.map((bytes) => bytes?.length ?? "ESTALE");
     this.post({ type: "chunks", hashes, lengths, bytes: Buffer.concat(chunks.filter(Boolean)) });
     return true;
@@ -89,7 +120,8 @@ export class Machine {
   serve() {
     if (!this.call || this.stalled) return false;
     const { request, ticket } = this.call;
-    const commit = ticket && { ...JSON.parse(this.journal.get(ticket.sequence).json), ...ticket };
+    const { echo, giveUp } = ticket ?? {};
+    const commit = ticket && { ...JSON.parse(this.journal.get(ticket.sequence).json), echo, giveUp };
     const applied = this.call.reply?.outcome?.status === "applied";
     const seq = this.store.events.head().seq;
     this.call.reply = this.exchange({ ...request, commit }, ({ outcome }) => {
@@ -110,7 +142,7 @@ export class Machine {
 
   /** Moves some message. Returns false if there is none. */
   step() {
-    return this.deliver() || this.serve() || this.upload() || this.fetch();
+    return this.deliver() || this.serve() || this.fill() || this.upload() || this.fetch();
   }
 
   /** Makes a call as a driver does: again after each message, for as long as it waits. */
@@ -129,8 +161,14 @@ export class Machine {
     throw new Error(`${this.name} never stops waiting`);
   }
 
-  flush() {
-    this.barrier({ type: "flush" });
+  /** With `exec`, it waits as that command's result does. */
+  flush(exec?: string) {
+    this.barrier({ type: "flush", exec });
+  }
+
+  /** The parts of the commits that the authority has not been seen to apply. */
+  get unsent() {
+    return [...this.journal.values()].flatMap(({ json }) => JSON.parse(json).parts);
   }
 
   catchUp() {
@@ -188,6 +226,7 @@ export class Machine {
     this.lease = this.store.replicas.register(key).number;
     Object.assign(this, {
       journal: new Map(),
+      fills: [],
       uploads: [],
       fetches: [],
       call: undefined,
@@ -204,6 +243,7 @@ export class Machine {
       folder: this.folder,
       maxCacheBytes: 4 << 20,
       maxPendingBytes: 1 << 30,
+      bulkBytes: this.bulkBytes,
     };
     this.replica = new Replica(setup, (message) => this.receive(overTheWire(message)), nativeCodec.hash, this.now);
   }
@@ -214,30 +254,25 @@ export class Machine {
     else if (message.type === "sync") {
       if (this.call) throw new Error("two sync calls are in flight");
       this.call = message;
+      if (message.ticket?.sendAs) this.moveToFront(message.ticket);
     } else {
       if (message.type === "commit") {
         this.journal.set(message.sequence, message);
         this.commitsSent++;
       }
-      this.uploads.push(message);
+      (message.chunks.some(hasGaps) ? this.fills : this.uploads).push(message);
     }
   }
 
-  /** Returns the reason why some chunk was not stored. */
-  private put(chunks) {
-    let giveUp: string | undefined;
-    for (const [hash, segment, offset, length] of chunks) {
-      const bytes = Buffer.alloc(length);
-      const file = openSync(segmentPath(this.folder, segment), "r");
-      readSync(file, bytes, 0, length, offset);
-      closeSync(file);
-      if (nativeCodec.hash(bytes) !== hash) throw new Error("a sealed chunk changed in the cache");
-      const chunk = packChunk(nativeCodec, bytes);
-      this.arriving.add(hash);
-      if (this.store.chunks.sizeOf(hash) || this.space.hasRoomFor(chunk.data.length)) this.store.chunks.put(chunk);
-      else giveUp = "ENOSPC";
-    }
-    return giveUp;
+  private moveToFront({ sequence, sendAs }) {
+    const entry = this.journal.get(sequence);
+    entry.json = JSON.stringify({ ...JSON.parse(entry.json), sequence: sendAs });
+    this.journal = new Map([[sequence, entry], ...this.journal]);
+    this.space.counts.passed++;
+  }
+
+  private put(message) {
+    return putChunks(this.store, this.space, this.folder, message, this.arriving);
   }
 
   private exchange(request, check = (_reply) => {}) {
@@ -247,8 +282,7 @@ export class Machine {
     check(reply);
     this.pinned = request.held;
     const refused = new Set(reply.outcome?.refused?.map(([id]) => id));
-    const { changes = [] } =
-      this.replica?.outbox.commits.find(({ ticket }) => ticket.sequence === commit?.sequence) ?? {};
+    const { changes = [] } = this.replica?.outbox.commits.find((each) => numberOf(each) === commit?.sequence) ?? {};
     this.onOutcome(
       reply.outcome,
       changes.filter(({ id }) => refused.has(id)).map(({ node }) => node),

@@ -1,3 +1,4 @@
+import { deepStrictEqual, ok } from "node:assert/strict";
 import { CHUNK_SIZE, isFile, newAttributes, S_IFDIR, S_IFREG } from "../../../dofs/src/index.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Machine } from "./machine.ts";
@@ -42,7 +43,9 @@ export class Programs {
     const author = random.pick([undefined, `${machine.name}-first`, `${machine.name}-second`]);
     const does = (what, work) => this.does(author, what, work);
     const roll = random.below(100);
-    if (!node && roll < 35) does(`mkdir ${path}`, () => replica.create(dir, name, this.attributes(S_IFDIR | 0o755)));
+    if (node && isFile(node) && node.size > 500 && random.chance(0.4)) this.overwrite(author, node, path);
+    else if (!node && roll < 35)
+      does(`mkdir ${path}`, () => replica.create(dir, name, this.attributes(S_IFDIR | 0o755)));
     else if (!node) {
       const file = does(`creates ${path}`, () => replica.create(dir, name, this.attributes(S_IFREG | 0o644)));
       if (file && roll < 90) does(`writes ${path}`, () => this.append(file));
@@ -69,6 +72,50 @@ export class Programs {
         else this.destroying(displaced, () => replica.rename(dir, name, to.dir, to.name, how));
       });
     }
+    if (random.chance(0.12)) this.waitForOwn(author, machine.find(path));
+  }
+
+  /** As a command's result or an `fsync` does, which others' writes need not hold up. */
+  private waitForOwn(author: string | undefined, node) {
+    const { machine } = this;
+    const file = node && isFile(node) && this.random.chance(0.5) ? node : undefined;
+    if (file) {
+      const batch = machine.replica.startSync();
+      if (!this.does(author, `syncs ${file.path}`, () => machine.replica.checkDurable(batch, file) ?? true)) return;
+    } else if (author) {
+      this.log.push(`${author} ends`);
+      machine.flush(author);
+    } else return;
+    const isOwn = ({ exec, operations }) => exec === author || operations.some(({ id }) => id === file?.id);
+    deepStrictEqual(machine.unsent.filter(isOwn), [], "a writer went on before its own writes had arrived");
+  }
+
+  /** Writes a mark over some padding, often of a file that is not in the cache: alone, or as part of all its bytes. */
+  private overwrite(author: string | undefined, node, path: string) {
+    const { random, machine } = this;
+    const { replica } = machine;
+    const [cold, whole, cut] = [random.chance(0.7), random.chance(0.25), random.chance(0.2)];
+    const expected = this.does(author, `overwrites ${path}`, () => {
+      const bytes = Buffer.alloc(node.size);
+      replica.data.read(node, 0, bytes);
+      const mark = this.nextMark();
+      const at = bytes.indexOf(".".repeat(mark.length), random.below(400));
+      if (at < 0 || node.nlink === 0) return undefined;
+      if (cold) machine.dropCache();
+      bytes.write(mark, at);
+      replica.write(node, at, bytes.subarray(at, at + mark.length));
+      this.log.push(`  ${mark} in ${node.id}`);
+      this.ledger.wrote(machine, node, mark);
+      if (whole)
+        for (const [from, to] of [[at + mark.length], [0, at]]) replica.write(node, from, bytes.subarray(from, to));
+      if (!cut) return bytes;
+      replica.truncate(node, bytes.lastIndexOf("]") + 1);
+      return bytes.subarray(0, node.size);
+    });
+    if (!expected || random.chance(0.7)) return;
+    const got = machine.attempt(() => machine.read(node));
+    // Once the authority has ruled on the write, the file may hold another's bytes.
+    ok(!got || replica.view.acknowledged >= node.contentBatch || got.equals(expected), "an overwritten file reads wrong");
   }
 
   /** As `gzip`, log rotation and a save by rename do. The file's marks stay owed, since the program has a copy. */

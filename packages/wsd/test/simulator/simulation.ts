@@ -35,7 +35,7 @@ export class Simulation {
   readonly ledger: Ledger;
   private readonly sql = strictSql();
   private readonly random: Random;
-  private readonly space: Space;
+  readonly space: Space;
   private readonly machines: Machine[];
   /** In some runs only one replica writes, and then nothing may conflict. */
   private readonly writers: Machine[];
@@ -51,8 +51,9 @@ export class Simulation {
     this.store = new Store({ sql: this.sql, codec: nativeCodec, now });
     this.ledger = new Ledger(this.store);
     this.space = new Space(this.store, random.pick(QUOTAS));
+    const bulkBytes = random.pick([0, 0, 500, Infinity]);
     this.machines = ["x", "y", "z"].map(
-      (name) => new Machine(name, this.store, join(folder, name), now, 2, this.space),
+      (name) => new Machine(name, this.store, join(folder, name), now, 2, this.space, bulkBytes),
     );
     this.writers = this.machines.slice(0, random.pick([1, 2, 2, 3]));
     for (const machine of this.machines) {
@@ -96,7 +97,7 @@ export class Simulation {
       this.act(machine, "sees the log archived", () => this.store.meta.set(ARCHIVED_REV, this.store.rev));
     else if (roll < 76) this.act(machine, "is poked", () => machine.post({ type: "poke" }));
     else {
-      const move = random.pick(["upload", "serve", "serve", "deliver", "deliver", "fetch"]);
+      const move = random.pick(["upload", "serve", "serve", "deliver", "deliver", "fetch", "fill"]);
       this.act(machine, move, () => machine[move]());
     }
   }

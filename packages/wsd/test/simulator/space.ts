@@ -16,6 +16,8 @@ export class Space {
   readonly machines: Machine[] = [];
   /** A collection that is under way. There is one at a time. */
   collection;
+  /** How often the machines took each of these paths. */
+  readonly counts = { filled: 0, patches: 0, passed: 0 };
 
   constructor(
     private readonly store: Store,
