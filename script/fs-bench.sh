@@ -7,7 +7,8 @@
 #   OTHERS="tmpfs=/dev/shm"  more folders to compare
 #   ONLY='git|npm_ci'        only the groups that match
 #   JSON=out.json            also write the figures there
-#   PROJECT=DIR              for `npm ci`, that package.json and lockfile in place of the built-in project
+#   PROJECT=DIR              for `npm ci`, that package.json and lockfile in place of the built-in project.
+#                            If it has its node_modules, npm's cache is taken to be warm
 #   BETWEEN='command'        runs after each group on the mount, untimed. Collect there: a workspace that still has
 #                            the last round's chunks is spared their upload.
 set -euo pipefail
@@ -74,6 +75,10 @@ group_pure() {
   timed "pure read 64 MiB" get
   timed "pure copy 64 MiB" cp big copy
 }
+group_in_place() {
+  put 1
+  timed "overwrite 64 MiB in place" put 2
+}
 group_git() { timed "git init and commit 100 files" commit_files; }
 group_clone() { timed "shallow clone of 1 MB" git clone -q --depth 1 "file://$inputs/repository" clone; }
 group_npm_tiny() {
@@ -89,6 +94,7 @@ group_npm_ci() {
   timed "third grep -r" search
   timed "rm -rf" rm -rf node_modules
 }
+group_cp_tree() { timed "cp -r of the npm tree" cp -r "$inputs/project/node_modules" .; }
 
 prepare_clone() (
   git init -q "$inputs/repository" && cd "$inputs/repository"
@@ -103,6 +109,11 @@ prepare_npm_tiny() (
 )
 # What a web application with its tools depends on. The first install fills npm's cache.
 prepare_npm_ci() (
+  if [ -e "$inputs/project" ]; then return; fi
+  if [ -n "$PROJECT" ] && [ -d "$PROJECT/node_modules" ]; then
+    ln -s "$(realpath "$PROJECT")" "$inputs/project"
+    return
+  fi
   mkdir "$inputs/project"
   if [ -n "$PROJECT" ]; then cp "$PROJECT"/package{,-lock}.json "$inputs/project"; fi
   cd "$inputs/project"
@@ -115,8 +126,8 @@ prepare_npm_ci() (
   npm ci --prefer-offline "${NPM[@]}" >/dev/null
   find node_modules -type f -printf '%s\n' |
     awk '{ bytes += $1 } END { printf "The npm tree has %d files and %.0f MB.\n", NR, bytes / 1e6 }'
-  rm -rf node_modules
 )
+prepare_cp_tree() { prepare_npm_ci; }
 
 mapfile -t groups < <(compgen -A function group_ | sed 's/^group_//' | grep -E "$ONLY")
 ((${#groups[@]} > 0)) || { echo "ONLY=$ONLY matches no group" >&2; exit 2; }
@@ -125,7 +136,7 @@ for group in "${groups[@]}"; do if [ "$(type -t "prepare_$group")" ]; then "prep
 for ((round = 1 - WARMUP; round <= REPS; round++)); do
   if [ -t 2 ]; then printf 'round %d of %d\r' $((round + WARMUP)) $((REPS + WARMUP)) >&2; fi
   for group in $(shuf -e "${groups[@]}"); do
-    if [[ $group =~ write|read|copy|pure ]]; then fresh_bytes; fi
+    if [[ $group =~ write|read|copy|pure|in_place ]]; then fresh_bytes; fi
     for target in $(shuf -e "${names[@]}"); do
       work=${roots[$target]}/fs-bench.$$
       mkdir "$work" && cd "$work"

@@ -1,6 +1,8 @@
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { connect } from "../../packages/workspace/src/remote/connect.ts";
 import { bash } from "../../test/harness/child.ts";
 import { type DaemonOptions, startDaemon, type TestDaemon } from "../../test/harness/daemon.ts";
 import { startProxy, type TestProxy } from "../../test/harness/proxy.ts";
@@ -19,6 +21,7 @@ export interface Figure {
 
 export interface Status {
   databaseBytes: number;
+  rowsRead: number;
   rowsWritten: number;
 }
 
@@ -72,6 +75,20 @@ export async function sandbox(ws: TestWorkspace, command: string): Promise<ExecR
   return result;
 }
 
+export const clientOf = ({ url, server }: TestWorkspace): ReturnType<typeof connect> =>
+  connect({ url, token: server.token });
+
+/** What `work` adds to the workspace's counters. */
+export async function costOf(ws: TestWorkspace, work: () => Promise<unknown>): Promise<Status> {
+  const before = await ws.json<Status>("/status");
+  const running = work().then(() => true);
+  // The counters start again when the object hibernates.
+  while (!(await Promise.race([running, sleep(2000, false)]))) await ws.json("/status");
+  const after = await ws.json<Status>("/status");
+  const change = (key: keyof Status): number => after[key] - before[key];
+  return { databaseBytes: change("databaseBytes"), rowsRead: change("rowsRead"), rowsWritten: change("rowsWritten") };
+}
+
 export async function timeOf(work: () => Promise<unknown>): Promise<number> {
   const start = performance.now();
   await work();
@@ -91,6 +108,10 @@ export async function medianOf(sample: () => Promise<number>, reps: number = REP
 
 export function ratio(what: string, ms: number, baseMs: number): Figure {
   return { what, value: ms / baseMs, unit: "x", detail: `${ms.toFixed(1)} ms against ${baseMs.toFixed(1)} ms` };
+}
+
+export function perByte(what: string, bytes: number, written: number): Figure {
+  return { what, value: bytes / written, unit: "x", detail: `${bytes} bytes for ${written}` };
 }
 
 /** A line of `/proc/PID/status`, in MiB. */

@@ -1,14 +1,6 @@
 /** How time and memory grow with the size of the work. */
-import { setTimeout as sleep } from "node:timers/promises";
-import { type Figure, type Measurement, MIB, medianOf, memoryOf, ratio, sandbox, timeOf } from "./bench.ts";
+import { type Figure, type Measurement, medianOf, memoryOf, ratio, sandbox, timeOf } from "./bench.ts";
 import { startInspectedServer } from "./inspected-server.ts";
-
-const SAMPLE_MS = 20;
-
-interface HeapUsage {
-  usedSize: number;
-  backingStorageSize: number;
-}
 
 export const scaling: Measurement = async (bench) => {
   const timeAt = (files: number): Promise<number> =>
@@ -29,21 +21,9 @@ export const scaling: Measurement = async (bench) => {
 };
 
 export const memory: Measurement = async (bench) => {
-  const { server, call } = await startInspectedServer(bench);
+  const { server, peaksDuring } = await startInspectedServer(bench);
   const ws = server.workspace();
   const daemon = await bench.mount(ws, { backend: "box" });
-  const peaksDuring = async (work: () => Promise<unknown>, { collecting = false } = {}) => {
-    const running = work().then(() => true);
-    let [heap, buffers] = [0, 0];
-    do {
-      // workerd collects only while it serves a request, so the last call may get no answer.
-      if (collecting) await Promise.race([call("HeapProfiler.collectGarbage"), running]);
-      const { usedSize, backingStorageSize } = await call<HeapUsage>("Runtime.getHeapUsage");
-      heap = Math.max(heap, usedSize / MIB);
-      buffers = Math.max(buffers, backingStorageSize / MIB);
-    } while (!(await Promise.race([running, sleep(SAMPLE_MS, false)])));
-    return { heap, buffers };
-  };
   const heapDuring = async (what: string, work: () => Promise<unknown>): Promise<Figure> => {
     const { heap, buffers } = await peaksDuring(work);
     const detail = `at its peak, garbage included; byte buffers peak at ${buffers.toFixed(0)} MiB`;

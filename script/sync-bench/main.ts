@@ -2,9 +2,13 @@ import { writeFile } from "node:fs/promises";
 import { parseArgs } from "node:util";
 import { startServer } from "../../test/harness/server.ts";
 import { Bench, type Figure, type Measurement } from "./bench.ts";
+import { bucket } from "./bucket.ts";
 import { memory, scaling } from "./growth.ts";
+import { appends, coldOverwrite, randomWrites } from "./small-writes.ts";
+import { cost, filteredDiff, packing } from "./storage.ts";
+import { thinLink } from "./thin-link.ts";
 import { transfer } from "./transfer.ts";
-import { copying, cost, largeTree, latency } from "./trees.ts";
+import { copying, largeTree, latency } from "./trees.ts";
 import { wake } from "./wake.ts";
 import { workerShell } from "./worker-shell.ts";
 
@@ -12,8 +16,15 @@ const MEASUREMENTS: Record<string, Measurement> = {
   copying,
   latency,
   wake,
+  thinLink,
+  appends,
+  randomWrites,
+  coldOverwrite,
   cost,
+  packing,
+  filteredDiff,
   transfer,
+  bucket,
   largeTree,
   scaling,
   memory,

@@ -4,7 +4,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { bash } from "../../test/harness/child.ts";
 import type { TestWorkspace } from "../../test/harness/server.ts";
 import { type Measurement, median, medianOf, memoryOf, REPS, ratio, type Status, sandbox, timeOf } from "./bench.ts";
-import { NPM_FLAGS, npmProject } from "./npm-project.ts";
 
 const ROUND_TRIP_MS = 50;
 const IDLE_MS = 20_000;
@@ -100,44 +99,4 @@ export const latency: Measurement = async (bench) => {
     detail: `${far.toFixed(0)} ms at ${ROUND_TRIP_MS} ms, ${near.toFixed(0)} ms at none`,
   });
   return [trips("a new daemon's grep -r over 10,000 files", grep), trips("true", nothing)];
-};
-
-export const cost: Measurement = async (bench) => {
-  const project = await npmProject();
-  const ws = bench.server.workspace();
-  const daemon = await bench.mount(ws);
-  await sandbox(ws, `cp ${project}/package{,-lock}.json .`);
-  const change = async (command: string): Promise<Status> => {
-    const before = await ws.json<Status>("/status");
-    const running = sandbox(ws, command).then(() => true);
-    // The counter starts again when the object hibernates.
-    while (!(await Promise.race([running, sleep(2000, false)]))) await ws.json("/status");
-    const after = await ws.json<Status>("/status");
-    return {
-      rowsWritten: after.rowsWritten - before.rowsWritten,
-      databaseBytes: after.databaseBytes - before.databaseBytes,
-    };
-  };
-  const install = await change(`npm ci ${NPM_FLAGS}`);
-  const sizes = (await daemon.bash("find node_modules -type f -printf '%s\\n'")).trim().split("\n").map(Number);
-  const bytes = sizes.reduce((sum, size) => sum + size, 0);
-  const rename = await change("mv node_modules moved");
-  const remove = await change("rm -rf moved");
-  const perFile = (what: string, { rowsWritten }: Status) => ({
-    what,
-    value: rowsWritten / sizes.length,
-    unit: "rows",
-    detail: `${rowsWritten} for ${sizes.length} files`,
-  });
-  return [
-    perFile("rows written for each new file of an npm tree", install),
-    { what: "rows written to rename that tree", value: rename.rowsWritten, unit: "rows", detail: "the whole command" },
-    perFile("rows written for each file to delete it", remove),
-    {
-      what: "database bytes for each byte of it",
-      value: install.databaseBytes / bytes,
-      unit: "x",
-      detail: `${install.databaseBytes} for ${bytes}`,
-    },
-  ];
 };

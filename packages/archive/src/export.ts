@@ -24,9 +24,10 @@ import type { Carried } from "../../exec/src/part.ts";
 import { gzipped } from "../../formats/src/gzip.ts";
 import { paddingOf, type Region, type TarEntry } from "../../formats/src/tar/format.ts";
 import { END_BYTES, headersOf } from "../../formats/src/tar/write.ts";
-import { readPieces } from "../../vfs/src/bytes-out.ts";
+import { bytesOfPart, type Part, partsOf } from "../../vfs/src/bytes-out.ts";
 import { breathe } from "../../vfs/src/committer.ts";
 import { type Found, joinPath, lookup } from "../../vfs/src/paths.ts";
+import { type Need, readAhead } from "../../vfs/src/read-ahead.ts";
 import { pastVolume } from "../../vfs/src/view.ts";
 import { walk } from "../../vfs/src/walk.ts";
 import { MARK, MOUNT_OWNER_NAME, stateComment } from "./own-format.ts";
@@ -114,32 +115,38 @@ function* entriesOf(tree: () => PastTree, top: Found, carried: Carried[]): Gener
   }
 }
 
+/** The archive's own bytes: headers and padding. */
+interface Framing extends Need {
+  data: Uint8Array;
+}
+
+function* layoutOf(entries: Iterable<[TarEntry, Inode]>): Generator<Framing | Part> {
+  const framing = (data: Uint8Array): Framing => ({ data, bytes: data.length });
+  let padding = 0;
+  for (const [entry, { content }] of entries) {
+    const head = concat([new Uint8Array(padding), ...headersOf(entry)]);
+    yield framing(head);
+    let written = head.length - padding;
+    for (const { offset, length } of entry.regions) {
+      yield* partsOf(content, { start: offset, stop: offset + length });
+      written += length;
+    }
+    padding = paddingOf(written);
+  }
+  yield framing(new Uint8Array(padding + END_BYTES));
+}
+
 async function* tarOf({ chunks }: Core, entries: Iterable<[TarEntry, Inode]>): AsyncGenerator<Uint8Array> {
-  let pending: Uint8Array[] = [];
-  let pendingBytes = 0;
-  let written = 0;
-  const add = (piece: Uint8Array): void => {
+  let [pending, pendingBytes]: [Uint8Array[], number] = [[], 0];
+  for await (const [next, chunk] of readAhead(chunks, layoutOf(entries), { eager: true })) {
+    const piece = "data" in next ? next.data : bytesOfPart(next, chunk);
     pending.push(piece);
     pendingBytes += piece.length;
-  };
-  const take = (): Uint8Array => {
-    const piece = concat(pending);
-    [pending, pendingBytes, written] = [[], 0, written + piece.length];
-    return piece;
-  };
-  for (const [entry, { content }] of entries) {
-    headersOf(entry).forEach(add);
-    for (const { offset, length } of entry.regions) {
-      for await (const piece of readPieces(chunks, content, { start: offset, stop: offset + length })) {
-        add(piece);
-        if (pendingBytes >= PIECE_BYTES) yield take();
-      }
-    }
-    add(new Uint8Array(paddingOf(written + pendingBytes)));
-    if (pendingBytes >= PIECE_BYTES) yield take();
+    if (pendingBytes < PIECE_BYTES) continue;
+    yield concat(pending);
+    [pending, pendingBytes] = [[], 0];
   }
-  add(new Uint8Array(END_BYTES));
-  yield take();
+  if (pendingBytes > 0) yield concat(pending);
 }
 
 export function exportTar(core: Core, { path, at, gzip, carried }: ExportJob): ReadableStream<Uint8Array> {

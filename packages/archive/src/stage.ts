@@ -25,7 +25,8 @@ import { damaged } from "../../formats/src/errors.ts";
 import { decompressed } from "../../formats/src/gzip.ts";
 import type { Region, TarEntry } from "../../formats/src/tar/format.ts";
 import { readTar } from "../../formats/src/tar/read.ts";
-import { extend } from "../../vfs/src/bytes-in.ts";
+import { build } from "../../vfs/src/bytes-in.ts";
+import { ChunkWriter } from "../../vfs/src/chunk-writer.ts";
 import { breathe } from "../../vfs/src/committer.ts";
 import { MARK, MOUNT_OWNER_NAME, type StatePage, stateIn } from "./own-format.ts";
 import { Placement } from "./placement.ts";
@@ -67,6 +68,10 @@ function runsOf(regions: Region[]): Region[][] {
 
 export class Stager {
   private readonly placement: Placement;
+  /** Holds the chunks of the batch, until they are handed to `keep`. */
+  private readonly pin: Pin;
+  /** A file's content is whole only once this is flushed, which `flush` does before it stages the batch. */
+  private readonly writer: ChunkWriter;
   private readonly totals = { entries: 0, bytes: 0 };
   private batch: { entry: TarEntry; place(): void }[] = [];
   private batchBytes = 0;
@@ -89,10 +94,18 @@ export class Stager {
     } catch (error) {
       throw withPath(error, "import", path);
     }
+    this.pin = core.chunks.pin();
+    this.writer = new ChunkWriter(core.chunks, { pin: this.pin });
   }
 
   async stage(source: AsyncIterator<Uint8Array>): Promise<Omit<ImportSummary, "origin">> {
     const reader = new ByteReader(this.paced(decompressed(source)));
+    await this.writer.storing(() => this.stageEntries(reader)).finally(this.pin.release);
+    this.placement.addTarget();
+    return { ...this.totals, path: this.placement.path };
+  }
+
+  private async stageEntries(reader: ByteReader): Promise<void> {
     for await (const entry of readTar(reader)) {
       await this.add(entry, reader).catch((error) => {
         throw naming(entry, error);
@@ -102,8 +115,6 @@ export class Stager {
       await breathe();
     }
     await this.flush();
-    this.placement.addTarget();
-    return { ...this.totals, path: this.placement.path };
   }
 
   /** A source that is all in memory, or that inflates a thousandfold, would otherwise keep other requests out. */
@@ -159,7 +170,6 @@ export class Stager {
   }
 
   private async storeContent({ size, regions }: TarEntry, reader: ByteReader): Promise<Content> {
-    const { chunks } = this.core;
     if (size > MAX_FILE_BYTES) throw new FsError("EFBIG");
     async function* piecesOf(run: Region[], end: number): AsyncGenerator<Uint8Array> {
       for (const { offset, length } of run) {
@@ -168,19 +178,13 @@ export class Stager {
         end = offset + length;
       }
     }
-    const pin: Pin = chunks.pin();
-    try {
-      let content = EMPTY_CONTENT;
-      for (const run of runsOf(regions)) {
-        const start = run[0]?.offset ?? 0;
-        content = await extend(chunks, pin, { ...content, size: start }, piecesOf(run, start));
-      }
-      for (const [, hash] of content.chunks) this.keep(hash);
-      this.totals.bytes += size;
-      return { ...content, size };
-    } finally {
-      pin.release();
+    let content = EMPTY_CONTENT;
+    for (const run of runsOf(regions)) {
+      const start = run[0]?.offset ?? 0;
+      content = await build(this.writer, content, start, piecesOf(run, start));
     }
+    this.totals.bytes += size;
+    return { ...content, size };
   }
 
   private attributesOf({ mode, uid, gid, user, group, rdev, mtime, atime = mtime, xattrs }: TarEntry): Attributes {
@@ -192,6 +196,9 @@ export class Stager {
 
   private async flush(): Promise<void> {
     const { store, chunks, closed } = this.core;
+    await this.writer.flush();
+    for (const hash of this.pin.hashes) this.keep(hash);
+    this.pin.hashes.clear();
     await chunks.makeRoom();
     closed.throwIfAborted();
     if (store.freeBytes === 0) throw new WorkspaceError("ENOSPC", "no space left in the workspace for this archive");

@@ -6,7 +6,7 @@ import { toCount } from "../../vfs/src/arguments.ts";
 import { isWithin } from "../../vfs/src/paths.ts";
 import { isIdle, resolvable, toPoint, toWork, workOf } from "../../vfs/src/point.ts";
 import { typeOf } from "../../vfs/src/view.ts";
-import { exclusionsOf } from "./exclusions.ts";
+import { withExclusions } from "./exclusions.ts";
 import { patchWeight, writePatch } from "./patch.ts";
 import { absolutePath } from "./path.ts";
 import type { DiffChange, DiffOptions, DiffResult, Work } from "./types.ts";
@@ -37,18 +37,21 @@ function publicChange({ path, type, from, before, after, carried }: PathChange):
   return inode && !carried ? [{ path, type, ...(type === "renamed" && { from }), fileType: typeOf(inode) }] : [];
 }
 
-export async function diffPage({ store, chunks }: Core, options: DiffOptions): Promise<DiffResult> {
+export async function diffPage(core: Core, options: DiffOptions): Promise<DiffResult> {
+  const { store, chunks } = core;
   const { cursor, patch = false, limit = MAX_LIMIT } = options;
   const scope = absolutePath(options.path ?? "/");
-  const page = store.history.diff({
-    ...subjectOf(store, options),
-    cursor,
-    limit: toCount("limit", limit, 1, MAX_LIMIT),
-    scope,
-    exclude: exclusionsOf(store, options),
-    expand: patch,
-    weigh: patch ? patchWeight : undefined,
-  });
+  const page = await withExclusions(core, options, (exclude) =>
+    store.history.diff({
+      ...subjectOf(store, options),
+      cursor,
+      limit: toCount("limit", limit, 1, MAX_LIMIT),
+      scope,
+      exclude,
+      expand: patch,
+      weigh: patch ? patchWeight : undefined,
+    }),
+  );
   const changes = page.changes.filter(({ path, type }) => type === "renamed" || isWithin(path, scope));
   return {
     changes: changes.flatMap(publicChange),

@@ -1,36 +1,47 @@
 /** Which paths a diff leaves out. */
 import ignore, { type Ignore } from "ignore";
+import type { Core } from "../../core/src/core.ts";
 import {
+  chunkAt,
+  fromByteString,
+  type Hash,
   type Inode,
   inodeAt,
   isFile,
-  MIN_BUCKET_BYTES,
-  type Store,
   type DiffOptions as StoreDiffOptions,
 } from "../../dofs/src/index.ts";
-import { storedWindowNow } from "../../vfs/src/bytes-out.ts";
 import { compileGlobs } from "../../vfs/src/patterns.ts";
 import type { DiffOptions } from "./types.ts";
 
 /** The library's patterns backtrack, so a rule with more runs of `*` than this could hang the object. */
 const MAX_WILDCARDS = 3;
+const MAX_RULES_BYTES = 64 * 1024;
 
-/** A file this small is never in the bucket, so it can be read without an `await`. */
-function rulesIn(store: Store, file: Inode | undefined): Ignore | undefined {
-  if (!file || !isFile(file) || file.content.size >= MIN_BUCKET_BYTES) return undefined;
-  const text = new TextDecoder().decode(storedWindowNow(store, file.content, 0));
+type Exclude = StoreDiffOptions["exclude"];
+
+/** A page of a diff cannot wait. This ends it when a file of rules must first come from the bucket. */
+class NotAtHand extends Error {
+  constructor(readonly hash: Hash) {
+    super(`chunk ${hash} is in the bucket`);
+  }
+}
+
+function rulesIn(file: Inode | undefined, read: (hash: Hash) => Uint8Array): Ignore | undefined {
+  if (!file || !isFile(file) || file.content.size >= MAX_RULES_BYTES) return undefined;
+  const hash = chunkAt(file.content, 0);
+  const text = new TextDecoder().decode(hash ? read(hash) : fromByteString(file.content.inline));
   const rules = text.split(/\r?\n/).filter((rule) => (rule.match(/\*+/g)?.length ?? 0) <= MAX_WILDCARDS);
   return ignore({ ignorecase: false, allowRelativePaths: true }).add(rules);
 }
 
-function gitignored(store: Store): NonNullable<StoreDiffOptions["exclude"]> {
+function gitignored(read: (hash: Hash) => Uint8Array): NonNullable<Exclude> {
   const known = new Map<string, Ignore | undefined>();
   return (path, directory, trees) => {
     if (path.endsWith("/.git")) return true;
     // The nearest file that has a rule for the path decides.
     for (let end = path.lastIndexOf("/"); end > 0; end = path.lastIndexOf("/", end - 1)) {
       const file = `${path.slice(0, end)}/.gitignore`;
-      if (!known.has(file)) known.set(file, rulesIn(store, inodeAt(trees.to, file) ?? inodeAt(trees.from, file)));
+      if (!known.has(file)) known.set(file, rulesIn(inodeAt(trees.to, file) ?? inodeAt(trees.from, file), read));
       const verdict = known.get(file)?.test(path.slice(end + 1) + (directory ? "/" : ""));
       if (verdict?.ignored || verdict?.unignored) return verdict.ignored;
     }
@@ -41,13 +52,35 @@ function gitignored(store: Store): NonNullable<StoreDiffOptions["exclude"]> {
 /** "dist/**" is meant to hide the directory too. */
 const anchored = (glob: string): string => glob.replace(/^\/workspace\//, "/").replace(/^\/?(.+)\/\*\*$/s, "/$1");
 
-export function exclusionsOf(store: Store, options: DiffOptions): StoreDiffOptions["exclude"] {
+function exclusionsOf(options: DiffOptions, read: (hash: Hash) => Uint8Array): Exclude {
   const globs = compileGlobs([options.exclude ?? []].flat().map(anchored));
-  const isIgnored = options.gitignore ? gitignored(store) : undefined;
+  const isIgnored = options.gitignore ? gitignored(read) : undefined;
   if (!globs && !isIgnored) return undefined;
   return (path, directory, trees) => {
     const entry = { name: path.slice(path.lastIndexOf("/") + 1), relative: path.replace(/^\/(workspace\/)?/, "") };
     if (path === "/workspace") return false;
     return Boolean(globs?.test(entry) || isIgnored?.(path, directory, trees));
   };
+}
+
+/** Runs `work`, which changes nothing if it throws, until it has had all the files of rules that it needs. */
+export async function withExclusions<T>(
+  { store, chunks }: Core,
+  options: DiffOptions,
+  work: (exclude: Exclude) => T,
+): Promise<T> {
+  const fetched = new Map<Hash, Uint8Array>();
+  const read = (hash: Hash): Uint8Array => {
+    const bytes = fetched.get(hash) ?? store.bytesAtHand([hash]).get(hash);
+    if (!bytes) throw new NotAtHand(hash);
+    return bytes;
+  };
+  for (;;) {
+    try {
+      return work(exclusionsOf(options, read));
+    } catch (error) {
+      if (!(error instanceof NotAtHand)) throw error;
+      fetched.set(error.hash, await chunks.getBytes(error.hash));
+    }
+  }
 }

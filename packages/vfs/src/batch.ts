@@ -1,14 +1,16 @@
 /** Many operations as one revision. */
 import * as z from "zod";
+import type { Core } from "../../core/src/core.ts";
 import { withPath } from "../../core/src/errors.ts";
 import { parseStrictly } from "../../core/src/options.ts";
-import { type ChunkStore, EMPTY_CONTENT, FsError, MAX_EVENT_BYTES, type Pin } from "../../dofs/src/index.ts";
+import { type Content, EMPTY_CONTENT, FsError, MAX_EVENT_BYTES, type Pin } from "../../dofs/src/index.ts";
 import { appends, isFileData, toBytes, toCount } from "./arguments.ts";
-import { extend, resize } from "./bytes-in.ts";
+import { build, extend, resize, wantsPrevious, writing } from "./bytes-in.ts";
 import type { Budget, TreeJob } from "./committer.ts";
 import { copyJob } from "./copy.ts";
 import type { Derivation, Edit } from "./edit.ts";
 import { CP_FIELDS, MKDIR_FIELDS, modeField, RM_FIELDS, timeField, WRITE_FIELDS } from "./options.ts";
+import { targetOf } from "./paths.ts";
 import { removeJob } from "./remove.ts";
 import type { BatchOperation, FileData } from "./types.ts";
 
@@ -37,20 +39,22 @@ export const BATCH = z.strictObject({ operations: z.array(OPERATION).max(MAX_OPE
 
 type Step = (edit: Edit, budget: Budget) => unknown;
 
+type StoreFile = (path: string, bytes: Uint8Array) => Promise<Content>;
+
 function whole(job: TreeJob, edit: Edit, budget: Budget): void {
   if (job(edit, budget) !== true)
     throw new FsError("E2BIG", "the tree is too large for a batch; use `rm` or `cp` alone");
 }
 
 /** Stores the operation's content, and returns the part that runs in the transaction. */
-async function prepare(chunks: ChunkStore, pin: Pin, operation: BatchOperation): Promise<Step> {
+async function prepare({ chunks }: Core, pin: Pin, operation: BatchOperation, store: StoreFile): Promise<Step> {
   switch (operation.op) {
     case "writeFile":
     case "appendFile": {
-      const pieces = [toBytes(operation.data, operation.encoding)];
-      const derivation: Derivation = { compute: (base) => extend(chunks, pin, base, pieces) };
+      const bytes = toBytes(operation.data, operation.encoding);
+      const derivation: Derivation = { compute: (base) => extend(chunks, pin, base, [bytes]) };
       const { flag = operation.op === "appendFile" ? "a" : "w" } = operation;
-      const source = appends(flag) ? derivation : await derivation.compute(EMPTY_CONTENT);
+      const source = appends(flag) ? derivation : await store(operation.path, bytes);
       return (edit) => edit.write(operation.path, source, operation);
     }
     case "truncate": {
@@ -81,18 +85,26 @@ const blame = (error: unknown, operation: BatchOperation): unknown =>
     ? withPath(error, operation.op, operation.path)
     : withPath(error, operation.op, operation.from, operation.to);
 
-export async function prepareBatch(chunks: ChunkStore, pin: Pin, input: unknown): Promise<(edit: Edit) => void> {
+export async function prepareBatch(core: Core, pin: Pin, input: unknown): Promise<(edit: Edit) => void> {
   if (Array.isArray(input) && input.length > MAX_OPERATIONS) throw new FsError("E2BIG", TOO_MANY);
   const parsed = parseStrictly(BATCH, { operations: input });
   if ("problem" in parsed) throw new FsError("EINVAL", parsed.problem);
   const steps: [BatchOperation, Step][] = [];
-  for (const operation of parsed.data.operations) {
-    try {
-      steps.push([operation, await prepare(chunks, pin, operation)]);
-    } catch (error) {
-      throw blame(error, operation);
+  const { operations } = parsed.data;
+  const files = operations.filter(({ op }) => op === "writeFile").length;
+  await writing(core.chunks, { pin }, async (writer) => {
+    const store: StoreFile = (path, bytes) => {
+      const previous = wantsPrevious(bytes.length, files) ? targetOf(core.store, path)?.node.content : undefined;
+      return build(writer, EMPTY_CONTENT, 0, [bytes], previous);
+    };
+    for (const operation of operations) {
+      try {
+        steps.push([operation, await prepare(core, pin, operation, store)]);
+      } catch (error) {
+        throw blame(error, operation);
+      }
     }
-  }
+  });
   return (edit) => {
     const budget = { bytes: MAX_EVENT_BYTES };
     for (const [operation, step] of steps) {

@@ -5,14 +5,16 @@ import {
   type ChunkRef,
   type ChunkStore,
   type Content,
+  chunkAt,
   chunkIndex,
   FsError,
+  type Hash,
   isInline,
   MAX_FILE_BYTES,
   MAX_FILE_CHUNKS,
   type Pin,
   type PutOptions,
-  packChunk,
+  SMALL_CHUNK_BYTES,
   type Store,
   toByteString,
   trimWindow,
@@ -20,10 +22,14 @@ import {
 } from "../../dofs/src/index.ts";
 import { checkSignal, isFileData, toBytes } from "./arguments.ts";
 import { readBytes, storedWindow, storedWindowNow } from "./bytes-out.ts";
+import { ChunkWriter } from "./chunk-writer.ts";
 import type { FileSource, WriteOptions } from "./types.ts";
 
 /** Shortening a file stores its new last chunk, and must work in a full workspace. */
 const TRUNCATE_OVERDRAFT = 32 * CHUNK_SIZE;
+
+/** Fewer small files than this make no pack. */
+const MANY_FILES = 4;
 
 export type Pieces = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
 
@@ -44,7 +50,19 @@ export function piecesOf(source: FileSource, options: WriteOptions): Pieces {
   return [toBytes(source, options.encoding)];
 }
 
-type Windows = Generator<[window: number, bytes: Uint8Array]>;
+/** New bytes at the end of some content. */
+export interface Extension {
+  base: Content;
+  bytes: Uint8Array;
+  /** What the file held before it was emptied. A window that differs little from its own there is stored as a patch. */
+  previous?: Content;
+}
+
+/** Whether to look up `previous` for one of `files` that are written together. Many small ones do better in packs. */
+export const wantsPrevious = (size: number, files: number): boolean => files < MANY_FILES || size > SMALL_CHUNK_BYTES;
+
+/** With each, the chunk that it takes the place of. */
+type Windows = Generator<[window: number, bytes: Uint8Array, base: Hash | undefined]>;
 
 /**
  * Cuts bytes into windows, and holds one at most. It stores nothing itself: it yields each window that needs a chunk,
@@ -58,7 +76,12 @@ class ContentBuilder {
   private buffer: Uint8Array;
 
   /** Starts from the first `size` bytes of `base`. `last` is what is stored of the window that they end in. */
-  constructor(base: Content, size: number, last: Uint8Array) {
+  constructor(
+    private readonly base: Content,
+    size: number,
+    last: Uint8Array,
+    private readonly previous = base,
+  ) {
     this.window = windowOf(size);
     this.filled = size % CHUNK_SIZE;
     this.inline = this.window > 0 ? base.inline : "";
@@ -102,25 +125,57 @@ class ContentBuilder {
     if (stored.length === 0) return;
     if (this.refs.length >= MAX_FILE_CHUNKS) throw new FsError("EFBIG");
     if (isInline(window, stored.length)) this.inline = toByteString(stored);
-    else yield [window, stored];
+    else yield [window, stored, chunkAt(this.base, window) ?? chunkAt(this.previous, window)];
   }
 }
 
-/** The first `size` bytes of `base`, and then `pieces`. It asks for a piece only when it has room. */
-async function build(chunks: ChunkStore, base: Content, size: number, pieces: Pieces, options: PutOptions) {
-  const last = size % CHUNK_SIZE > 0 ? await storedWindow(chunks, base, windowOf(size)) : new Uint8Array();
-  const builder = new ContentBuilder(base, size, last);
+/**
+ * The first `size` bytes of `base`, and then `pieces`. It asks for a piece only when it has room. The result is whole
+ * once `writer` has been flushed.
+ */
+export async function build(
+  writer: ChunkWriter,
+  base: Content,
+  size: number,
+  pieces: Pieces,
+  previous?: Content,
+): Promise<Content> {
+  const last = size % CHUNK_SIZE > 0 ? await storedWindow(writer.chunks, base, windowOf(size)) : new Uint8Array();
+  const builder = new ContentBuilder(base, size, last, previous);
   const put = async (windows: Windows): Promise<void> => {
-    for (const [window, bytes] of windows) builder.refs.push([window, await chunks.putBytes(bytes, options)]);
+    for (const window of windows) builder.refs.push(await writer.add(...window));
   };
   for await (const piece of pieces) await put(builder.add(piece));
   await put(builder.end());
   return builder.content;
 }
 
+export function writing<T>(
+  chunks: ChunkStore,
+  options: PutOptions,
+  work: (writer: ChunkWriter) => Promise<T>,
+): Promise<T> {
+  const writer = new ChunkWriter(chunks, options);
+  return writer.storing(() => work(writer));
+}
+
 /** `base` with `pieces` after it. */
-export const extend = (chunks: ChunkStore, pin: Pin, base: Content, pieces: Pieces): Promise<Content> =>
-  build(chunks, base, base.size, pieces, { pin });
+export const extend = (
+  chunks: ChunkStore,
+  pin: Pin,
+  base: Content,
+  pieces: Pieces,
+  previous?: Content,
+): Promise<Content> => writing(chunks, { pin }, (writer) => build(writer, base, base.size, pieces, previous));
+
+/** `extend` for many files, whose small chunks share packs. */
+export const extendMany = (chunks: ChunkStore, pin: Pin, files: Extension[]): Promise<Content[]> =>
+  writing(chunks, { pin }, async (writer) => {
+    const contents: Content[] = [];
+    for (const { base, bytes, previous } of files)
+      contents.push(await build(writer, base, base.size, [bytes], previous));
+    return contents;
+  });
 
 /** `base` with `bytes` in the place of those from `at` on. Only the windows that they touch are stored again. */
 export async function overwrite(
@@ -129,29 +184,29 @@ export async function overwrite(
   base: Content,
   at: number,
   bytes: Uint8Array,
+  previous?: Content,
 ): Promise<Content> {
+  const from = (pieces: Pieces) => writing(chunks, { pin }, (writer) => build(writer, base, at, pieces, previous));
   const start = at + bytes.length;
-  if (start >= base.size) return build(chunks, base, at, [bytes], { pin });
+  if (start >= base.size) return from([bytes]);
   const untouched = Math.ceil(start / CHUNK_SIZE);
   const rest = await readBytes(chunks, base, { start, stop: Math.min(base.size, untouched * CHUNK_SIZE) });
-  const head = await build(chunks, base, at, [bytes, rest], { pin });
+  const head = await from([bytes, rest]);
   return { ...head, size: base.size, chunks: [...head.chunks, ...base.chunks.slice(chunkIndex(base, untouched))] };
 }
 
 export const resize = async (chunks: ChunkStore, pin: Pin, base: Content, size: number): Promise<Content> =>
-  size >= base.size ? { ...base, size } : build(chunks, base, size, [], { pin, overdraft: TRUNCATE_OVERDRAFT });
+  size >= base.size
+    ? { ...base, size }
+    : writing(chunks, { pin, overdraft: TRUNCATE_OVERDRAFT }, (writer) => build(writer, base, size, []));
 
 /** `extend` for a caller that cannot wait. Nothing pins the chunks, so call it inside the commit that names them. */
-export function extendNow(store: Store, base: Content, piece: Uint8Array): Content {
-  const builder = new ContentBuilder(base, base.size, storedWindowNow(store, base, windowOf(base.size)));
+export function extendNow(store: Store, { base, bytes, previous }: Extension): Content {
+  const builder = new ContentBuilder(base, base.size, storedWindowNow(store, base, windowOf(base.size)), previous);
   const put = (windows: Windows): void => {
-    for (const [window, bytes] of windows) {
-      const chunk = packChunk(store.codec, bytes);
-      store.putChunks([chunk]);
-      builder.refs.push([window, chunk.hash]);
-    }
+    for (const [window, stored, before] of windows) builder.refs.push([window, store.putBytes(stored, before)]);
   };
-  put(builder.add(piece));
+  put(builder.add(bytes));
   put(builder.end());
   return builder.content;
 }

@@ -1,6 +1,7 @@
-/** Reads a file's content, one window at a time. */
+/** Reads a file's content, in pieces of at most one window. */
 
 import {
+  type ByteString,
   CHUNK_SIZE,
   type ChunkStore,
   type Content,
@@ -13,15 +14,20 @@ import {
   isFile,
   type Pin,
   type Store,
-  unpackChunk,
   windowOf,
 } from "../../dofs/src/index.ts";
 import { checkSignal } from "./arguments.ts";
+import { type Need, notStored, readAhead } from "./read-ahead.ts";
 
 /** Bytes `start` up to, but not including, `stop`. */
 export interface Span {
   start: number;
   stop: number;
+}
+
+/** A span within one window of some content. */
+export interface Part extends Need, Span {
+  inline: ByteString;
 }
 
 export function contentOf(node: Inode): Content {
@@ -39,9 +45,10 @@ export async function storedWindow(chunks: ChunkStore, content: Content, window:
 export function storedWindowNow(store: Store, content: Content, window: number): Uint8Array {
   const hash = chunkAt(content, window);
   if (!hash) return fromByteString(window === 0 ? content.inline : "");
-  const chunk = store.chunks.get(hash);
-  if (!chunk) throw new FsError("ESTALE", `chunk ${hash} is not stored; it may have been collected`);
-  return unpackChunk(store.codec, chunk);
+  const bytes = store.bytesAtHand([hash]).get(hash);
+  if (bytes) return bytes;
+  if (store.chunks.sizeOf(hash) === undefined) throw notStored(hash);
+  throw new FsError("EIO", `chunk ${hash} lives in a bucket, which a synchronous call cannot reach`);
 }
 
 /** The bytes from `start` to the end of its window or of the span, given what is stored of that window. */
@@ -55,8 +62,19 @@ function pieceOf(window: Uint8Array, { start, stop }: Span): Uint8Array {
   return padded;
 }
 
-const readPiece = async (chunks: ChunkStore, content: Content, span: Span): Promise<Uint8Array> =>
-  pieceOf(await storedWindow(chunks, content, windowOf(span.start)), span);
+export function* partsOf(content: Content, { start, stop }: Span): Generator<Part, undefined> {
+  for (let at = start; at < stop; ) {
+    const window = windowOf(at);
+    const end = Math.min(content.size, (window + 1) * CHUNK_SIZE);
+    const [hash, inline] = [chunkAt(content, window), window === 0 ? content.inline : ""];
+    yield { hash, inline, bytes: end - window * CHUNK_SIZE, start: at, stop: Math.min(stop, end) };
+    at = (window + 1) * CHUNK_SIZE;
+  }
+}
+
+/** A part's bytes, given what `readAhead` yields with it. */
+export const bytesOfPart = (part: Part, chunk: Uint8Array | undefined): Uint8Array =>
+  pieceOf(chunk ?? fromByteString(part.inline), part);
 
 /** Fills `into` from `position` on without waiting, and returns how many bytes there were. */
 export function readNow(store: Store, content: Content, into: Uint8Array, position = 0): number {
@@ -75,14 +93,16 @@ function pinSpan(chunks: ChunkStore, content: Content, { start, stop }: Span): P
   return chunks.pin(refs.map(([, hash]) => hash));
 }
 
-export async function* readPieces(chunks: ChunkStore, content: Content, span: Span): AsyncGenerator<Uint8Array> {
+export async function* readPieces(
+  chunks: ChunkStore,
+  content: Content,
+  span: Span,
+  options?: { eager: boolean },
+): AsyncGenerator<Uint8Array, undefined> {
   const pin = pinSpan(chunks, content, span);
   try {
-    for (let start = span.start; start < span.stop; ) {
-      const piece = await readPiece(chunks, content, { start, stop: span.stop });
-      start += piece.length;
-      yield piece;
-    }
+    for await (const [part, chunk] of readAhead(chunks, partsOf(content, span), options))
+      yield bytesOfPart(part, chunk);
   } finally {
     pin.release();
   }
@@ -92,39 +112,45 @@ export async function* readPieces(chunks: ChunkStore, content: Content, span: Sp
 export async function readBytes(chunks: ChunkStore, content: Content, span: Span): Promise<Uint8Array> {
   const bytes = new Uint8Array(span.stop - span.start);
   let at = 0;
-  for await (const piece of readPieces(chunks, content, span)) {
+  for await (const piece of readPieces(chunks, content, span, { eager: true })) {
     bytes.set(piece, at);
     at += piece.length;
   }
   return bytes;
 }
 
-/** The content as it is now, whatever is written later. It reads one window ahead of its consumer. */
+/** The content as it is now, whatever is written later. */
 export function readStream(
   chunks: ChunkStore,
   content: Content,
   span: Span,
   signal?: AbortSignal,
 ): ReadableStream<Uint8Array> {
+  // `readPieces` pins only from its first piece on.
   const pin = pinSpan(chunks, content, span);
-  let start = span.start;
+  const pieces = readPieces(chunks, content, span);
+  const end = async (): Promise<void> => {
+    pin.release();
+    await pieces.return(undefined);
+  };
+  let left = span.stop - span.start;
   return new ReadableStream<Uint8Array>({
     async pull(controller) {
       try {
         checkSignal(signal);
-        if (start < span.stop) {
-          const piece = await readPiece(chunks, content, { start, stop: span.stop });
-          start += piece.length;
-          controller.enqueue(piece);
+        const { value } = await pieces.next();
+        if (value) {
+          left -= value.length;
+          controller.enqueue(value);
+          if (left > 0) return;
         }
-        if (start < span.stop) return;
-        pin.release();
         controller.close();
+        await end();
       } catch (error) {
-        pin.release();
+        await end();
         throw error;
       }
     },
-    cancel: () => pin.release(),
+    cancel: end,
   });
 }

@@ -17,6 +17,7 @@ import {
   S_ISGID,
   S_ISUID,
 } from "../../dofs/src/index.ts";
+import type { Extension } from "./bytes-in.ts";
 import { type Budget, costOf, type TreeJob } from "./committer.ts";
 import type { Edit } from "./edit.ts";
 import { type Found, isWithin, lookup, targetOf } from "./paths.ts";
@@ -58,7 +59,7 @@ class Copy {
   /** The copy of each source that has several names. */
   private readonly linked = new Map<InodeId, InodeId>();
   /** In a copy between volumes: the next few files' content, already stored in the destination's volume. */
-  private readonly transferred = new Map<InodeId, Content>();
+  private readonly transferred = new Map<InodeId, Content | undefined>();
   private between?: { top: Found; from: Volume; to: Volume };
   private firstNewId?: InodeId;
 
@@ -202,14 +203,16 @@ class Copy {
       if (isFile(node)) files.push(node);
     }
     this.transferred.clear();
-    for (const { id, content } of files) {
-      let copy = EMPTY_CONTENT;
-      for (let start = 0; start < content.size; start += TRANSFER_BYTES) {
-        const stop = Math.min(start + TRANSFER_BYTES, content.size);
-        copy = await to.extend(copy, await from.read(content, { start, stop }));
-      }
-      this.transferred.set(id, copy);
+    const endings: Extension[] = [];
+    for (const { content } of files) {
+      const pieceAt = (start: number) =>
+        from.read(content, { start, stop: Math.min(start + TRANSFER_BYTES, content.size) });
+      let base = EMPTY_CONTENT;
+      while (base.size + TRANSFER_BYTES < content.size) base = await to.extend(base, await pieceAt(base.size));
+      endings.push({ base, bytes: await pieceAt(base.size) });
     }
+    const copies = await to.extendMany(endings);
+    for (const [i, { id }] of files.entries()) this.transferred.set(id, copies[i]);
     if (path) await pause();
   }
 }

@@ -231,7 +231,7 @@ export class Fs implements T.WorkspaceFs {
   batch(operations: T.BatchOperation[]): Promise<{ rev: number }> {
     return this.call("batch", "/", () =>
       this.pinned(async (pin) => {
-        const { rev } = await this.commit.derived(await prepareBatch(this.core.chunks, pin, operations));
+        const { rev } = await this.commit.derived(await prepareBatch(this.core, pin, operations));
         return { rev };
       }),
     );
@@ -257,7 +257,7 @@ export class Fs implements T.WorkspaceFs {
     };
     const present = previewWrite(store, path, options);
     if (!appends(options.flag)) {
-      const content = await extend(chunks, pin, EMPTY_CONTENT, pieces);
+      const content = await extend(chunks, pin, EMPTY_CONTENT, pieces, present?.content);
       return result(commit.now((edit) => place(edit, content)));
     }
     const derivation: Derivation = { compute: (base) => extend(chunks, pin, base, pieces) };

@@ -1,17 +1,21 @@
-import { type ChunkStore, type Content, isFile } from "../../dofs/src/index.ts";
+import { CHUNK_SIZE, type ChunkStore, type Content, isFile } from "../../dofs/src/index.ts";
 import { textCodec, toCount } from "./arguments.ts";
-import { readPieces } from "./bytes-out.ts";
+import { bytesOfPart, type Part, partsOf, readPieces } from "./bytes-out.ts";
 import { type Found, joinPath } from "./paths.ts";
 import { compilePattern, type Pattern } from "./patterns.ts";
+import { type Need, readAhead } from "./read-ahead.ts";
 import { encodeCursor, Search, WORK_PER_CALL } from "./search.ts";
 import type { GrepMatch, GrepOptions, GrepResult } from "./types.ts";
 import type { ReadVolume } from "./volume.ts";
+import type { Visit } from "./walk.ts";
 
 const NEWLINE = 10;
 /** A longer line is searched in parts. */
 const MAX_LINE_BYTES = 4 * 1024 * 1024;
 const MAX_SHOWN_LENGTH = 1000;
 const MAX_CONTEXT = 50;
+const VISIT_BYTES = 512;
+const CHUNK_REF_BYTES = 128;
 const utf8 = textCodec("utf8");
 
 /** A block's offset and first line, how many of its lines are done, and the file's matches so far. */
@@ -29,7 +33,7 @@ function concat(a: Uint8Array, b: Uint8Array): Uint8Array {
 }
 
 /** Runs of whole lines, each at most `maxBytes` long. It ends at a null byte, which marks a binary file. */
-async function* blocks(pieces: AsyncIterable<Uint8Array>, maxBytes: number): AsyncGenerator<Uint8Array> {
+async function* blocks(pieces: AsyncIterable<Uint8Array> | Uint8Array[], maxBytes: number): AsyncGenerator<Uint8Array> {
   let rest: Uint8Array = new Uint8Array(0);
   for await (const piece of pieces) {
     if (piece.includes(0)) return;
@@ -66,11 +70,13 @@ class Grep {
     this.maxPerFile = toCount("maxPerFile", options.maxPerFile ?? Number.MAX_SAFE_INTEGER, 1);
   }
 
-  /** Returns where to go on, if it stopped before the end. */
-  async scan(path: string, content: Content, place: number[]): Promise<Place | undefined> {
+  /** Returns where to go on, if it stopped before the end. `whole` is the file's bytes, if they were read ahead. */
+  async scan(path: string, content: Content, place: number[], whole?: Uint8Array): Promise<Place | undefined> {
     const { pattern, search, context } = this;
     let [offset = 0, line = 1, done = 0, found = 0] = place;
-    const pieces = readPieces(this.chunks, content, { start: offset, stop: content.size });
+    const pieces = whole
+      ? [whole.subarray(offset)]
+      : readPieces(this.chunks, content, { start: offset, stop: content.size });
     const before: string[] = [];
     let open: string[][] = [];
     let stop: Place | undefined;
@@ -120,6 +126,28 @@ class Grep {
   }
 }
 
+interface Step extends Need {
+  visit: Visit;
+  isWanted: boolean;
+  /** All of a small file. A larger one is read when its turn comes, and only as far as it is searched. */
+  part?: Part;
+}
+
+/** It runs ahead of the search, and so keeps to the call's budget by itself. */
+function* stepsOf(search: Search, visits: Iterable<Visit>): Generator<Step> {
+  let work = WORK_PER_CALL;
+  for (const visit of visits) {
+    const { size, chunks } = visit.node.content;
+    const isWanted = work > 0 && isFile(visit.node) && search.wants(visit);
+    const part =
+      isWanted && size <= CHUNK_SIZE ? partsOf(visit.node.content, { start: 0, stop: size }).next().value : undefined;
+    const bytes = VISIT_BYTES + visit.relative.length + CHUNK_REF_BYTES * chunks.length + (part?.bytes ?? 0);
+    yield { visit, isWanted, part, hash: part?.hash, bytes };
+    if (work <= 0) return;
+    work -= search.workOf(visit);
+  }
+}
+
 export async function grep(
   view: ReadVolume,
   chunks: ChunkStore,
@@ -129,11 +157,14 @@ export async function grep(
 ): Promise<GrepResult> {
   const run = new Grep(chunks, compilePattern(pattern, options), options);
   const { matches, search } = run;
-  for (const visit of search.visits(view, start)) {
+  const steps = readAhead(chunks, stepsOf(search, search.visits(view, start)));
+  for await (const [{ visit, isWanted, part }, chunk] of steps) {
     if (search.work <= 0) return { matches, cursor: encodeCursor(visit.relative) };
-    if (!search.wants(visit) || !isFile(visit.node)) continue;
+    search.work -= search.workOf(visit);
+    if (!isWanted) continue;
     const place = search.resume?.after === visit.relative ? search.resume.place : [];
-    const stop = await run.scan(joinPath(visit.parentPath, visit.name), visit.node.content, place);
+    const whole = part && bytesOfPart(part, chunk);
+    const stop = await run.scan(joinPath(visit.parentPath, visit.name), visit.node.content, place, whole);
     if (stop) return { matches, cursor: encodeCursor(visit.relative, stop) };
   }
   return { matches };

@@ -1,7 +1,6 @@
 import type { Core } from "../../core/src/core.ts";
 import {
   type Content,
-  chunkAt,
   FsError,
   type Inode,
   type InodeId,
@@ -9,8 +8,9 @@ import {
   type Name,
   type Pin,
 } from "../../dofs/src/index.ts";
-import { extend, overwrite, resize } from "./bytes-in.ts";
-import { readBytes, type Span, storedWindow } from "./bytes-out.ts";
+import { type Extension, extend, extendMany, overwrite, resize } from "./bytes-in.ts";
+import { bytesOfPart, partsOf, readBytes, type Span } from "./bytes-out.ts";
+import { readAhead } from "./read-ahead.ts";
 import type { Page, Placement, Volume } from "./volume.ts";
 
 /** The store's tree as it is now, with its content. For names alone, the store itself is a `ReadVolume`. */
@@ -52,22 +52,30 @@ export class LiveVolume implements Volume {
   }
 
   async readInto(target: Uint8Array, files: Placement[]): Promise<void> {
-    const { store, chunks } = this.core;
-    const hashes = files.map(({ content }) => chunkAt(content, 0));
-    const atHand = store.bytesAtHand(hashes.filter((hash) => hash !== undefined));
-    for (const [i, { content, at }] of files.entries()) {
-      const hash = hashes[i];
-      const stored = (hash && atHand.get(hash)) || (await storedWindow(chunks, content, 0));
-      target.set(stored.length > content.size ? stored.subarray(0, content.size) : stored, at);
+    const parts = files.flatMap(({ content, at }) => {
+      const part = partsOf(content, { start: 0, stop: content.size }).next().value;
+      return part ? [{ ...part, at }] : [];
+    });
+    const { chunks } = this.core;
+    const pin = chunks.pin(parts.flatMap(({ hash }) => hash ?? []));
+    try {
+      for await (const [part, chunk] of readAhead(chunks, parts, { eager: true }))
+        target.set(bytesOfPart(part, chunk), part.at);
+    } finally {
+      pin.release();
     }
   }
 
-  extend(base: Content, bytes: Uint8Array): Promise<Content> {
-    return extend(this.core.chunks, this.pin, base, [bytes]);
+  extend(base: Content, bytes: Uint8Array, previous?: Content): Promise<Content> {
+    return extend(this.core.chunks, this.pin, base, [bytes], previous);
   }
 
-  overwrite(base: Content, at: number, bytes: Uint8Array): Promise<Content> {
-    return overwrite(this.core.chunks, this.pin, base, at, bytes);
+  extendMany(files: Extension[]): Promise<Content[]> {
+    return extendMany(this.core.chunks, this.pin, files);
+  }
+
+  overwrite(base: Content, at: number, bytes: Uint8Array, previous?: Content): Promise<Content> {
+    return overwrite(this.core.chunks, this.pin, base, at, bytes, previous);
   }
 
   resize(base: Content, size: number): Promise<Content> {

@@ -17,6 +17,7 @@ import {
   type Time,
   timeFromMs,
 } from "../../dofs/src/index.ts";
+import type { Extension } from "./bytes-in.ts";
 import type { Span } from "./bytes-out.ts";
 import type { Editor, Page, Placement, Volume } from "./volume.ts";
 
@@ -85,6 +86,10 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
 
   extend(base: Content, bytes: Uint8Array): Promise<Content> {
     return this.overwrite(base, base.size, bytes);
+  }
+
+  extendMany(files: Extension[]): Promise<Content[]> {
+    return Promise.all(files.map(({ base, bytes }) => this.extend(base, bytes)));
   }
 
   async overwrite(base: Content, at: number, bytes: Uint8Array): Promise<Content> {

@@ -71,8 +71,11 @@ export class Search {
     });
   }
 
+  workOf(visit: Visit): number {
+    return WORK_PER_ENTRY + visit.relative.length * ((this.include?.cost ?? 0) + (this.exclude?.cost ?? 0));
+  }
+
   wants(visit: Visit): boolean {
-    this.work -= WORK_PER_ENTRY + visit.relative.length * ((this.include?.cost ?? 0) + (this.exclude?.cost ?? 0));
     return (this.include?.test(visit) ?? true) && !this.exclude?.test(visit);
   }
 }
@@ -86,6 +89,7 @@ export function find(view: ReadVolume, start: Found, options: FindOptions): Find
   const entries: Dirent[] = [];
   for (const visit of search.visits(view, start)) {
     if (search.work <= 0) return { entries, cursor: encodeCursor(visit.relative) };
+    search.work -= search.workOf(visit);
     if (!search.wants(visit) || (type && typeOf(visit.node) !== type)) continue;
     if (search.isFull) return { entries, cursor: encodeCursor(visit.relative) };
     entries.push(direntOf(visit.parentPath, visit.name, visit.node));

@@ -1,5 +1,6 @@
 /** A volume is one tree of files: the live one, one from the past, or one in memory. It knows inodes, not paths. */
 import type { Content, Inode, ListedEntry, Name, Transaction, TreeReader } from "../../dofs/src/index.ts";
+import type { Extension } from "./bytes-in.ts";
 import type { Span } from "./bytes-out.ts";
 
 /** A page may be short although `done` is false. */
@@ -31,10 +32,12 @@ export interface Volume extends ReadVolume {
   read(content: Content, span: Span): Promise<Uint8Array>;
   /** A quicker `read` of many whole files. `target` starts as zeros. */
   readInto(target: Uint8Array, files: Placement[]): Promise<void>;
-  /** Stores `bytes`, and returns `base` with them at its end. No file changes. */
-  extend(base: Content, bytes: Uint8Array): Promise<Content>;
+  /** Stores `bytes`, and returns `base` with them at its end. No file changes. `previous` is an `Extension`'s. */
+  extend(base: Content, bytes: Uint8Array, previous?: Content): Promise<Content>;
+  /** A cheaper `extend` of many files. */
+  extendMany(files: Extension[]): Promise<Content[]>;
   /** As `extend`, with the bytes at any place. Zeros fill a gap. */
-  overwrite(base: Content, at: number, bytes: Uint8Array): Promise<Content>;
+  overwrite(base: Content, at: number, bytes: Uint8Array, previous?: Content): Promise<Content>;
   /** As `extend`, but it cuts `base` short or adds zeros. */
   resize(base: Content, size: number): Promise<Content>;
 }

@@ -46,7 +46,7 @@ import { existing, type Location, locate, lookup, targetOf } from "../../../vfs/
 import { removeJob } from "../../../vfs/src/remove.ts";
 import type { Volume } from "../../../vfs/src/volume.ts";
 import { infoOf, listMany, readMany } from "./batches.ts";
-import { type Held, ManyWrites, removeEntry, storedAttributes, volumeFor } from "./many-writes.ts";
+import { contentAt, type Held, ManyWrites, removeEntry, storedAttributes, volumeFor } from "./many-writes.ts";
 import { OpenInodes } from "./open-inodes.ts";
 import { locateStored, lookupKnown, SystemPath } from "./system-paths.ts";
 import { update } from "./update.ts";
@@ -151,13 +151,13 @@ class Files implements FileOperations {
   }
 
   async stage(path: string, bytes: Uint8Array, handle?: number): Promise<number> {
-    return this.#hold(await this.#store(volumeFor(this.#namespace, path), bytes, handle));
+    return this.#hold(await this.#store(volumeFor(this.#namespace, path), path, bytes, handle));
   }
 
   async write(path: string, bytes: Uint8Array, handle?: number, mode?: number): Promise<void> {
     const planned = this.#forWriting(path);
     if (planned.node === this.#namespace.nullDevice) return;
-    const { volume, content } = await this.#store(this.#namespace.holderOf(planned), bytes, handle);
+    const { volume, content } = await this.#store(this.#namespace.holderOf(planned), path, bytes, handle);
     await this.#change((edit) => this.#put(edit, path, volume, content, mode));
   }
 
@@ -289,10 +289,11 @@ class Files implements FileOperations {
     return location;
   }
 
-  async #store(planned: Volume, bytes: Uint8Array, handle: number | undefined): Promise<Held> {
+  async #store(planned: Volume, path: string, bytes: Uint8Array, handle: number | undefined): Promise<Held> {
     const begun = handle === undefined ? undefined : this.#take(handle);
     const volume = begun?.volume ?? planned;
-    return { volume, content: await volume.extend(begun?.content ?? EMPTY_CONTENT, bytes) };
+    const previous = contentAt(this.#namespace, path);
+    return { volume, content: await volume.extend(begun?.content ?? EMPTY_CONTENT, bytes, previous) };
   }
 
   #put(edit: Edit, path: string, storedIn: Volume, content: Content | Derivation, mode?: number): void {

@@ -14,6 +14,7 @@ import {
 import { splitPath } from "../../../process/src/paths.ts";
 import type { AttributeChange, Failure, FileInfo, PackedWrite, Removable } from "../../../process/src/protocol.ts";
 import type { Instant } from "../../../process/src/time/index.ts";
+import { wantsPrevious } from "../../../vfs/src/bytes-in.ts";
 import { type Budget, type Committer, costOf, type TreeJob } from "../../../vfs/src/committer.ts";
 import type { Edit } from "../../../vfs/src/edit.ts";
 import type { Namespace } from "../../../vfs/src/namespace.ts";
@@ -53,6 +54,9 @@ export function volumeFor(namespace: Namespace, path: string): Volume {
   return namespace.volumeOf(lookup(namespace.tree, "/").node);
 }
 
+/** What the file at a path holds now, which a rewrite of it can be stored against. */
+export const contentAt = ({ tree }: Namespace, path: string): Content | undefined => targetOf(tree, path)?.node.content;
+
 export class ManyWrites {
   private readonly results: (FileInfo | Failure | undefined)[] = [];
   private readonly bytes = new Map<PackedWrite, Uint8Array>();
@@ -83,17 +87,38 @@ export class ManyWrites {
 
   /** Stores the bytes of the files that are still to come, as many as fit. */
   private async storeRest(volume: Volume): Promise<void> {
-    for (const [i, write] of this.writes.slice(this.results.length).entries()) {
+    const rest = this.writes.slice(this.results.length);
+    await this.storeTogether(volume, rest);
+    for (const [i, write] of rest.entries()) {
       const bytes = this.bytes.get(write);
-      if (!bytes || write.type !== "file") continue;
+      if (!bytes || write.type !== "file" || this.stored.get(write)?.volume === volume) continue;
       try {
         const begun = write.staged === undefined ? { volume, content: EMPTY_CONTENT } : this.takeStaged(write.staged);
-        this.stored.set(write, { volume: begun.volume, content: await begun.volume.extend(begun.content, bytes) });
+        const content = await begun.volume.extend(begun.content, bytes, contentAt(this.namespace, write.path));
+        this.stored.set(write, { volume: begun.volume, content });
       } catch (error) {
         // A later file's failure comes again when its turn has come.
         if (i === 0 || !(error instanceof FsError)) throw error;
         return;
       }
+    }
+  }
+
+  /** Stores the files that came whole, so that they share packs. If they do not all fit, it counts none as stored. */
+  private async storeTogether(volume: Volume, writes: PackedWrite[]): Promise<void> {
+    const files = writes.flatMap((write) => {
+      const bytes = this.bytes.get(write);
+      if (!bytes || write.type !== "file" || write.staged !== undefined) return [];
+      const previous = wantsPrevious(bytes.length, this.bytes.size) ? contentAt(this.namespace, write.path) : undefined;
+      return [{ write, base: EMPTY_CONTENT, bytes, previous }];
+    });
+    const contents = await volume.extendMany(files).catch((error: unknown) => {
+      if (error instanceof FsError) return [];
+      throw error;
+    });
+    for (const [i, { write }] of files.entries()) {
+      const content = contents[i];
+      if (content) this.stored.set(write, { volume, content });
     }
   }
 

@@ -31,6 +31,8 @@ interface OpenInode {
   /** Keeps that content from collection. */
   pin: Pin;
   handles: number;
+  /** What it held before it was last emptied, which what is written in its place can be stored against. */
+  previous?: Content;
 }
 
 interface Reader {
@@ -39,11 +41,11 @@ interface Reader {
   seen: Content;
 }
 
-async function altered(volume: Volume, base: Content, alterations: Alteration[]): Promise<Content> {
+async function altered(volume: Volume, base: Content, alterations: Alteration[], previous?: Content): Promise<Content> {
   let content = base;
   for (const step of alterations) {
     if ("size" in step) content = await volume.resize(content, step.size);
-    else content = await volume.overwrite(content, step.at === "end" ? content.size : step.at, step.bytes);
+    else content = await volume.overwrite(content, step.at === "end" ? content.size : step.at, step.bytes, previous);
   }
   return content;
 }
@@ -134,8 +136,10 @@ export class OpenInodes {
     const volume = namespace.volumeOf(inode.node);
     const [first] = alterations;
     const startsAfresh = first !== undefined && "size" in first && first.size === 0;
-    const compute = (base: Content): Promise<Content> => altered(volume, base, alterations);
-    const base = startsAfresh ? EMPTY_CONTENT : this.current(inode).content;
+    const present = this.current(inode).content;
+    if (startsAfresh && present.size > 0) inode.previous = present;
+    const compute = (base: Content): Promise<Content> => altered(volume, base, alterations, inode.previous);
+    const base = startsAfresh ? EMPTY_CONTENT : present;
     const known = { base, result: await compute(base) };
     const derivation: Derivation = { compute, known };
     const { rev, value } = await this.commit.derived((edit) => {

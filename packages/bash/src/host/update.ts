@@ -39,7 +39,7 @@ export async function update(namespace: Namespace, commit: Committer, updates: U
     const { bytes } = one;
     if (!bytes) continue;
     const volume = volumeFor(namespace, one.path);
-    const compute = (base: Content): Promise<Content> => volume.extend(base, bytes);
+    const compute = (base: Content): Promise<Content> => volume.extend(base, bytes, fileAt(one.path)?.content);
     const base = (one.append && fileAt(one.path)?.content) || EMPTY_CONTENT;
     const result = await compute(base);
     sources.set(one, one.append ? { compute, known: { base, result } } : result);

@@ -115,7 +115,10 @@ export class Programs {
     if (!expected || random.chance(0.7)) return;
     const got = machine.attempt(() => machine.read(node));
     // Once the authority has ruled on the write, the file may hold another's bytes.
-    ok(!got || replica.view.acknowledged >= node.contentBatch || got.equals(expected), "an overwritten file reads wrong");
+    ok(
+      !got || replica.view.acknowledged >= node.contentBatch || got.equals(expected),
+      "an overwritten file reads wrong",
+    );
   }
 
   /** As `gzip`, log rotation and a save by rename do. The file's marks stay owed, since the program has a copy. */

@@ -85,7 +85,7 @@ export function vfsMethods(coreOf: () => Core, marks: Marks): object {
     edit((tree) => {
       const present = previewWrite(tree.store, inside(path), { flag });
       const base = present && appends(flag) ? present.content : EMPTY_CONTENT;
-      tree.write(inside(path), extendNow(tree.store, base, bytes), { flag, mode });
+      tree.write(inside(path), extendNow(tree.store, { base, bytes, previous: present?.content }), { flag, mode });
     });
   }
 
