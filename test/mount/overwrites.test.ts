@@ -93,7 +93,7 @@ describe.runIf(canMount)("a command beside another's bulk upload", () => {
   test("ends with its own writes stored, sees new files, and survives a kill in that order", async () => {
     const { ws, sh, proxy, daemon, bulkSize } = await uploading();
     expect((await sh("echo hi")).stdout).toBe("hi\n");
-    await sh("echo more >> kept; echo synced > single; sync single");
+    await sh("echo more >> kept; echo local > single");
     await ws.write("remote", "there");
     await ws.write("single", "edited");
     expect((await sh("cat remote single; mkdir out; echo hi > out/new")).stdout).toBe("thereedited");
@@ -104,5 +104,12 @@ describe.runIf(canMount)("a command beside another's bulk upload", () => {
     await daemon.start();
     expect(await bulkSize()).toBe(8 * MIB);
     expect((await sh("ls")).stdout).toBe("bulk\nkept\nout\nremote\nsingle\n");
+  });
+
+  test("waits for that upload too if it calls fsync, which covers every earlier write", async () => {
+    const { sh, proxy, bulkSize } = await uploading();
+    proxy.upBytesPerSecond = 8_000_000;
+    await sh("echo hi > single; sync single");
+    expect(await bulkSize()).toBe(8 * MIB);
   });
 });

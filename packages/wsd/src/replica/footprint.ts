@@ -1,4 +1,4 @@
-import { type Hash, isDirectory, type Name } from "../../../dofs/src/index.ts";
+import type { Hash, Name } from "../../../dofs/src/index.ts";
 import { suspectsOf } from "./author.ts";
 import type { Node } from "./node.ts";
 import type { SealedOperation } from "./queue.ts";
@@ -14,7 +14,6 @@ export class Footprint {
   readonly chunks = new Set<Hash>();
   /** It deletes, moves or overwrites, so it stands or falls with every write before it. */
   destroys = false;
-  movesDirectory = false;
   private readonly freedNames = new Set<Name>();
 
   /** @param heard As in the commit. */
@@ -31,7 +30,6 @@ export class Footprint {
       const frees = operation.op === "unlink" || operation.op === "rename";
       if (frees) this.freedNames.add(operation.name);
       this.destroys ||= frees || overwrites;
-      if (operation.op === "rename") this.movesDirectory ||= isDirectory(node) || isDirectory(victim?.node ?? node);
     }
   }
 

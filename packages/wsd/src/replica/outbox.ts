@@ -92,13 +92,12 @@ export class Outbox {
   }
 
   /**
-   * Whether a writer, who waits for the batches up to `batch`, may go on: all that is left of them is the bulk of
-   * others. Its own commits become urgent. With a `file`, so do those that make the file and the names that lead to it.
+   * Whether a command, which waits for the batches up to `batch`, may end: all that is left of them is the bulk of
+   * others. Its own commits become urgent.
    */
-  holdsOnlyOthers(batch: number, writer: KnownAuthor, file?: Node): boolean {
+  holdsOnlyOthers(batch: number, exec: string): boolean {
     const awaited = this.commits.filter((commit) => commit.batch <= batch);
-    const isOwn = ({ footprint: { authors, nodes, movesDirectory } }: Outgoing): boolean =>
-      authors.has(writer) || (file !== undefined && (nodes.has(file) || movesDirectory));
+    const isOwn = ({ footprint }: Outgoing): boolean => footprint.authors.has(exec);
     if (unsentBytes(awaited.filter((commit) => !isOwn(commit))) <= this.bulkBytes) return false;
     const own = awaited.filter(isOwn);
     for (const commit of own) commit.urgent = true;

@@ -55,7 +55,7 @@ export interface ReplicaSetup {
   maxPendingBytes: number;
   /** How long changes gather before they start on their way, unless a barrier or their amount starts them sooner. */
   commitDelayMs?: number;
-  /** How much unsent data of other writers a command or an `fsync` still waits for. */
+  /** How much unsent data of other writers a command still waits for. */
   bulkBytes?: number;
   /** Globs for the paths that stay on this machine. */
   local?: readonly string[];
@@ -363,16 +363,9 @@ export class Replica {
     return this.sync.seal();
   }
 
-  /**
-   * Returns once the authority has the batch, or for a file, all of it but the bulk of other writers. Fails if it
-   * refused a change to the node, or for the root, any.
-   */
+  /** Returns once the authority has the batch. Fails if it refused a change to the node, or for the root, any. */
   checkDurable(batch: number, node: Node): void {
-    const mayGoAhead = isFile(node) && typeof this.queue.author !== "object";
-    if (this.view.acknowledged < batch && !(mayGoAhead && this.outbox.holdsOnlyOthers(batch, this.writer, node))) {
-      this.sync.stir();
-      throw WAIT_FOR_DATA;
-    }
+    if (this.view.acknowledged < batch) throw WAIT_FOR_DATA;
     this.sync.refusals.tell(this.writer, node === this.root ? undefined : node);
   }
 

@@ -4,8 +4,8 @@ import Database from "better-sqlite3";
 import type { ChunkLocation } from "../replica/messages.ts";
 import { StartError } from "../start-error.ts";
 
-/** The layout of a cache folder: this file's tables, `Commit` as JSON, and `ChunkLocation`. */
-const FORMAT = 1;
+/** The layout of a cache folder: this file's tables, `Commit` as JSON, and `ChunkLocation`. In 1 no chunk has gaps. */
+const FORMAT = 2;
 /** A killed daemon's lock lasts until its last thread has gone. */
 const LOCK_WAIT_MS = 2000;
 const WAL_BYTES = 1024 * 1024;

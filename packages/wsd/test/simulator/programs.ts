@@ -72,22 +72,15 @@ export class Programs {
         else this.destroying(displaced, () => replica.rename(dir, name, to.dir, to.name, how));
       });
     }
-    if (random.chance(0.12)) this.waitForOwn(author, machine.find(path));
+    if (author && random.chance(0.15)) this.waitForOwn(author);
   }
 
-  /** As a command's result or an `fsync` does, which others' writes need not hold up. */
-  private waitForOwn(author: string | undefined, node) {
-    const { machine } = this;
-    const file = node && isFile(node) && this.random.chance(0.5) ? node : undefined;
-    if (file) {
-      const batch = machine.replica.startSync();
-      if (!this.does(author, `syncs ${file.path}`, () => machine.replica.checkDurable(batch, file) ?? true)) return;
-    } else if (author) {
-      this.log.push(`${author} ends`);
-      machine.flush(author);
-    } else return;
-    const isOwn = ({ exec, operations }) => exec === author || operations.some(({ id }) => id === file?.id);
-    deepStrictEqual(machine.unsent.filter(isOwn), [], "a writer went on before its own writes had arrived");
+  /** As a command's result does, which others' writes need not hold up. */
+  private waitForOwn(author: string) {
+    this.log.push(`${author} ends`);
+    this.machine.flush(author);
+    const own = this.machine.unsent.filter(({ exec }) => exec === author);
+    deepStrictEqual(own, [], "a command ended before its own writes had arrived");
   }
 
   /** Writes a mark over some padding, often of a file that is not in the cache: alone, or as part of all its bytes. */

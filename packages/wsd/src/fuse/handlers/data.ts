@@ -119,7 +119,7 @@ export const lseek: Handler = (session, request, memo) => {
   return LseekOut.end;
 };
 
-/** FSYNC and FSYNCDIR. Waiting for the file's changes covers the names that lead to it, which come before them. */
+/** FSYNC and FSYNCDIR. The queue is in order, so waiting for all of it covers the names that lead to the file. */
 export const fsync: Handler = (session, request, memo) => {
   memo.value ??= session.replica.startSync();
   session.replica.checkDurable(memo.value, session.nodeToChange(request));
