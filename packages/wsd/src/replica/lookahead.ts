@@ -29,6 +29,7 @@ export class Lookahead {
     private readonly fetcher: ChunkFetcher,
     private readonly cache: Cache,
     readonly uses: UseLog,
+    private readonly now: () => number,
   ) {
     this.finder = new PackageFinder((dir) => wants.guess(dir.id));
     fetcher.onRead = (file, index) => this.read(file, index);
@@ -41,7 +42,9 @@ export class Lookahead {
 
   private read(file: Node, index: number): void {
     this.uses.window(file, index);
-    if (this.recalling || !this.fetcher.hasMissedLately || !isLoadable(file) || file.name.endsWith(".json")) return;
+    if (this.recalling || !isLoadable(file) || file.name.endsWith(".json")) return;
+    // A tiny script comes with its listing, so it never misses the cache itself.
+    if (!this.fetcher.hasMissedLately && !this.wants.hasMissedLately(this.now())) return;
     if (this.errands.size === 0) {
       this.bytesLeft = Math.min(MAX_FOLLOWED_BYTES, this.fetcher.roomBytes);
       this.packagesLeft = MAX_FOLLOWED_PACKAGES;

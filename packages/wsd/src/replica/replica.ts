@@ -107,7 +107,7 @@ export class Replica {
     this.queue = new Queue(this.data, hash);
     this.view = new View(root, this.data, this.wants);
     const uses = new UseLog(this.timer.delayMs, now);
-    this.lookahead = new Lookahead(this.view.nodes, this.wants, this.fetcher, this.cache, uses);
+    this.lookahead = new Lookahead(this.view.nodes, this.wants, this.fetcher, this.cache, uses, now);
     this.sync = new SyncState(setup.first, this.view, this.wants, this.lookahead, this.queue, this.outbox, send, now);
     const reader: Reader = {
       child: (dir, name) => this.lookup(dir, name),

@@ -34,9 +34,11 @@ export class Wants {
   /** Directories that will likely be needed, each with the entries that it is thought to have. */
   private readonly guesses = new Map<InodeId, number>();
   private guessedRows = 2 * LEAST_GUESSED_ROWS;
+  /** The last request did not settle its guesses, so their counts of entries are too low. */
+  private isGuessingOn = false;
   private roundTripMs = Infinity;
   private misses = 0;
-  private lastMiss = 0;
+  private lastMiss = -Infinity;
   private filling = false;
 
   constructor(private readonly nodeOf: (id: InodeId) => Node | undefined) {}
@@ -68,10 +70,15 @@ export class Wants {
     return this.guesses.size > 0;
   }
 
+  hasMissedLately(now: number): boolean {
+    return now - this.lastMiss < STREAK_MS;
+  }
+
   /** Call it once the reply is applied. It took `ms` to come. */
   heard({ listings, gone, inodes }: SyncReply, ms: number): void {
     for (const { dir } of listings) if (this.nodeOf(dir)?.entries?.complete !== false) this.guesses.delete(dir);
     for (const id of gone) this.guesses.delete(id);
+    this.isGuessingOn &&= this.hasGuesses;
     this.roundTripMs = Math.min(this.roundTripMs, ms);
     if (inodes.length < LEAST_GUESSED_ROWS) return;
     const rows =
@@ -140,7 +147,7 @@ export class Wants {
     const list: SyncRequest["list"] = [];
     let rows = 0;
     if (this.demanded.size > 0) {
-      this.misses = now - this.lastMiss < STREAK_MS ? this.misses + 1 : 1;
+      this.misses = this.hasMissedLately(now) ? this.misses + 1 : 1;
       this.lastMiss = now;
       this.filling ||= this.misses >= FILL_AFTER_MISSES;
       rows = Math.min(MAX_LISTED_ROWS, FIRST_ROWS * 4 ** (this.misses - 1));
@@ -156,8 +163,9 @@ export class Wants {
     for (const [id, entries] of this.guesses) {
       if (list.length >= MAX_WANTED_LISTINGS) break;
       list.push([id, this.nodeOf(id)?.entries?.listedTo ?? ""]);
-      guessed += entries + 1;
+      guessed += this.isGuessingOn ? Infinity : entries + 1;
     }
+    this.isGuessingOn = guessed > 0;
     if (guessed > 0) rows = Math.min(MAX_LISTED_ROWS, rows + Math.min(this.guessedRows, guessed + FIRST_ROWS));
     else if (this.filling) {
       rows = Math.max(rows, this.guessedRows);
