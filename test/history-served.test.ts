@@ -149,8 +149,9 @@ describe.runIf(needs(hasFuse, "FUSE"))("with a mount", () => {
 
   test("a full workspace gives ENOSPC, and deleting files cures it for the mount and for fs", async () => {
     const { ws, run } = await mounted();
-    // Each is small enough to stay out of the bucket.
-    const fill = "mkdir -p fill; for n in $(seq 400); do head -c 60000 /dev/urandom > fill/$n || exit 7; done";
+    // Each is small enough to stay out of the bucket, and is sent alone so that it joins no pack.
+    const fill =
+      "mkdir -p fill; for n in $(seq 400); do head -c 60000 /dev/urandom > fill/$n && sync . || exit 7; done";
     const full = await run(fill);
     expect(full).toMatchObject({ exitCode: 7, stderr: expect.stringContaining("No space left") });
     expect((await ws.json("/status")).databaseBytes).toBeLessThan(1.2 * MAX_BYTES);

@@ -84,8 +84,9 @@ describe.runIf(canMount)("a command beside another's bulk upload", () => {
   async function uploading() {
     const mounted = await rig.mount();
     await mounted.sh("echo old > kept");
-    mounted.proxy.upBytesPerSecond = 100_000;
-    await mounted.daemon.bash("head -c 8M /dev/urandom > bulk");
+    // It would take longer than a test may.
+    mounted.proxy.upBytesPerSecond = 1_000_000;
+    await mounted.daemon.bash("head -c 64M /dev/urandom > bulk");
     const bulkSize = async () => Number((await mounted.ws.bytes("bulk").catch(() => [])).length);
     return { ...mounted, bulkSize };
   }
@@ -98,18 +99,18 @@ describe.runIf(canMount)("a command beside another's bulk upload", () => {
     await ws.write("single", "edited");
     expect((await sh("cat remote single; mkdir out; echo hi > out/new")).stdout).toBe("thereedited");
     expect([await ws.read("out/new"), await ws.read("kept")]).toEqual(["hi\n", "old\nmore\n"]);
-    expect(await bulkSize()).toBeLessThan(8 * MIB);
+    expect(await bulkSize()).toBeLessThan(64 * MIB);
     await daemon.kill();
     proxy.upBytesPerSecond = Infinity;
     await daemon.start();
-    expect(await bulkSize()).toBe(8 * MIB);
+    expect(await bulkSize()).toBe(64 * MIB);
     expect((await sh("ls")).stdout).toBe("bulk\nkept\nout\nremote\nsingle\n");
   });
 
   test("waits for that upload too if it calls fsync, which covers every earlier write", async () => {
     const { sh, proxy, bulkSize } = await uploading();
-    proxy.upBytesPerSecond = 8_000_000;
+    proxy.upBytesPerSecond = 40_000_000;
     await sh("echo hi > single; sync single");
-    expect(await bulkSize()).toBe(8 * MIB);
+    expect(await bulkSize()).toBe(64 * MIB);
   });
 });

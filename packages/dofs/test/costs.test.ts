@@ -33,10 +33,10 @@ test("at 100,000 files, history costs as much as the change, with the log archiv
 }, 180_000);
 
 test("a diff that leaves out 10,000 new files reads none of them", async () => {
-  for (const { value, read } of await run("filteredDiffs", 10_000)) {
-    expect(value).toBe(2);
-    expect(read).toBeLessThanOrEqual(1000);
-  }
+  const diffs = await run("filteredDiffs", 10_000);
+  // Only the one that excludes from all that changed has the other writer's file.
+  expect(diffs.map(({ value }) => value)).toEqual([2, 3, 2, 2]);
+  for (const { read } of diffs) expect(read).toBeLessThanOrEqual(1000);
 });
 
 test("collecting with both options 0 brings storage within 10% of the live tree's", async () => {

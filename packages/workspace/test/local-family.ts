@@ -5,7 +5,8 @@ import { localStorage } from "./local-workspace.ts";
 
 /** Workspaces in one process, with a clock that the test moves and a bucket that it can break. */
 export function family(options = {}) {
-  const world = { time: 1e12, objects: new Map(), storages: new Map(), open: new Map(), onCall: (_method) => {} };
+  const hooks = { onCall: (_method) => {}, onAnswer: (_method, answer) => answer };
+  const world = { time: 1e12, objects: new Map(), storages: new Map(), open: new Map(), ...hooks };
   const bucket = {
     get: async (key) => (world.objects.has(key) ? new Response(world.objects.get(key)) : null),
     put: vi.fn(async (key, value) => void world.objects.set(key, Uint8Array.from(value))),
@@ -17,7 +18,7 @@ export function family(options = {}) {
   };
   const peer = (name) => async (method, values) => {
     await world.onCall(method);
-    return get(name).history._peer(method, structuredClone(values));
+    return world.onAnswer(method, await get(name).history._peer(method, structuredClone(values)));
   };
   const namespace = { getByName: (name) => ({ stub: async () => ({ history: { _peer: peer(name) } }) }) };
   function get(name = "main") {

@@ -125,14 +125,9 @@ describe.each(PLACES)("packs in %s", (place, options) => {
   test("a fork to an object that knows no packs gets each chunk alone", async () => {
     const world = storedFiles(options);
     await world.write(sampleFiles("f", 60));
-    const peer = world.get("fork").history;
     const calls = new Set();
-    const answer = peer._peer;
-    peer._peer = async (method, values) => {
-      calls.add(method);
-      const result = await answer(method, values);
-      return method === "begin" ? undefined : result;
-    };
+    world.onCall = (method) => calls.add(method);
+    world.onAnswer = (method, answer) => (method === "begin" ? undefined : answer);
     await world.ws.history.fork("fork");
     expect([calls.has("putChunks"), calls.has("putPacks")]).toEqual([true, false]);
     await world.expectWhole({ name: "fork" });

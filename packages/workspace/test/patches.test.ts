@@ -107,7 +107,7 @@ describe.each(PLACES)("patches on bases in %s", (place, options) => {
           snapshots.set(`s${step}`, new Map(world.files));
         } else if (action === 1 && snapshots.size > 0) {
           const old = [...snapshots.keys()][random(snapshots.size)];
-          await world.get().history.deleteSnapshot(old);
+          await world.get().history.delete(old);
           snapshots.delete(old);
         } else if (action === 2) world.commit([[`copy${step}`, world.files.get(name)]]);
         else if (action === 3 && names.length > 3) await world.remove([name]);
@@ -122,7 +122,7 @@ describe.each(PLACES)("patches on bases in %s", (place, options) => {
       await world.get().history.gc(EVERYTHING);
       await world.expectWhole();
       for (const [at, model] of snapshots) await world.expectWhole({ model, at });
-      for (const at of snapshots.keys()) await world.get().history.deleteSnapshot(at);
+      for (const at of snapshots.keys()) await world.get().history.delete(at);
       await world.remove([...world.files.keys()]);
       await world.get().history.gc(EVERYTHING);
       expect([world.core().store.chunks.isEmpty, world.count("dws_bases"), world.objects.size]).toEqual([true, 0, 0]);

@@ -30,8 +30,8 @@ test("a large file goes up and down at 60 MB/s or more, as a stream and in an ar
   let tar;
   const ways = {
     write: () => ws.fs.writeFile("big", inOneBuffer(LARGE, 2 * CHUNK_SIZE)),
-    export: async () => (tar = await bytesOf(await ws.export({ gzip: false }))),
-    import: () => get("other").import(tar),
+    export: async () => (tar = await bytesOf(await ws.archive.export({ gzip: false }))),
+    import: () => get("other").archive.import(tar),
     read: async () => expect((await bytesOf(await get("other").fs.readFile("big"))).equals(LARGE)).toBe(true),
   };
   for (const [way, work] of Object.entries(ways)) {
@@ -95,9 +95,9 @@ test("a batch and an import put small files in packs, and export and grep fetch 
   const { ws, get, restart, bucket } = onBucket();
   expect(await bucket.countsOver(() => ws.fs.batch(SMALL))).toMatchObject({ requests: PACKS, inSeries: 1 });
   let tar;
-  const exported = await bucket.countsOver(async () => (tar = await bytesOf(await (await restart()).export())));
+  const exported = await bucket.countsOver(async () => (tar = await bytesOf(await (await restart()).archive.export())));
   expect(exported).toMatchObject({ requests: PACKS, inSeries: 1 });
-  expect((await bucket.countsOver(() => get("other").import(tar))).requests).toBeLessThanOrEqual(PACKS + 1);
+  expect((await bucket.countsOver(() => get("other").archive.import(tar))).requests).toBeLessThanOrEqual(PACKS + 1);
   const { fs } = await restart("other");
   const { path, data } = SMALL.at(-1);
   const searched = await bucket.countsOver(async () => {

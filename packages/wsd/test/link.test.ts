@@ -254,7 +254,6 @@ describe("on a long link", () => {
         expect(bytes.subarray(at, at + CHUNK_SIZE).equals(await reader.read("f", at, CHUNK_SIZE))).toBe(true);
       }
     });
-    console.log(delayMs, (up.trips * 2) / delayMs, (down.trips * 2) / delayMs);
     for (const { trips } of [up, down]) expect((2 * trips) / delayMs).toBeLessThan(bytes.length / (3 * MIB));
   });
 });

@@ -95,8 +95,9 @@ export async function attach({ hub }, { roundTripMs = 0, protocols = PROTOCOL_VE
     /** What some work cost: the bytes that were put on the link, the calls, and the round trips in series. */
     async over(work: () => Promise<unknown>) {
       const [up, down, calls, start] = [network.up.bytes, network.down.bytes, network.calls.length, Date.now()];
-      await until(work());
-      const trips = Math.round((Date.now() - start) / roundTripMs);
+      // `until` may turn the clock once more after the end.
+      const end = await until(work().then(() => Date.now()));
+      const trips = Math.round((end - start) / roundTripMs);
       return { up: network.up.bytes - up, down: network.down.bytes - down, calls: network.calls.slice(calls), trips };
     },
   };
