@@ -20,6 +20,7 @@ import { Link } from "./sync/link.ts";
 import { Watchdog } from "./watchdog.ts";
 
 const PROGRESS_CHECK_MS = 100;
+const REPORT_WAIT_MS = 500;
 
 /** Starts the daemon's parts, joins them up, and stops them in order. */
 export async function runDaemon(options: Options, log: Log): Promise<void> {
@@ -231,6 +232,8 @@ class Daemon {
         `the workspace did not answer; start wsd on ${this.options.cache} again to send what is pending`,
       );
     }
+    // It is only a hint, so it gets a moment and no more.
+    await Promise.race([this.link.reportUses(), sleep(REPORT_WAIT_MS)]);
   }
 
   private async logCounts(driver: Driver): Promise<void> {

@@ -134,8 +134,14 @@ export class SyncState {
     const heldChanged = (this.view.hasFreedOrphan || this.view.hasNewOrphan) && this.barriers.length > 0;
     const doubts = heldChanged || this.wants.doubtsUnmasked((item) => this.view.isMasked(item));
     const checking = this.inFlight?.checking ?? false;
-    if (this.barriers.length > 0) this.barriers = this.barriers.filter((b) => !this.ends(b, doubts || checking));
-    if (this.inFlight) return;
+    const met = this.barriers.filter((barrier) => this.isMet(barrier, doubts || checking));
+    if (met.length > 0) this.barriers = this.barriers.filter((barrier) => !met.includes(barrier));
+    // The request goes first, so that a daemon that is stopping still reports its working set.
+    if (!this.inFlight) this.request(doubts);
+    for (const { token } of met) this.send({ type: "done", token });
+  }
+
+  private request(doubts: boolean): void {
     const commit = this.outbox.next();
     const lists = this.wants.needsListings(this.view.nodes.size < MAX_FILL_NODES);
     const reports = this.view.hasNewOrphan || (this.hasUsesToReport && !this.outbox.commits.length);
@@ -147,7 +153,7 @@ export class SyncState {
     this.room.wanted = 0;
     this.poked = false;
     this.inFlight = { commit, asked, checking: doubts || wanted.want.inodes.length > 0, room, sentAt: this.now() };
-    const used = this.hasUsesToReport ? lookahead.uses.take() : undefined;
+    const used = this.hasUsesToReport ? this.lookahead.uses.take() : undefined;
     this.hasUsesToReport = false;
     const request = { cursor: this.cursor, held: this.held(), room: room || undefined, used, ...wanted };
     this.send({ type: "sync", request, ticket: commit?.ticket });
@@ -160,15 +166,13 @@ export class SyncState {
     this.stir();
   }
 
-  private ends(barrier: Barrier, inDoubt: boolean): boolean {
+  private isMet(barrier: Barrier, inDoubt: boolean): boolean {
     if (this.cursor < barrier.rev) return false;
     // Rows that were set aside behind local changes come only after those changes.
     barrier.batch ??= this.wants.doubtsAny ? this.seal() : 0;
     const { batch, exec } = barrier;
     const sent = this.view.acknowledged >= batch || (exec !== undefined && this.outbox.holdsOnlyOthers(batch, exec));
-    if (!sent || inDoubt) return false;
-    this.send({ type: "done", token: barrier.token });
-    return true;
+    return sent && !inDoubt;
   }
 
   private applied(commit: Outgoing, { exact, aliases, refused }: Applied): void {

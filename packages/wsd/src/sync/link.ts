@@ -47,6 +47,7 @@ export class Link {
   private readonly commits = new Map<number, KeptCommit>();
   private readonly barriers = new Map<number, () => void>();
   private readonly abridger = new Abridger();
+  private answered = Promise.resolve();
   private nextToken = 1;
   private journalling = true;
 
@@ -101,6 +102,13 @@ export class Link {
     return this.barrier((token) => ({ type: "flush", token, exec }));
   }
 
+  /** A flush starts the working set's report, unless a request is in flight, and does not wait for it. This does. */
+  async reportUses(): Promise<void> {
+    await this.answered;
+    await this.flush();
+    await this.answered;
+  }
+
   /** Resolves once the replica has every revision up to `rev`. */
   catchUp(rev: Revision): Promise<void> {
     return this.barrier((token) => ({ type: "catchUp", token, rev }));
@@ -108,7 +116,7 @@ export class Link {
 
   receive(message: ToLink): void {
     if (message.type === "fetch") this.downloader.fetch(message);
-    else if (message.type === "sync") void this.sync(message);
+    else if (message.type === "sync") this.answered = this.sync(message);
     else if (message.type === "done") {
       this.barriers.get(message.token)?.();
       this.barriers.delete(message.token);
