@@ -29,6 +29,8 @@ export class ChunkFetcher {
   private sizes: number[] = [];
   private prefetchBytes = FIRST_PREFETCH_BYTES;
   private lastMiss = -Infinity;
+  /** Having read all of a project's own files is no sign that a program will read all of its packages. */
+  private missedInPackage = false;
 
   constructor(
     private readonly cache: Cache,
@@ -94,7 +96,9 @@ export class ChunkFetcher {
   private addNeighbours(node: Node): void {
     const isInPackage = packageOf(node) !== undefined;
     const growth = isInPackage && isLoadable(node) ? GROWTH_IN_PACKAGES : GROWTH;
-    const grown = this.hasMissedLately ? growth * this.prefetchBytes : FIRST_PREFETCH_BYTES;
+    const isStreak = this.hasMissedLately && (this.missedInPackage || !isInPackage);
+    const grown = isStreak ? growth * this.prefetchBytes : FIRST_PREFETCH_BYTES;
+    this.missedInPackage = isInPackage;
     this.prefetchBytes = Math.min(grown, MAX_PREFETCH_BYTES, this.roomBytes);
     this.lastMiss = this.now();
     let bytes = 0;
