@@ -107,6 +107,14 @@ describe.runIf(canMount)("a command beside another's bulk upload", () => {
     expect((await sh("ls")).stdout).toBe("bulk\nkept\nout\nremote\nsingle\n");
   });
 
+  test("keeps the time that it gave a directory, when the upload's older change to it arrives", async () => {
+    const { sh, proxy } = await uploading();
+    const { stdout } = await sh("echo hi > note; stat -c %y .");
+    proxy.upBytesPerSecond = Infinity;
+    await sh("sync .");
+    expect((await sh("stat -c %y .")).stdout).toBe(stdout);
+  });
+
   test("waits for that upload too if it calls fsync, which covers every earlier write", async () => {
     const { sh, proxy, bulkSize } = await uploading();
     proxy.upBytesPerSecond = 40_000_000;

@@ -110,6 +110,7 @@ const commit = object<dofs.Commit>({
   echo: optional(boolean),
   giveUp: optional(errno),
   heard: optional(count),
+  overtaken: optional(list(id, 2 * MAX_COMMIT_OPERATIONS)),
 });
 
 const keys = (max: number) => object<dofs.Keys>({ inodes: list(id, max), entries: list(tuple(id, name), max) });

@@ -1,9 +1,9 @@
 /** Applies a replica's commit exactly once. */
 import { FsError } from "../errors.ts";
-import type { Hash, Origin } from "../model.ts";
+import { compareTimes, type Hash, type InodeId, type Origin } from "../model.ts";
 import type { Store } from "../store.ts";
 import type { ReplicaRecord } from "../tables/replicas.ts";
-import { MissingChunksError } from "../transaction.ts";
+import { MissingChunksError, type Transaction } from "../transaction.ts";
 import { Holding } from "./hold.ts";
 import { InodeFinder } from "./inode-finder.ts";
 import { Merge } from "./merge.ts";
@@ -28,6 +28,12 @@ export function applyCommit(store: Store, commit: Commit, originOf: OriginOf): O
     if (!(error instanceof FsError && error.code === "E2BIG")) throw error;
     // The replica cannot know how long its paths are here, and would send the same commit for ever.
     return applyNew(store, commit, replica, originOf, 1);
+  }
+}
+
+function keepLaterTimes(tx: Transaction, directories: ReadonlySet<InodeId>): void {
+  for (const [inode, before] of tx.originals) {
+    if (before && directories.has(inode.id) && compareTimes(before.mtime, inode.mtime) > 0) inode.mtime = before.mtime;
   }
 }
 
@@ -63,6 +69,7 @@ function applyNew(
               ancestors ??= tx.loadedCount;
               if (tx.loadedWeight - ancestors >= MAX_LOADED_WEIGHT) break;
             }
+            if (commit.overtaken) keepLaterTimes(tx, new Set(commit.overtaken));
             if (outcome.exact) tx.knownBy = replica.number;
             return merge.events;
           });

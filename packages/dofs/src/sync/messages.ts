@@ -98,6 +98,8 @@ export interface Commit {
   giveUp?: Errno;
   /** The last commit with a refusal that the replica had heard of when it began this one, or 0. */
   heard?: number;
+  /** Directories that a later commit, which was sent ahead of this one, has changed. Their times must not go back. */
+  overtaken?: InodeId[];
 }
 
 export interface Conflict {

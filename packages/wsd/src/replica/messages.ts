@@ -1,5 +1,14 @@
 /** What passes between the replica, on the driver's thread, and the link to the authority, on the main thread. */
-import type { ByteString, Errno, Hash, Range, Revision, SyncReply, SyncRequest } from "../../../dofs/src/index.ts";
+import type {
+  ByteString,
+  Errno,
+  Hash,
+  InodeId,
+  Range,
+  Revision,
+  SyncReply,
+  SyncRequest,
+} from "../../../dofs/src/index.ts";
 
 /** The ranges of a window that have yet to come from the chunk that it held before. See `unfilled.ts`. */
 export interface Gaps {
@@ -32,6 +41,7 @@ export interface CommitTicket {
   sendAs?: number;
   echo: boolean;
   giveUp?: Errno;
+  overtaken?: InodeId[];
 }
 
 export type ToLink =

@@ -207,6 +207,10 @@ export class Outbox {
     // Its batch is acknowledged only with all that came before it.
     if (commit.closes) before.closes = before.closes ? joined(before.closes, commit.closes) : commit.closes;
     commit.closes = undefined;
+    for (const { ticket, footprint } of commits.slice(0, at)) {
+      const shared = [...commit.footprint.dirs].filter((dir) => footprint.dirs.has(dir)).map(({ id }) => id);
+      if (shared.length > 0) ticket.overtaken = [...new Set([...(ticket.overtaken ?? []), ...shared])];
+    }
     commit.ticket.sendAs = this.applied + 1;
     commits.splice(at, 1);
     commits.unshift(commit);

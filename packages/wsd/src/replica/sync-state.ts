@@ -199,7 +199,7 @@ export class SyncState {
 
   /** Its batch is not acknowledged before the commits that it passed, which no command should have to wait for. */
   private appliedEarly({ footprint }: Outgoing): void {
-    // They will leave their older times on the directories that they share with it.
+    // An authority that does not know `overtaken` leaves their older times on the directories that they share with it.
     for (const dir of footprint.dirs) this.wants.node(dir, true);
     for (const node of footprint.nodes) {
       if (node.batch < this.queue.batch && !this.outbox.carries(node)) this.view.unmask(node);

@@ -196,9 +196,10 @@ export class Link {
   private async sync({ request, ticket }: Extract<ToLink, { type: "sync" }>): Promise<void> {
     const kept = ticket && this.commits.get(ticket.sequence);
     if (kept && ticket.sendAs !== undefined) this.moveToFront(kept, ticket.sendAs);
-    const commit: Commit | undefined = kept && { ...JSON.parse(kept.json), echo: ticket.echo, giveUp: ticket.giveUp };
+    const { echo, giveUp, overtaken } = ticket ?? {};
+    const commit: Commit | undefined = kept && { ...JSON.parse(kept.json), echo, giveUp, overtaken };
     // Giving up refuses what is lacking, so nothing that can still arrive may be.
-    if (ticket?.giveUp) await kept?.early?.stored;
+    if (giveUp) await kept?.early?.stored;
     const reply = await this.connection.insist("sync", (it) => this.abridger.sync(it, { ...request, commit }));
     // The replica may reuse the chunks' place in the cache as soon as it hears this.
     if (reply.outcome?.status === "applied") await kept?.early?.stored;

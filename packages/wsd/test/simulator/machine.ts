@@ -120,8 +120,8 @@ export class Machine {
   serve() {
     if (!this.call || this.stalled) return false;
     const { request, ticket } = this.call;
-    const { echo, giveUp } = ticket ?? {};
-    const commit = ticket && { ...JSON.parse(this.journal.get(ticket.sequence).json), echo, giveUp };
+    const { echo, giveUp, overtaken } = ticket ?? {};
+    const commit = ticket && { ...JSON.parse(this.journal.get(ticket.sequence).json), echo, giveUp, overtaken };
     const applied = this.call.reply?.outcome?.status === "applied";
     const seq = this.store.events.head().seq;
     this.call.reply = this.exchange({ ...request, commit }, ({ outcome }) => {
