@@ -21,11 +21,11 @@ const rig = useServer();
 test.runIf(canMount)(`nothing that was acknowledged is lost in ${CRASHES} kills`, async () => {
   const random = seeded(7);
   const { ws, daemon, sh } = await rig.mount();
-  await sh("mkdir saved exec api; touch log");
+  await sh("mkdir saved exec api packed; touch log");
   /** The last version of each file that an fsync, a result or a reply acknowledged. */
   const acknowledged = new Map<string, number>();
   const logged: string[] = [];
-  const counts = { saves: 0, lines: 0, execs: 0, puts: 0, daemonKills: 0, serverKills: 0 };
+  const counts = { saves: 0, lines: 0, execs: 0, puts: 0, packs: 0, collections: 0, daemonKills: 0, serverKills: 0 };
   let version = 0;
   const withSync = async (path, flags, data) => {
     const file = await open(daemon.path(path), flags);
@@ -55,6 +55,18 @@ test.runIf(canMount)(`nothing that was acknowledged is lost in ${CRASHES} kills`
       await ws.write(path, content);
       await readFile(daemon.path(path)).catch(String);
     }),
+    // The file shares a pack with others that go at once, so collections rewrite packs as they fold the log's patches.
+    versioned("packed", "packs", (path, content, mine) =>
+      sh(
+        `set -e; base64 -d > ${path}.${mine}; for n in 1 2 3 4 5 6; do head -c 3000 /dev/urandom > packed/x$n; done
+        sync .; rm packed/x?; mv ${path}.${mine} ${path}`,
+        { stdin: content.toString("base64") },
+      ),
+    ),
+    async () => {
+      await ws.json("/gc", { graceMs: 0, keepCheckpoints: 0 });
+      counts.collections++;
+    },
     async () => {
       const line = `line ${++version}\n`;
       await withSync("log", "a", line);
@@ -93,7 +105,6 @@ test.runIf(canMount)(`nothing that was acknowledged is lost in ${CRASHES} kills`
     const log = new Set((await ws.read("log")).split(/(?<=\n)/));
     expect(logged.filter((line) => !log.has(line))).toEqual([]);
     expect(await ws.json("/fsck")).toMatchObject({ problems: [] });
-    if (crash % 5 === 0) await ws.json("/gc", { graceMs: 0, keepCheckpoints: 0 });
   }
   console.log(counts);
   for (const count of Object.values(counts)) expect(count).toBeGreaterThan(CRASHES / 10);
