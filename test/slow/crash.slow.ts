@@ -1,6 +1,6 @@
 /** Kills the daemon or the server at random moments under load. `CRASHES` sets how often. */
-import { createHash } from "node:crypto";
-import { open, readFile, rename } from "node:fs/promises";
+import { createHash, randomBytes } from "node:crypto";
+import { open, readFile, rename, writeFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { seeded } from "../../packages/wsd/test/simulator/random.ts";
@@ -55,14 +55,14 @@ test.runIf(canMount)(`nothing that was acknowledged is lost in ${CRASHES} kills`
       await ws.write(path, content);
       await readFile(daemon.path(path)).catch(String);
     }),
-    // The file shares a pack with others that go at once, so collections rewrite packs as they fold the log's patches.
-    versioned("packed", "packs", (path, content, mine) =>
-      sh(
-        `set -e; base64 -d > ${path}.${mine}; for n in 1 2 3 4 5 6; do head -c 3000 /dev/urandom > packed/x$n; done
-        sync .; rm packed/x?; mv ${path}.${mine} ${path}`,
-        { stdin: content.toString("base64") },
-      ),
-    ),
+    // The file shares a pack with others that soon change, so collections rewrite packs as they fold the log's patches.
+    versioned("packed", "packs", async (path, content) => {
+      const others = [1, 2, 3, 4, 5, 6].map((n) => daemon.path(`packed/other${n}`));
+      await Promise.all(others.map((other) => writeFile(other, randomBytes(3000))));
+      await writeFile(daemon.path(`${path}.tmp`), content);
+      await rename(daemon.path(`${path}.tmp`), daemon.path(path));
+      await withSync("packed", "r");
+    }),
     async () => {
       await ws.json("/gc", { graceMs: 0, keepCheckpoints: 0 });
       counts.collections++;
