@@ -211,7 +211,8 @@ class Daemon {
   private async flush(ended?: string): Promise<void> {
     const driver = await this.mounted.promise;
     await driver.gather().finally(() => ended !== undefined && driver.hear({ step: "ended", exec: ended }));
-    await this.link.flush(ended);
+    // `mirror` sees no fsync, so there a command's result is the only way to wait for other writers.
+    await this.link.flush(this.driverName === "mirror" ? undefined : ended);
     await driver.settled();
   }
 
