@@ -5,7 +5,6 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { exchange, newAttributes, S_IFLNK, symlinkContent, WORKSPACE } from "../../dofs/src/index.ts";
 import { find, openStore } from "../../dofs/test/store-fixture.ts";
-import { Wait } from "../src/replica/wait.ts";
 import { Machine } from "./simulator/machine.ts";
 
 const PACKAGES = 300;
@@ -45,22 +44,16 @@ function project({ linked = false, manifest = JSON.stringify, ...options } = {})
   /** Reads what the first package needs, as Node would. In one round trip, all that has been asked for is answered. */
   const load = () => {
     const cost = { roundTrips: 0, chunks: 0 };
-    const waiting = (call) => {
-      for (; ; cost.roundTrips++) {
-        try {
-          return call();
-        } catch (error) {
-          if (!(error instanceof Wait)) throw error;
-        } finally {
-          machine.replica.advance();
-        }
-        const fetches = machine.fetches.length;
-        cost.chunks += machine.fetches.flat().length;
-        expect(machine.serve() || fetches > 0).toBe(true);
-        machine.deliver();
-        for (let i = 0; i < fetches; i++) machine.fetch();
-      }
+    const roundTrip = () => {
+      cost.roundTrips++;
+      const fetches = machine.fetches.length;
+      cost.chunks += machine.fetches.flat().length;
+      expect(machine.serve() || fetches > 0).toBe(true);
+      machine.deliver();
+      for (let i = 0; i < fetches; i++) machine.fetch();
+      return true;
     };
+    const waiting = (call) => machine.blocking(call, roundTrip);
     const require = (n) => {
       const root = linked ? `node_modules/.store/${n}/node_modules/${nameOf(n)}` : `node_modules/${nameOf(n)}`;
       for (const path of LOADED.map((file) => `${root}/${file}`)) {

@@ -145,8 +145,8 @@ export class Machine {
     return this.deliver() || this.serve() || this.fill() || this.upload() || this.fetch();
   }
 
-  /** Makes a call as a driver does: again after each message, for as long as it waits. */
-  blocking<T>(call: () => T): T {
+  /** Makes a call as a driver does: again after each `step`, for as long as it waits. */
+  blocking<T>(call: () => T, step = () => this.step()): T {
     for (let steps = 0; steps < 10_000; steps++) {
       try {
         return call();
@@ -156,7 +156,7 @@ export class Machine {
         this.replica.advance();
       }
       if (this.stalled) throw new Stalled();
-      if (!this.step()) throw new Error(`${this.name} waits, and has asked for nothing`);
+      if (!step()) throw new Error(`${this.name} waits, and has asked for nothing`);
     }
     throw new Error(`${this.name} never stops waiting`);
   }
