@@ -211,8 +211,7 @@ class Daemon {
   private async flush(ended?: string): Promise<void> {
     const driver = await this.mounted.promise;
     await driver.gather().finally(() => ended !== undefined && driver.hear({ step: "ended", exec: ended }));
-    // `mirror` sees no fsync, so there a command's result is the only way to wait for other writers.
-    await this.link.flush(this.driverName === "mirror" ? undefined : ended);
+    await this.link.flush(driver.seesFsync ? ended : undefined);
     await driver.settled();
   }
 

@@ -22,6 +22,8 @@ export interface DriverHost {
 
 /** Runs a replica and shows it at a folder. */
 export interface Driver {
+  /** Where programs cannot wait with `fsync`, a command's result waits for every writer, not only for its own. */
+  readonly seesFsync: boolean;
   /** Resolves once the folder can be used. */
   mount(setup: ReplicaSetup): Promise<void>;
   post(message: ToReplica): void;

@@ -7,6 +7,11 @@ import { readdirSync, readFileSync } from "node:fs";
 /** The process has ended, or is another user's. */
 const OUT_OF_REACH = new Set(["ENOENT", "ESRCH", "EACCES", "EPERM"]);
 const PARENT_LINE = /^PPid:\s*(\d+)/m;
+/**
+ * Older kernels have no `Kthread` line, but only the kernel's threads can ignore SIGKILL. Session 0 is no sign:
+ * a process also has it when its session's leader is outside the container.
+ */
+const KERNEL_THREAD = /^Kthread:\s*1|^SigIgn:\s*f+$/m;
 const SESSION_LINE = /^NSsid:\s*(\d+)/m;
 
 export function unlessOutOfReach<T>(read: () => T): T | undefined {
@@ -29,6 +34,8 @@ export const listProcesses = (): number[] => numbersIn("/proc");
 export const listThreads = (pid: number): number[] => numbersIn(`/proc/${pid}/task`);
 
 export const threadStatus = (thread: number): string => readProc(thread, "status");
+
+export const isKernelThread = (status: string): boolean => KERNEL_THREAD.test(status);
 
 export const parentOf = (pid: number): number => Number(PARENT_LINE.exec(threadStatus(pid))?.[1] ?? 0);
 

@@ -21,6 +21,7 @@ const YOUNG_HEAP_MB = 8;
 
 /** The main thread's side of the `kernel` driver: it mounts, and does all that the request loop must not wait for. */
 export class KernelDriver implements Driver {
+  readonly seesFsync = true;
   // Started at once, so that it loads while the daemon dials.
   private readonly thread = new Worker(new URL("./wsd-fuse.js", import.meta.url), {
     resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MB },

@@ -15,7 +15,6 @@ const WAITS_UNINTERRUPTIBLY = /^State:\s*D/m;
 /** A thread loses this line as it exits, before its mappings are flushed. The kernel's own threads never have it. */
 const HAS_MEMORY = /^VmSize:/m;
 const MEMORY_SIZES = /^Vm(?:Size|Data):\s*(\d+)/gm;
-const KERNEL_THREAD = /^Kthread:\s*1|^NSsid:\s*0$/m;
 /** munmap, mremap, mmap, execve and execveat, which can each take a mapping away. */
 const UNMAPPING_CALLS = process.arch === "x64" ? [11, 25, 9, 59, 322] : [215, 216, 222, 221, 281];
 /** A process that unmaps may hold the lock that reading its files in `/proc` needs, until the mount has replied. */
@@ -87,7 +86,7 @@ export class Mappings {
     const status = proc.threadStatus(pid);
     const [all = 0, heap = 0] = [...status.matchAll(MEMORY_SIZES)].map(([, size]) => Number(size));
     const unchanged = this.bystanders.get(pid) === all - heap && !WAITS_UNINTERRUPTIBLY.test(status);
-    if (unchanged || (all === 0 && KERNEL_THREAD.test(status))) return { pid, inodes: [], unmapping: false };
+    if (unchanged || proc.isKernelThread(status)) return { pid, inodes: [], unmapping: false };
     this.bystanders.delete(pid);
     // In this order: a mapping that goes between the two looks is then seen by the second.
     const maps = [...this.within(await readInPool(pid, "maps"))];

@@ -15,6 +15,7 @@ const MOUNT_CHECK_MS = 1000;
 
 /** The daemon's side of the `libfuse` driver. */
 export class LibfuseDriver implements Driver {
+  readonly seesFsync = true;
   private child: ChildProcess | undefined;
   private exited: Promise<unknown> = Promise.resolve();
   private mappings: Mappings | undefined;

@@ -19,6 +19,7 @@ const RECORD_AFTER_MS = 2000;
 
 /** The `mirror` driver: decides when the folder is scanned and when it is brought up to date. */
 export class MirrorDriver implements Driver {
+  readonly seesFsync = false;
   private hosted: HostedReplica | undefined;
   private mirror: Mirror | undefined;
   private active = false;
