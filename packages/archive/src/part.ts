@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { WorkspaceError } from "../../core/src/errors.ts";
 import { json, type Route, readQuery } from "../../core/src/route.ts";
+import { piecesIn } from "../../core/src/upload.ts";
 import type { Origin } from "../../dofs/src/index.ts";
 import type { Part, PartHost } from "../../exec/src/part.ts";
 import { whenSettled, withMounts } from "../../exec/src/present.ts";
@@ -32,9 +33,7 @@ function archiveRoutes(api: (origin: Origin) => ArchiveApi): Route[] {
       readsQuery: true,
       async handle({ request, url, origin }) {
         const options = readQuery(url, IMPORT_QUERY.partial());
-        // The router reads the rest of a refused upload, so that the client gets to see the refusal.
-        const body = request.body?.values({ preventCancel: true }) ?? new Uint8Array();
-        return json(await api(origin).import(body, options));
+        return json(await api(origin).import(piecesIn(request), options));
       },
     },
     {

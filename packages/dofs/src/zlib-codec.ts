@@ -7,6 +7,9 @@ export interface Zlib {
   inflateRawSync(bytes: Uint8Array, options: { maxOutputLength: number; chunkSize: number }): Uint8Array;
 }
 
+/** On source code, level 2 takes a tenth more time than level 1 and stores a twentieth less. */
+const LEVEL = 2;
+
 /** workerd grows its output in fixed steps, and fails if the next step would pass the limit, however little it needs. */
 const LIMIT_SLACK = 64 * 1024;
 
@@ -22,7 +25,7 @@ function tablesFor(size: number): { windowBits: number; memLevel: number } {
 export function zlibCompressor(zlib: Zlib): Pick<Codec, "deflate" | "inflate"> {
   return {
     deflate: (bytes) =>
-      zlib.deflateRawSync(bytes, { level: 1, chunkSize: roomFor(bytes.length), ...tablesFor(bytes.length) }),
+      zlib.deflateRawSync(bytes, { level: LEVEL, chunkSize: roomFor(bytes.length), ...tablesFor(bytes.length) }),
     inflate(bytes, size) {
       const inflated = zlib.inflateRawSync(bytes, { maxOutputLength: size + LIMIT_SLACK, chunkSize: roomFor(size) });
       if (inflated.length > size) throw new RangeError(`it holds more than ${size} bytes`);

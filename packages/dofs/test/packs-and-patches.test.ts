@@ -99,7 +99,9 @@ describe("the index of packs", () => {
     expect(sql.counts.rowsReturned - returned).toBeLessThan(12);
     const absent = hashesOf(numbered(-50, 50));
     expect(store.chunks.lacking([...hashesOf(chunks), ...absent])).toEqual(absent);
-    expect(hashesOf(store.chunks.neighboursOf(chunks[250].hash))).toEqual(hashesOf(chunks.slice(200, 400)));
+    expect(hashesOf(store.chunks.packs.placeOf(chunks[250].hash).pack.members.all())).toEqual(
+      hashesOf(chunks.slice(200, 400)),
+    );
 
     drain(collect(store, { graceMs: 0, chunksPerRound: 15_000 }));
     expect([store.chunks.isEmpty, sql.query("SELECT page FROM dws_pack_index")]).toEqual([true, []]);

@@ -64,14 +64,6 @@ export class Chunks {
     return hashes.filter((hash) => !stored.has(hash));
   }
 
-  /** The chunks that are stored in one pack with this one, itself included, in their order there. */
-  neighboursOf(hash: Hash): { hash: Hash; size: number }[] {
-    const place = this.packs.placeOf(hash);
-    if (place) return liveMembers(place.pack.members.all()).map(({ hash, size }) => ({ hash, size }));
-    const size = this.rows.sizeOf(hash);
-    return size === undefined ? [] : [{ hash, size }];
-  }
-
   /** Whether a row relies on this object of the bucket. */
   isInBucket(name: ObjectName): boolean {
     return isPackName(name) ? this.packs.isInBucket(name) : this.rows.info(name)?.stored === null;

@@ -11,7 +11,6 @@ import type { ObjectName } from "../tables/released.ts";
 
 /** Sixteen packs or windows. */
 const CACHE_BYTES = 16 * CHUNK_SIZE;
-const CACHED_ENTRY_BYTES = 256;
 /** No chain is written this long, so a longer one is a loop in damaged rows. */
 const MAX_CHAIN = 256;
 
@@ -56,10 +55,7 @@ const ofWhole = ({ hash, size }: ChunkRow, load: Source["load"]): Recipe => ({
 
 export class ChunkReader {
   /** Opened packs, patched windows and what came from the bucket. A name always means the same bytes, so none goes stale. */
-  private readonly opened = new Lru<ObjectName, Uint8Array>(
-    CACHE_BYTES,
-    (it) => CACHED_ENTRY_BYTES + it.buffer.byteLength,
-  );
+  private readonly opened = new Lru<ObjectName, Uint8Array>(CACHE_BYTES);
 
   constructor(
     private readonly rows: ChunkRows,
@@ -89,7 +85,7 @@ export class ChunkReader {
 
   /** Keeps a copy of a window that was just patched or sent to the bucket, since the next write likely starts from it. */
   remember(hash: Hash, bytes: Uint8Array): void {
-    this.opened.set(hash, new Uint8Array(bytes));
+    this.opened.set(hash, new Uint8Array(bytes), bytes.length);
   }
 
   private recipesBySource(hashes: readonly Hash[]): Iterable<{ source: Source; recipes: Recipe[] }> {
@@ -145,7 +141,7 @@ export class ChunkReader {
 
   private open(source: Source, data: Uint8Array): Uint8Array {
     const bytes = this.inflate(source, data);
-    this.opened.set(source.name, bytes);
+    this.opened.set(source.name, bytes, bytes.buffer.byteLength);
     return bytes;
   }
 

@@ -22,7 +22,6 @@ const ENTRY_BYTES = 8;
 const PACK_ID_AT = 4;
 const PAGE_ENTRIES = 2048;
 const CACHE_BYTES = 2 * 1024 * 1024;
-const CACHED_PAGE_BYTES = 256;
 
 type Entry = bigint;
 
@@ -32,10 +31,7 @@ const packOf = (entry: Entry): number => Number(BigInt.asUintN(32, entry));
 
 export class PackIndex {
   /** Null stands for a page that does not exist. */
-  private readonly cache = new Lru<number, DataView | null>(
-    CACHE_BYTES,
-    (page) => CACHED_PAGE_BYTES + (page?.byteLength ?? 0),
-  );
+  private readonly cache = new Lru<number, DataView | null>(CACHE_BYTES);
 
   constructor(private readonly sql: Sql) {}
 
@@ -123,7 +119,7 @@ export class PackIndex {
         key,
       );
       page = row ? viewOf(row.entries ? blobBytes(row.entries) : new Uint8Array()) : null;
-      this.cache.set(key, page);
+      this.cache.set(key, page, page?.byteLength ?? 0);
     }
     return page;
   }
@@ -141,6 +137,6 @@ export class PackIndex {
     const page = viewOf(bytes);
     for (const [i, entry] of new BigUint64Array(entries).sort().entries()) page.setBigUint64(i * ENTRY_BYTES, entry);
     this.sql.query("INSERT OR REPLACE INTO dws_pack_index VALUES (?, ?)", key, entries.length > 0 ? bytes : null);
-    this.cache.set(key, page);
+    this.cache.set(key, page, bytes.length);
   }
 }

@@ -2,6 +2,7 @@ import { fromHex, toHex, viewOf } from "../bytes.ts";
 import type { Hash } from "../model.ts";
 
 const HASH_BYTES = 32;
+const WORD_BYTES = 4;
 const MEMBER_BYTES = HASH_BYTES + 4;
 /** Set in the size of a member that was collected, or that is stored elsewhere. Its bytes stay until the pack is rewritten. */
 const DROPPED = 2 ** 31;
@@ -12,7 +13,7 @@ export interface Member {
   dropped: boolean;
 }
 
-/** A pack's chunks in their stored form: each one's hash and big-endian size. Searching it makes no strings. */
+/** A pack's chunks in their stored form: each one's hash and big-endian size. */
 export class PackMembers {
   private readonly view: DataView;
   private readonly end: number;
@@ -46,10 +47,18 @@ export class PackMembers {
     for (let at = 0, offset = 0; at < this.end; at += MEMBER_BYTES) {
       const size = this.view.getUint32(at + HASH_BYTES);
       const mayBe = size < DROPPED && this.view.getUint32(at) === prefix;
-      if (mayBe && fromHex(hash).every((byte, i) => byte === this.bytes[at + i])) return { offset, size };
+      if (mayBe && this.hasHashAt(at, hash)) return { offset, size };
       offset += size & (DROPPED - 1);
     }
     return undefined;
+  }
+
+  private hasHashAt(at: number, hash: Hash): boolean {
+    for (let word = 0; word < HASH_BYTES; word += WORD_BYTES) {
+      const digits = hash.slice(2 * word, 2 * (word + WORD_BYTES));
+      if (this.view.getUint32(at + word) !== Number.parseInt(digits, 16)) return false;
+    }
+    return true;
   }
 }
 

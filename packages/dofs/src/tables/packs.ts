@@ -25,7 +25,7 @@ const NAME_PREFIX = "pack-";
 /** The meta key of a value that is new after each change to the packs or their index. */
 const STAMP = "pack-stamp";
 const CACHE_BYTES = 2 * 1024 * 1024;
-const CACHED_ROW_BYTES = 512;
+const CACHED_ROW_BYTES = 256;
 
 /** `data` is null if the bytes live in a bucket. */
 export interface StoredPack {
@@ -66,7 +66,7 @@ export function toStoredPack(hash: Hasher, { hashes, sizes, data }: Pack): Store
 /** Lists of members and pages of the index are cached. The stamp tells when a rollback has made the caches wrong. */
 export class Packs {
   private readonly index: PackIndex;
-  private readonly cache = new Lru<number, PackInfo>(CACHE_BYTES, (it) => CACHED_ROW_BYTES + it.members.bytes.length);
+  private readonly cache = new Lru<number, PackInfo>(CACHE_BYTES);
   private stamp: string | undefined;
 
   constructor(
@@ -212,7 +212,7 @@ export class Packs {
     const cached = this.cache.get(id);
     if (cached) return cached;
     const [pack] = this.sql.query<PackRow>("SELECT * FROM dws_packs WHERE id = ?", id).map(fromRow);
-    if (pack) this.cache.set(id, pack);
+    if (pack) this.cache.set(id, pack, CACHED_ROW_BYTES + pack.members.bytes.length);
     return pack;
   }
 

@@ -1,9 +1,9 @@
 /** The object database: packs, loose objects, and new objects that are not stored yet. */
 import { Buffer } from "node:buffer";
+import { Lru } from "../../../dofs/src/lru.ts";
 import { MIB } from "../../../process/src/protocol.ts";
 import { asBuffer, childOf } from "../bytes.ts";
 import { fatal, unsupported } from "../errors.ts";
-import { BoundedCache } from "./bounded-cache.ts";
 import type { Disk, NewFile } from "./disk.ts";
 import {
   type Commit,
@@ -49,8 +49,8 @@ export class Objects {
   private unstoredBytes = 0;
   /** Objects that only this run needs, such as the index as a tree. */
   private readonly imagined = new Map([[EMPTY_TREE, textObject("tree", "")]]);
-  private readonly trees = new BoundedCache<Oid, TreeEntry[]>(6 * MIB);
-  private readonly commits = new BoundedCache<Oid, Commit>(4 * MIB);
+  private readonly trees = new Lru<Oid, TreeEntry[]>(6 * MIB);
+  private readonly commits = new Lru<Oid, Commit>(4 * MIB);
 
   constructor(
     readonly disk: Disk,
@@ -104,14 +104,18 @@ export class Objects {
   }
 
   async tree(oid: Oid): Promise<TreeEntry[]> {
-    const entries = this.trees.get(oid) ?? parseTree((await this.read(oid, "tree")).data);
+    const known = this.trees.get(oid);
+    if (known) return known;
+    const entries = parseTree((await this.read(oid, "tree")).data);
     this.trees.set(oid, entries, 180 * entries.length);
     if (this.disk.due(50 + 30 * entries.length)) await this.disk.rest();
     return entries;
   }
 
   async commit(oid: Oid): Promise<Commit> {
-    const commit = this.commits.get(oid) ?? parseCommit(oid, (await this.read(oid, "commit")).data);
+    const known = this.commits.get(oid);
+    if (known) return known;
+    const commit = parseCommit(oid, (await this.read(oid, "commit")).data);
     this.commits.set(oid, commit, 900 + commit.message.length);
     if (this.disk.due(300)) await this.disk.rest();
     return this.shallow.has(oid) ? { ...commit, parents: [] } : commit;

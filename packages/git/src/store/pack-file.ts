@@ -1,9 +1,9 @@
 /** Reads the entries of a pack by range, so that a pack of any size costs a few megabytes. */
 import { Buffer } from "node:buffer";
+import { Lru } from "../../../dofs/src/lru.ts";
 import { MIB } from "../../../process/src/protocol.ts";
 import { asBuffer } from "../bytes.ts";
 import { fatal, unsupported } from "../errors.ts";
-import { BoundedCache } from "./bounded-cache.ts";
 import type { Disk } from "./disk.ts";
 import { type GitObject, type ObjectType, OID_BYTES, type Oid } from "./formats.ts";
 import { Inflater } from "./zlib.ts";
@@ -25,8 +25,8 @@ export function checkObjectSize(size: number, what = "an object"): void {
 
 /** What all the packs of a repository share, so that their number does not add to the memory. */
 export class PackMemory {
-  readonly blocks = new BoundedCache<string, Buffer>(8 * MIB);
-  readonly objects = new BoundedCache<string, GitObject>(8 * MIB);
+  readonly blocks = new Lru<string, Buffer>(8 * MIB);
+  readonly objects = new Lru<string, GitObject>(8 * MIB);
   readonly inflater: Inflater;
 
   constructor(readonly disk: Disk) {
@@ -58,8 +58,9 @@ export class PackFile {
     if (this.latest?.number !== number) {
       const { blocks, disk } = this.memory;
       const key = `${number} ${this.path}`;
-      const bytes = blocks.get(key) ?? asBuffer(await disk.readRange(this.path, number * BLOCK, BLOCK));
-      blocks.set(key, bytes, bytes.length);
+      const known = blocks.get(key);
+      const bytes = known ?? asBuffer(await disk.readRange(this.path, number * BLOCK, BLOCK));
+      if (!known) blocks.set(key, bytes, bytes.length);
       this.latest = { number, bytes };
     }
     return this.latest.bytes.subarray(position % BLOCK);

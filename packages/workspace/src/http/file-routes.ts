@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { Core } from "../../../core/src/core.ts";
 import { errorCode, WorkspaceError, withPath } from "../../../core/src/errors.ts";
 import { json, type Route, type RouteCall, readJson, readQuery } from "../../../core/src/route.ts";
+import { piecesIn } from "../../../core/src/upload.ts";
 import { decodeName, isDirectory, isSymlink, PERMISSION_BITS } from "../../../dofs/src/index.ts";
 import { BATCH } from "../../../vfs/src/batch.ts";
 import { Fs } from "../../../vfs/src/fs.ts";
@@ -10,8 +11,6 @@ import { find } from "../../../vfs/src/search.ts";
 import type { BatchOperation } from "../../../vfs/src/types.ts";
 import { statsOf, viewAt } from "../../../vfs/src/view.ts";
 import { download, tagsIn } from "./download.ts";
-
-const UPLOAD_READ_BYTES = 256 * 1024;
 
 const flag = z.stringbool().optional();
 const mode = z.int().min(0).max(0o177777).optional();
@@ -42,31 +41,6 @@ function refuseHeaders({ request }: RouteCall, names: string[]): void {
   if (name === undefined) return;
   const header = `${name}: ${request.headers.get(name)}`;
   throw new WorkspaceError("BAD_REQUEST", `${request.method} of a file does not support the header ${header}`);
-}
-
-/** workerd hands a default reader a few kilobytes at a time, but fills the buffer of a reader that brings one. */
-async function* piecesIn({ body }: Request): AsyncGenerator<Uint8Array> {
-  if (!body) return;
-  let reader: ReadableStreamBYOBReader;
-  try {
-    reader = body.getReader({ mode: "byob" });
-  } catch {
-    // It is a stream of the caller's own making, not one of bytes from the network.
-    return yield* body;
-  }
-  try {
-    for (let buffer = new ArrayBuffer(UPLOAD_READ_BYTES); ; ) {
-      const view = new Uint8Array(buffer);
-      const { done, value } = await (reader.readAtLeast?.(view.length, view) ?? reader.read(view));
-      if (value?.length) yield value;
-      if (done) return;
-      buffer = value.buffer;
-    }
-  } catch (cause) {
-    throw new WorkspaceError("BAD_REQUEST", "the upload broke off, so nothing was written", { cause });
-  } finally {
-    reader.releaseLock();
-  }
 }
 
 export function fileRoutes(core: Core): Route[] {
