@@ -16,7 +16,7 @@ const LOADED = ["package.json", "index.js", "lib/deep/util.js"];
 const textOf = (path) => `// ${path}\n`.padEnd(3000, "x");
 
 /** With `linked`, the packages lie in a folder of their own, behind symlinks. */
-function project({ linked = false, manifest = JSON.stringify, ...options } = {}) {
+function project({ linked = false, manifest = JSON.stringify, lockfile, needs = needsOf, ...options } = {}) {
   const { store, edit, sql } = openStore(options);
   edit({}, ({ tx, mkdir, write }) => {
     const put = (path, text = textOf(path)) => {
@@ -26,9 +26,10 @@ function project({ linked = false, manifest = JSON.stringify, ...options } = {})
       write(`/workspace/${path}`, text);
     };
     put("node_modules/@scope/README");
+    if (lockfile) put("node_modules/.package-lock.json", lockfile);
     for (let n = 0; n < PACKAGES; n++) {
       const root = linked ? `node_modules/.store/${n}/node_modules/${nameOf(n)}` : `node_modules/${nameOf(n)}`;
-      const dependencies = Object.fromEntries(needsOf(n).map((other) => [nameOf(other), "1"]));
+      const dependencies = Object.fromEntries(needs(n).map((other) => [nameOf(other), "1"]));
       put(`${root}/package.json`, manifest({ dependencies, about: textOf(root) }));
       for (const file of [...LOADED.slice(1), "README.md", "lib/index.js.map"]) put(`${root}/${file}`);
       if (!linked) continue;
@@ -63,7 +64,7 @@ function project({ linked = false, manifest = JSON.stringify, ...options } = {})
         waiting(() => replica.data.read(node, 0, bytes));
         if (path.endsWith(".js")) expect(bytes.toString()).toContain(textOf(path));
       }
-      needsOf(n).forEach(require);
+      needs(n).forEach(require);
     };
     require(0);
     return cost;
@@ -84,6 +85,19 @@ test.for([false, true])("with nothing remembered, a package brings those that it
 
 test.for(["{", "null", '{"dependencies":{"../..":1,"":1,"/":1}}'])("a manifest of %s costs only time", (text) => {
   expect(project({ manifest: () => text }).load().roundTrips).toBeGreaterThan(0);
+});
+
+test("npm's lockfile brings a long chain of packages at once, and a bad one costs only time", () => {
+  const needs = (n) => (n < 30 ? [n + 1] : []);
+  const entries = Array.from({ length: 30 }, (_, n) => [
+    `node_modules/${nameOf(n)}`,
+    { dependencies: { [nameOf(n + 1)]: "1" } },
+  ]);
+  const tripsWith = (lockfile) => project({ needs, lockfile }).load().roundTrips;
+  expect(tripsWith(JSON.stringify({ packages: Object.fromEntries(entries) }))).toBeLessThan(tripsWith(undefined) / 2);
+  for (const bad of ["{", '{"packages":{"node_modules/@scope/p0":null}}', '{"packages":7}']) {
+    expect(tripsWith(bad)).toBeGreaterThan(0);
+  }
 });
 
 test("the next daemon fetches what the last one read and no more, as those files are now", () => {

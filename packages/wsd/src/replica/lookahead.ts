@@ -1,8 +1,9 @@
-import { chunkAt, fromByteString, type InodeId, type WorkingSet } from "../../../dofs/src/index.ts";
+import { chunkAt, type InodeId, type WorkingSet } from "../../../dofs/src/index.ts";
 import type { Cache } from "./cache.ts";
 import type { ChunkFetcher } from "./chunk-fetcher.ts";
+import { Dependencies } from "./dependencies.ts";
 import type { Node } from "./node.ts";
-import { dependenciesIn, type Errand, isLoadable, PackageFinder, packageOf } from "./packages.ts";
+import { type Errand, isLoadable, PackageFinder, packageOf } from "./packages.ts";
 import type { UseLog } from "./use-log.ts";
 import type { Wants } from "./wants.ts";
 
@@ -18,6 +19,7 @@ export class Lookahead {
   private readonly errands = new Set<Errand>();
   private readonly followed = new WeakSet<Node>();
   private readonly finder: PackageFinder;
+  private readonly dependencies: Dependencies;
   private recalling = false;
   private isDue = false;
   private bytesLeft = 0;
@@ -27,11 +29,12 @@ export class Lookahead {
     private readonly nodes: ReadonlyMap<InodeId, Node>,
     private readonly wants: Wants,
     private readonly fetcher: ChunkFetcher,
-    private readonly cache: Cache,
+    cache: Cache,
     readonly uses: UseLog,
     private readonly now: () => number,
   ) {
     this.finder = new PackageFinder((dir) => wants.guess(dir.id));
+    this.dependencies = new Dependencies(this.finder, fetcher, cache);
     fetcher.onRead = (file, index) => this.read(file, index);
   }
 
@@ -89,20 +92,13 @@ export class Lookahead {
   private follow(root: Node | undefined): void {
     if (!root || this.followed.has(root) || this.bytesLeft <= 0 || this.packagesLeft-- <= 0) return;
     this.followed.add(root);
-    this.start(this.followManifest(root));
+    this.start(this.followNeeds(root));
     this.start(this.fetchPackage(root));
   }
 
-  private *followManifest(root: Node): Errand {
-    const file = yield* this.finder.child(root, "package.json");
-    if (!file) return;
-    const hash = chunkAt(file.content, 0);
-    if (hash) this.fetcher.add(file, 0, hash);
-    while (hash && this.fetcher.isAsked(hash)) yield;
-    const bytes = hash ? this.cache.chunk(hash) : fromByteString(file.content.inline);
-    for (const name of bytes ? dependenciesIn(bytes).slice(0, MAX_FOLLOWED_PACKAGES) : []) {
-      this.start(this.followName(root, name));
-    }
+  private *followNeeds(root: Node): Errand {
+    const names = yield* this.dependencies.of(root);
+    for (const name of names.slice(0, MAX_FOLLOWED_PACKAGES)) this.start(this.followName(root, name));
   }
 
   private *followName(from: Node, name: string): Errand {

@@ -22,16 +22,6 @@ export function packageOf(file: Node): Node | undefined {
   return undefined;
 }
 
-/** The names in a manifest of the packages that it needs. One that cannot be read has none. */
-export function dependenciesIn(manifest: Uint8Array): string[] {
-  try {
-    const { dependencies, peerDependencies } = JSON.parse(new TextDecoder().decode(manifest));
-    return Object.keys({ ...dependencies, ...peerDependencies });
-  } catch {
-    return [];
-  }
-}
-
 export class PackageFinder {
   /** `list` asks for a directory's entries in the background. */
   constructor(private readonly list: (dir: Node) => void) {}
