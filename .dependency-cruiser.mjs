@@ -25,7 +25,7 @@ const ENTRY_POINTS = [
   "inspector/src/client/index.ts",
 ];
 /** The main entry point loads only in a Worker, so a client that runs elsewhere takes these parts of it directly. */
-const PORTABLE_API = ["core/src/errors.ts", "live/src/values.ts", "workspace/src/api.ts"];
+const PORTABLE_API = ["core/src/errors.ts", "core/src/text.ts", "live/src/values.ts", "workspace/src/api.ts"];
 const ALSO_FOR = {
   // `dws doctor` asks the daemon's own code whether this machine can mount.
   cli: ["wsd/src/driver-choice.ts", "wsd/src/fuse/diagnose.ts"],

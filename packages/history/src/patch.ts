@@ -1,5 +1,6 @@
 /** Changes as a patch in git's format. */
 import { structuredPatch } from "diff";
+import { readText, wellFormed } from "../../core/src/text.ts";
 import {
   type ChunkStore,
   encodeName,
@@ -46,17 +47,22 @@ function quote(path: string): string {
   return escaped === path && !path.includes(" ") ? path : `"${escaped}"`;
 }
 
-/** Undefined unless it is UTF-8 with no null byte. */
-async function textOf(chunks: ChunkStore, version: Version | undefined): Promise<string | undefined> {
-  if (!version) return "";
+interface Text {
+  text: string;
+  /** How it is stored, unless the text is its very bytes as UTF-8, which is all that `git apply` can be given. */
+  foreign?: string;
+}
+
+/** Undefined for a binary file. */
+async function textOf(chunks: ChunkStore, version: Version | undefined): Promise<Text | undefined> {
+  if (!version) return { text: "" };
   const { content } = version.inode;
-  const bytes = await readBytes(chunks, content, { start: 0, stop: content.size });
-  try {
-    return bytes.includes(0) ? undefined : new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
-  } catch (error) {
-    if (error instanceof TypeError) return undefined;
-    throw error;
-  }
+  const read = readText(await readBytes(chunks, content, { start: 0, stop: content.size }));
+  if (!read) return undefined;
+  const [text, { encoding, bom }] = [wellFormed(read.text), read.format];
+  if (encoding !== "utf-8") return { text, foreign: encoding };
+  if (text !== read.text || text.includes("\0")) return { text, foreign: "damaged utf-8" };
+  return { text: bom ? `\ufeff${text}` : text };
 }
 
 const range = (start: number, count: number): string =>
@@ -112,13 +118,14 @@ async function filePatch(chunks: ChunkStore, old: Version | undefined, fresh: Ve
 
   const large = [old, fresh].some((version) => version && version.inode.content.size > MAX_TEXT_BYTES);
   const [before, after] = large ? [] : [await textOf(chunks, old), await textOf(chunks, fresh)];
-  if (before === undefined || after === undefined) {
-    // git's own "Binary files differ" would make it refuse the whole patch. A line like this it passes over.
-    const verb = old ? (fresh ? "changed" : "deleted") : "added";
-    return `${old && fresh ? bare : ""}# ${large ? "large" : "binary"} file ${verb}, not shown: ${quote(path)}\n`;
-  }
-  if (before === after) return bare;
-  return `${start}--- ${old ? a : "/dev/null"}\n+++ ${fresh ? b : "/dev/null"}\n${hunks(before, after)}`;
+  // git's own "Binary files differ" would make it refuse the whole patch. Lines that start with "#" it passes over.
+  const remark = (kind: string, how: string): string =>
+    `${old && fresh ? bare : ""}# ${kind} file ${old ? (fresh ? "changed" : "deleted") : "added"}, ${how}: ${quote(path)}\n`;
+  if (!before || !after) return remark(large ? "large" : "binary", "not shown");
+  const lines = before.text === after.text ? "" : hunks(before.text, after.text);
+  const foreign = after.foreign ?? before.foreign;
+  if (foreign) return remark(foreign, "shown as comments") + lines.replace(/[^\n]*\n/g, "# $&");
+  return lines ? `${start}--- ${old ? a : "/dev/null"}\n+++ ${fresh ? b : "/dev/null"}\n${lines}` : bare;
 }
 
 export async function writePatch(chunks: ChunkStore, changes: PathChange[]): Promise<string> {

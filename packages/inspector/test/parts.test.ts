@@ -46,8 +46,12 @@ test("a patch is split by file, whatever its names and lines look like", () => {
     "rename from old",
     "rename to new name",
     "# binary file added, not shown: logo.png",
+    "# utf-16le file changed, shown as comments: wide.txt",
+    "# @@ -0,0 +1 @@",
+    "# +café",
   ];
-  const [edited, renamed, binary] = parsePatch(patch.join("\n"));
+  const [edited, renamed, binary, wide] = parsePatch(patch.join("\n"));
+  expect([wide.path, wide.lines.at(-1)]).toEqual(["/workspace/wide.txt", { kind: "added", text: "café", after: 1 }]);
   expect(edited).toMatchObject({ path: '/workspace/café "x"', added: 1, deleted: 1 });
   expect(edited.lines.at(-1)).toEqual({ kind: "added", text: "++ b/looks-like-a-header", after: 5 });
   expect(renamed).toMatchObject({ path: "/workspace/new name", lines: [] });

@@ -86,7 +86,14 @@ const SCHEMAS = {
   cp: z.strictObject(CP_FIELDS),
   symlink: z.strictObject({ type: z.enum(["file", "dir", "junction"]).nullish() }),
   find: z.strictObject({ ...search, type: text }),
-  grep: z.strictObject({ ...search, literal: flag, ignoreCase: flag, context: number, maxPerFile: number }),
+  grep: z.strictObject({
+    ...search,
+    literal: flag,
+    ignoreCase: flag,
+    context: number,
+    maxPerFile: number,
+    tally: flag,
+  }),
   watch: z.strictObject({
     after: number,
     recursive: flag,

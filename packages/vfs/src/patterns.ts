@@ -19,7 +19,7 @@ export interface Pattern {
 
 export interface Globs {
   cost: number;
-  test(entry: { name: string; relative: string }): boolean;
+  test(entry: { name: string; relative: string; parentPath?: string }): boolean;
 }
 
 const quote = (text: string): string => text.replace(METACHARACTERS, "\\$&");
@@ -71,9 +71,16 @@ export function compileGlobs(input: string | string[] | undefined): Globs | unde
   const trimmed = globs.map((glob) => glob.replace(/\/$/, ""));
   const byName = union(trimmed.filter((glob) => !glob.includes("/")));
   const byPath = union(trimmed.filter((glob) => glob.includes("/")));
+  // A leading slash anchors a glob at the start, as in .gitignore. Callers also mean the root by it.
+  const fromRoot = union(trimmed.filter((glob) => glob.startsWith("/workspace/")));
   return {
-    cost: (byName?.programSize() ?? 0) + (byPath?.programSize() ?? 0),
-    test: ({ name, relative }) => Boolean(byName?.testExact(name) || byPath?.testExact(relative)),
+    cost: (byName?.programSize() ?? 0) + (byPath?.programSize() ?? 0) + (fromRoot?.programSize() ?? 0),
+    test: ({ name, relative, parentPath }) =>
+      Boolean(
+        byName?.testExact(name) ||
+          byPath?.testExact(relative) ||
+          (parentPath && fromRoot?.testExact(`${parentPath.slice(1)}/${name}`)),
+      ),
   };
 }
 

@@ -148,6 +148,15 @@ export interface GrepOptions extends Omit<FindOptions, "type"> {
   context?: number;
   /** 1 lists each matching file once. */
   maxPerFile?: number;
+  /** Count the files that were searched and skipped. */
+  tally?: boolean;
+}
+
+/** Of one call, and of the entries that `glob` and `exclude` let through. */
+export interface GrepTally {
+  searched: number;
+  binary: number;
+  symlinks: number;
 }
 
 export interface GrepMatch {
@@ -163,6 +172,7 @@ export interface GrepMatch {
 
 export interface GrepResult {
   matches: GrepMatch[];
+  tally?: GrepTally;
   /** Set when the search stopped early. Pass it back to go on. */
   cursor?: string;
 }

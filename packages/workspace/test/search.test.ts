@@ -25,6 +25,7 @@ test.each([
   [{ glob: "./*.ts" }, ["a.ts"]],
   [{ glob: "**/*.{ts,tsx}", exclude: "skip/" }, ["a.ts", "lib/b.ts", "lib/deep/c.tsx"]],
   [{ glob: "lib/**", type: "file" }, ["lib/[id].js", "lib/b.ts", "lib/deep/c.tsx"]],
+  [{ glob: "/workspace/lib/*.ts" }, ["lib/b.ts"]],
   [{ glob: "lib/?.*" }, ["lib/b.ts"]],
   [{ glob: ["\\[id].js", "[!a-c].ts"] }, ["lib/[id].js", "skip/d.ts"]],
   [{ glob: "*", maxDepth: 1 }, [".env", "a.ts", "lib", "skip"]],
@@ -53,6 +54,19 @@ test("grep finds each line once, across chunks and pages", async () => {
   const matches = await allPages((cursor) => fs.grep("ne+dle", ".", { limit: 7, cursor }), "matches");
   expect(matches.map(({ text }) => text)).toEqual([...lines.filter((line) => line.startsWith("n")), "needle é 1"]);
   for (const { line, text } of matches) expect(text).toContain(`é ${line}`);
+});
+
+test.each([
+  ["UTF-16LE with CRLF", (text) => Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`, "utf16le")],
+  ["UTF-16BE", (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16()],
+  ["Windows-1252 with CR", (text) => Buffer.from(text.replaceAll("\n", "\r"), "latin1")],
+])("grep pages through a large file in %s, whose first accent comes late", async (_, save) => {
+  const lines = Array.from({ length: 60_000 }, (_, i) =>
+    i > 40_000 && i % 997 === 0 ? `é ${i + 1}` : "hay ".repeat(4),
+  );
+  const fs = await withFiles({ big: save(lines.join("\n")) });
+  const matches = await allPages((cursor) => fs.grep("^é", ".", { limit: 7, cursor }), "matches");
+  expect(matches.map(({ line }) => `é ${line}`)).toEqual(lines.filter((line) => line.startsWith("é")));
 });
 
 test("a costly pattern stops at its budget and goes on from the cursor", async () => {

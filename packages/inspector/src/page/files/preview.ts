@@ -1,4 +1,5 @@
 /** Reads as much of a file as the viewer shows, and works out what it is. */
+import { bomBytes, formatOf, textDecoder } from "../../../../core/src/text.ts";
 import { encodePath } from "../path-encoding.ts";
 import { call, get } from "../routes.ts";
 
@@ -27,14 +28,10 @@ export interface Preview {
 }
 
 function decode(bytes: Uint8Array, isCut: boolean): string | undefined {
-  const utf16 = { 65534: "utf-16le", 65279: "utf-16be" }[((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0)];
-  if (utf16) return new TextDecoder(utf16).decode(bytes);
-  if (bytes.includes(0)) return undefined;
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes, { stream: isCut });
-  } catch {
-    return new TextDecoder("latin1").decode(bytes);
-  }
+  const format = formatOf(bytes, isCut);
+  if (!format) return undefined;
+  const decode = textDecoder(format.encoding);
+  return decode(bytes.subarray(bomBytes(format))) + (isCut ? "" : decode());
 }
 
 function hexDump(bytes: Uint8Array): string {

@@ -36,13 +36,16 @@ export function parsePatch(patch: string): FilePatch[] {
   const absolute = (relative: string): string =>
     relative.startsWith("../") ? relative.slice(2) : `/workspace/${relative}`;
   let [before, after, inHunks] = [0, 0, false];
-  for (const line of patch.split("\n")) {
+  for (const raw of patch.split("\n")) {
+    // The hunks of a file that is not UTF-8 come as comments.
+    const line = raw.replace(/^# (?=[-+ @\\])/, "");
     const file = files.at(-1);
     const hunk = /^@@ -(\d+)(?:,\d+)? \+(\d+)/.exec(line);
-    const omitted = /^# (large|binary) file \w+, not shown: (.*)$/.exec(line);
+    const omitted = /^# ([\w -]+?) file \w+, (not shown|shown as comments): (.*)$/.exec(line);
     if (omitted) {
-      const lines: PatchLine[] = [{ kind: "remark", text: `A ${omitted[1]} file, which is not shown` }];
-      files.push({ path: absolute(unquote(omitted[2] ?? "")), lines, added: 0, deleted: 0 });
+      const text = omitted[2] === "not shown" ? `A ${omitted[1]} file, which is not shown` : `Read as ${omitted[1]}`;
+      const lines: PatchLine[] = [{ kind: "remark", text }];
+      files.push({ path: absolute(unquote(omitted[3] ?? "")), lines, added: 0, deleted: 0 });
     } else if (line.startsWith("diff --git ")) {
       // Both names are the same but in a rename, which names its target in a line of its own.
       const names = line.slice("diff --git ".length);
