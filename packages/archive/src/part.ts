@@ -30,6 +30,7 @@ function archiveRoutes(api: (origin: Origin) => ArchiveApi): Route[] {
     {
       method: "POST",
       path: "/import",
+      right: "write",
       readsQuery: true,
       async handle({ request, url, origin }) {
         const options = readQuery(url, IMPORT_QUERY.partial());
@@ -39,6 +40,7 @@ function archiveRoutes(api: (origin: Origin) => ArchiveApi): Route[] {
     {
       method: "GET",
       path: "/export",
+      right: "read",
       readsQuery: true,
       async handle({ url, origin }) {
         const options = readQuery(url, EXPORT_QUERY.partial());

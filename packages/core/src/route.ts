@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { Origin } from "../../dofs/src/index.ts";
 import { WorkspaceError } from "./errors.ts";
 import { NO_OPTIONS, parseStrictly } from "./options.ts";
+import type { Need } from "./rights.ts";
 
 export const MAX_JSON_BYTES = 4 * 1024 * 1024;
 
@@ -15,7 +16,7 @@ export interface RouteCall {
   origin: Origin;
 }
 
-export interface Route {
+export interface Route extends Need {
   /** A GET route also answers HEAD. */
   method: "GET" | "PUT" | "POST" | "PATCH" | "DELETE";
   /** Below `/c/NAME`: "/status", "/exec/:id/kill" or "/file/*". */
@@ -30,6 +31,9 @@ export interface Route {
   readsQuery?: true;
   handle(call: RouteCall): Response | Promise<Response>;
 }
+
+/** A route of the application's own. One that names no right is for the owner alone. */
+export type ExtensionRoute = Omit<Route, keyof Need> & Partial<Need>;
 
 export interface SignIn {
   /** Whether the request carries the cookie of a browser that has signed in. */

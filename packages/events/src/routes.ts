@@ -29,6 +29,7 @@ export function eventRoutes(api: (origin: Origin) => EventsApi): Route[] {
     {
       method: "GET",
       path: "/events",
+      right: "read",
       readsQuery: true,
       async handle({ url }) {
         const query = validate(QUERY, readQuery(url, PARAMETERS), "the query");
@@ -41,6 +42,7 @@ export function eventRoutes(api: (origin: Origin) => EventsApi): Route[] {
     {
       method: "POST",
       path: "/events",
+      right: "write",
       async handle({ request, origin }) {
         const body = await readJson(request, z.looseObject({}), MAX_APPEND_BYTES + ENVELOPE_BYTES);
         if (!("events" in body)) return json(await api(origin).append(validate(EVENT, body, "the event")));
@@ -50,6 +52,7 @@ export function eventRoutes(api: (origin: Origin) => EventsApi): Route[] {
     {
       method: "POST",
       path: "/events/archive",
+      right: "write",
       handle: async ({ request, origin }) => json(await api(origin).archive(await readJson(request, ARCHIVE))),
     },
   ];

@@ -1,7 +1,7 @@
 /** How a part of the product, such as history or memory, plugs into a workspace. */
 import type { Core } from "../../core/src/core.ts";
 import type { Marks } from "../../core/src/origin.ts";
-import type { Route } from "../../core/src/route.ts";
+import type { ExtensionRoute, Route } from "../../core/src/route.ts";
 import type { Origin } from "../../dofs/src/index.ts";
 import type { WorkspaceFs } from "../../vfs/src/types.ts";
 import type { ReplicaHub } from "./replicas/hub.ts";
@@ -46,4 +46,4 @@ export interface Part<Api = undefined> {
 }
 
 /** Adds routes behind the workspace's token. */
-export type Extension = (workspace: (marks?: Marks) => WholeWorkspace) => Route[];
+export type Extension = (workspace: (marks?: Marks) => WholeWorkspace) => ExtensionRoute[];

@@ -57,10 +57,12 @@ export function historyRoutes(apiFor: (origin: Origin) => HistoryApi): Route[] {
   const route = (
     method: Route["method"],
     path: string,
+    right: Route["right"],
     work: (history: HistoryApi, call: RouteCall) => Promise<unknown>,
   ): Route => ({
     method,
     path,
+    right,
     async handle(call) {
       const result = await work(apiFor(call.origin), call);
       return result instanceof Response ? result : json(result);
@@ -71,40 +73,40 @@ export function historyRoutes(apiFor: (origin: Origin) => HistoryApi): Route[] {
     schema: Parameters<typeof readQuery<T>>[1],
     work: (history: HistoryApi, options: T) => Promise<unknown>,
   ): Route => ({
-    ...route("GET", path, (history, { url }) => work(history, readQuery(url, schema))),
+    ...route("GET", path, "read", (history, { url }) => work(history, readQuery(url, schema))),
     readsQuery: true,
   });
 
   return [
     query("/snapshots", PAGE, async (history, page) => ({ snapshots: await history.list(page) })),
-    route("POST", "/snapshots", async (history, { request }) => {
+    route("POST", "/snapshots", "write", async (history, { request }) => {
       const { name, at } = await readJson(request, NAMED);
       const { rev, behind } = await history.snapshot(name, { at: toPoint(at) });
       return { name, rev, behind };
     }),
-    route("DELETE", "/snapshots/:name", async (history, { params: { name = "" } }) => {
+    route("DELETE", "/snapshots/:name", "write", async (history, { params: { name = "" } }) => {
       await history.delete(name);
       return { deleted: name };
     }),
     query("/checkpoints", LIMIT, async (history, page) => ({ checkpoints: await history.checkpoints(page) })),
     query("/log", LOG, async (history, page) => ({ entries: await history.log(page) })),
     query("/diff", DIFF, (history, options) => history.diff(options)),
-    route("POST", "/restore", async (history, { request }) => {
+    route("POST", "/restore", "write", async (history, { request }) => {
       const { to, ...options } = await readJson(request, RESTORE_TO);
       return history.restore(toPoint(to), options);
     }),
-    route("POST", "/undo", async (history, { request }) => {
+    route("POST", "/undo", "write", async (history, { request }) => {
       const { exec, label, ...options } = await readJson(request, UNDO);
       const work = exec === undefined && label === undefined ? {} : toWork({ exec, label });
       return history.undo({ ...work, ...options });
     }),
-    route("POST", "/fork", async (history, { request }) => {
+    route("POST", "/fork", "admin", async (history, { request }) => {
       const { name, at: given } = await readJson(request, NAMED);
       const at = toPoint(given);
       if (!wantsEvents(request)) return history.fork(name, { at });
       return forkEvents((onProgress) => history.fork(name, { at, onProgress }));
     }),
-    route("POST", "/gc", async (history, { request }) => history.gc(await readJson(request, GC))),
-    route("GET", "/fsck", (history) => history.fsck()),
+    route("POST", "/gc", "admin", async (history, { request }) => history.gc(await readJson(request, GC))),
+    route("GET", "/fsck", "read", (history) => history.fsck()),
   ];
 }

@@ -13,15 +13,22 @@ const DEFINITION = z.looseObject({ fold: z.string() });
 export function liveRoutes(api: (origin: Origin) => LiveApi, channel: Channel): Route[] {
   const { projections, watchers } = api({});
   return [
-    { method: "GET", path: "/projections", handle: async () => json({ projections: await projections.list() }) },
+    {
+      method: "GET",
+      path: "/projections",
+      right: "read",
+      handle: async () => json({ projections: await projections.list() }),
+    },
     {
       method: "GET",
       path: "/projections/:name",
+      right: "read",
       handle: async ({ params: { name = "" } }) => json(await projections.get(name)),
     },
     {
       method: "PUT",
       path: "/projections/:name",
+      right: "write",
       async handle({ request, params: { name = "" } }) {
         const definition = await readJson(request, DEFINITION.extend({ name: z.literal(name).optional() }));
         await projections.register({ ...definition, name } as ProjectionDefinition);
@@ -31,6 +38,7 @@ export function liveRoutes(api: (origin: Origin) => LiveApi, channel: Channel): 
     {
       method: "DELETE",
       path: "/projections/:name",
+      right: "write",
       async handle({ params: { name = "" } }) {
         await projections.remove(name);
         return json({ removed: true });
@@ -39,6 +47,7 @@ export function liveRoutes(api: (origin: Origin) => LiveApi, channel: Channel): 
     {
       method: "POST",
       path: "/projections/:name/reset",
+      right: "write",
       async handle({ request, params: { name = "" } }) {
         return json(await projections.reset(name, await readJson(request, RESET)));
       },
@@ -46,16 +55,18 @@ export function liveRoutes(api: (origin: Origin) => LiveApi, channel: Channel): 
     {
       method: "PUT",
       path: "/title",
+      right: "write",
       async handle({ request, origin }) {
         const { title } = await readJson(request, z.strictObject({ title: z.string() }));
         return json(await api(origin).setTitle(title));
       },
     },
-    { method: "GET", path: "/watchers", handle: async () => json({ watchers: await watchers.list() }) },
-    { method: "GET", path: "/live", handle: ({ request }) => channel.accept(request) },
+    { method: "GET", path: "/watchers", right: "read", handle: async () => json({ watchers: await watchers.list() }) },
+    { method: "GET", path: "/live", right: "read", handle: ({ request }) => channel.accept(request) },
     {
       method: "POST",
       path: "/live",
+      right: "read",
       handle: async ({ request }) => json(await channel.poll(await readJson(request, PULL.strict()))),
     },
   ];

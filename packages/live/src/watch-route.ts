@@ -42,6 +42,7 @@ export function watchRoute({ view }: PartHost): Route {
   return {
     method: "GET",
     path: "/watch",
+    right: "read",
     readsQuery: true,
     handle({ request, url }) {
       const { path, after, recursive } = readQuery(url, QUERY);

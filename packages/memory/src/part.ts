@@ -49,6 +49,7 @@ export function openMemory({ core }: PartHost): Part<MemoryApi> {
     {
       method: "POST",
       path: "/memory",
+      right: "write",
       async handle({ request, origin }) {
         const call = await readJson(request, Call);
         return json(await memoryApi(core, origin).run(call.action, call.params));
@@ -57,6 +58,7 @@ export function openMemory({ core }: PartHost): Part<MemoryApi> {
     {
       method: "GET",
       path: "/memory/graph",
+      right: "read",
       readsQuery: true,
       handle({ url }) {
         const query = readQuery(url, GraphQuery);

@@ -6,7 +6,7 @@ import { Core, type Runtime } from "../../core/src/core.ts";
 import { WorkspaceError } from "../../core/src/errors.ts";
 import { checkOptions, checkSurplus } from "../../core/src/options.ts";
 import { checkOrigin, type Marks } from "../../core/src/origin.ts";
-import { type Route, strictRoute } from "../../core/src/route.ts";
+import { type ExtensionRoute, strictRoute } from "../../core/src/route.ts";
 import { type AlarmClock, CountingSql, eraseWorkspace } from "../../core/src/storage.ts";
 import type { Origin } from "../../dofs/src/index.ts";
 import { openEvents } from "../../events/src/part.ts";
@@ -53,7 +53,7 @@ interface Parts {
   hub: ReplicaHub;
   shell: Shell;
   features: Features;
-  routes: Route[];
+  routes: ExtensionRoute[];
 }
 
 type Features = {

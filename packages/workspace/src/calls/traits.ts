@@ -1,8 +1,7 @@
 /** What a caller on the far side of a network must know of a call. It imports no schema, so a page can bundle it. */
+import type { Need } from "../../../core/src/rights.ts";
 
-export interface Traits {
-  /** What a caller must be allowed to do. */
-  right: "read" | "write" | "exec" | "admin";
+export interface Traits extends Need {
   /** Sending it twice does no more than sending it once, so it is sent again when its answer is lost. */
   repeat?: true;
   /** The argument, and the option in it, that may be a stream. */

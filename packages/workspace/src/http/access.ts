@@ -1,6 +1,6 @@
 /** Who may call a route: the bearer of a token, or a signed-in browser on the workspace's own origin. */
 import { WorkspaceError } from "../../../core/src/errors.ts";
-import type { Route, SignIn } from "../../../core/src/route.ts";
+import type { ExtensionRoute, SignIn } from "../../../core/src/route.ts";
 import { withSocketToken } from "../../../live/src/channel.ts";
 
 const LOOPBACK = /^(?:(?:.+\.)?localhost|127(?:\.\d+){3}|\[::1\])$/;
@@ -41,7 +41,7 @@ function isSameOrigin({ headers, url }: Request): boolean {
 export async function authorize(
   request: Request,
   token: string | undefined,
-  route: Route | undefined,
+  route: ExtensionRoute | undefined,
   signIn: SignIn | undefined,
 ): Promise<"token" | "cookie" | Response> {
   const given = bearerOf(request);

@@ -1,6 +1,7 @@
 /** The routes behind `connect()`: any call of the table, with its streams and callbacks. */
 import * as z from "zod";
 import { errorCode, WorkspaceError } from "../../../core/src/errors.ts";
+import { RIGHTS } from "../../../core/src/rights.ts";
 import { json, type Route, type RouteCall, validate } from "../../../core/src/route.ts";
 import { within } from "../../../core/src/within.ts";
 import type { Origin } from "../../../dofs/src/index.ts";
@@ -163,8 +164,8 @@ export function callRoutes(view: (origin: Origin) => WorkspaceApi): Route[] {
   }
 
   return [
-    { method: "GET", path: "/calls", handle: () => json({ calls: TRAITS }) },
-    { method: "POST", path: "/calls", handle: call },
-    { method: "POST", path: "/calls/input", handle: feed },
+    { method: "GET", path: "/calls", right: RIGHTS, handle: () => json({ calls: TRAITS }) },
+    { method: "POST", path: "/calls", right: RIGHTS, handle: call },
+    { method: "POST", path: "/calls/input", right: RIGHTS, handle: feed },
   ];
 }

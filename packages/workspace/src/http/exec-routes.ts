@@ -89,17 +89,23 @@ export function execRoutes(shell: Shell): Route[] {
   }
 
   return [
-    { method: "POST", path: "/exec", handle: exec },
+    { method: "POST", path: "/exec", right: "exec", handle: exec },
     {
       method: "GET",
       path: "/exec",
+      right: "read",
       readsQuery: true,
       handle: async ({ url }) => json({ execs: await shell.list(readQuery(url, listQuery)) }),
     },
-    { method: "GET", path: "/exec/:id", readsQuery: true, handle: attach },
-    { method: "POST", path: "/exec/:id/stdin", readsQuery: true, handle: writeStdin },
-    { method: "POST", path: "/exec/:id/kill", handle: kill },
-    { method: "GET", path: "/backends", handle: async () => json({ backends: await shell.backends() }) },
+    { method: "GET", path: "/exec/:id", right: ["read", "exec"], readsQuery: true, handle: attach },
+    { method: "POST", path: "/exec/:id/stdin", right: "exec", readsQuery: true, handle: writeStdin },
+    { method: "POST", path: "/exec/:id/kill", right: "exec", handle: kill },
+    {
+      method: "GET",
+      path: "/backends",
+      right: ["read", "exec"],
+      handle: async () => json({ backends: await shell.backends() }),
+    },
   ];
 }
 

@@ -2,7 +2,7 @@
 
 import { errorCode, httpStatus, WorkspaceError } from "../../../core/src/errors.ts";
 import { checkOrigin } from "../../../core/src/origin.ts";
-import { json, MAX_JSON_BYTES, type Route } from "../../../core/src/route.ts";
+import { type ExtensionRoute, json, MAX_JSON_BYTES } from "../../../core/src/route.ts";
 import { decodeName, encodeName, type Origin } from "../../../dofs/src/index.ts";
 import { authorize, confine } from "./access.ts";
 
@@ -41,7 +41,11 @@ export function errorResponse(error: unknown, headers: Record<string, string> = 
   return json({ error: { code, message } }, { status: httpStatus(code), headers: { ...challenge, ...headers } });
 }
 
-async function dispatch(request: Request, token: string | undefined, routes: readonly Route[]): Promise<Response> {
+async function dispatch(
+  request: Request,
+  token: string | undefined,
+  routes: readonly ExtensionRoute[],
+): Promise<Response> {
   const url = new URL(request.url);
   const path = url.pathname.replace(ROUTE_PREFIX, "") || "/";
   const method = request.method === "HEAD" ? "GET" : request.method;
@@ -74,7 +78,11 @@ async function discardBody({ body }: Request, maxBytes: number): Promise<void> {
   }
 }
 
-export async function serve(request: Request, token: string | undefined, routes: readonly Route[]): Promise<Response> {
+export async function serve(
+  request: Request,
+  token: string | undefined,
+  routes: readonly ExtensionRoute[],
+): Promise<Response> {
   const response = await dispatch(request, token, routes).catch((error) => errorResponse(error));
   // If the upload breaks off, the refusal is still the answer.
   const patience = response.status === 401 ? MAX_JSON_BYTES : MAX_DISCARDED_BYTES;

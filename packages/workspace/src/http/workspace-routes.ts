@@ -7,10 +7,11 @@ import { statusOf } from "../status.ts";
 
 export function workspaceRoutes(core: Core, hub: ReplicaHub, destroy: () => Promise<void>): Route[] {
   return [
-    { method: "GET", path: "/status", handle: () => json(statusOf(core, hub)) },
+    { method: "GET", path: "/status", right: "read", handle: () => json(statusOf(core, hub)) },
     {
       method: "GET",
       path: "/sync",
+      right: "admin",
       accepts: (token) => hub.isSyncToken(token),
       tokenOnly: true,
       // A daemon sends the query of its --url, which is for the Worker in front.
@@ -20,6 +21,7 @@ export function workspaceRoutes(core: Core, hub: ReplicaHub, destroy: () => Prom
     {
       method: "DELETE",
       path: "/",
+      right: "admin",
       async handle({ url }) {
         // `/file/..` and the like reach here too, since URLs are normalised, and they always end in a slash.
         if (url.pathname.endsWith("/")) {

@@ -1,6 +1,7 @@
 /** The inspector's routes: the page, and signing in and out. docs/inspector.md describes them. */
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import { NO_OPTIONS } from "../../../core/src/options.ts";
+import { RIGHTS } from "../../../core/src/rights.ts";
 import { json, type Route, type RouteCall, readJson } from "../../../core/src/route.ts";
 import type { Part, PartHost } from "../../../exec/src/part.ts";
 import { bearerOf } from "../http/access.ts";
@@ -56,6 +57,7 @@ export function openInspector({ core: { store }, options }: PartHost<{ token?: s
     {
       method: "GET",
       path: "/",
+      right: RIGHTS,
       // Chat and mail programs add parameters of their own to a link.
       readsQuery: true,
       signIn: {
@@ -65,9 +67,16 @@ export function openInspector({ core: { store }, options }: PartHost<{ token?: s
       handle: () => pageResponse(200),
     },
     // A cookie that could make codes could renew itself for ever.
-    { method: "POST", path: "/sign-in-codes", tokenOnly: true, handle: issueCode },
-    { method: "POST", path: "/sign-in", tokenOnly: true, accepts: (code) => codes.has(code), handle: signIn },
-    { method: "POST", path: "/sign-out", handle: signOut },
+    { method: "POST", path: "/sign-in-codes", right: RIGHTS, tokenOnly: true, handle: issueCode },
+    {
+      method: "POST",
+      path: "/sign-in",
+      right: RIGHTS,
+      tokenOnly: true,
+      accepts: (code) => codes.has(code),
+      handle: signIn,
+    },
+    { method: "POST", path: "/sign-out", right: RIGHTS, handle: signOut },
   ];
   return { api: () => undefined, routes };
 }
