@@ -1,10 +1,12 @@
 /** What the shell asks of a place where commands run. */
 
 import type { Core } from "../../core/src/core.ts";
+import type { Feature } from "../../rpc/src/protocol.ts";
 import type { Command, CommandExit, OutputSink, Script, Verdict } from "./command.ts";
 import type { ReplicaHub } from "./replicas/hub.ts";
 
 export type * from "./command.ts";
+export type { Feature };
 
 export interface BackendHost {
   core: Core;
@@ -24,6 +26,10 @@ export interface Backend {
   judge?(script: Script, host: BackendHost): Promise<Verdict>;
   /** Called before each `run`, `push` and `pull`, also concurrently, so it is quick once the backend is up. */
   connect(host: BackendHost): Promise<void>;
+  /** Asked after `connect`. A command that needs what the backend lacks is refused. */
+  offers?(feature: Feature): boolean;
+  /** Asked after `connect`. It changes when the backend's own disk and processes were lost, which ends its sessions. */
+  machine?(): number | undefined;
   /**
    * Resolves once the command is over and all that it wrote is committed, and otherwise rejects with an error
    * that has a `code`. Takes at least 32 commands at once, queued if need be.

@@ -1,5 +1,6 @@
 /** A command as a backend receives it, and the output and exit that the backend reports. */
 import type { Origin } from "../../dofs/src/index.ts";
+import type { SessionEnd, SessionVariables } from "../../rpc/src/session-state.ts";
 
 export interface Command {
   id: string;
@@ -14,6 +15,8 @@ export interface Command {
   timeoutMs?: number;
   /** Marks every commit that the command makes. Its `exec` is `id`. */
   origin: Origin;
+  /** Laid under `env`. Only a backend that offers "sessions" gets it. */
+  session?: SessionVariables;
 }
 
 /** A command that has not been given to a backend yet. */
@@ -34,4 +37,6 @@ export interface CommandExit {
   /** 128 + n after signal n, and 124 after a timeout. */
   exitCode: number;
   timedOut?: boolean;
+  /** What the command leaves to its session, unless its shell could not say. */
+  session?: SessionEnd;
 }

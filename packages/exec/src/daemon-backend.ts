@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { WorkspaceError } from "../../core/src/errors.ts";
 import { callback, checkOptions } from "../../core/src/options.ts";
-import type { Backend, BackendHost, Command, CommandExit, OutputSink } from "./backend.ts";
+import type { Backend, BackendHost, Command, CommandExit, Feature, OutputSink } from "./backend.ts";
 import type { DaemonChannel } from "./replicas/channel.ts";
 
 export interface DaemonLaunch {
@@ -66,6 +66,14 @@ export class DaemonBackend implements Backend {
       this.starting = undefined;
     });
     await this.starting;
+  }
+
+  offers(feature: Feature): boolean {
+    return this.channel.peer?.hello.features?.includes(feature) ?? false;
+  }
+
+  machine(): number | undefined {
+    return this.channel.peer?.number;
   }
 
   run(command: Command, output: OutputSink): Promise<CommandExit> {

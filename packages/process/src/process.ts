@@ -21,6 +21,8 @@ export interface Process {
   replaces?: boolean;
   /** A shell calls this if a signal ends it, since its exit code is the same as after `exit 143`. */
   onKilled?: (signal: number) => void;
+  /** The command's outermost shell calls this with where it ended, and what it had exported. */
+  onEnded?: (cwd: string, exported: ReadonlyMap<string, string>) => void;
 }
 
 /** What all the processes of one command share. */

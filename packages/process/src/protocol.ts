@@ -2,8 +2,10 @@
  * What the shell (shell/) and the workspace that hosts it (host/) say to each other. Only plain data crosses,
  * so the two may be in different isolates. Paths are absolute, in the shell's view.
  */
+
 import type { Errno } from "../../dofs/src/errors.ts";
 import type { Output, Verdict } from "../../exec/src/backend.ts";
+import type { SessionEnd, SessionVariables } from "../../rpc/src/session-state.ts";
 import type { Instant } from "./time/calendar.ts";
 
 export const MIB = 1024 * 1024;
@@ -261,12 +263,14 @@ export interface Ending {
   exitCode: number;
   /** What was not yet sent. Stored together with the exit, it saves a wait for the disk. */
   output: Output[];
+  session?: SessionEnd;
 }
 
 export interface Job {
   command: string | string[];
   cwd: string;
   env: Record<string, string>;
+  session?: SessionVariables;
   hasInput: boolean;
   network: boolean;
   /** What to say after "command not found". */

@@ -31,6 +31,7 @@ import {
   MAX_REPORTS_PER_CALL,
   type Welcome,
 } from "./protocol.ts";
+import type { SessionEnd, SessionVariables } from "./session-state.ts";
 import { count, execId, hash, replicaKey, syncReply, syncRequest } from "./sync-shapes.ts";
 
 export interface Method<Arguments = unknown[], Result = unknown> {
@@ -50,6 +51,9 @@ const hashes = list(hash, MAX_HASHES_PER_CALL);
 const argument = text(0, MAX_MESSAGE_BYTES, /\0/);
 const environment = (value: unknown): value is Record<string, string> =>
   isObject(value) && Object.entries(value).flat().every(argument);
+const variables = (value: unknown): value is SessionVariables =>
+  isObject(value) &&
+  Object.entries(value).every(([name, held]) => /^[^=\0]+$/.test(name) && (held === null || argument(held)));
 
 const output = object<Exclude<ExecReport, { name: "exit" }>>({
   seq: integer(1),
@@ -62,6 +66,7 @@ const exit = object<Extract<ExecReport, { name: "exit" }>>({
   value: integer(0, 255),
   timedOut: optional(boolean),
   failure: optional(object<ExecFailure>({ code: text(1, 64), message: text(0, 4096) })),
+  session: optional(object<SessionEnd>({ cwd: argument, changes: variables, secret: list(argument, 65_536) })),
 });
 const report = tagged<ExecReport>("name", { stdout: output, stderr: output, exit });
 
@@ -75,6 +80,7 @@ export const AUTHORITY_METHODS: Methods<AuthorityApi> = {
         backend: optional(text(1, 128)),
         execs: list(execId, 4 * MAX_COMMANDS),
         reportsDoubts: optional(boolean),
+        features: optional(list(label, 64)),
         driver: label,
         host: label,
       }),
@@ -105,6 +111,7 @@ export const DAEMON_METHODS: Methods<DaemonApi> = {
         stdin: boolean,
         timeoutMs: optional(integer(1, 2 ** 31 - 1)),
         rev: count,
+        session: optional(variables),
       }),
     ),
   },

@@ -1,5 +1,6 @@
 /** The two objects of a session. docs/protocol.md tells the whole conversation. */
 import type { Hash, Pack, PackedChunk, Patch, Revision, SyncReply, SyncRequest } from "../../dofs/src/index.ts";
+import type { SessionEnd, SessionVariables } from "./session-state.ts";
 
 /** The versions of the wire that this release speaks. A session uses the highest that both sides know. */
 export const PROTOCOL_VERSIONS: readonly number[] = [1, 2];
@@ -30,6 +31,9 @@ export const CloseCode = {
   badFrame: 4002,
 } as const;
 
+/** What a daemon can do beyond running a command. An older one would drop the request's field, and say nothing. */
+export type Feature = "sessions";
+
 export interface Hello {
   protocols: readonly number[];
   /** A secret that names this run of the daemon, and stays the same across its sockets. */
@@ -42,6 +46,8 @@ export interface Hello {
   execs: string[];
   /** Set by a daemon whose commits list `doubts`, so that a change with no command is known to be none's. */
   reportsDoubts?: boolean;
+  /** Each is a `Feature`, of this release or a later one. */
+  features?: string[];
   driver: string;
   host: string;
 }
@@ -65,6 +71,8 @@ export interface ExecRequest {
   timeoutMs?: number;
   /** The command must see every revision up to this one. */
   rev: Revision;
+  /** Laid under `env`. With it, the exit says what the command leaves to its session. */
+  session?: SessionVariables;
 }
 
 export interface ExecFailure {
@@ -75,7 +83,7 @@ export interface ExecFailure {
 /** `seq` counts from 1 for each command. `exit` is last, and follows the commit of all that the command wrote. */
 export type ExecReport =
   | { seq: number; name: "stdout" | "stderr"; value: Uint8Array }
-  | { seq: number; name: "exit"; value: number; timedOut?: boolean; failure?: ExecFailure };
+  | { seq: number; name: "exit"; value: number; timedOut?: boolean; failure?: ExecFailure; session?: SessionEnd };
 
 export interface Timed {
   /** How long the call waited for storage. The rest of its time was the link's. */

@@ -3,7 +3,7 @@ import { mkdirSync, realpathSync } from "node:fs";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Revision } from "../../dofs/src/index.ts";
-import { type DaemonApi, type ExecFailure, PROTOCOL_VERSIONS } from "../../rpc/src/index.ts";
+import { type DaemonApi, type ExecFailure, type Feature, PROTOCOL_VERSIONS } from "../../rpc/src/index.ts";
 import type { Driver } from "./driver.ts";
 import { chooseDriver } from "./drivers.ts";
 import { Commands } from "./exec/commands.ts";
@@ -21,6 +21,7 @@ import { Watchdog } from "./watchdog.ts";
 
 const PROGRESS_CHECK_MS = 100;
 const REPORT_WAIT_MS = 500;
+const FEATURES: Feature[] = ["sessions"];
 
 /** Starts the daemon's parts, joins them up, and stops them in order. */
 export async function runDaemon(options: Options, log: Log): Promise<void> {
@@ -158,6 +159,7 @@ class Daemon {
         backend: this.backend,
         execs: this.commands.ids(),
         reportsDoubts: true,
+        features: FEATURES,
         driver: this.driverName,
         host: hostname(),
       }),

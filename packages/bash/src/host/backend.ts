@@ -6,6 +6,7 @@ import type {
   BackendHost,
   Command,
   CommandExit,
+  Feature,
   OutputSink,
   Script,
   Verdict,
@@ -66,6 +67,10 @@ export class BashBackend implements Backend {
     this.host = host;
   }
 
+  offers(feature: Feature): boolean {
+    return feature === "sessions";
+  }
+
   async judge(script: Script, host: BackendHost): Promise<Verdict> {
     const reading = new Execution(host.core, this.scratch, this.network, { origin: {} }, async () => {});
     try {
@@ -115,9 +120,9 @@ export class BashBackend implements Backend {
     const timer = command.timeoutMs === undefined ? undefined : setTimeout(expire, command.timeoutMs);
     try {
       if (execution.isOver) return;
-      const exited = this.shell.run(this.jobFor(command, host), execution).then(async ({ exitCode, output }) => {
+      const exited = this.shell.run(this.jobFor(command, host), execution).then(async ({ output, ...exit }) => {
         if (output.length > 0) await execution.output(output);
-        execution.end({ exitCode });
+        execution.end(exit);
       });
       // A killed shell winds down by itself, and what it throws meanwhile loses this race.
       await Promise.race([exited, execution.ended]);
@@ -136,7 +141,10 @@ export class BashBackend implements Backend {
     return `the shell of backend "${this.id}" failed (${cause instanceof Error ? cause.message : String(cause)})`;
   }
 
-  private jobFor({ command, cwd, env, stdin }: Script & Pick<Command, "stdin">, host: BackendHost): Job {
+  private jobFor(
+    { command, cwd, env, stdin, session }: Script & Pick<Command, "stdin" | "session">,
+    host: BackendHost,
+  ): Job {
     const others = host.backendIds().filter((id) => id !== this.id);
     const advice =
       others.length > 0
@@ -146,6 +154,7 @@ export class BashBackend implements Backend {
       command,
       cwd,
       env,
+      session,
       hasInput: stdin !== undefined,
       network: this.network !== undefined,
       advice: `Backend "${this.id}" has only built-in tools${this.network ? "" : ", and no network"}. ${advice}`,

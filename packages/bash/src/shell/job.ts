@@ -9,6 +9,7 @@ import { BuiltInMachine, DEFAULT_PATH } from "../../../process/src/machine.ts";
 import type { Ending, Job, ShellHost } from "../../../process/src/protocol.ts";
 import { SIGKILL, unlessKilled } from "../../../process/src/signals.ts";
 import { encodeText } from "../../../process/src/text.ts";
+import { environmentOf, type SessionEnd, sessionEnd } from "../../../rpc/src/session-state.ts";
 import { OutputQueue } from "./output.ts";
 import { OFFLINE_PROGRAMS, PROGRAMS } from "./programs.ts";
 import { MissingProgram, refuseEarly } from "./survey/early-refusal.ts";
@@ -66,17 +67,25 @@ export async function runJob(job: Job, host: ShellHost): Promise<Ending> {
   const listening = setTimeout(() => host.stopped().then(abort, abort), LISTEN_AFTER_MS);
 
   const output = new OutputQueue(host);
+  const env = environmentOf(ENVIRONMENT, job.session, { PWD: job.cwd }, job.env);
+  let session: SessionEnd | undefined;
+  const leave = (cwd: string, exported: ReadonlyMap<string, string> = env): void => {
+    session = job.session && sessionEnd(cwd, env, exported, job.env);
+  };
   const end = async (exitCode: number, complaint = ""): Promise<Ending> => {
     clearTimeout(listening);
     abort();
     await output.write("stderr", encodeText(complaint));
-    return { exitCode, output: await output.close() };
+    return { exitCode, output: await output.close(), session };
   };
 
   let { cwd } = job;
   if (cwd !== "/workspace") {
     const found = await ifPresent(machine.files.stat(cwd));
-    if (!found || !isDirectory(found)) return end(1, `cannot run in ${cwd}: no such directory\n`);
+    if (!found || !isDirectory(found)) {
+      leave("");
+      return end(1, `cannot run in ${cwd}: no such directory\n`);
+    }
     cwd = await machine.files.realpath(cwd);
   }
   const streams = [
@@ -89,15 +98,19 @@ export async function runJob(job: Job, host: ShellHost): Promise<Ending> {
     // Bash takes any other list of words too, since it may name a builtin or need "command not found".
     const argv =
       Array.isArray(command) && machine.tools.has(command[0] ?? "") ? command : ["bash", "-c", "--", scriptOf(job)];
-    if (typeof command === "string") await refuseEarly(command, machine, job.env.PATH);
+    if (typeof command === "string")
+      await refuseEarly(command, machine, job.env.PATH ?? job.session?.PATH ?? undefined);
+    // A program that runs with no shell changes nothing of the session.
+    else leave(job.cwd);
     const process = {
       argv,
       cwd,
-      env: new Map(Object.entries({ ...ENVIRONMENT, PWD: job.cwd, ...job.env })),
+      env,
       umask: 0o022,
       descriptors: new Map(streams.entries()),
       signal: machine.signals.first,
       depth: 0,
+      onEnded: job.session && typeof command === "string" ? leave : undefined,
     };
     return await end(await machine.exec(process, `/bin/${argv[0]}`));
   } catch (error) {

@@ -14,6 +14,7 @@ export interface CommandRequest {
   argv?: string[];
   backend?: string;
   id?: string;
+  session?: string;
   cwd?: string;
   env?: Record<string, string>;
   timeoutMs?: number;

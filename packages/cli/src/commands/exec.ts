@@ -16,6 +16,7 @@ interface Options extends CommonOptions {
   env?: Record<string, string>;
   timeout?: number;
   id?: string;
+  session?: string;
   stdin?: boolean;
 }
 
@@ -45,6 +46,7 @@ export const exec = defineCommand("exec", "run a command in the workspace, and e
   .option("-e, --env <name[=value]>", "set a variable, or pass on one of yours; repeatable", addVariable)
   .option("-t, --timeout <time>", "end the command after this long: 30, 500ms, 10m", parseDuration)
   .option("--id <id>", "name the command, so that a retry runs it only once")
+  .option("-s, --session <name>", "share the working directory and exported variables with commands of this name")
   .option("-i, --stdin", "send the input, even from a terminal")
   .option("-n, --no-stdin", "send no input")
   .passThroughOptions()
@@ -65,10 +67,10 @@ function forwardSignals(command: RemoteCommand): () => void {
 }
 
 async function run(client: Client, words: string[], options: Options): Promise<number> {
-  const { backend, cwd, env, id, timeout: timeoutMs, json } = options;
+  const { backend, cwd, env, id, session, timeout: timeoutMs, json } = options;
   const input = await inputFor(options);
   const what = words.length === 1 ? { command: words[0] } : { argv: words };
-  const command = new RemoteCommand(client, { ...what, backend, cwd, env, id, timeoutMs, openStdin: !!input });
+  const command = new RemoteCommand(client, { ...what, backend, cwd, env, id, session, timeoutMs, openStdin: !!input });
 
   const kept = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
   const finished = command.result(async (name, bytes) => {

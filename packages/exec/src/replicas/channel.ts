@@ -25,6 +25,8 @@ export class DaemonChannel {
   /** For a backend that owns the machine which the daemon runs on. */
   observer?: { commandEnded(): void; commandsStranded(): void };
   session?: DaemonLink;
+  /** The daemon that attached last, also while it is away. */
+  peer?: Peer;
   /** When this object last had a socket of this backend. */
   lastSeen?: number;
   /** Until when its daemon is likelier to dial again than to be gone. */
@@ -81,8 +83,10 @@ export class DaemonChannel {
     return this.session;
   }
 
-  attach(session: DaemonLink, { number, hello }: Peer): void {
+  attach(session: DaemonLink, peer: Peer): void {
+    const { number, hello } = peer;
     this.session = session;
+    this.peer = peer;
     for (const command of this.commands.values()) {
       const elsewhere = command.replica !== undefined && command.replica !== number;
       if (elsewhere || (command.accepted && !hello.execs.includes(command.id))) {
@@ -110,9 +114,9 @@ export class DaemonChannel {
     this.dueBack = 0;
   }
 
-  run({ id, command, cwd, env, stdin, timeoutMs }: Command, sink: OutputSink): Promise<CommandExit> {
+  run({ id, command, cwd, env, stdin, timeoutMs, session }: Command, sink: OutputSink): Promise<CommandExit> {
     const remote = new RemoteCommand(id, sink, 0, timeoutMs);
-    const request = { id, command, cwd, env, stdin: stdin !== undefined, timeoutMs, rev: this.store.rev };
+    const request = { id, command, cwd, env, stdin: stdin !== undefined, timeoutMs, session, rev: this.store.rev };
     const exit = this.follow(remote);
     remote.starting = this.drive(remote, async (daemon, peer) => {
       remote.replica = peer?.number;

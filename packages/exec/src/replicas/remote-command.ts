@@ -53,7 +53,7 @@ export class RemoteCommand {
       return this.fail(new WorkspaceError(isErrorCode(code) ? code : "EIO", detail));
     }
     this.over = true;
-    this.settle?.resolve({ exitCode: last.value, timedOut: last.timedOut });
+    this.settle?.resolve({ exitCode: last.value, timedOut: last.timedOut, session: last.session });
   }
 
   fail(error: unknown): void {

@@ -3,7 +3,7 @@
 import { type ErrorCode, WorkspaceError } from "../../../core/src/errors.ts";
 import { blobBytes, concat, migrate, type Revision, type Sql, type SqlBlob } from "../../../dofs/src/index.ts";
 import type { Output } from "../backend.ts";
-import type { ExecChange, ExecConflict } from "./types.ts";
+import type { ExecChange, ExecConflict, SessionResult } from "./types.ts";
 
 const MIGRATIONS = [
   [
@@ -36,6 +36,8 @@ export interface ExecStart {
   actor?: string;
   label?: string;
   timeoutMs?: number;
+  /** `movesThere` is for a command that was given a `cwd`, which its session then takes over. */
+  session?: { name: string; machine?: number; movesThere?: true };
   time: number;
   /** The sequence number of its start event. */
   event: number;
@@ -54,6 +56,7 @@ export interface ExecOutcome extends Position {
   changeCount: number;
   exitCode?: number;
   timedOut?: true;
+  session?: SessionResult;
   error?: { code: ErrorCode; detail: string };
 }
 

@@ -4,7 +4,7 @@ import { WorkspaceError } from "../../../core/src/errors.ts";
 import { concat } from "../../../dofs/src/index.ts";
 import type { ExecOutcome, ExecRecord, ExecTable, Piece } from "./exec-table.ts";
 import type { OutputLog, Reader } from "./output-log.ts";
-import type { ExecEvent, ExecInfo, ExecResult, OutputCut } from "./types.ts";
+import type { ExecEvent, ExecInfo, ExecLogs, ExecResult, OutputCut } from "./types.ts";
 
 export interface LiveCommand {
   output: OutputLog;
@@ -37,12 +37,13 @@ export class Execution {
     return { ...ended, status: "failed", error: { code: error.code, message: `${error.code}: ${error.detail}` } };
   }
 
-  async *events(after: number, asText: boolean): AsyncGenerator<ExecEvent> {
+  /** With `through`, it ends at that `seq`, and neither waits nor tells of the exit. */
+  async *events(after: number, asText: boolean, through?: number): AsyncGenerator<ExecEvent> {
     const { id } = this.record;
     const from = Math.max(0, after - LOOK_BACK);
     const decoders = { stdout: textDecoder(), stderr: textDecoder() };
     const offsets: { stdout?: number; stderr?: number } = from === 0 ? { stdout: 0, stderr: 0 } : {};
-    for await (const { seq, name, value: bytes, offset } of this.pieces(from)) {
+    for await (const { seq, name, value: bytes, offset } of this.pieces(from, through)) {
       const skipped = offset - (offsets[name] ?? offset);
       offsets[name] = offset + bytes.length;
       if (skipped > 0) decoders[name] = textDecoder();
@@ -50,9 +51,9 @@ export class Execution {
       if (seq > after && (value.length > 0 || skipped > 0))
         yield { id, seq, name, value, ...(skipped > 0 && { skipped }) };
     }
-    const outcome = await this.outcome();
-    const { seq, exitCode } = outcome;
-    if (after > seq) return;
+    const outcome = through === undefined ? await this.outcome() : this.record.outcome;
+    if (!outcome || after > outcome.seq) return;
+    const { seq, exitCode = 0 } = outcome;
     for (const name of STREAMS) {
       // Flush an incomplete last character, and report any final bytes that are no longer stored.
       const value = asText ? decoders[name].decode() : new Uint8Array();
@@ -60,7 +61,22 @@ export class Execution {
       if (after < seq && (value.length > 0 || skipped > 0))
         yield { id, seq, name, value, ...(skipped > 0 && { skipped }) };
     }
-    yield { id, seq: seq + 1, name: "exit", value: exitCode };
+    if (through === undefined) yield { id, seq: seq + 1, name: "exit", value: exitCode };
+  }
+
+  async logs(after: number, asText: boolean): Promise<ExecLogs> {
+    const info = this.info();
+    const parts = { stdout: [] as (string | Uint8Array)[], stderr: [] as (string | Uint8Array)[] };
+    const truncated: ExecLogs["truncated"] = {};
+    for await (const event of this.events(after, asText, info.seq)) {
+      if (event.name === "exit") continue;
+      const { name, value, skipped } = event;
+      if (skipped) truncated[name] = { at: parts[name].reduce((sum, part) => sum + part.length, 0), bytes: skipped };
+      parts[name].push(value);
+    }
+    const whole = (name: "stdout" | "stderr") => (asText ? parts[name].join("") : concat(parts[name] as Uint8Array[]));
+    const isCut = truncated.stdout || truncated.stderr;
+    return { ...info, stdout: whole("stdout"), stderr: whole("stderr"), ...(isCut && { truncated }) };
   }
 
   async result(asText: boolean): Promise<ExecResult> {
@@ -73,13 +89,14 @@ export class Execution {
     }
     const [stdout, stderr] = [join(pieces, "stdout", outcome, asText), join(pieces, "stderr", outcome, asText)];
     const truncated = { ...(stdout.cut && { stdout: stdout.cut }), ...(stderr.cut && { stderr: stderr.cut }) };
-    const { exitCode, rev, changeCount, timedOut } = outcome;
+    const { exitCode, rev, changeCount, timedOut, session } = outcome;
     const { changes, conflicts } = this.table.effects(number);
     return {
       ...{ id, backend: start.backend, exitCode, stdout: stdout.value, stderr: stderr.value },
       ...{ rev, changes, changeCount, conflicts },
       ...this.table.uncertainty(number),
       ...(timedOut && { timedOut }),
+      ...(session && { session }),
       ...((stdout.cut || stderr.cut) && { truncated }),
     };
   }
@@ -93,19 +110,19 @@ export class Execution {
     return { ...outcome, exitCode: outcome.exitCode };
   }
 
-  private async *pieces(after: number): AsyncGenerator<Piece> {
+  private async *pieces(after: number, through = Number.POSITIVE_INFINITY): AsyncGenerator<Piece> {
     const log = this.live?.output;
     const reader: Reader = { seq: after };
     log?.advance(reader, after);
     try {
-      for (;;) {
+      while (reader.seq < through) {
         const batch = this.table.outputAfter(this.record.number, reader.seq);
         const last = batch.at(-1);
         if (last) {
           reader.seq = last.seq;
           log?.advance(reader, last.seq);
-          yield* batch;
-        } else if (log && !log.ended) await log.more();
+          yield* batch.filter(({ seq }) => seq <= through);
+        } else if (log && !log.ended && through === Number.POSITIVE_INFINITY) await log.more();
         else return;
       }
     } finally {

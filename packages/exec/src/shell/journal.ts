@@ -2,13 +2,13 @@
 
 import { errorCode } from "../../../core/src/errors.ts";
 import type { CommitRecord, Conflict, Origin, Store, WithdrawnConflict } from "../../../dofs/src/index.ts";
-import type { Command, CommandExit } from "../backend.ts";
+import type { Command, CommandExit, Script } from "../backend.ts";
 import type { CommandBook } from "../replicas/attribution.ts";
 import { maskCredentials } from "./credentials.ts";
-import type { ExecEffects, ExecOutcome, ExecRecord, ExecTable } from "./exec-table.ts";
+import type { ExecEffects, ExecOutcome, ExecRecord, ExecStart, ExecTable } from "./exec-table.ts";
 import { NetChanges } from "./net-changes.ts";
 import type { OutputLog } from "./output-log.ts";
-import type { ExecConflict } from "./types.ts";
+import type { ExecConflict, SessionResult } from "./types.ts";
 
 const MAX_LOGGED_COMMAND = 4096;
 const MAX_CONFLICT_CHARACTERS = 128 * 1024;
@@ -36,9 +36,10 @@ export class ExecJournal implements CommandBook {
     private readonly table: ExecTable,
   ) {}
 
-  digest(command: string | string[], cwd: string): string {
+  /** A session's own folder is no part of it, since the first try may have moved the session. */
+  digest({ command, cwd }: Script, session?: string): string {
     const hashOf = (text: string): string => this.store.codec.hash(new TextEncoder().encode(text));
-    return hashOf(JSON.stringify([command, cwd])).slice(0, 32);
+    return hashOf(JSON.stringify(session === undefined ? [command, cwd] : [command, cwd, session])).slice(0, 32);
   }
 
   /** Falls back on the event log, since a background server can still write after its command's row was deleted. */
@@ -62,25 +63,40 @@ export class ExecJournal implements CommandBook {
     });
   }
 
-  begin({ id, command: whole, cwd, origin, timeoutMs }: Command, backend: string): ExecRecord {
+  begin(
+    { id, command: whole, cwd, origin, timeoutMs }: Command,
+    facts: Pick<ExecStart, "backend" | "digest" | "session">,
+  ): ExecRecord {
     const { store } = this;
+    const { backend } = facts;
     const command = shortened(whole);
     return store.sql.transaction(() => {
       const event = store.events.append({ ...origin, kind: "exec", data: { phase: "start", command, backend, cwd } });
       const { actor, label } = origin;
-      const digest = this.digest(whole, cwd);
-      return this.table.add(id, { command, digest, backend, cwd, actor, label, timeoutMs, time: store.now(), event });
+      return this.table.add(id, { ...facts, command, cwd, actor, label, timeoutMs, time: store.now(), event });
     });
   }
 
-  end(record: ExecRecord, output: OutputLog, ending: CommandExit | { error: unknown }): ExecOutcome {
+  end(
+    record: ExecRecord,
+    output: OutputLog,
+    ending: CommandExit | { error: unknown },
+    session?: SessionResult,
+  ): ExecOutcome {
     const { store } = this;
     const { changeCount, ...effects } = this.effectsOf(record);
     const how: Pick<ExecOutcome, "error" | "exitCode" | "timedOut"> =
       "error" in ending
         ? { error: describe(ending.error) }
         : { exitCode: ending.exitCode, timedOut: ending.timedOut || undefined };
-    const outcome: ExecOutcome = { ...output.position, ...how, time: store.now(), rev: store.rev, changeCount };
+    const outcome: ExecOutcome = {
+      ...output.position,
+      ...how,
+      time: store.now(),
+      rev: store.rev,
+      changeCount,
+      session,
+    };
     const { command, backend, time } = record.start;
     const error = how.error && { code: how.error.code, message: how.error.detail };
     const changed = { changeCount, ...this.table.uncertainty(record.number) };

@@ -20,12 +20,12 @@ export const commandSchema = z.union(
   "expected a script or a list of strings",
 );
 
+const name = z.string().regex(/^(?!\.\.?$)[^\p{Cc}\p{Cs}]{1,128}$/u, "expected 1 to 128 printable characters");
+
 export const execFields = {
   backend: z.string().optional(),
-  id: z
-    .string()
-    .regex(/^(?!\.\.?$)[^\p{Cc}\p{Cs}]{1,128}$/u, "expected 1 to 128 printable characters")
-    .optional(),
+  id: name.optional(),
+  session: name.optional(),
   cwd: text.max(4096).optional(),
   env: z.record(z.string().regex(/^[^=\0]+$/), text).optional(),
   timeoutMs: z
@@ -37,11 +37,14 @@ export const execFields = {
 
 const input = z.union([z.string(), z.instanceof(Uint8Array), z.instanceof(ReadableStream)]);
 export const EXEC = z.strictObject({ ...execFields, encoding, stdin: input.optional(), signal: abortSignal });
-export const CHOOSE = EXEC.pick({ cwd: true, env: true });
+export const CHOOSE = EXEC.pick({ cwd: true, env: true, session: true });
 export const ATTACH = z.strictObject({
   encoding,
   resume: z.union([z.enum(["full", "tail"]), z.int().min(0)]).optional(),
 });
+export const LOGS = z.strictObject({ encoding, after: z.int().min(0).optional() });
+export const WAIT_FOR = z.strictObject({ after: LOGS.shape.after, timeoutMs: execFields.timeoutMs });
+export const lineSchema = z.union([z.string().min(1), z.instanceof(RegExp)], "expected some text or a RegExp");
 export const LIST = z.strictObject({ all: z.boolean().optional(), limit: z.int().min(1).max(1000).optional() });
 
 export function scriptOf(command: string | string[], { cwd, env = {} }: ChooseOptions): Script {

@@ -4,23 +4,27 @@ import type { Core } from "../../../core/src/core.ts";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import type { Origin } from "../../../dofs/src/index.ts";
 import { MAX_COMMANDS } from "../../../rpc/src/protocol.ts";
-import type { Backend, BackendHost, Command, CommandExit, OutputSink, Script } from "../backend.ts";
+import type { Backend, BackendHost, Command, CommandExit, Feature, OutputSink, Script } from "../backend.ts";
 import { DaemonBackend } from "../daemon-backend.ts";
 import type { ReplicaHub } from "../replicas/hub.ts";
 import { AUTO, chooseBackend } from "./choice.ts";
-import { type ExecRecord, ExecTable } from "./exec-table.ts";
+import { type ExecRecord, type ExecStart, ExecTable } from "./exec-table.ts";
 import { Execution } from "./execution.ts";
 import { createHandle } from "./handle.ts";
 import { ExecJournal } from "./journal.ts";
 import * as input from "./options.ts";
 import { OutputLog } from "./output-log.ts";
+import { elsewhere, Sessions } from "./sessions.ts";
 import type * as api from "./types.ts";
+import { waitForLine } from "./wait-for-line.ts";
 
 const DEFAULT_LIST_LIMIT = 100;
+const DEFAULT_WAIT_MS = 60_000;
 
 export class Shell implements api.ShellApi {
   private readonly table: ExecTable;
   private readonly journal: ExecJournal;
+  private readonly sessions: Sessions;
   private readonly running = new Map<string, Execution>();
 
   constructor(
@@ -32,6 +36,7 @@ export class Shell implements api.ShellApi {
     if (repeated) throw new WorkspaceError("EINVAL", `two backends have the id "${repeated.id}"`);
     this.table = new ExecTable(core.store.sql);
     this.journal = new ExecJournal(core.store, this.table);
+    this.sessions = new Sessions(core.store.sql, core.store.now);
     replicas.attribution.commands = this.journal;
     for (const backend of configured) backend.open?.(this.host);
     for (const record of this.table.running()) this.recover(record);
@@ -44,6 +49,8 @@ export class Shell implements api.ShellApi {
       choose: (command, options) => this.choose(command, options),
       get: (id, options) => this.get(id, options),
       info: (id) => this.info(id),
+      logs: (id, options) => this.logs(id, options),
+      waitFor: (id, line, options) => this.waitFor(id, line, options),
       list: (options) => this.list(options),
       backends: () => this.backends(),
     };
@@ -54,20 +61,21 @@ export class Shell implements api.ShellApi {
     options: api.ExecOptions<E> = {},
     { actor, label }: Origin = {},
   ): Promise<api.ExecHandle<api.ExecOutput<E>>> {
-    const { id = crypto.randomUUID(), signal } = options;
+    const { id = crypto.randomUUID(), signal, session } = options;
     const script = input.scriptOf(command, options);
+    const digest = this.journal.digest(script, session);
     this.checkWanted(signal);
 
     let execution = this.find(id);
     if (!execution) {
       // A backend that fails to start leaves no record, so the same id can be tried again.
-      const backend = await this.connected(options.backend, script);
+      const backend = await this.connected(this.placeOf(options), script);
       this.checkWanted(signal);
       const timeoutMs = options.timeoutMs && Math.ceil(options.timeoutMs);
       const request = { ...script, id, timeoutMs, origin: { actor, label, exec: id } };
-      execution = this.find(id) ?? this.start(backend, request, options.stdin);
+      execution = this.find(id) ?? this.start(backend, request, digest, options);
     }
-    if (execution.record.start.digest !== this.journal.digest(command, script.cwd)) {
+    if (execution.record.start.digest !== digest) {
       throw new WorkspaceError("EEXIST", `the id "${id}" belongs to a different command; give this one its own`);
     }
     const handle = this.handle(execution, 0, options.encoding);
@@ -76,7 +84,7 @@ export class Shell implements api.ShellApi {
   }
 
   async choose(command: string | string[], options: api.ChooseOptions = {}): Promise<string> {
-    return (await this.backendFor(AUTO, input.scriptOf(command, options))).id;
+    return (await this.backendFor(this.placeOf({ ...options, backend: AUTO }), input.scriptOf(command, options))).id;
   }
 
   async get<E extends api.ExecEncoding = undefined>(
@@ -91,6 +99,18 @@ export class Shell implements api.ShellApi {
 
   async info(id: string): Promise<api.ExecInfo> {
     return this.existing(id).info();
+  }
+
+  async logs<E extends api.ExecEncoding = undefined>(
+    id: string,
+    { after = 0, encoding }: api.LogsOptions<E> = {},
+  ): Promise<api.ExecLogs<api.ExecOutput<E>>> {
+    return (await this.existing(id).logs(after, Boolean(encoding))) as api.ExecLogs<api.ExecOutput<E>>;
+  }
+
+  async waitFor(id: string, line: string | RegExp, options: api.WaitForOptions = {}): Promise<api.MatchedLine> {
+    const { after = 0, timeoutMs = DEFAULT_WAIT_MS } = options;
+    return waitForLine(id, this.existing(id).events(after, true), line, timeoutMs);
   }
 
   async list(options: api.ListOptions = {}): Promise<api.ExecInfo[]> {
@@ -128,6 +148,14 @@ export class Shell implements api.ShellApi {
   private available(): Backend[] {
     const attached = this.replicas.backends().filter((id) => !this.configured.some((backend) => backend.id === id));
     return [...this.configured, ...attached.map((id) => new DaemonBackend({ id }))];
+  }
+
+  /** The backend that was asked for, or the one that the session began on. */
+  private placeOf({ backend, session }: Pick<api.ExecOptions, "backend" | "session">): string | undefined {
+    const home = session === undefined ? undefined : this.sessions.backendOf(session);
+    if (home === undefined) return backend;
+    if (backend !== undefined && backend !== AUTO && backend !== home) throw elsewhere(session ?? "", home);
+    return home;
   }
 
   private async connected(id: string | undefined, script?: Script): Promise<Backend> {
@@ -169,14 +197,24 @@ export class Shell implements api.ShellApi {
     return execution;
   }
 
-  private start(backend: Backend, request: Command, stdin: api.ExecOptions["stdin"]): Execution {
+  private start(backend: Backend, request: Command, digest: string, options: api.ExecOptions): Execution {
+    const { stdin, session: name, cwd } = options;
     const load = [...this.running.values()].filter(({ record }) => record.start.backend === backend.id).length;
     if (load >= MAX_COMMANDS) {
       const detail = `backend "${backend.id}" already holds ${MAX_COMMANDS} commands; wait for one, or kill one`;
       throw new WorkspaceError("TOO_MANY_EXECS", detail);
     }
-    const command = { ...request, stdin: stdin === undefined ? undefined : input.inputStream(stdin) };
-    return this.track(this.journal.begin(command, backend.id), backend, (sink) => backend.run(command, sink));
+    const command = { ...request };
+    let session: ExecStart["session"];
+    if (name !== undefined) {
+      demand(backend, "sessions");
+      const entered = this.sessions.enter(name, name, backend);
+      Object.assign(command, { session: entered.variables, cwd: cwd === undefined ? entered.cwd : request.cwd });
+      session = { name, machine: backend.machine?.(), ...(cwd !== undefined && { movesThere: true }) };
+    }
+    if (stdin !== undefined) command.stdin = input.inputStream(stdin);
+    const record = this.journal.begin(command, { backend: backend.id, digest, session });
+    return this.track(record, backend, (sink) => backend.run(command, sink));
   }
 
   /** A daemon's command goes on while the object is away. Any other ended with it. */
@@ -203,7 +241,8 @@ export class Shell implements api.ShellApi {
       .then((ending) => {
         // The row stays open, and the next run of the object takes the command up again.
         this.core.closed.throwIfAborted();
-        return this.journal.end(record, output, ending);
+        const session = this.sessions.leave(record.start, "error" in ending ? undefined : ending.session, () => false);
+        return this.journal.end(record, output, ending, session);
       })
       .finally(() => {
         this.running.delete(record.id);
@@ -237,6 +276,11 @@ export class Shell implements api.ShellApi {
       },
     }) as api.ExecHandle<api.ExecOutput<E>>;
   }
+}
+
+function demand(backend: Backend, feature: Feature): void {
+  if (backend.offers?.(feature)) return;
+  throw new WorkspaceError("ENOTSUP", `backend "${backend.id}" has no ${feature}; if it is a daemon, upgrade its wsd`);
 }
 
 function killOnAbort(handle: Pick<api.ExecHandle, "kill">, signal: AbortSignal, over: Promise<unknown>): void {

@@ -10,6 +10,8 @@ export interface ExecOptions<E extends ExecEncoding = ExecEncoding> {
   backend?: string;
   /** A second `exec` with this id attaches to the first, and runs nothing. */
   id?: string;
+  /** Commands with one name share their working folder and exported variables, and stay on one backend. */
+  session?: string;
   cwd?: string;
   /** Never stored or logged, like `stdin`. */
   env?: Record<string, string>;
@@ -20,7 +22,7 @@ export interface ExecOptions<E extends ExecEncoding = ExecEncoding> {
   signal?: AbortSignal;
 }
 
-export type ChooseOptions = Pick<ExecOptions, "cwd" | "env">;
+export type ChooseOptions = Pick<ExecOptions, "cwd" | "env" | "session">;
 
 export interface AttachOptions<E extends ExecEncoding = ExecEncoding> {
   /** Where the stream starts: at the beginning (the default), with what is new, or after this `seq`. */
@@ -58,6 +60,13 @@ export interface OutputCut {
   bytes: number;
 }
 
+export interface SessionResult {
+  /** Where the session's next command starts. */
+  cwd: string;
+  /** The session has nothing of this command, whose shell was killed or replaced, or exported too much. */
+  unsaved?: true;
+}
+
 export interface ExecResult<Value = string | Uint8Array> {
   id: string;
   /** Where it ran. */
@@ -75,6 +84,8 @@ export interface ExecResult<Value = string | Uint8Array> {
   conflicts: ExecConflict[];
   timedOut?: true;
   truncated?: { stdout?: OutputCut; stderr?: OutputCut };
+  /** Present if the command had a `session`. */
+  session?: SessionResult;
 }
 
 /** Reading the stream is optional, and cancelling it leaves the command running. */
@@ -105,6 +116,30 @@ export interface ExecInfo {
   error?: { code: string; message: string };
 }
 
+export interface LogsOptions<E extends ExecEncoding = ExecEncoding> {
+  /** The `seq` of an earlier answer, for only what came since. */
+  after?: number;
+  encoding?: E;
+}
+
+/** A command's entry, with its output up to the entry's `seq`. */
+export type ExecLogs<Value = string | Uint8Array> = ExecInfo &
+  Pick<ExecResult<Value>, "stdout" | "stderr" | "truncated">;
+
+export interface WaitForOptions {
+  /** Only lines after this `seq`. By default, those that were printed before the call count too. */
+  after?: number;
+  /** The default is a minute. The command runs on after it. */
+  timeoutMs?: number;
+}
+
+export interface MatchedLine {
+  name: "stdout" | "stderr";
+  /** Without its line end and its colours. */
+  line: string;
+  seq: number;
+}
+
 export interface ListOptions {
   /** Also the commands that are over. */
   all?: boolean;
@@ -126,6 +161,10 @@ export interface ShellApi {
   choose(command: string | string[], options?: ChooseOptions): Promise<string>;
   get<E extends ExecEncoding = undefined>(id: string, options?: AttachOptions<E>): Promise<ExecHandle<ExecOutput<E>>>;
   info(id: string): Promise<ExecInfo>;
+  /** What a command has printed so far. It never waits. */
+  logs<E extends ExecEncoding = undefined>(id: string, options?: LogsOptions<E>): Promise<ExecLogs<ExecOutput<E>>>;
+  /** The first line of output that holds the text, or matches the pattern. Fails with TIMEOUT or EXEC_ENDED. */
+  waitFor(id: string, line: string | RegExp, options?: WaitForOptions): Promise<MatchedLine>;
   /** The commands that run, newest first. */
   list(options?: ListOptions): Promise<ExecInfo[]>;
   /** The default comes first. */

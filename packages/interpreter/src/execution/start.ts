@@ -197,6 +197,7 @@ export async function runShell(call: Call): Promise<number> {
   const stopHearing = hearSignals(task, process, isOutermost);
   const status = await live(shell, () => runScript(shell, call, invocation));
   if (task.killed) process.onKilled?.(task.killed.signal);
+  else if (isOutermost) process.onEnded?.(shell.logicalCwd, shell.variables.exported());
   if (replaces) starter.successor = undefined;
   if (starter) for (const other of table.tasks) if (other.leader === task) other.leader = starter.leader;
   if (isOutermost && table.detached.size > 0) await outlast(table, process);

@@ -33,6 +33,7 @@ const params =
   (given) =>
     checkParams(action, given);
 const command: Argument = (given) => checkValue("command", shell.commandSchema, given);
+const line: Argument = (given) => checkValue("shell.waitFor's line", shell.lineSchema, given);
 const gitWords: Argument = (given) => checkValue("git.run's arguments", git.WORDS, given);
 const eventList: Argument = (given, call) => checkOptions(call, events.BATCH, { events: given }).events;
 const backend: Argument = (given, call) => {
@@ -86,6 +87,8 @@ export const CALLS: Record<CallName, Call> = {
   "shell.choose": { ...exec, repeat: true, args: [command, options(shell.CHOOSE)] },
   "shell.get": { ...exec, repeat: true, args: [later, options(shell.ATTACH)], gives: "command" },
   "shell.info": { ...read, args: [later] },
+  "shell.logs": { ...read, args: [later, options(shell.LOGS)] },
+  "shell.waitFor": { ...read, args: [later, line, options(shell.WAIT_FOR)] },
   "shell.list": { ...read, args: [options(shell.LIST)] },
   "shell.backends": { ...read, args: [] },
 

@@ -7,7 +7,7 @@ import { EVENT_STREAM_HEADERS, serverEvent, wantsEvents } from "../../../core/sr
 import { within } from "../../../core/src/within.ts";
 import { fromByteString, toByteString } from "../../../dofs/src/index.ts";
 import { streamOf } from "../../../exec/src/shell/handle.ts";
-import { commandSchema, execFields } from "../../../exec/src/shell/options.ts";
+import { commandSchema, execFields, WAIT_FOR } from "../../../exec/src/shell/options.ts";
 import type { Shell } from "../../../exec/src/shell/shell.ts";
 import type { ExecHandle } from "../../../exec/src/shell/types.ts";
 
@@ -22,6 +22,7 @@ const execBody = z
     argv: z.array(z.string()).min(1).optional(),
     stdin: z.string().optional(),
     openStdin: z.boolean().optional(),
+    background: z.boolean().optional(),
     encoding,
   })
   .refine((body) => commandSchema.safeParse(body.command ?? body.argv).success, "give `command` or `argv`, with no NUL")
@@ -35,6 +36,11 @@ const execBody = z
 const seq = z.coerce.number().int().min(0);
 const flag = z.stringbool().optional();
 const attachQuery = z.object({ resume: z.union([z.enum(["full", "tail"]), seq]).optional(), encoding });
+const logsQuery = z.object({ after: seq.optional(), encoding });
+const waitBody = WAIT_FOR.extend({ text: z.string().min(1).optional(), pattern: z.string().min(1).optional() }).refine(
+  (body) => (body.text === undefined) !== (body.pattern === undefined),
+  "give `text` or `pattern`",
+);
 const listQuery = z.object({ all: flag, limit: z.coerce.number().int().min(1).max(1000).optional() });
 
 export function execRoutes(shell: Shell): Route[] {
@@ -42,7 +48,7 @@ export function execRoutes(shell: Shell): Route[] {
   const inputs = new Map<string, WritableStreamDefaultWriter<Uint8Array>>();
 
   async function exec({ request, origin }: RouteCall): Promise<Response> {
-    const { command, argv, stdin, openStdin, encoding, ...options } = await readJson(request, execBody);
+    const { command, argv, stdin, openStdin, background, encoding, ...options } = await readJson(request, execBody);
     const pipe = openStdin ? inputPipe() : undefined;
     const handle = await shell.as(origin).exec(command ?? argv ?? "", {
       ...options,
@@ -56,6 +62,7 @@ export function execRoutes(shell: Shell): Route[] {
       inputs.set(handle.id, writer);
       writer.closed.then(forget, forget);
     }
+    if (background) return json(await shell.info(handle.id), { headers: idHeader(handle) });
     return respond(request, handle);
   }
 
@@ -64,6 +71,17 @@ export function execRoutes(shell: Shell): Route[] {
     const lastEvent = seq.safeParse(request.headers.get("last-event-id") ?? undefined).data;
     const options = { resume: lastEvent ?? resume, encoding: encoding === "utf8" ? encoding : undefined };
     return respond(request, await shell.get(id, options));
+  }
+
+  async function logs({ url, params: { id = "" } }: RouteCall): Promise<Response> {
+    const { after, encoding } = readQuery(url, logsQuery);
+    const soFar = await shell.logs(id, { after, encoding: encoding === "utf8" ? encoding : undefined });
+    return json({ ...soFar, stdout: asJson(soFar.stdout), stderr: asJson(soFar.stderr) });
+  }
+
+  async function wait({ request, params: { id = "" } }: RouteCall): Promise<Response> {
+    const { text, pattern = "", ...options } = await readJson(request, waitBody);
+    return json(await shell.waitFor(id, text ?? regExpOf(pattern), options));
   }
 
   async function writeStdin({ request, url, params: { id = "" } }: RouteCall): Promise<Response> {
@@ -99,6 +117,8 @@ export function execRoutes(shell: Shell): Route[] {
     },
     { method: "GET", path: "/exec/:id", right: ["read", "exec"], readsQuery: true, handle: attach },
     { method: "POST", path: "/exec/:id/stdin", right: "exec", readsQuery: true, handle: writeStdin },
+    { method: "GET", path: "/exec/:id/logs", right: ["read", "exec"], readsQuery: true, handle: logs },
+    { method: "POST", path: "/exec/:id/wait", right: ["read", "exec"], handle: wait },
     { method: "POST", path: "/exec/:id/kill", right: "exec", handle: kill },
     {
       method: "GET",
@@ -114,11 +134,21 @@ function inputPipe(): TransformStream<Uint8Array, Uint8Array> {
   return new TransformStream({ transform: (piece, controller) => controller.enqueue(piece) });
 }
 
+function regExpOf(pattern: string): RegExp {
+  try {
+    return new RegExp(pattern);
+  } catch (error) {
+    throw new WorkspaceError("BAD_REQUEST", `the pattern is not valid (${(error as SyntaxError).message})`);
+  }
+}
+
+const idHeader = ({ id }: ExecHandle): Record<string, string> => ({ "x-exec-id": encodeURIComponent(id) });
+
 const asJson = (value: string | number | Uint8Array): string | number =>
   value instanceof Uint8Array ? btoa(toByteString(value)) : value;
 
 async function respond(request: Request, handle: ExecHandle): Promise<Response> {
-  const headers = { "x-exec-id": encodeURIComponent(handle.id) };
+  const headers = idHeader(handle);
   if (!wantsEvents(request)) {
     const result = await handle.result();
     return json({ ...result, stdout: asJson(result.stdout), stderr: asJson(result.stderr) }, { headers });

@@ -35,6 +35,8 @@ export const CALLS = {
   "shell.choose": ["true", {}],
   "shell.get": ["id", {}],
   "shell.info": ["id"],
+  "shell.logs": ["id", {}],
+  "shell.waitFor": ["id", "ready", {}],
   "shell.list": [{}],
   "shell.backends": [],
   "git.run": [["status"], {}],

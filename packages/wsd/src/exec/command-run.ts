@@ -3,6 +3,7 @@ import { constants } from "node:os";
 import { PassThrough, type Readable } from "node:stream";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ExecFailure, ExecReport, ExecRequest } from "../../../rpc/src/protocol.ts";
+import type { SessionEnd } from "../../../rpc/src/session-state.ts";
 import { newMark } from "./mark.ts";
 import { ProcessTree } from "./process-tree.ts";
 import { ReportQueue } from "./report-queue.ts";
@@ -40,6 +41,7 @@ export class CommandRun {
   private over = false;
   private timedOut = false;
   private failure?: ExecFailure;
+  private session?: SessionEnd;
 
   constructor(
     private readonly host: CommandHost,
@@ -138,6 +140,8 @@ export class CommandRun {
     };
     forward("stdout", shell.stdout);
     forward("stderr", shell.stderr);
+    // A report that breaks off counts as none.
+    shell.report?.on("data", (bytes: Buffer) => (received += bytes.length)).on("error", () => {});
     // A command need not read its input.
     if (shell.stdin) this.input.pipe(shell.stdin).on("error", () => this.input.destroy());
 
@@ -146,7 +150,7 @@ export class CommandRun {
     await this.ending;
     exited = true;
     shell.stdin?.destroy();
-    const pipes = [shell.stdout.resume(), shell.stderr.resume()];
+    const pipes = [shell.stdout.resume(), shell.stderr.resume(), ...(shell.report ? [shell.report] : [])];
     const limit = received + MAX_DRAIN_BYTES;
     // All that the shell wrote is in the pipes by now, so one whole poll of the event loop with no data ends it.
     for (let seen = -1; seen !== received && received < limit && pipes.some((pipe) => !pipe.readableEnded); ) {
@@ -155,6 +159,7 @@ export class CommandRun {
       await nextTurn();
     }
     this.over = true;
+    this.session = shell.sessionEnd();
     shell.release();
     return exitCode;
   }
@@ -162,10 +167,11 @@ export class CommandRun {
   private report(exitCode: number): void {
     this.over = true;
     this.input.destroy();
-    const { timedOut, failure } = this;
+    const { timedOut, failure, session } = this;
     this.reports.end({
       value: timedOut ? TIMEOUT_EXIT_CODE : exitCode,
       ...(timedOut && { timedOut }),
+      ...(session && { session }),
       ...(failure && { failure: { code: failure.code, message: failure.message.slice(0, 2048) } }),
     });
   }

@@ -7,13 +7,18 @@ import { constants } from "node:os";
 import { posix } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import type { ExecRequest } from "../../../rpc/src/protocol.ts";
+import { environmentOf, MAX_SESSION_BYTES, type SessionEnd, sessionEnd } from "../../../rpc/src/session-state.ts";
 import { takeMark } from "./mark.ts";
 import { openPipe } from "./pipe.ts";
+import { REPORT_NO_DIRECTORY, reporting, SessionReport } from "./session-report.ts";
 
 export interface ShellProcess {
   stdin?: Writable;
   stdout: Readable;
   stderr: Readable;
+  /** Carries a session's report. Read it dry like the output, and then ask `sessionEnd`. */
+  report?: Readable;
+  sessionEnd(): SessionEnd | undefined;
   /** The exit code, or 128 + n after signal n. */
   exited: Promise<number>;
   /** Lets the daemon exit although a background job holds the pipes. */
@@ -25,7 +30,7 @@ const USUAL_DIRECTORIES = ["/usr/local/bin", "/opt/homebrew/bin", "/usr/bin", "/
 /** Run with the directory, its name for the user, and the argument vector. */
 const LAUNCHER = `cd -- "$1" 2>/dev/null || {
   if [ -d "$1" ]; then why="permission denied"; elif [ -e "$1" ]; then why="not a directory"; else why="no such directory"; fi
-  printf 'cannot run in %s: %s\\n' "$2" "$why" >&2; exit 1
+  printf 'cannot run in %s: %s\\n' "$2" "$why" >&2; ${REPORT_NO_DIRECTORY}; exit 1
 }
 unset OLDPWD; shift 2; exec -- "$@"`;
 /** Linux takes 128 KiB in one argument, so a longer script goes in pieces. A character is at most four bytes. */
@@ -41,10 +46,11 @@ function findBash(mount: string): string {
   return bashPath;
 }
 
-function argumentVector(bash: string, command: string | string[]): string[] {
+function argumentVector(bash: string, { command, session }: ExecRequest): string[] {
   if (typeof command !== "string") return command;
   const pieces = command.match(SCRIPT_PIECE) ?? [];
-  const script = pieces.length > 1 ? [JOIN_PIECES, "bash", ...pieces] : [command, "bash"];
+  const joined = [session ? reporting(JOIN_PIECES) : JOIN_PIECES, "bash", ...pieces];
+  const script = pieces.length > 1 || session ? joined : [command, "bash"];
   // Without --norc, bash takes a socket on its input for a remote login and reads ~/.bashrc.
   return [bash, "--norc", "-c", "--", ...script];
 }
@@ -52,6 +58,19 @@ function argumentVector(bash: string, command: string | string[]): string[] {
 function mapDirectory(mount: string, cwd: string): string {
   const path = posix.resolve(WORKSPACE_PATH, cwd);
   return `${path}/`.startsWith(`${WORKSPACE_PATH}/`) ? posix.join(mount, path.slice(WORKSPACE_PATH.length)) : path;
+}
+
+function unmapDirectory(mount: string, path: string): string {
+  return `${path}/`.startsWith(`${mount}/`) ? WORKSPACE_PATH + path.slice(mount.length) : path;
+}
+
+function endOf(request: ExecRequest, mount: string, env: Map<string, string>, report: SessionReport) {
+  if (!request.session) return undefined;
+  // A program that runs with no shell changes nothing of the session.
+  const ended = typeof request.command === "string" ? report.read() : { cwd: request.cwd, exported: env };
+  if (!ended) return undefined;
+  const end = sessionEnd(unmapDirectory(mount, ended.cwd), env, ended.cwd ? ended.exported : env, request.env);
+  return JSON.stringify(end).length > MAX_SESSION_BYTES ? undefined : end;
 }
 
 /** Calls `onSpawn` in the same turn as the spawn, so that no request or kill meets a process that nobody knows. */
@@ -67,14 +86,17 @@ export async function spawnShell(
   const theirs = [input?.read, output?.write, errors?.write];
   const stdin = input && new Socket({ fd: input.write, readable: false });
   const [stdout, stderr] = [output, errors].map((pipe) => pipe && new Socket({ fd: pipe.read, writable: false }));
+  const env = environmentOf(host.env, request.session, request.env);
+  const stdio = theirs.map((fd, i) => fd ?? (i === 0 && !request.stdin ? "ignore" : "pipe"));
+  if (request.session && typeof request.command === "string") stdio.push("pipe");
   let child: ChildProcess;
   try {
     // -p keeps the launcher from reading BASH_ENV and CDPATH, which are for the command.
-    child = spawn(bash, ["--norc", "-p", "-c", ...launch, ...argumentVector(bash, request.command)], {
+    child = spawn(bash, ["--norc", "-p", "-c", ...launch, ...argumentVector(bash, request)], {
       cwd: "/",
       detached: true,
-      env: { ...host.env, ...request.env },
-      stdio: theirs.map((fd, i) => fd ?? (i === 0 && !request.stdin ? "ignore" : "pipe")),
+      env: Object.fromEntries(env),
+      stdio,
     });
     if (child.pid === undefined) throw (await once(child, "error"))[0];
   } catch (error) {
@@ -88,13 +110,18 @@ export async function spawnShell(
   });
   onSpawn(child.pid);
   const outputs = { stdout: stdout ?? (child.stdout as Socket), stderr: stderr ?? (child.stderr as Socket) };
+  const report = new SessionReport();
+  const reportPipe = (child.stdio[3] as Socket | undefined)?.on("data", (piece: Buffer) => report.add(piece));
   return {
+    report: reportPipe,
+    sessionEnd: () => endOf(request, host.mount, env, report),
     stdin: stdin ?? child.stdin ?? undefined,
     ...outputs,
     exited,
     release() {
       outputs.stdout.unref();
       outputs.stderr.unref();
+      reportPipe?.destroy();
     },
   };
 }
