@@ -41,9 +41,9 @@ export class LargeData {
     return { $stored: { bytes: json.length, chunks } } satisfies StoredData;
   }
 
-  /** Call it in the transaction that appends the event. */
-  hold(seq: number, data: unknown): void {
-    for (const hash of isStored(data) ? data.$stored.chunks : []) {
+  /** Keeps the data's chunks, and `others`, until the event is archived. Call it in the transaction that appends it. */
+  hold(seq: number, data: unknown, others: Hash[]): void {
+    for (const hash of isStored(data) ? [...data.$stored.chunks, ...others] : others) {
       this.core.sql.query("INSERT OR IGNORE INTO dws_event_chunks (seq, hash) VALUES (?, ?)", seq, hash);
     }
   }

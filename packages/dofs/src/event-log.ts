@@ -2,10 +2,10 @@
 import type { SqlValue } from "./sql.ts";
 import type { Store } from "./store.ts";
 import { ARCHIVED_REV } from "./sync/exchange.ts";
-import { type EventRow, eventFromRow, type StoredEvent } from "./tables/events.ts";
+import { type EventGroup, type EventRow, eventFromRow, groupsOf, type StoredEvent } from "./tables/events.ts";
 import type { Steps } from "./upkeep/references.ts";
 
-export interface EventQuery {
+export interface EventQuery extends EventGroup {
   kind?: string;
   key?: string;
   version?: number;
@@ -29,7 +29,7 @@ export interface EventPage {
   next?: number;
 }
 
-export interface ArchiveOptions {
+export interface ArchiveOptions extends EventGroup {
   /** The last sequence number to drop. */
   through: number;
   /** Starts after this sequence number. */
@@ -37,7 +37,7 @@ export interface ArchiveOptions {
   /** Only events of this kind, and of this key. */
   kind?: string;
   key?: string;
-  /** Downsamples: of each kind and key, the last event in each period of this length stays. */
+  /** Downsamples: of each kind, key, scope and object, the last event in each period of this length stays. */
   everyMs?: number;
   /** Spares an event. */
   keep?: (event: Omit<StoredEvent, "data">) => boolean;
@@ -48,21 +48,26 @@ export interface ArchiveOptions {
 /** The meta key for the highest sequence number that has left the log. A reader whose cursor is lower has a gap. */
 export const ARCHIVED_SEQ = "archived-seq";
 
-/** The highest sequence number, of one kind or of any, that has left the log. */
-export const archivedThrough = ({ meta }: Store, kind?: string): number =>
-  meta.get<number>(kind === undefined ? ARCHIVED_SEQ : `${ARCHIVED_SEQ}:${kind}`) ?? 0;
+const groupMarks = (group: Parameters<typeof groupsOf>[0]): string[] =>
+  groupsOf(group).map(([field, name]) => `${ARCHIVED_SEQ}/${field}:${name}`);
+
+/** The highest sequence number that has left the log, of one kind or of any. For a group too, it is an upper bound. */
+export function archivedThrough({ meta }: Store, kind?: string, group: EventGroup = {}): number {
+  const marks = [kind === undefined ? ARCHIVED_SEQ : `${ARCHIVED_SEQ}:${kind}`, ...groupMarks(group)];
+  return Math.min(...marks.map((mark) => meta.get<number>(mark) ?? 0));
+}
 
 /** The keys that downsampling tracks in one period. Past it, a period keeps more than one event of a key. */
 const TRACKED_KEYS = 50_000;
 const MAX_LIMIT = 1000;
 const SEARCHED_ROWS = 4096;
 const PAGE_BYTES = 4 * 1024 * 1024;
-const HEADER = "seq, time, kind, actor, label, exec, key, version, octet_length(data) AS bytes";
+const HEADER = "seq, time, kind, actor, label, exec, key, version, scope, object, octet_length(data) AS bytes";
 
 type Header = Omit<EventRow, "data"> & { bytes: number };
 
 function matches(row: Header, query: EventQuery): boolean {
-  const fields = ["kind", "key", "version", "exec", "label"] as const;
+  const fields = ["kind", "key", "version", "exec", "label", "scope", "object"] as const;
   return (
     fields.every((field) => query[field] === undefined || query[field] === row[field]) &&
     row.time >= (query.since ?? row.time) &&
@@ -70,16 +75,25 @@ function matches(row: Header, query: EventQuery): boolean {
   );
 }
 
+/** What follows FROM, to read the events that may match through the best index. The caller tests the other fields. */
+export function indexedEvents(query: EventQuery): [source: string, ...values: SqlValue[]] {
+  const { exec, kind, key } = query;
+  const [group] = groupsOf(query);
+  if (exec !== undefined) return ["dws_events WHERE exec = ?", exec];
+  // CROSS JOIN fixes the order, so that SQLite never starts from the log.
+  if (group) return ["dws_event_groups CROSS JOIN dws_events USING (seq) WHERE field = ? AND name = ?", ...group];
+  if (key !== undefined) return ["dws_events WHERE key = ?", key];
+  // The index on `kind` omits commits, and SQLite uses it only if the query says so too.
+  if (kind !== undefined && kind !== "commit") return ["dws_events WHERE kind = ? AND kind <> 'commit'", kind];
+  return ["dws_events WHERE 1"];
+}
+
 /** Rows that may match, without their data. Only an indexed condition goes in the SQL, so `limit` bounds the work. */
 function candidates(store: Store, query: EventQuery, limit: number): Header[] {
-  const { exec, kind, key, after = 0, before = Number.MAX_SAFE_INTEGER, reverse } = query;
-  let indexed: [condition: string, ...values: SqlValue[]] = ["1"];
-  if (exec !== undefined) indexed = ["exec = ?", exec];
-  else if (key !== undefined) indexed = ["key = ?", key];
-  else if (kind !== undefined && kind !== "commit") indexed = ["kind = ? AND kind <> 'commit'", kind];
-  const [condition, ...values] = indexed;
+  const { after = 0, before = Number.MAX_SAFE_INTEGER, reverse } = query;
+  const [source, ...values] = indexedEvents(query);
   return store.sql.query<Header>(
-    `SELECT ${HEADER} FROM dws_events WHERE ${condition} AND seq > ? AND seq < ?
+    `SELECT ${HEADER} FROM ${source} AND seq > ? AND seq < ?
      ORDER BY seq ${reverse ? "DESC" : "ASC"} LIMIT ?`,
     ...values,
     after,
@@ -136,7 +150,7 @@ function downsampler(everyMs: number): (row: Header) => Header[] {
   return (row) => {
     if (period !== Math.floor(row.time / everyMs) || last.size > TRACKED_KEYS) last.clear();
     period = Math.floor(row.time / everyMs);
-    const series = JSON.stringify([row.kind, row.key]);
+    const series = JSON.stringify([row.kind, row.key, row.scope, row.object]);
     const superseded = last.get(series);
     last.set(series, row);
     return superseded ? [superseded] : [];
@@ -146,17 +160,18 @@ function downsampler(everyMs: number): (row: Header) => Header[] {
 /** Drops old events, oldest first. Diff, restore and undo do not need them; a replica that does starts afresh. */
 export function* archiveEvents(store: Store, options: ArchiveOptions): Steps<number> {
   const { sql, meta, events } = store;
-  const { kind, key, everyMs, keep, onDrop } = options;
+  const { kind, key, scope, object, everyMs, keep, onDrop } = options;
+  const filter = { kind, key, scope, object };
   const before = Math.min(options.through, events.head().seq) + 1;
   const raise = (name: string, seq: number): void => meta.set(name, Math.max(seq, meta.get<number>(name) ?? 0));
   const choose = everyMs === undefined ? (row: Header) => [row] : downsampler(everyMs);
   let dropped = 0;
   for (let after = options.after ?? 0; ; yield) {
-    const rows = candidates(store, { kind, key, after, before }, MAX_LIMIT);
+    const rows = candidates(store, { ...filter, after, before }, MAX_LIMIT);
     if (rows.length === 0) return dropped;
     after = rows.at(-1)?.seq ?? before;
     const doomed = rows
-      .filter((row) => matches(row, { kind, key }))
+      .filter((row) => matches(row, filter))
       .flatMap(choose)
       .filter((row) => !keep?.(eventFromRow({ ...row, data: "null" })))
       .sort((a, b) => a.seq - b.seq);
@@ -168,6 +183,12 @@ export function* archiveEvents(store: Store, options: ArchiveOptions): Steps<num
       const seqs = doomed.map(({ seq }) => seq);
       onDrop?.(seqs);
       sql.query("DELETE FROM dws_events WHERE seq IN (SELECT value FROM json_each(?))", JSON.stringify(seqs));
+      const members = doomed.flatMap((row) => groupsOf(row).map((group) => [...group, row.seq]));
+      for (const member of members) {
+        sql.query("DELETE FROM dws_event_groups WHERE field = ? AND name = ? AND seq = ?", ...member);
+      }
+      const marks = new Map(doomed.flatMap((row) => groupMarks(row).map((mark) => [mark, row.seq] as const)));
+      for (const [mark, seq] of marks) raise(mark, seq);
       raise(ARCHIVED_SEQ, last.seq);
       for (const [droppedKind, seq] of new Map(doomed.map((row) => [row.kind, row.seq]))) {
         raise(`${ARCHIVED_SEQ}:${droppedKind}`, seq);

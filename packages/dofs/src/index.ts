@@ -29,7 +29,14 @@ export * from "./sync/messages.ts";
 export { DEFAULT_RETENTION, type Retention } from "./tables/checkpoints.ts";
 export { DEFAULT_GRACE_MS, type StoredChunk } from "./tables/chunks.ts";
 export type { Dirent, ListedEntry } from "./tables/dirents.ts";
-export { type EventRow, eventFromRow, type NewEvent, type StoredEvent } from "./tables/events.ts";
+export {
+  type EventGroup,
+  type EventRow,
+  eventFromRow,
+  groupsOf,
+  type NewEvent,
+  type StoredEvent,
+} from "./tables/events.ts";
 export type { StoredPack } from "./tables/packs.ts";
 export type { Snapshot } from "./tables/points.ts";
 export { leaseOf } from "./tables/replicas.ts";

@@ -5,8 +5,10 @@ import { WorkspaceError } from "../../core/src/errors.ts";
 import { isLarge, type LargeData } from "../../core/src/large-data.ts";
 import { checkNesting } from "../../core/src/options.ts";
 import type { Origin } from "../../dofs/src/index.ts";
-import { invalid } from "./arguments.ts";
+import type { Objects } from "./objects.ts";
+import { conform, isStandardSchema, jsonOf } from "./schemas.ts";
 import type { EventInput, EventReceipt, EventSchema } from "./types.ts";
+import type { Values } from "./values.ts";
 
 /** The limit on the JSON of one call's events, since all of it is in memory at once. */
 export const MAX_APPEND_BYTES = 8 * 1024 * 1024;
@@ -25,11 +27,13 @@ export class Appender {
   constructor(
     private readonly core: Core,
     private readonly large: LargeData,
+    private readonly objects: Objects,
+    private readonly values: Values,
     schemas: Record<string, Record<number, EventSchema>> = {},
   ) {
     this.schemas = new Map(Object.entries(schemas));
     for (const [kind, versions] of this.schemas) {
-      if (Object.values(versions).every((schema) => typeof schema?.["~standard"]?.validate === "function")) continue;
+      if (Object.values(versions).every(isStandardSchema)) continue;
       throw new WorkspaceError("EINVAL", `events.schemas.${kind} must map versions to schemas, as in { 1: schema }`);
     }
   }
@@ -46,10 +50,14 @@ export class Appender {
     closed.throwIfAborted();
     // Refuse in a half-copied fork: retrying the fork would erase these events.
     store.checkWhole();
+    for (const id of new Set(events.map(({ object }) => object))) if (id !== undefined) this.objects.get(id);
     const encoded: [Versioned, Uint8Array][] = [];
+    const texts: string[] = [];
     let bytes = 0;
     for (const event of events) {
-      const json = jsonOf(event.kind, await this.validated(event));
+      const text = jsonOf(dataOf(event.kind), await this.validated(event));
+      const json = new TextEncoder().encode(text);
+      texts.push(`${event.key} ${text}`);
       encoded.push([event, json]);
       bytes += json.length;
       if (bytes > MAX_APPEND_BYTES) {
@@ -58,17 +66,21 @@ export class Appender {
     }
     // Count only the reference for large data. Its chunks are checked as they are stored, perhaps in a bucket.
     const logged = encoded.reduce((sum, [, json]) => sum + (isLarge(json) ? REFERENCE_BYTES : json.length), 0);
-    await chunks.makeRoom(logged);
-    closed.throwIfAborted();
-    if (logged > store.freeBytes) throw new WorkspaceError("ENOSPC", "no space left in the workspace for events");
-    const pin = chunks.pin();
+    const named = texts.map((text) => this.values.chunksNamedIn(text));
+    const pin = chunks.pin(named.flat());
     try {
+      await chunks.makeRoom(logged);
+      closed.throwIfAborted();
+      if (logged > store.freeBytes) throw new WorkspaceError("ENOSPC", "no space left in the workspace for events");
       const packed: Required<Pick<Versioned, "kind" | "data">>[] = [];
       for (const [event, json] of encoded) packed.push({ ...event, data: await this.large.pack(json, pin) });
       closed.throwIfAborted();
       return store.sql.transaction(() => {
         const first = store.events.head().seq + 1;
-        for (const event of packed) this.large.hold(store.events.append({ ...origin, ...event }), event.data);
+        for (const [i, event] of packed.entries()) {
+          const seq = store.events.append({ ...origin, ...event });
+          this.large.hold(seq, event.data, named[i] ?? []);
+        }
         return store.sql
           .query<EventReceipt>("SELECT seq, time FROM dws_events WHERE seq >= ? ORDER BY seq", first)
           .map(({ seq, time }) => ({ seq, time }));
@@ -90,26 +102,6 @@ export class Appender {
     if (!schema) {
       throw new WorkspaceError("EINVAL", `${what} has no schema; its versions are ${Object.keys(versions).join(", ")}`);
     }
-    const result = await schema["~standard"].validate(data);
-    if (!result.issues) {
-      checkNesting(result.value, dataOf(kind));
-      return result.value;
-    }
-    const issues = result.issues.map(({ message, path = [] }) => {
-      return { message, path: path.map((step) => (typeof step === "object" ? step.key : step)) };
-    });
-    throw invalid(`the data for ${what}`, issues);
+    return conform(schema, data, `the data for ${what}`);
   }
-}
-
-function jsonOf(kind: string, data: unknown): Uint8Array {
-  let json: string | undefined;
-  let cause: unknown = `it is a ${typeof data}`;
-  try {
-    json = JSON.stringify(data ?? null);
-  } catch (error) {
-    cause = error;
-  }
-  if (json !== undefined) return new TextEncoder().encode(json);
-  throw new WorkspaceError("EINVAL", `${dataOf(kind)} is not JSON (${String(cause)})`);
 }

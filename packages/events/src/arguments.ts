@@ -1,6 +1,6 @@
 /** The shapes of what callers pass to `ws.events`, over RPC and HTTP too. */
 import * as z from "zod";
-import { WorkspaceError } from "../../core/src/errors.ts";
+import { EVENT_GROUP, printable } from "../../core/src/event-group.ts";
 
 const MAX_BATCH = 1000;
 const MAX_KEEP_LAST = 100_000;
@@ -24,15 +24,8 @@ const OWN_KINDS = new Set([
 ]);
 const OWN_PREFIX = "dws.";
 
-// SQLite would store a lone surrogate as another character, and a query would then miss the event.
-const text = (max: number) =>
-  z
-    .string()
-    .min(1)
-    .max(max)
-    .regex(/^[^\p{Cc}\p{Cs}]*$/u, "must be printable text");
-const kind = text(128);
-const key = text(1024);
+const kind = printable(128);
+const key = printable(1024);
 const count = z.int().min(0);
 
 export const EVENT = z.strictObject({
@@ -40,6 +33,7 @@ export const EVENT = z.strictObject({
     error: ({ input }) => `only the workspace appends ${JSON.stringify(input)} events; choose another kind`,
   }),
   key: key.optional(),
+  ...EVENT_GROUP.shape,
   version: count.optional(),
   data: z.unknown().optional(),
 });
@@ -49,6 +43,7 @@ export const FILTER = z
   .strictObject({
     kind,
     key,
+    ...EVENT_GROUP.shape,
     version: count,
     exec: z.string(),
     label: z.string(),
@@ -60,7 +55,7 @@ export const FILTER = z
   .partial();
 export const QUERY = FILTER.extend({ reverse: z.boolean().optional(), limit: z.int().min(1).max(1000).optional() });
 
-const thinning = { kind, keepLast: count.max(MAX_KEEP_LAST), everyMs: z.int().min(1) };
+const thinning = { kind, ...EVENT_GROUP.shape, keepLast: count.max(MAX_KEEP_LAST), everyMs: z.int().min(1) };
 
 export const ARCHIVE = z
   .strictObject({ ...thinning, key, before: count, until: z.number() })
@@ -77,9 +72,18 @@ export const RETENTION = z.array(
     .refine(({ maxAgeMs, keepLast }) => (maxAgeMs ?? keepLast) !== undefined, "a rule needs maxAgeMs or keepLast"),
 );
 
-export function invalid(what: string, issues: readonly { message: string; path: readonly PropertyKey[] }[]): Error {
-  const problems = issues
-    .slice(0, 3)
-    .map(({ path, message }) => (path.length > 0 ? `${path.map(String).join(".")}: ${message}` : message));
-  return new WorkspaceError("EINVAL", `${what} is not valid (${problems.join("; ")})`);
-}
+const type = printable(128);
+const isObject = (value: unknown): boolean => Object(value) === value && !Array.isArray(value);
+
+export const OBJECT_TYPE = z.strictObject({
+  type,
+  version: count.optional(),
+  schema: z.custom<object>(isObject, "expected a JSON Schema, or a Standard Schema such as zod's"),
+});
+export const OBJECT = z.strictObject({
+  type,
+  externalId: key.optional(),
+  version: count.optional(),
+  data: z.unknown().optional(),
+});
+export const OBJECT_QUERY = z.strictObject({ type, after: count, limit: z.int().min(1).max(1000) }).partial();

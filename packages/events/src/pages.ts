@@ -12,8 +12,9 @@ import type { EventPage, EventQuery, WorkspaceEvent } from "./types.ts";
 const LARGE_BYTES_PER_PAGE = 4 * 1024 * 1024;
 
 /** A cursor expires only if its own event was archived. Otherwise a log with gaps could not be paged through. */
-function checkCursor(store: Store, { after, kind, reverse }: EventQuery): void {
-  const archived = archivedThrough(store, kind);
+function checkCursor(store: Store, query: EventQuery): void {
+  const { after, kind, reverse } = query;
+  const archived = archivedThrough(store, kind, query);
   if (!after || reverse || after >= archived) return;
   if (store.sql.query("SELECT 1 FROM dws_events WHERE seq = ?", after).length > 0) return;
   throw new WorkspaceError(
@@ -49,7 +50,7 @@ export async function readPage(core: Core, query: EventQuery): Promise<EventPage
     closed.throwIfAborted();
     page = queryEvents(store, { ...query, [query.reverse ? "before" : "after"]: page.next });
   }
-  const archived = archivedThrough(store, query.kind);
+  const archived = archivedThrough(store, query.kind, query);
   const events = await loaded(core, page.events);
   const next = events.length < page.events.length ? events.at(-1)?.seq : page.next;
   return { events, ...(next !== undefined && { next }), ...(archived > 0 && { archivedThrough: archived }) };

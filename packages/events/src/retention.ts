@@ -2,7 +2,7 @@
 
 import type { Core } from "../../core/src/core.ts";
 import type { LargeData } from "../../core/src/large-data.ts";
-import { archiveEvents, type SqlValue, seqBefore } from "../../dofs/src/index.ts";
+import { archiveEvents, groupsOf, indexedEvents, type SqlValue, seqBefore } from "../../dofs/src/index.ts";
 import { breathe } from "../../vfs/src/committer.ts";
 import type { EventArchiveOptions, EventRetentionRule } from "./types.ts";
 
@@ -10,10 +10,14 @@ const ALARM = "event-retention";
 const MIN_INTERVAL_MS = 60_000;
 const MAX_INTERVAL_MS = 60 * 60_000;
 
-/** The SQL for a kind and key. It excludes commits explicitly, or SQLite would not use the partial index. */
-function matching({ kind, key }: EventArchiveOptions): [condition: string, ...values: SqlValue[]] {
-  const byKind = kind === undefined ? "1" : `kind = ?${kind === "commit" ? "" : " AND kind <> 'commit'"}`;
-  return [key === undefined ? byKind : `${byKind} AND key = ?`, ...[kind, key].filter((value) => value !== undefined)];
+/** What follows FROM, to read the events that match. */
+function matching({ kind, key, scope, object }: EventArchiveOptions): [source: string, ...values: SqlValue[]] {
+  const filter = { kind, key, scope, object };
+  const [source, ...values] = indexedEvents(filter);
+  const given = Object.entries(filter).filter((field): field is [string, string] => field[1] !== undefined);
+  // The plus keeps SQLite to the index that was chosen.
+  const tests = given.map(([field]) => ` AND +${field} = ?`);
+  return [source + tests.join(""), ...values, ...given.map(([, value]) => value)];
 }
 
 export class Retention {
@@ -48,12 +52,13 @@ export class Retention {
     const { before = Infinity, until, keepLast } = options;
     const last = Math.min(before - 1, until === undefined ? store.events.head().seq : seqBefore(store, until));
     if (keepLast === undefined) return last;
-    const [condition, ...values] = matching(options);
-    const query = `SELECT seq FROM dws_events WHERE ${condition} ORDER BY seq DESC LIMIT 1 OFFSET ?`;
+    const [source, ...values] = matching(options);
+    const query = `SELECT seq FROM ${source} ORDER BY seq DESC LIMIT 1 OFFSET ?`;
     return Math.min(last, store.sql.query<{ seq: number }>(query, ...values, keepLast)[0]?.seq ?? 0);
   }
 
-  private async drop({ kind, key, everyMs }: EventArchiveOptions, after: number, through: number): Promise<number> {
+  private async drop(options: EventArchiveOptions, after: number, through: number): Promise<number> {
+    const { kind, key, scope, object, everyMs } = options;
     const { store, closed } = this.core;
     if (through <= after) return 0;
     for (const catchUp of this.core.beforeArchive) await catchUp(through, kind);
@@ -63,6 +68,8 @@ export class Retention {
     const steps = archiveEvents(store, {
       kind,
       key,
+      scope,
+      object,
       everyMs,
       after,
       through,
@@ -96,15 +103,15 @@ export class Retention {
     const { kind, everyMs } = rule;
     // Only whole periods are downsampled, so what a run has passed never needs reading again.
     const periodOf = (time: number): number => (everyMs ? time - (time % everyMs) : time);
-    const place = `downsampled:${JSON.stringify([kind, everyMs])}`;
+    const place = `downsampled:${JSON.stringify([kind, everyMs, ...groupsOf(rule)])}`;
     const done = everyMs ? (store.meta.get<number>(place) ?? 0) : 0;
     const through = this.lastToDrop({ ...rule, until: periodOf(store.now() - maxAgeMs) });
     await this.drop(rule, done, through);
     if (everyMs && through > done) store.meta.set(place, through);
 
-    const [condition, ...values] = matching(rule);
+    const [source, ...values] = matching(rule);
     const [oldest] = store.sql.query<{ time: number }>(
-      `SELECT time FROM dws_events WHERE ${condition} AND kind <> 'archive' AND seq > ? AND seq <= ? ORDER BY seq LIMIT 1`,
+      `SELECT time FROM ${source} AND kind <> 'archive' AND seq > ? AND seq <= ? ORDER BY seq LIMIT 1`,
       ...values,
       everyMs ? Math.max(done, through) : 0,
       this.lastToDrop(rule),

@@ -2,14 +2,17 @@ import * as z from "zod";
 import { json, type Route, readJson, readQuery, validate } from "../../core/src/route.ts";
 import type { Origin } from "../../dofs/src/index.ts";
 import { MAX_APPEND_BYTES } from "./append.ts";
-import { ARCHIVE, BATCH, EVENT, QUERY } from "./arguments.ts";
-import type { EventsApi } from "./types.ts";
+import { ARCHIVE, BATCH, EVENT, OBJECT, OBJECT_QUERY, OBJECT_TYPE, QUERY } from "./arguments.ts";
+import type { EventsApi, ObjectsApi, ObjectType, ValuesApi } from "./types.ts";
+import { MAX_VALUE_BYTES } from "./values.ts";
 
 const number = z.coerce.number();
 const PARAMETERS = z
   .object({
     kind: z.string(),
     key: z.string(),
+    scope: z.string(),
+    object: z.string(),
     exec: z.string(),
     label: z.string(),
     version: number,
@@ -54,6 +57,65 @@ export function eventRoutes(api: (origin: Origin) => EventsApi): Route[] {
       path: "/events/archive",
       right: "write",
       handle: async ({ request, origin }) => json(await api(origin).archive(await readJson(request, ARCHIVE))),
+    },
+  ];
+}
+
+const OBJECT_PARAMETERS = z.object({ type: z.string(), after: number, limit: number }).partial();
+
+export function objectRoutes(api: (origin: Origin) => ObjectsApi): Route[] {
+  return [
+    {
+      method: "POST",
+      path: "/objects",
+      right: "write",
+      handle: async ({ request, origin }) => json(await api(origin).create(await readJson(request, OBJECT))),
+    },
+    {
+      method: "GET",
+      path: "/objects",
+      right: "read",
+      readsQuery: true,
+      handle: async ({ url }) =>
+        json(await api({}).list(validate(OBJECT_QUERY, readQuery(url, OBJECT_PARAMETERS), "the query"))),
+    },
+    {
+      method: "GET",
+      path: "/objects/:id",
+      right: "read",
+      handle: async ({ params: { id = "" } }) => json(await api({}).get(id)),
+    },
+    {
+      method: "POST",
+      path: "/object-types",
+      right: "admin",
+      async handle({ request, origin }) {
+        const { type, version = 1, schema } = await readJson(request, OBJECT_TYPE);
+        await api(origin).register({ type, version, schema } as ObjectType);
+        return json({ type, version });
+      },
+    },
+  ];
+}
+
+const VALUE = z.strictObject({ value: z.custom((value) => value !== undefined, "expected any JSON") });
+
+export function valueRoutes(api: ValuesApi): Route[] {
+  return [
+    {
+      method: "POST",
+      path: "/values",
+      right: "write",
+      async handle({ request }) {
+        const { value } = await readJson(request, VALUE, MAX_VALUE_BYTES + ENVELOPE_BYTES);
+        return json(await api.put(value));
+      },
+    },
+    {
+      method: "GET",
+      path: "/values/:hash",
+      right: "read",
+      handle: async ({ params: { hash = "" } }) => json(await api.get(hash)),
     },
   ];
 }

@@ -1,6 +1,14 @@
 /** The event log's public API. docs/events.md explains it. */
 
-export interface EventInput {
+/** The events of one scope, or about one object, are read without reading the others. */
+export interface EventGroup {
+  /** Any name, such as a conversation's. */
+  scope?: string;
+  /** The id of an object. */
+  object?: string;
+}
+
+export interface EventInput extends EventGroup {
   /** Not one of the workspace's own kinds, such as "commit" or "exec". */
   kind: string;
   /** What the event is about, such as an id. */
@@ -17,7 +25,7 @@ export interface EventReceipt {
   time: number;
 }
 
-export interface WorkspaceEvent<Data = unknown> extends EventReceipt {
+export interface WorkspaceEvent<Data = unknown> extends EventReceipt, EventGroup {
   kind: string;
   key?: string;
   version?: number;
@@ -27,7 +35,7 @@ export interface WorkspaceEvent<Data = unknown> extends EventReceipt {
   data: Data;
 }
 
-export interface EventFilter {
+export interface EventFilter extends EventGroup {
   kind?: string;
   key?: string;
   version?: number;
@@ -58,15 +66,15 @@ export interface EventPage<Data = unknown> {
 }
 
 /** Which events to drop. It needs `before`, `until` or `keepLast`, and drops what all that are given allow. */
-export interface EventArchiveOptions extends Pick<EventFilter, "kind" | "key" | "before" | "until"> {
+export interface EventArchiveOptions extends EventGroup, Pick<EventFilter, "kind" | "key" | "before" | "until"> {
   /** Spares this many of the latest events that match. */
   keepLast?: number;
-  /** Downsamples: of each kind and key, the last event in each period of this many milliseconds stays. */
+  /** Downsamples: of each kind, key, scope and object, the last event in each period of this many milliseconds stays. */
   everyMs?: number;
 }
 
 /** Needs `maxAgeMs` or `keepLast`. With both, an event goes once it is past both. */
-export interface EventRetentionRule extends Pick<EventArchiveOptions, "kind" | "keepLast" | "everyMs"> {
+export interface EventRetentionRule extends EventGroup, Pick<EventArchiveOptions, "kind" | "keepLast" | "everyMs"> {
   maxAgeMs?: number;
 }
 
@@ -100,4 +108,56 @@ export interface EventsOptions {
     schemas?: Record<string, Record<number, EventSchema>>;
     retention?: EventRetentionRule[];
   };
+  /** Registered each time the workspace opens, and not stored. */
+  objectTypes?: readonly ObjectType[];
+}
+
+export interface ObjectType {
+  type: string;
+  /** 1 by default. */
+  version?: number;
+  /** A Standard Schema, or a JSON Schema. */
+  schema: EventSchema | Record<string, unknown>;
+}
+
+export interface ObjectInput {
+  type: string;
+  /** Your own id for it. The same type and external id always give the same object, as it was first created. */
+  externalId?: string;
+  /** The type's latest by default. */
+  version?: number;
+  /** Any JSON, or what the type's schema allows. */
+  data?: unknown;
+}
+
+export interface WorkspaceObject<Data = unknown> {
+  id: string;
+  type: string;
+  externalId?: string;
+  /** Absent if none was given and the type was not registered. */
+  version?: number;
+  data?: Data;
+}
+
+export interface ObjectPage<Data = unknown> {
+  /** In the order of their creation. */
+  objects: WorkspaceObject<Data>[];
+  /** The `after` of the next page. Absent on the last. */
+  next?: number;
+}
+
+export interface ObjectsApi {
+  /** A JSON Schema is stored. A Standard Schema is code, so register it each time the workspace opens. */
+  register(type: ObjectType): Promise<void>;
+  create<Data = unknown>(object: ObjectInput): Promise<WorkspaceObject<Data>>;
+  /** Fails with NOT_FOUND. */
+  get<Data = unknown>(id: string): Promise<WorkspaceObject<Data>>;
+  list<Data = unknown>(query?: { type?: string; after?: number; limit?: number }): Promise<ObjectPage<Data>>;
+}
+
+export interface ValuesApi {
+  /** Stores JSON. It stays for an hour, and for as long as an event has its hash in its key or its data. */
+  put(value: unknown): Promise<{ hash: string }>;
+  /** Fails with NOT_FOUND. */
+  get<Value = unknown>(hash: string): Promise<{ value: Value }>;
 }

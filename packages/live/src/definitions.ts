@@ -1,11 +1,12 @@
 /** Checks what users register, and turns a projection's definition into a `Folder`. */
 import * as z from "zod";
 import { WorkspaceError } from "../../core/src/errors.ts";
+import { EVENT_GROUP } from "../../core/src/event-group.ts";
 import { callback, checkNesting, checkOptions } from "../../core/src/options.ts";
-import type { EventRow } from "../../dofs/src/index.ts";
+import { type EventRow, groupsOf } from "../../dofs/src/index.ts";
 import type { Expression } from "./expression.ts";
-import { type Kinds, readable } from "./log-reader.ts";
-import type { ProjectionDefinition, ProjectionInfo, WatcherDefinition } from "./types.ts";
+import { readable, type Selection } from "./log-reader.ts";
+import type { EventWatcher, ProjectionDefinition, ProjectionInfo, WatcherDefinition } from "./types.ts";
 import type { Usage } from "./values.ts";
 
 const MAX_VALUE_CHARACTERS = 128 * 1024;
@@ -13,10 +14,10 @@ const MAX_EXPRESSION_CHARACTERS = 8192;
 const MAX_ERROR_CHARACTERS = 1000;
 
 /** A projection as it is run. Values are JSON text, so a fold sees the same with or without a restart. */
-export interface Folder {
+export interface Folder extends Selection {
   name: string;
   version: number;
-  kinds: Kinds;
+  per?: ProjectionInfo["per"];
   source: ProjectionInfo["source"];
   /** Identifies the definition, so that a value which an older one stored can be recognised. */
   stamp: string;
@@ -38,6 +39,8 @@ const projection = z.strictObject({
   name,
   version: z.number().int().min(0).optional(),
   kinds: kinds.optional(),
+  ...EVENT_GROUP.shape,
+  per: z.enum(["scope", "object"]).optional(),
   initial: z.custom((value) => value !== undefined, "expected a JSON value"),
 });
 const EXPRESSION_PROJECTION = projection.extend({ fold: expression, upgrade: expression.optional() });
@@ -45,11 +48,23 @@ const FUNCTION_PROJECTION = projection.extend({ fold: callback, upgrade: callbac
 
 const watcher = z.strictObject({ name, handle: callback });
 const when = callback.optional();
-const EVENT_WATCHER = watcher.extend({ kinds, when, after: z.number().int().min(0).optional() });
-const PROJECTION_WATCHER = watcher.extend({ projection: z.union([name, z.object({ name })]), when });
+const EVENT_WATCHER = watcher
+  .extend({ kinds: kinds.optional(), ...EVENT_GROUP.shape, when, after: z.number().int().min(0).optional() })
+  .refine(
+    (given) => given.kinds || groupsOf(given).length > 0,
+    "kinds: give the kinds to watch, or a scope or an object",
+  );
+const PROJECTION_WATCHER = watcher.extend({
+  projection: z.union([name, z.object({ name })]),
+  ...EVENT_GROUP.shape,
+  when,
+});
 const PROBE_WATCHER = watcher.extend({ probe: callback, everyMs: z.number().int().min(1000) });
 
 export const RESET = z.strictObject({ baseline: z.boolean().optional() });
+
+export const watchesEvents = (definition: WatcherDefinition): definition is EventWatcher =>
+  !("probe" in definition || "projection" in definition);
 
 export function checkWatcher(definition: WatcherDefinition): void {
   const has = (field: string): boolean => field in Object(definition);
@@ -102,16 +117,19 @@ function compileOnUse(source: string, worked: (characters: number) => void): () 
 export function folderOf(definition: ProjectionDefinition): Folder {
   const schema = typeof definition?.fold === "string" ? EXPRESSION_PROJECTION : FUNCTION_PROJECTION;
   checkOptions<unknown>("the projection is not valid", schema, definition);
-  const { name, version = 1, kinds, fold, upgrade } = definition;
+  const { name, version = 1, kinds, scope, object, per, fold, upgrade } = definition;
+  if (per && definition[per] !== undefined) {
+    throw new WorkspaceError("EINVAL", `the projection is not valid: it cannot have one ${per} and a value for each`);
+  }
   const initial = toJson(definition.initial);
+  const common = { name, version, kinds, scope, object, per, initial };
+  // Empty unless those fields are used, so that what an earlier release stored is still recognised.
+  const grouping = [...groupsOf(definition), ...(per ? [per] : [])];
   if (typeof fold !== "string") {
     return {
-      name,
-      version,
-      kinds,
-      initial,
+      ...common,
       source: "function",
-      stamp: JSON.stringify([version, kinds]),
+      stamp: JSON.stringify([version, kinds, ...grouping]),
       fold: (value, row) => toJson(fold(JSON.parse(value), readable(row))),
       upgrade: typeof upgrade === "function" ? (value, from) => toJson(upgrade(JSON.parse(value), from)) : undefined,
     };
@@ -127,12 +145,9 @@ export function folderOf(definition: ProjectionDefinition): Folder {
     return result === undefined ? value : toJson(result);
   };
   return {
-    name,
-    version,
-    kinds,
-    initial,
+    ...common,
     source: "expression",
-    stamp: JSON.stringify([version, kinds, fold, upgrade, initial]),
+    stamp: JSON.stringify([version, kinds, fold, upgrade, initial, ...grouping]),
     lastWork: () => lastWork,
     prepare: () => Promise.all([folding(), upgrading()]),
     fold: (value, row) => run(folding(), value, readable(row)),

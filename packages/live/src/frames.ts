@@ -49,8 +49,8 @@ export class Frames {
     }
     if (known !== undefined && after === head && news.length === 0) return undefined;
 
-    const tail = after === undefined || head - after > pull.capacity || log.archivedThrough(undefined) > after;
-    const page = tail ? { rows: log.tail(pull.capacity, head), through: head } : log.page(undefined, after, head);
+    const tail = after === undefined || head - after > pull.capacity || log.archivedThrough({}) > after;
+    const page = tail ? { rows: log.tail(pull.capacity, head), through: head } : log.page({}, after, head);
     const events = page.rows.map((row) => readable(row, CHANGES_PER_COMMIT));
     return { identity, seq: head, tick, events, through: page.through, tail, projections: Object.fromEntries(news) };
   }

@@ -2,7 +2,16 @@
 
 import type { Core } from "../../core/src/core.ts";
 import { loadData } from "../../core/src/large-data.ts";
-import { archivedThrough, type CommitRecord, type EventRow, eventFromRow, type Store } from "../../dofs/src/index.ts";
+import {
+  archivedThrough,
+  type CommitRecord,
+  type EventGroup,
+  type EventRow,
+  eventFromRow,
+  groupsOf,
+  indexedEvents,
+  type Store,
+} from "../../dofs/src/index.ts";
 import { changesOf } from "../../vfs/src/watch.ts";
 import type { LiveEvent } from "./values.ts";
 
@@ -11,6 +20,21 @@ const PAGE_BYTES = 512 * 1024;
 
 /** Undefined means every kind. */
 export type Kinds = readonly string[] | undefined;
+
+/** The events that a projection or a watcher reads. */
+export interface Selection extends EventGroup {
+  kinds?: Kinds;
+}
+
+interface Size {
+  seq: number;
+  kind: string;
+  scope: string | null;
+  object: string | null;
+  bytes: number;
+}
+
+const SIZE = "seq, kind, scope, object, octet_length(data) AS bytes";
 
 export interface Page {
   rows: EventRow[];
@@ -51,17 +75,14 @@ export class LogReader {
   }
 
   /** A page may be empty and still not be the last: go on until `through` reaches `until`. */
-  page(kinds: Kinds, after: number, until: number): Page {
-    const first = after < until ? this.firstAfter(kinds, after) : undefined;
-    if (first === undefined || first > until) return { rows: [], through: Math.max(after, until) };
-    const end = Math.min(until, first + PAGE_EVENTS - 1);
-    const sizes = this.store.sql
-      .query<{ seq: number; kind: string; bytes: number }>(
-        "SELECT seq, kind, octet_length(data) AS bytes FROM dws_events WHERE seq BETWEEN ? AND ? ORDER BY seq",
-        first,
-        end,
-      )
-      .filter(({ kind }) => kinds?.includes(kind) ?? true);
+  page(selection: Selection, after: number, until: number): Page {
+    if (after >= until) return { rows: [], through: after };
+    const groups = groupsOf(selection);
+    const { found, end } =
+      groups.length > 0 ? this.inGroup(selection, after, until) : this.inLog(selection, after, until);
+    const sizes = found.filter(
+      (row) => (selection.kinds?.includes(row.kind) ?? true) && groups.every(([field, name]) => row[field] === name),
+    );
     const fit = this.rows(fitting(sizes));
     // Large data is loaded whole, so a page ends with the first event that has some.
     const rows = fit.slice(0, fit.findIndex(isLarge) + 1 || undefined);
@@ -78,14 +99,29 @@ export class LogReader {
     return this.rows(fitting(sizes));
   }
 
-  /** Events of these kinds up to this sequence number may have left the log. */
-  archivedThrough(kinds: Kinds): number {
-    return Math.max(...(kinds ?? [undefined]).map((kind) => archivedThrough(this.store, kind)));
+  /** Selected events up to this sequence number may have left the log. */
+  archivedThrough({ kinds, scope, object }: Selection): number {
+    return Math.max(...(kinds ?? [undefined]).map((kind) => archivedThrough(this.store, kind, { scope, object })));
   }
 
   /** The row with its data, if the log holds only the hashes of that. */
   async whole(row: EventRow): Promise<EventRow> {
     return isLarge(row) ? { ...row, data: JSON.stringify(await loadData(this.core, JSON.parse(row.data))) } : row;
+  }
+
+  private inGroup({ scope, object }: Selection, after: number, until: number): { found: Size[]; end: number } {
+    const [source, ...values] = indexedEvents({ scope, object });
+    const query = `SELECT ${SIZE} FROM ${source} AND seq > ? AND seq <= ? ORDER BY seq LIMIT ${PAGE_EVENTS}`;
+    const found = this.store.sql.query<Size>(query, ...values, after, until);
+    return { found, end: found[PAGE_EVENTS - 1]?.seq ?? until };
+  }
+
+  private inLog({ kinds }: Selection, after: number, until: number): { found: Size[]; end: number } {
+    const first = this.firstAfter(kinds, after);
+    if (first === undefined || first > until) return { found: [], end: until };
+    const end = Math.min(until, first + PAGE_EVENTS - 1);
+    const query = `SELECT ${SIZE} FROM dws_events WHERE seq BETWEEN ? AND ? ORDER BY seq`;
+    return { found: this.store.sql.query<Size>(query, first, end), end };
   }
 
   /** The index on `kind` omits commits, so if commits are wanted this simply starts at the next event. */

@@ -1,5 +1,5 @@
 import { WorkspaceError } from "../../core/src/errors.ts";
-import type { Origin } from "../../dofs/src/index.ts";
+import type { EventGroup, Origin } from "../../dofs/src/index.ts";
 import type { Part, PartHost } from "../../exec/src/part.ts";
 import { Channel } from "./channel.ts";
 import { Frames } from "./frames.ts";
@@ -32,8 +32,8 @@ export function openLive(host: PartHost<LiveOptions>): Part<LiveApi> {
     await projections.keepBaselines(through, kind);
   });
 
-  const get = ((which: string | { name: string }) =>
-    projections.get(typeof which === "object" ? which?.name : which)) as ProjectionsApi["get"];
+  const get = ((which: string | { name: string }, group?: EventGroup) =>
+    projections.get(typeof which === "object" ? which?.name : which, group)) as ProjectionsApi["get"];
 
   const api = (origin: Origin): LiveApi => ({
     projections: {
@@ -59,7 +59,7 @@ export function openLive(host: PartHost<LiveOptions>): Part<LiveApi> {
 
   return {
     api,
-    routes: [...liveRoutes(api, channel), watchRoute(host)],
+    routes: [...liveRoutes(api, channel, (name) => projections.overview(name)), watchRoute(host)],
     socketMessage: (socket, message) => channel.message(socket, message),
     socketClosed: (socket) => channel.closed(socket),
     replicasMoved: () => channel.poke(),

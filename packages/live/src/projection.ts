@@ -45,22 +45,27 @@ interface Progress extends Position {
 export class Projection {
   private progress: Progress | undefined;
   private queue: Promise<unknown> = Promise.resolve();
-  private retired = false;
 
   constructor(
     private readonly host: ProjectionHost,
     readonly folder: Folder,
     /** Rises when the value changes without an event, as on a reset or a new definition. */
     public tick: number,
+    /** The members of a family share one. */
+    private readonly life = { retired: false },
   ) {}
 
   get changed(): number {
     return this.progress?.changed ?? 0;
   }
 
+  /** The size of the value that it holds in memory. */
+  get characters(): number {
+    return this.progress?.value.length ?? 0;
+  }
+
   get partial(): boolean {
-    const { kinds, recounted } = this.folder;
-    return !recounted && this.host.log.archivedThrough(kinds) > (this.baseline?.covers ?? 0);
+    return !this.folder.recounted && this.host.log.archivedThrough(this.folder) > (this.baseline?.covers ?? 0);
   }
 
   /** Up to date as of the call. Without `save`, the value is stored only once much has been folded. */
@@ -81,20 +86,21 @@ export class Projection {
     });
   }
 
-  /** Folds the events that are about to leave the log into the baseline. */
-  keepBaseline(through: number): Promise<void> {
+  /** Folds the events that are about to leave the log into the baseline. Gives false if a fold failed. */
+  keepBaseline(through: number): Promise<boolean> {
     return this.inTurn(async () => {
       const { name, version, stamp } = this.folder;
       const old = this.baseline;
-      if (old?.version === version && old.covers >= through) return;
+      if (old?.version === version && old.covers >= through) return true;
       const { partial } = this;
       const progress = await this.fromBaseline();
-      if (progress.error !== undefined) return;
+      if (progress.error !== undefined) return false;
       await this.advance(progress, through);
       const covers = partial ? (old?.covers ?? 0) : Math.max(progress.seq, old?.covers ?? 0);
-      if (!this.retired)
+      if (!this.life.retired)
         this.host.baselines.put(name, { seq: progress.folded, value: progress.value, stamp, version, covers });
       if (this.progress && this.progress.seq < progress.folded) this.progress = undefined;
+      return progress.error === undefined;
     });
   }
 
@@ -109,14 +115,14 @@ export class Projection {
 
   /** It was replaced or removed, so a fold that is under way must store nothing. */
   retire(): void {
-    this.retired = true;
+    this.life.retired = true;
   }
 
   /** An older definition's baseline is used only if some events are archived, and so cannot be folded again. */
   private get baseline(): Baseline | undefined {
-    const { name, stamp, kinds } = this.folder;
+    const { name, stamp } = this.folder;
     const stored = this.host.baselines.get(name);
-    return stored && (stored.stamp === stamp || this.host.log.archivedThrough(kinds) > 0) ? stored : undefined;
+    return stored && (stored.stamp === stamp || this.host.log.archivedThrough(this.folder) > 0) ? stored : undefined;
   }
 
   private inTurn<T>(work: () => Promise<T>): Promise<T> {
@@ -152,9 +158,9 @@ export class Projection {
 
   private async advance(progress: Progress, until: number, stepped?: () => void): Promise<void> {
     const { core, log } = this.host;
-    const { kinds, recounted } = this.folder;
+    const { recounted } = this.folder;
     for (let work = 0; progress.seq < until && progress.error === undefined; ) {
-      const { rows, through } = log.page(kinds, progress.seq, until);
+      const { rows, through } = log.page(this.folder, progress.seq, until);
       // A fork's first tree came from no commit, and a gap hides commits, so both need a count of the tree.
       if (recounted && (rows.some(({ kind }) => kind === "fork") || this.hasGap(progress))) {
         const { seq, usage } = await countUsage(core, log);
@@ -183,7 +189,7 @@ export class Projection {
   }
 
   private hasGap({ seq }: Progress): boolean {
-    return this.host.log.archivedThrough(["commit"]) > seq;
+    return this.host.log.archivedThrough({ kinds: ["commit"] }) > seq;
   }
 
   private async rest(work: number): Promise<number> {
@@ -193,7 +199,7 @@ export class Projection {
   }
 
   private save(progress: Progress, threshold: number): void {
-    if (progress.unsaved < threshold || this.retired) return;
+    if (progress.unsaved < threshold || this.life.retired) return;
     this.host.states.put(this.folder.name, { seq: progress.seq, value: progress.value, stamp: this.folder.stamp });
     progress.unsaved = 0;
   }

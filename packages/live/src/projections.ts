@@ -3,10 +3,12 @@
 import type { Core } from "../../core/src/core.ts";
 import { WorkspaceError } from "../../core/src/errors.ts";
 import { checkNesting } from "../../core/src/options.ts";
+import { type EventGroup, groupsOf } from "../../dofs/src/index.ts";
 import { isTooDeep } from "../../dofs/src/nesting.ts";
 import type { ReplicaHub } from "../../exec/src/replicas/hub.ts";
 import { BUILT_IN } from "./built-in.ts";
 import { describeFailure, type Folder, folderOf } from "./definitions.ts";
+import { Family, forgetMembers } from "./family.ts";
 import type { LogReader } from "./log-reader.ts";
 import { Projection, type ProjectionHost } from "./projection.ts";
 import { Records } from "./tables.ts";
@@ -21,7 +23,7 @@ const isBuiltIn = (name: string): boolean => name === REPLICAS || BUILT_IN.some(
 export class Projections {
   /** Based on the clock, so that it keeps rising across restarts without being stored. */
   tick: number;
-  private readonly running = new Map<string, Projection>();
+  private readonly running = new Map<string, Projection | Family>();
   private readonly definitions: Records<ProjectionDefinition>;
   private readonly host: ProjectionHost;
   private readonly opened: number;
@@ -73,17 +75,29 @@ export class Projections {
   }
 
   /** Reading a user's projection also saves its value, so that after a restart folding resumes from there. */
-  async get(name: string, { save = !isBuiltIn(name) } = {}): Promise<Projected> {
+  async get(name: string, group: EventGroup = {}, { save = !isBuiltIn(name) } = {}): Promise<Projected> {
     this.core.closed.throwIfAborted();
-    return name === REPLICAS ? { seq: this.log.head, value: this.hub.status() } : this.named(name).read({ save });
+    const projection = name === REPLICAS ? undefined : this.named(name);
+    const per = projection?.folder.per;
+    const other = groupsOf(group).find(([field]) => field !== per);
+    if (other)
+      throw new WorkspaceError("EINVAL", `"${name}" has no value for each ${other[0]}; that takes per: "${other[0]}"`);
+    if (projection instanceof Family) return projection.read(group, { save });
+    return projection ? projection.read({ save }) : { seq: this.log.head, value: this.hub.status() };
+  }
+
+  /** What to show after a projection was defined or reset. A family has only its initial value to show. */
+  async overview(name: string): Promise<Projected> {
+    const projection = this.find(name);
+    return projection instanceof Family ? projection.blank() : this.get(name);
   }
 
   async list(): Promise<ProjectionInfo[]> {
     const infos: ProjectionInfo[] = [];
     for (const projection of this.all()) {
-      const { name, version, kinds, source } = projection.folder;
-      const { seq, error } = await projection.read();
-      infos.push({ name, version, kinds, source, seq, error, partial: projection.partial });
+      const { name, version, kinds, scope, object, per, source } = projection.folder;
+      const { seq, error } = projection instanceof Family ? projection.blank() : await projection.read();
+      infos.push({ name, version, kinds, scope, object, per, source, seq, error, partial: projection.partial });
     }
     infos.push({ name: REPLICAS, version: 1, kinds: [], source: "built-in", seq: this.log.head, partial: false });
     return infos.sort((a, b) => (a.name < b.name ? -1 : 1));
@@ -92,7 +106,7 @@ export class Projections {
   async reset(name: string, keepBaseline: boolean): Promise<Projected> {
     if (name !== REPLICAS) await this.named(name).reset(keepBaseline);
     this.redefined();
-    return this.get(name);
+    return this.overview(name);
   }
 
   async remove(name: string): Promise<void> {
@@ -103,6 +117,7 @@ export class Projections {
     for (const records of [this.definitions, this.host.states, this.host.baselines]) records.delete(name);
     this.removed = this.nextTick();
     this.redefined();
+    await forgetMembers(this.host, name, true);
   }
 
   /** Replicas connect and leave without an event in the log, so a change in them advances the tick. */
@@ -119,6 +134,10 @@ export class Projections {
     }
     const projection = this.find(name);
     if (!projection) return this.removed > tick ? null : undefined;
+    if (projection instanceof Family) {
+      const error = `"${name}" has a value for each ${projection.folder.per}, and those are not pushed`;
+      return projection.tick > tick ? { ...projection.blank(), error, tick: projection.tick } : undefined;
+    }
     const projected = await projection.read();
     if (projection.changed <= after && projection.tick <= tick) return undefined;
     // A failed projection may be behind the client's position. Report it at the head, or the client would ignore it.
@@ -148,14 +167,15 @@ export class Projections {
     return folder;
   }
 
-  private add(folder: Folder, tick: number): Projection {
-    const projection = new Projection(this.host, folder, tick);
+  private add(folder: Folder, tick: number): Projection | Family {
+    const { per } = folder;
+    const projection = per ? new Family(this.host, { ...folder, per }, tick) : new Projection(this.host, folder, tick);
     this.running.get(folder.name)?.retire();
     this.running.set(folder.name, projection);
     return projection;
   }
 
-  private find(name: string): Projection | undefined {
+  private find(name: string): Projection | Family | undefined {
     const stored = this.running.has(name) ? undefined : this.definitions.get(name);
     if (!stored) return this.running.get(name);
     if (!isTooDeep(stored.initial)) return this.add(folderOf(stored), this.opened);
@@ -164,7 +184,7 @@ export class Projections {
     return this.add({ ...folderOf({ ...stored, initial: null }), prepare }, this.opened);
   }
 
-  private named(name: string): Projection {
+  private named(name: string): Projection | Family {
     const projection = typeof name === "string" ? this.find(name) : undefined;
     if (projection) return projection;
     const known = [...this.names(), REPLICAS].sort().join(", ");
@@ -175,7 +195,7 @@ export class Projections {
     return [...new Set([...this.running.keys(), ...this.definitions.names()])];
   }
 
-  private all(): Projection[] {
+  private all(): (Projection | Family)[] {
     this.core.closed.throwIfAborted();
     return this.names().map((name) => this.named(name));
   }

@@ -1,16 +1,22 @@
 /** The routes of projections, watchers and the push channel. docs/live-views.md describes them. */
 import * as z from "zod";
-import { json, type Route, readJson } from "../../core/src/route.ts";
+import { EVENT_GROUP } from "../../core/src/event-group.ts";
+import { json, type Route, readJson, readQuery } from "../../core/src/route.ts";
 import type { Origin } from "../../dofs/src/index.ts";
 import type { Channel } from "./channel.ts";
 import { RESET } from "./definitions.ts";
 import { PULL } from "./frames.ts";
 import type { LiveApi, ProjectionDefinition } from "./types.ts";
+import type { Projected } from "./values.ts";
 
 /** `register` checks the rest. */
 const DEFINITION = z.looseObject({ fold: z.string() });
 
-export function liveRoutes(api: (origin: Origin) => LiveApi, channel: Channel): Route[] {
+export function liveRoutes(
+  api: (origin: Origin) => LiveApi,
+  channel: Channel,
+  overview: (name: string) => Promise<Projected>,
+): Route[] {
   const { projections, watchers } = api({});
   return [
     {
@@ -23,7 +29,8 @@ export function liveRoutes(api: (origin: Origin) => LiveApi, channel: Channel): 
       method: "GET",
       path: "/projections/:name",
       right: "read",
-      handle: async ({ params: { name = "" } }) => json(await projections.get(name)),
+      readsQuery: true,
+      handle: async ({ url, params: { name = "" } }) => json(await projections.get(name, readQuery(url, EVENT_GROUP))),
     },
     {
       method: "PUT",
@@ -32,7 +39,7 @@ export function liveRoutes(api: (origin: Origin) => LiveApi, channel: Channel): 
       async handle({ request, params: { name = "" } }) {
         const definition = await readJson(request, DEFINITION.extend({ name: z.literal(name).optional() }));
         await projections.register({ ...definition, name } as ProjectionDefinition);
-        return json(await projections.get(name));
+        return json(await overview(name));
       },
     },
     {

@@ -4,6 +4,7 @@ import { migrate, type Sql } from "../../dofs/src/index.ts";
 const MIGRATIONS = [
   [
     // `part` is "definition", "state" or "baseline" for a projection, and "watcher" for a watcher.
+    // A projection with a value for each scope or object has them under its name, a slash and theirs.
     "CREATE TABLE dws_live (part TEXT, name TEXT, data TEXT NOT NULL, PRIMARY KEY (part, name)) WITHOUT ROWID",
   ],
 ];
@@ -35,6 +36,14 @@ export class Records<Data> {
 
   delete(name: string): void {
     this.sql.query("DELETE FROM dws_live WHERE part = ? AND name = ?", this.part, name);
+  }
+
+  /** Deletes some of those whose names start with `name` and a slash. Gives false once there are none. */
+  deleteSomeUnder(name: string): boolean {
+    // "0" is the character after the slash.
+    const some = "SELECT name FROM dws_live WHERE part = ? AND name >= ? AND name < ? LIMIT 500";
+    const statement = `DELETE FROM dws_live WHERE part = ? AND name IN (${some}) RETURNING part`;
+    return this.sql.query(statement, this.part, this.part, `${name}/`, `${name}0`).length > 0;
   }
 }
 

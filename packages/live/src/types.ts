@@ -1,3 +1,4 @@
+import type { EventGroup } from "../../dofs/src/index.ts";
 import type { WholeWorkspace } from "../../exec/src/part.ts";
 import type { FileChange } from "../../vfs/src/types.ts";
 import type { BuiltInProjections, LiveEvent, Projected } from "./values.ts";
@@ -8,12 +9,14 @@ export interface CommitData {
   changeCount: number;
 }
 
-interface ProjectionBase<Name extends string, Value> {
+interface ProjectionBase<Name extends string, Value> extends EventGroup {
   name: Name;
   /** Another number folds the log again. 1 by default. */
   version?: number;
   /** The kinds of event to fold; all by default. */
   kinds?: readonly string[];
+  /** Keeps a value for each scope or each object, folded from its events alone. */
+  per?: keyof EventGroup;
   /** Like every later value, it must be JSON. */
   initial: Value;
 }
@@ -42,10 +45,11 @@ export type ProjectionValues<Definitions extends readonly ProjectionDefinition[]
   [Definition in Definitions[number] as Definition["name"]]: Definition["initial"];
 };
 
-export interface ProjectionInfo {
+export interface ProjectionInfo extends EventGroup {
   name: string;
   version: number;
   kinds?: readonly string[];
+  per?: keyof EventGroup;
   source: "built-in" | "function" | "expression";
   seq: number;
   error?: string;
@@ -57,8 +61,9 @@ export interface ProjectionsApi {
   /** An expression is stored. A function is not, so register it each time the object starts. */
   register(definition: ProjectionDefinition): Promise<void>;
   get<Name extends keyof BuiltInProjections>(name: Name): Promise<Projected<BuiltInProjections[Name]>>;
-  get<Value>(definition: { name: string; initial: Value }): Promise<Projected<Value>>;
-  get<Value = unknown>(name: string): Promise<Projected<Value>>;
+  /** One with `per` needs `of`, to say which scope or object. */
+  get<Value>(definition: { name: string; initial: Value }, of?: EventGroup): Promise<Projected<Value>>;
+  get<Value = unknown>(name: string, of?: EventGroup): Promise<Projected<Value>>;
   list(): Promise<ProjectionInfo[]>;
   /** Folds again from the baseline, or with `baseline: false` from the initial value. */
   reset(name: string, options?: { baseline?: boolean }): Promise<Projected>;
@@ -82,16 +87,18 @@ export interface ValueWake<Value = unknown> extends Wake {
   value: Value;
 }
 
-export interface EventWatcher<Data = unknown> {
+export interface EventWatcher<Data = unknown> extends EventGroup {
   name: string;
-  kinds: readonly string[];
+  /** It may be left out if there is a `scope` or an `object`. */
+  kinds?: readonly string[];
   when?(event: LiveEvent<Data>): boolean;
   /** Where a new watcher starts; by default, now. */
   after?: number;
   handle(wake: EventsWake<Data>): unknown;
 }
 
-export interface ProjectionWatcher<Value = unknown> {
+/** `scope` or `object` picks one value of a projection with `per`. */
+export interface ProjectionWatcher<Value = unknown> extends EventGroup {
   name: string;
   projection: string | { name: string; initial: Value };
   /** Wakes the handler each time it turns true. Without it, each change of the value does. */

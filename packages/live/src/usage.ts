@@ -36,7 +36,7 @@ export async function countUsage(core: Core, log: LogReader): Promise<{ seq: num
   let seq = log.head;
   for (let lastId = 0; ; await breathe()) {
     core.closed.throwIfAborted();
-    const { rows, through } = log.page(["commit"], seq, log.head);
+    const { rows, through } = log.page({ kinds: ["commit"] }, seq, log.head);
     for (const row of rows) usage = addCommit(usage, JSON.parse(row.data), lastId);
     seq = through;
     if (seq < log.head) continue;

@@ -11,6 +11,8 @@ export interface LiveEvent<Data = unknown> {
   exec?: string;
   key?: string;
   version?: number;
+  scope?: string;
+  object?: string;
   data: Data;
 }
 

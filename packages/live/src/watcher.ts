@@ -1,7 +1,7 @@
 /** One watcher: whether it has work, and running its handler. Only work that is found, done or failed is stored. */
 import type { Core } from "../../core/src/core.ts";
 import type { WholeWorkspace } from "../../exec/src/part.ts";
-import { describeFailure, toJson } from "./definitions.ts";
+import { describeFailure, toJson, watchesEvents } from "./definitions.ts";
 import { type LogReader, readable } from "./log-reader.ts";
 import type { Projections } from "./projections.ts";
 import type { Records } from "./tables.ts";
@@ -54,7 +54,7 @@ export class Watcher {
   ) {
     const stored = host.records.get(definition.name);
     const { head } = host.log;
-    const cursor = Math.min(head, "kinds" in definition ? (definition.after ?? head) : head);
+    const cursor = Math.min(head, watchesEvents(definition) ? (definition.after ?? head) : head);
     this.state = stored ?? { cursor, failures: 0 };
     this.savedCursor = this.state.cursor;
     const { state } = this;
@@ -69,7 +69,7 @@ export class Watcher {
   async look(): Promise<void> {
     const { definition, state } = this;
     if (state.due !== undefined || "probe" in definition) return;
-    const found = await ("kinds" in definition ? this.hasEvents(definition) : this.hasValue(definition)).catch(
+    const found = await (watchesEvents(definition) ? this.hasEvents(definition) : this.hasValue(definition)).catch(
       () => true,
     );
     if (found) state.due ??= this.now;
@@ -78,7 +78,7 @@ export class Watcher {
 
   /** Saves the cursor, so that archiving events which it has already passed is not reported as a gap. */
   saveCursor(): void {
-    if ("kinds" in this.definition && this.state.cursor !== this.savedCursor) this.save();
+    if (watchesEvents(this.definition) && this.state.cursor !== this.savedCursor) this.save();
   }
 
   async run(): Promise<void> {
@@ -89,7 +89,7 @@ export class Watcher {
     Object.assign(state, { failures: attempt, due: retryAt() });
     this.save();
     try {
-      if ("kinds" in definition) await this.deliverEvents(definition, attempt);
+      if (watchesEvents(definition)) await this.deliverEvents(definition, attempt);
       else await this.deliverValue(definition, attempt);
       const due = "probe" in definition ? this.now + definition.everyMs : undefined;
       Object.assign(state, { failures: 0, error: undefined, pending: undefined, due });
@@ -107,8 +107,8 @@ export class Watcher {
   private async nextBatch(watcher: EventWatcher): Promise<Pick<EventsWake, "events" | "missed"> & { through: number }> {
     const { log } = this.host;
     const after = this.state.cursor;
-    const archived = log.archivedThrough(watcher.kinds);
-    const { rows, through } = log.page(watcher.kinds, after, log.head);
+    const archived = log.archivedThrough(watcher);
+    const { rows, through } = log.page(watcher, after, log.head);
     const whole = await Promise.all(rows.map((row) => log.whole(row)));
     const events = whole.map((row) => readable(row)).filter((event) => !watcher.when || watcher.when(event));
     return { events, through, ...(archived > after && { missed: { after, through: Math.min(archived, through) } }) };
@@ -132,7 +132,7 @@ export class Watcher {
   private async hasValue(watcher: ProjectionWatcher): Promise<boolean> {
     const { state, host } = this;
     const name = typeof watcher.projection === "string" ? watcher.projection : watcher.projection.name;
-    const { seq, value, error } = await host.projections.get(name, { save: false });
+    const { seq, value, error } = await host.projections.get(name, watcher, { save: false });
     if (error !== undefined) throw new Error(`the projection "${name}" is stopped: ${error}`);
     const seen = watcher.when
       ? String(Boolean(watcher.when(value)))

@@ -1,7 +1,7 @@
 /** The types of the whole API, in the object and away from it. */
 import type { ArchiveApi } from "../../archive/src/types.ts";
 import type { Marks } from "../../core/src/origin.ts";
-import type { EventsApi } from "../../events/src/types.ts";
+import type { EventsApi, ObjectsApi, ValuesApi } from "../../events/src/types.ts";
 import type * as shell from "../../exec/src/shell/types.ts";
 import type { HistoryApi } from "../../history/src/types.ts";
 import type { ProjectionsApi, WatchersApi } from "../../live/src/types.ts";
@@ -20,6 +20,8 @@ export interface WorkspaceApi {
   readonly history: HistoryApi;
   readonly archive: ArchiveApi;
   readonly events: EventsApi;
+  readonly objects: ObjectsApi;
+  readonly values: ValuesApi;
   readonly memory: MemoryApi;
   readonly projections: ProjectionsApi;
   /** A handler is code in the object, so a watcher is registered there. */

@@ -41,6 +41,7 @@ export const WORKSPACE_OPTIONS = z.strictObject({
       retention: RETENTION.nullish(),
     } satisfies Fields<EventsOptions["events"]>)
     .nullish(),
+  objectTypes: z.array(checkedLater).nullish(),
   projections: z.array(checkedLater).nullish(),
   watchers: z.array(checkedLater).nullish(),
   extensions: z.array(callback).nullish(),

@@ -9,8 +9,8 @@ import { checkOrigin, type Marks } from "../../core/src/origin.ts";
 import { type ExtensionRoute, strictRoute } from "../../core/src/route.ts";
 import { type AlarmClock, CountingSql, eraseWorkspace } from "../../core/src/storage.ts";
 import type { Origin } from "../../dofs/src/index.ts";
-import { openEvents } from "../../events/src/part.ts";
-import type { EventsApi } from "../../events/src/types.ts";
+import { type LogApi, openEvents } from "../../events/src/part.ts";
+import type { EventsApi, ObjectsApi, ValuesApi } from "../../events/src/types.ts";
 import type { Carried, Part, PartHost } from "../../exec/src/part.ts";
 import { ReplicaHub } from "../../exec/src/replicas/hub.ts";
 import { Shell } from "../../exec/src/shell/shell.ts";
@@ -59,7 +59,7 @@ interface Parts {
 type Features = {
   history: Part<HistoryApi>;
   archive: Part<ArchiveApi>;
-  events: Part<EventsApi>;
+  events: Part<LogApi>;
   memory: Part<MemoryApi>;
   live: Part<LiveApi>;
   ports: Part<PortsApi>;
@@ -178,7 +178,15 @@ export class WorkspaceView implements WorkspaceApi {
   }
 
   get events(): EventsApi {
-    return checked("events", this.lifetime.parts.features.events.api(this.origin));
+    return checked("events", this.lifetime.parts.features.events.api(this.origin).events);
+  }
+
+  get objects(): ObjectsApi {
+    return checked("objects", this.lifetime.parts.features.events.api(this.origin).objects);
+  }
+
+  get values(): ValuesApi {
+    return checked("values", this.lifetime.parts.features.events.api(this.origin).values);
   }
 
   get memory(): MemoryApi {

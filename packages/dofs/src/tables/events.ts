@@ -19,6 +19,24 @@ export const EVENTS_SCHEMA = [
   "CREATE INDEX dws_events_exec ON dws_events (exec, seq) WHERE exec IS NOT NULL",
 ];
 
+export const EVENT_GROUPS_SCHEMA = [
+  "ALTER TABLE dws_events ADD COLUMN scope TEXT",
+  "ALTER TABLE dws_events ADD COLUMN object TEXT",
+  // It serves as the index on those two. Creating a real one would read the whole of an existing log.
+  "CREATE TABLE dws_event_groups (field TEXT, name TEXT, seq INTEGER, PRIMARY KEY (field, name, seq)) WITHOUT ROWID",
+];
+
+/** The fields that put an event in a group, which can be read without the rest of the log. */
+export const GROUP_FIELDS = ["scope", "object"] as const;
+export type EventGroup = { [Field in (typeof GROUP_FIELDS)[number]]?: string };
+
+/** Each of the fields that is set, with its value. */
+export const groupsOf = (event: { [Field in keyof EventGroup]?: string | null }): [keyof EventGroup, string][] =>
+  GROUP_FIELDS.flatMap((field) => {
+    const name = event[field];
+    return typeof name === "string" ? [[field, name]] : [];
+  });
+
 export interface Head {
   /** The last event. */
   seq: number;
@@ -28,7 +46,7 @@ export interface Head {
   nextId: InodeId;
 }
 
-export interface NewEvent<Data = unknown> extends Origin {
+export interface NewEvent<Data = unknown> extends Origin, EventGroup {
   kind: string;
   key?: string;
   version?: number;
@@ -50,6 +68,8 @@ export interface EventRow {
   exec: string | null;
   key: string | null;
   version: number | null;
+  scope: string | null;
+  object: string | null;
   data: string;
 }
 
@@ -63,6 +83,8 @@ export function eventFromRow<Data>(row: EventRow): StoredEvent<Data> {
     exec: row.exec ?? undefined,
     key: row.key ?? undefined,
     version: row.version ?? undefined,
+    scope: row.scope ?? undefined,
+    object: row.object ?? undefined,
     data: row.kind === "commit" ? JSON.parse(row.data) : parseStored(row.data),
   };
 }
@@ -93,7 +115,7 @@ export class Events {
     return head ?? EMPTY_HEAD;
   }
 
-  /** Appends an event that leaves the tree alone, and returns its sequence number. */
+  /** Appends an event that leaves the tree alone, and returns its sequence number. One in a group needs a transaction. */
   append(event: NewEvent): number {
     const head = this.head();
     return this.insert(event, { ...head, seq: head.seq + 1 }, null);
@@ -130,8 +152,9 @@ export class Events {
   private insert(event: NewEvent, head: Head, knownBy: number | null): number {
     const data = eventJson(event.kind, event.data ?? null);
     this.sql.query(
-      `INSERT INTO dws_events (seq, rev, next_id, time, kind, actor, label, exec, known_by, key, version, data)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      `INSERT INTO dws_events
+         (seq, rev, next_id, time, kind, actor, label, exec, known_by, key, version, scope, object, data)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
       head.seq,
       head.rev,
       head.nextId,
@@ -143,8 +166,13 @@ export class Events {
       knownBy,
       event.key ?? null,
       event.version ?? null,
+      event.scope ?? null,
+      event.object ?? null,
       data,
     );
+    for (const [field, name] of groupsOf(event)) {
+      this.sql.query("INSERT INTO dws_event_groups (field, name, seq) VALUES (?, ?, ?)", field, name, head.seq);
+    }
     this.announce();
     return head.seq;
   }

@@ -2,6 +2,7 @@
 import * as z from "zod";
 import * as archive from "../../../archive/src/arguments.ts";
 import { WorkspaceError } from "../../../core/src/errors.ts";
+import { EVENT_GROUP } from "../../../core/src/event-group.ts";
 import { checkOptions, checkSurplus, checkValue, NO_OPTIONS } from "../../../core/src/options.ts";
 import * as events from "../../../events/src/arguments.ts";
 import * as shell from "../../../exec/src/shell/options.ts";
@@ -41,6 +42,8 @@ const backend: Argument = (given, call) => {
   if (given === undefined || typeof given === "string") return given;
   throw new WorkspaceError("EINVAL", `${call} takes a backend's id`);
 };
+/** `names.map(projections.get)` passes an index here. */
+const eventGroup: Argument = (given, call) => checkOptions(call, EVENT_GROUP, typeof given === "number" ? {} : given);
 const PORT = z.strictObject({ backend: z.string().optional() });
 
 const read = { right: "read", repeat: true } as const;
@@ -132,6 +135,14 @@ export const CALLS: Record<CallName, Call> = {
   "events.latest": { ...read, args: [options(events.FILTER)] },
   "events.archive": { ...write, args: [options(events.ARCHIVE)] },
 
+  // A schema's patterns run in the object, and nothing bounds their time.
+  "objects.register": { ...admin, repeat: true, args: [options(events.OBJECT_TYPE)] },
+  "objects.create": { ...write, args: [options(events.OBJECT)] },
+  "objects.get": { ...read, args: [(given) => checkValue("an object's id", z.string(), given)] },
+  "objects.list": { ...read, args: [options(events.OBJECT_QUERY)] },
+  "values.put": { ...write, repeat: true, args: [later] },
+  "values.get": { ...read, args: [(given) => checkValue("a value's hash", z.string(), given)] },
+
   "memory.commit": { ...write, args: [params("commit")] },
   "memory.recall": { ...read, args: [params("recall")] },
   "memory.purge": { ...write, args: [params("purge")] },
@@ -145,7 +156,7 @@ export const CALLS: Record<CallName, Call> = {
   "memory.run": { ...write, args: [later, later] },
 
   "projections.register": { ...write, args: [later] },
-  "projections.get": { ...read, args: [later] },
+  "projections.get": { ...read, args: [later, eventGroup] },
   "projections.list": { ...read, args: [] },
   "projections.reset": { ...write, args: [later, options(RESET)] },
   "projections.remove": { ...write, args: [later] },

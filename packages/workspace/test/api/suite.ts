@@ -23,6 +23,19 @@ export const SUITE = {
     equal(await events.latest({ kind: "other" }), undefined);
   },
 
+  async "objects, scopes and values work together"({ objects, values, events, projections }) {
+    await objects.register({ type: "doc", schema: { type: "string" } });
+    await rejects(objects.create({ type: "doc", data: 5 }), /EINVAL/);
+    const doc = plain(await objects.create({ type: "doc", externalId: "d", data: "title" }));
+    deepEqual([plain(await objects.get(doc.id)), plain(await objects.list())], [doc, { objects: [doc] }]);
+    const { hash } = await values.put({ text: "draft" });
+    await projections.register({ name: "draft", kinds: ["saved"], per: "object", initial: null, fold: "data" });
+    await events.append({ kind: "saved", scope: "chat", object: doc.id, data: hash });
+    const { value } = await projections.get("draft", { object: doc.id });
+    deepEqual(plain(await values.get(value)), { value: { text: "draft" } });
+    equal((await events.latest({ scope: "chat" })).object, doc.id);
+  },
+
   async "stats and entries have their methods, and a search takes a RegExp"({ fs }) {
     await fs.batch([
       { op: "writeFile", path: "d/f", data: bytesOf("One/two\n"), recursive: true },

@@ -1,9 +1,8 @@
-import { text } from "node:stream/consumers";
 import { withClient } from "../../client/connect.ts";
 import { defineCommand, optionsOf } from "../../command.ts";
-import { messageOf, usageError } from "../../errors.ts";
+import { usageError } from "../../errors.ts";
 import { formatTime, plural, print, printJson, table } from "../../terminal.ts";
-import { duration, moment, wholeNumber } from "./options.ts";
+import { duration, jsonArgument, moment, wholeNumber } from "./options.ts";
 
 const PAGE = 1000;
 const SHOWN_DATA = 100;
@@ -20,6 +19,8 @@ interface LoggedEvent {
 interface Options {
   kind?: string;
   key?: string;
+  scope?: string;
+  object?: string;
   after?: number;
   before?: number;
   since?: number;
@@ -34,6 +35,8 @@ const append = defineCommand("append", "add an event of your own", [`dws events 
   .argument("<kind>")
   .argument("[data]", "JSON, or - for the input", "null")
   .option("--key <key>", "what the event is about")
+  .option("--scope <scope>", "the scope to put it in, such as a conversation")
+  .option("--object <id>", "the object that it names")
   .option("--data-version <number>", "the version of the data's shape (1)", wholeNumber)
   .action(runAppend);
 
@@ -43,6 +46,8 @@ const archive = defineCommand("archive", "drop or downsample old events, for goo
 ])
   .option("--kind <kind>", "only this kind")
   .option("--key <key>", "only this key")
+  .option("--scope <scope>", "only this scope")
+  .option("--object <id>", "only this object")
   .option("--before <seq>", "only before this sequence number", wholeNumber)
   .option("--until <time>", "only before an ISO date, or older than an age like 7d", moment)
   .option("--keep-last <count>", "spare this many of the latest", wholeNumber)
@@ -55,6 +60,8 @@ export const events = defineCommand("events", "show the latest events of the log
 ])
   .option("--kind <kind>", "only this kind")
   .option("--key <key>", "only this key")
+  .option("--scope <scope>", "only this scope")
+  .option("--object <id>", "only this object")
   .option("--data-version <number>", "only this version", wholeNumber)
   .option("--after <seq>", "the first ones after this sequence number, and not the latest", wholeNumber)
   .option("--before <seq>", "only before this sequence number", wholeNumber)
@@ -72,11 +79,23 @@ function rowOf({ seq, time, kind, key = "", actor = "", data }: LoggedEvent): st
 }
 
 async function runList(): Promise<void> {
-  const { kind, key, dataVersion: version, after, before, since, until, limit, ...common } = optionsOf<Options>(events);
+  const {
+    kind,
+    key,
+    scope,
+    object,
+    dataVersion: version,
+    after,
+    before,
+    since,
+    until,
+    limit,
+    ...common
+  } = optionsOf<Options>(events);
   const reverse = after === undefined;
   const found: LoggedEvent[] = [];
   await withClient(common, async (client) => {
-    const query = { kind, key, version, after, before, since, until, reverse };
+    const query = { kind, key, scope, object, version, after, before, since, until, reverse };
     while (found.length < limit) {
       const call = { query: { ...query, limit: Math.min(PAGE, limit - found.length) } };
       const page = await client.json<{ events: LoggedEvent[]; next?: number }>("GET", "/events", call);
@@ -91,30 +110,24 @@ async function runList(): Promise<void> {
   await print(found.length === 0 ? "no events" : table([heading, ...found.map(rowOf)]).join("\n"));
 }
 
-function parseData(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch (error) {
-    throw usageError(`the data is not JSON (${messageOf(error)})`);
-  }
-}
-
 async function runAppend(kind: string, given: string): Promise<void> {
-  const { key, dataVersion: version, ...common } = optionsOf<Options>(append);
-  const data = parseData(given === "-" ? await text(process.stdin) : given);
+  const { key, scope, object, dataVersion: version, ...common } = optionsOf<Options>(append);
+  const data = await jsonArgument(given);
   await withClient(common, async (client) => {
-    const receipt = await client.json<{ seq: number }>("POST", "/events", { json: { kind, key, version, data } });
+    const receipt = await client.json<{ seq: number }>("POST", "/events", {
+      json: { kind, key, scope, object, version, data },
+    });
     await (common.json ? printJson(receipt) : print(`appended event ${receipt.seq}`));
   });
 }
 
 async function runArchive(): Promise<void> {
-  const { kind, key, before, until, keepLast, every: everyMs, ...common } = optionsOf<Options>(archive);
+  const { kind, key, scope, object, before, until, keepLast, every: everyMs, ...common } = optionsOf<Options>(archive);
   if ((before ?? until ?? keepLast) === undefined) {
     throw usageError("say which events are old, with --until, --before or --keep-last");
   }
   await withClient(common, async (client) => {
-    const json = { kind, key, before, until, keepLast, everyMs };
+    const json = { kind, key, scope, object, before, until, keepLast, everyMs };
     const reply = await client.json<{ archived: number }>("POST", "/events/archive", { json });
     await (common.json ? printJson(reply) : print(`archived ${plural(reply.archived, "event")}`));
   });

@@ -1,4 +1,6 @@
+import { text } from "node:stream/consumers";
 import { InvalidArgumentError } from "commander";
+import { messageOf, usageError } from "../../errors.ts";
 
 export function wholeNumber(text: string): number {
   if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError("It must be a whole number.");
@@ -23,4 +25,14 @@ export function moment(text: string): number {
       : Number.NaN;
   if (Number.isNaN(time)) throw new InvalidArgumentError("It must be an ISO date, or an age like 15m, 2h or 7d.");
   return time;
+}
+
+/** JSON from the command line, or from the input if `given` is "-". */
+export async function jsonArgument(given: string): Promise<unknown> {
+  const json = given === "-" ? await text(process.stdin) : given;
+  try {
+    return JSON.parse(json);
+  } catch (error) {
+    throw usageError(`the data is not JSON (${messageOf(error)})`);
+  }
 }

@@ -8,6 +8,9 @@ interface Options {
   fold?: string;
   initial?: string;
   kind?: string[];
+  per?: string;
+  scope?: string;
+  object?: string;
   reset?: boolean;
   remove?: boolean;
 }
@@ -30,6 +33,9 @@ export const projections = defineCommand("projections", "list, read and define v
   .option("--fold <jsonata>", "register it with this expression")
   .option("--initial <json>", "with --fold, the first value (default: null)")
   .option("--kind <kind>", "with --fold, a kind of event to fold; repeat it for more", addKind)
+  .option("--per <field>", "with --fold, keep a value for each scope or each object")
+  .option("--scope <scope>", "print this scope's value; with --fold, fold only this scope")
+  .option("--object <id>", "the same for an object")
   .option("--reset", "fold it again")
   .option("--remove", "remove it")
   .action(run);
@@ -56,9 +62,13 @@ async function list(client: Client, asJson: boolean | undefined): Promise<void> 
   await print(...table([["NAME", "VERSION", "SOURCE", "SEQ", "STATE"], ...rows]));
 }
 
-function request(route: string, { fold, initial, kind, reset, remove }: Options): Parameters<Client["json"]> {
-  if (fold !== undefined) return ["PUT", route, { json: { fold, initial: parseInitial(initial), kinds: kind } }];
-  return reset ? ["POST", `${route}/reset`] : [remove ? "DELETE" : "GET", route];
+function request(route: string, options: Options): Parameters<Client["json"]> {
+  const { fold, initial, kind, per, scope, object, reset, remove } = options;
+  if (fold !== undefined) {
+    return ["PUT", route, { json: { fold, initial: parseInitial(initial), kinds: kind, per, scope, object } }];
+  }
+  if (reset) return ["POST", `${route}/reset`];
+  return remove ? ["DELETE", route] : ["GET", route, { query: { scope, object } }];
 }
 
 async function run(name: string | undefined): Promise<void> {
@@ -67,8 +77,11 @@ async function run(name: string | undefined): Promise<void> {
   if (actions > (name === undefined ? 0 : 1)) {
     throw usageError("give a projection's name, and one of --fold, --reset and --remove");
   }
-  if (options.fold === undefined && (options.initial !== undefined || options.kind)) {
-    throw usageError("--initial and --kind go with --fold");
+  if (options.fold === undefined && (options.initial !== undefined || options.kind || options.per !== undefined)) {
+    throw usageError("--initial and --kind go with --fold, as does --per");
+  }
+  if ((options.scope ?? options.object) !== undefined && (name === undefined || options.reset || options.remove)) {
+    throw usageError("--scope and --object go with a projection's name, to print it or with --fold");
   }
   await withClient(options, async (client) => {
     if (name === undefined) return list(client, options.json);
