@@ -1,4 +1,5 @@
 /** The tools in the shape that the Vercel AI SDK takes, with no import of it. */
+import { type Picture, picturesOf } from "./picture.ts";
 import type { ToolWorkspace } from "./tool.ts";
 import { type AgentTool, createTools, type ToolOptions } from "./toolset.ts";
 
@@ -12,11 +13,15 @@ interface InputSchema {
   };
 }
 
+type ModelOutput =
+  | { type: "text"; value: string }
+  | { type: "content"; value: ({ type: "text"; text: string } | ({ type: "image-data" } & Picture))[] };
+
 export interface AiSdkTool {
   description: string;
   inputSchema: InputSchema;
   execute(input: unknown, options?: { abortSignal?: AbortSignal }): Promise<Record<string, unknown>>;
-  toModelOutput(call: { output: Record<string, unknown> }): { type: "text"; value: string };
+  toModelOutput(call: { output: Record<string, unknown> }): ModelOutput;
 }
 
 /** It lets all input through: the handler refuses with a shorter message than the SDK's, and logs the call. */
@@ -35,7 +40,13 @@ export async function createAiTools(
     description: tool.description,
     inputSchema: schemaOf(tool),
     execute: (input, call) => tool.handler(input, { signal: call?.abortSignal }),
-    toModelOutput: ({ output }) => ({ type: "text", value: tool.toText(output) }),
+    toModelOutput({ output }) {
+      const text = tool.toText(output);
+      const images = picturesOf(output).map((picture) => ({ type: "image-data" as const, ...picture }));
+      return images.length > 0
+        ? { type: "content", value: [{ type: "text", text }, ...images] }
+        : { type: "text", value: text };
+    },
   });
   return Object.fromEntries((await createTools(workspace, options)).map((tool) => [tool.name, adapt(tool)]));
 }

@@ -10,6 +10,7 @@ import {
 } from "@modelcontextprotocol/sdk/types.js";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/cfworker";
 import { shorten } from "./bounds.ts";
+import { picturesOf } from "./picture.ts";
 import { refusal } from "./refusal.ts";
 import type { ToolWorkspace } from "./tool.ts";
 import { type AgentTool, checkToolOptions, createTools, type ToolOptions } from "./toolset.ts";
@@ -32,7 +33,13 @@ function listed({ name, description, inputSchema, access }: AgentTool): Tool {
 async function resultOf(tool: AgentTool, input: unknown, signal: AbortSignal): Promise<CallToolResult> {
   try {
     const result = await tool.handler(input, { signal });
-    return { content: [{ type: "text", text: tool.toText(result) }], structuredContent: result };
+    const { images: _, ...structuredContent } = result;
+    const images = picturesOf(result).map(({ mediaType, data }) => ({
+      type: "image" as const,
+      mimeType: mediaType,
+      data,
+    }));
+    return { content: [{ type: "text", text: tool.toText(result) }, ...images], structuredContent };
   } catch (error) {
     return { content: [{ type: "text", text: refusal(error).message }], isError: true };
   }

@@ -2,7 +2,8 @@
 import type { z } from "zod";
 import { type ErrorCode, errorCode } from "../../core/src/errors.ts";
 import { shorten } from "./bounds.ts";
-import { ToolError } from "./tool.ts";
+import { nearMatches } from "./paths.ts";
+import { ToolError, type ToolWorkspace } from "./tool.ts";
 
 const MAX_MESSAGE = 1500;
 
@@ -32,4 +33,16 @@ export function refusal(error: unknown): ToolError {
   // An unknown snapshot or checkpoint is ENOENT too, and says enough itself.
   const advice = code === "ENOENT" && !detail.includes("no such file") ? undefined : ADVICE[code];
   return new ToolError(code, advice ? `${detail}. ${advice}` : detail, { cause: error });
+}
+
+/** Adds what a missing `path` or `cwd` of a call's input may have meant. */
+export async function withNearMatches(failure: ToolError, input: unknown, { fs }: ToolWorkspace): Promise<ToolError> {
+  const { path, cwd } = (input ?? {}) as { path?: unknown; cwd?: unknown };
+  const given = path ?? cwd;
+  if (failure.code !== "ENOENT" || typeof given !== "string" || given.startsWith("exec://")) return failure;
+  // The search is a courtesy. If it fails, as it may under a narrow grant, the first failure is the one to report.
+  const near = await nearMatches(fs, given).catch(() => undefined);
+  if (!near) return failure;
+  const detail = failure.message.slice("ENOENT: ".length).replace(` ${ADVICE.ENOENT}`, "");
+  return new ToolError("ENOENT", `${detail.replace(/\.?$/, ".")} ${near}`, { cause: failure.cause });
 }

@@ -45,5 +45,10 @@ export class ToolError extends Error {
 
 export const pathField = z.string().min(1).max(4096).describe("Absolute, or relative to /workspace");
 
+export const textField = z.string().refine((text) => !/\p{Cs}/u.test(text), "holds half of a surrogate pair");
+
+/** The id under which one call's changes are committed, and undone. */
+export const newId = (tool: string): string => `${tool}-${crypto.randomUUID().replaceAll("-", "").slice(0, 12)}`;
+
 /** A backend may mount the workspace anywhere, so a relative path is the one that also works in commands. */
 export const shownPath = (path: string): string => path.replace(/^\/workspace\/(?=.)/s, "");

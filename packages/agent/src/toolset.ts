@@ -2,8 +2,9 @@
 import { z } from "zod";
 import { checkOptions } from "../../core/src/options.ts";
 import { shorten } from "./bounds.ts";
-import { inputRefusal, refusal } from "./refusal.ts";
+import { inputRefusal, refusal, withNearMatches } from "./refusal.ts";
 import type { ToolAccess, ToolContext, ToolDefinition, ToolError, ToolWorkspace } from "./tool.ts";
+import { applyPatch } from "./tools/apply-patch.ts";
 import { edit, write } from "./tools/change.ts";
 import { execTool } from "./tools/exec.ts";
 import { diff, snapshot, undo } from "./tools/history.ts";
@@ -30,7 +31,7 @@ export interface AgentTool {
   /** JSON Schema, draft 7. */
   inputSchema: { type: "object"; [keyword: string]: unknown };
   access: ToolAccess;
-  /** Resolves to JSON, or rejects with a `ToolError`. */
+  /** Resolves to JSON, or rejects with a `ToolError`. Pictures for the model are the result's `images`. */
   handler(input: unknown, options?: { signal?: AbortSignal }): Promise<Record<string, unknown>>;
   /** A result as a model should read it. */
   toText(result: Record<string, unknown>): string;
@@ -60,7 +61,7 @@ async function call(tool: ToolDefinition, given: unknown, context: ToolContext):
     // Drops undefined fields, and the disposer that RPC puts on a result.
     return JSON.parse(JSON.stringify(output));
   } catch (error) {
-    failure = refusal(error);
+    failure = await withNearMatches(refusal(error), parsed.data, context.workspace);
     throw failure;
   } finally {
     const about = parsed.success ? tool.logged?.(parsed.data, output) : undefined;
@@ -72,7 +73,7 @@ async function call(tool: ToolDefinition, given: unknown, context: ToolContext):
 async function definitions(workspace: ToolWorkspace, readOnly: boolean): Promise<ToolDefinition[]> {
   const backends = await workspace.shell.backends();
   const exec = backends.length > 0 ? [execTool(backends)] : [];
-  const all = [read, write, edit, list, find, grep, ...exec, snapshot, diff, undo, memoryTool(readOnly)];
+  const all = [read, write, edit, applyPatch, list, find, grep, ...exec, snapshot, diff, undo, memoryTool(readOnly)];
   return all.filter(({ access }) => !readOnly || access === "read");
 }
 

@@ -4,9 +4,9 @@ import { BaseWorkspace } from "../../workspace/src/workspace.ts";
 import { localStorage } from "../../workspace/test/local-workspace.ts";
 import { nativeCodec } from "../../wsd/src/codec.ts";
 import { createTools, registerTools } from "../src/index.ts";
-import { detectFormat } from "../src/text/encoding.ts";
 import { Pager } from "../src/text/pager.ts";
-import { replaceOnce } from "../src/text/replace.ts";
+import { replaceIn } from "../src/text/replace.ts";
+import { SAVED } from "./fixtures/saved.ts";
 
 const ws = new BaseWorkspace({ storage: localStorage() }, { codec: nativeCodec });
 let call;
@@ -22,18 +22,6 @@ beforeAll(async () => {
 });
 
 const bytesOf = async (path) => Buffer.from(await ws.fs.readFile(path, "bytes"));
-const utf16 = (text) => Buffer.from(text, "utf16le");
-const SAVED = {
-  LF: (text) => Buffer.from(text),
-  CRLF: (text) => Buffer.from(text.replaceAll("\n", "\r\n")),
-  CR: (text) => Buffer.from(text.replaceAll("\n", "\r")),
-  "a BOM": (text) => Buffer.from(`\ufeff${text}`),
-  "UTF-16LE with CRLF": (text) => utf16(`\ufeff${text.replaceAll("\n", "\r\n")}`),
-  "UTF-16BE": (text) => utf16(`\ufeff${text}`).swap16(),
-  "UTF-16LE with no BOM": utf16,
-  "UTF-16BE with no BOM": (text) => utf16(text).swap16(),
-  "Latin-1": (text) => Buffer.from(text, "latin1"),
-};
 
 describe("read and edit", () => {
   it.each(Object.keys(SAVED))("keep a file that is saved with %s and no last newline", async (form) => {
@@ -66,9 +54,8 @@ describe("read and edit", () => {
   it("keep all around a random edit, and give the text that was asked for", () => {
     const around = text("a", "é", "😀", "\n", "\r\n", "b\rb");
     const property = fc.property(around, around, around, text("a", "è", "\n"), (head, old, tail, fresh) => {
-      const bytes = Buffer.from(`${head}<${old}>${tail}`);
       const edit = { path: "f", oldText: `<${lf(old)}>`, newText: `${fresh}!` };
-      const after = Buffer.from(replaceOnce(bytes, detectFormat(bytes), edit).bytes).toString();
+      const after = replaceIn(`${head}<${old}>${tail}`, edit).text;
       expect([after.startsWith(head), after.endsWith(`!${tail}`)]).toEqual([true, true]);
       expect(lf(after)).toBe(`${lf(head)}${fresh}!${lf(tail)}`);
     });

@@ -7,6 +7,7 @@ import { dwsPath } from "../../../test/harness/child.ts";
 import { fetchOnce } from "../../../test/harness/fetch-once.ts";
 import { hasFuse, needs } from "../../../test/harness/needs.ts";
 import { startServer } from "../../../test/harness/server.ts";
+import { PNG } from "./fixtures/picture.ts";
 import { PROJECT } from "./fixtures/project.ts";
 
 let server;
@@ -59,7 +60,7 @@ describe.each(Object.keys(TRANSPORTS))("the official client on %s", (transport) 
     const { tools } = await mcp.client.listTools();
     const named = (test) => tools.filter(({ annotations }) => test(annotations)).map(({ name }) => name);
     expect(named((hints) => hints.readOnlyHint)).toEqual(["read", "list", "find", "grep", "diff"]);
-    expect(named((hints) => hints.destructiveHint)).toEqual(["write", "edit", "exec", "undo", "memory"]);
+    expect(named((hints) => hints.destructiveHint)).toEqual(["write", "edit", "apply_patch", "exec", "undo", "memory"]);
     expect(named((hints) => !hints.readOnlyHint && !hints.destructiveHint)).toEqual(["snapshot"]);
     const { description, inputSchema } = tools.find(({ name }) => name === "exec");
     for (const backend of (await ws.json("/backends")).backends) expect(description).toContain(backend.description);
@@ -100,6 +101,27 @@ describe.each(Object.keys(TRANSPORTS))("the official client on %s", (transport) 
     expect((await mcp.raw("read", { path: "wide.txt" })).content[0].text).toMatch(/^中文\n😀\n\[.*UTF-16BE.*CRLF/);
     await mcp.call("edit", { path: "wide.txt", oldText: "文\n", newText: "字\n\n" });
     expect(await ws.bytes("wide.txt")).toEqual(saved("中字\r\n\r\n😀"));
+  });
+
+  it("shows a picture as an image part, once", async () => {
+    await ws.write("shot.png", PNG);
+    const { content, structuredContent } = await mcp.raw("read", { path: "shot.png" });
+    expect(content[1]).toEqual({ type: "image", mimeType: "image/png", data: PNG.toString("base64") });
+    expect(structuredContent).not.toHaveProperty("images");
+  });
+
+  it("applies a patch on workerd, binary data included, as one step", async () => {
+    await ws.write("old.txt", Buffer.from("caf\xe9 \x80\n", "latin1"));
+    const text = "--- a/old.txt\n+++ b/old.txt\n@@ -1 +1 @@\n-café €\n+thé €\n";
+    const header = `diff --git a/bin b/bin\nnew file mode 100644\nindex ${"0".repeat(40)}..${"1".repeat(40)}\n`;
+    const { undo } = await mcp.call("apply_patch", {
+      patch: `${text}${header}GIT binary patch\nliteral 2\nJcmZQz1ONa700IC2\n\n`,
+    });
+    expect([await ws.bytes("old.txt"), await ws.bytes("bin")]).toEqual([
+      Buffer.from("th\xe9 \x80\n", "latin1"),
+      Buffer.from([0, 1]),
+    ]);
+    expect(await mcp.call("undo", undo)).toMatchObject({ changeCount: 2 });
   });
 
   it("names the field of wrong input, and changes nothing", async () => {

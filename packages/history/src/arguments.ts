@@ -34,7 +34,7 @@ export const CHECKPOINTS = z.strictObject({ limit: number });
 export const LOG = z.strictObject({ before: number, limit: number });
 export const GC = z.strictObject({ graceMs: number, keepCheckpoints: number });
 export const RESTORE = z.strictObject({ path: text, dryRun: flag, ifRev: z.int().min(0).optional() });
-export const UNDO = z.strictObject({ exec: text, label: text, paths: paths.optional(), dryRun: flag });
+export const UNDO = z.strictObject({ exec: text, label: text, paths: paths.optional(), dryRun: flag, own: flag });
 export const DIFF: z.ZodType<DiffOptions> = z.strictObject({
   from: point,
   to: point,
@@ -72,6 +72,9 @@ export function undoArguments(request: unknown, extra: unknown): [Work | undefin
   const [name] = Object.keys(extra ?? {});
   if (name !== undefined) throw new WorkspaceError("EINVAL", `undo: give the option "${name}" in the first argument`);
   const { exec, label, ...options } = checkOptions("undo", UNDO, request);
+  if (options.own && (exec ?? label) !== undefined) {
+    throw new WorkspaceError("EINVAL", "undo: `own` is for an undo with no `exec` or `label`");
+  }
   if (exec !== undefined || label !== undefined) return [toWork({ exec, label }), options];
   // An id that turned out undefined must not take back whichever command came last.
   const isNamed = request === null || Object.keys(request ?? {}).some((key) => key === "exec" || key === "label");

@@ -1,6 +1,6 @@
 /** What an undo with no work named takes back. */
+import { WorkspaceError } from "../../core/src/errors.ts";
 import { isUndoId, type Revision, type Store } from "../../dofs/src/index.ts";
-import type { Work } from "./types.ts";
 
 const SEARCHED = 1000;
 
@@ -49,7 +49,7 @@ function stands(store: Store, undone: Undone, exec: string, end: Revision): bool
  * The last command, restore or import that changed something and still stands, so that undoing again goes further
  * back. It may be one that cannot be undone: to pass over that one would take back work that nobody meant.
  */
-export function lastUndoable(store: Store): Work | undefined {
+export function lastUndoable(store: Store): { exec: string } | undefined {
   const undone = readUndone(store);
   const found = store.history
     .checkpoints(SEARCHED)
@@ -59,4 +59,26 @@ export function lastUndoable(store: Store): Work | undefined {
     .expiredSince(found.after - 1)
     .find(({ name, last }) => !store.checkpoints.get("exec", name) && stands(store, undone, name, last + 1));
   return { exec: (expired ?? found).name };
+}
+
+/** Null for work with no actor, and undefined if its events have left the log. */
+function actorOf(store: Store, exec: string): string | null | undefined {
+  const sql = "SELECT actor FROM dws_events WHERE exec = ? AND +kind IN ('exec', 'commit') ORDER BY seq DESC LIMIT 1";
+  return store.sql.query<{ actor: string | null }>(sql, exec)[0]?.actor;
+}
+
+/** It does not pass over another's work, since the caller may not know of it, and their own may be far older. */
+export function lastOwnUndoable(store: Store, actor: string | undefined): { exec: string } | undefined {
+  const isOwn = (exec: string): boolean => actorOf(store, exec) === (actor ?? null);
+  const last = lastUndoable(store);
+  if (!last || isOwn(last.exec)) return last;
+  const undone = readUndone(store);
+  const own = store.history
+    .checkpoints(SEARCHED)
+    .find(({ kind, name, after }) => kind === "exec" && isOwn(name) && stands(store, undone, name, after));
+  const advice = own
+    ? `Your own last change is ${own.name}; to take that back, give ${JSON.stringify({ exec: own.name })}`
+    : "You have no change left to undo";
+  const other = actorOf(store, last.exec) ?? "someone else";
+  throw new WorkspaceError("EPERM", `the last change was made by ${other}, so nothing was taken back. ${advice}`);
 }

@@ -6,7 +6,7 @@ import { pause } from "../../core/src/pacing.ts";
 import { FsError, type Inode, type JobChange, type JobResult, type Origin } from "../../dofs/src/index.ts";
 import { isIdle, resolvable } from "../../vfs/src/point.ts";
 import { typeOf } from "../../vfs/src/view.ts";
-import { lastUndoable } from "./last-undoable.ts";
+import { lastOwnUndoable, lastUndoable } from "./last-undoable.ts";
 import { absolutePath, namesOf } from "./path.ts";
 import type { DiffChange, Point, RestoreOptions, RevertResult, UndoOptions, UndoResult, Work } from "./types.ts";
 
@@ -60,11 +60,11 @@ export class Reverts {
     return this.finish(id);
   }
 
-  async undo(given: Work | undefined, { paths, dryRun }: UndoOptions, origin: Origin): Promise<UndoResult> {
+  async undo(given: Work | undefined, { paths, dryRun, own }: UndoOptions, origin: Origin): Promise<UndoResult> {
     const { store } = this.core;
     // Which work is the last, and what is left of it, is known only once earlier jobs are over.
     if (!given || dryRun) while (store.history.busy) await this.drive();
-    const undone = given ?? lastUndoable(store);
+    const undone = given ?? (own ? lastOwnUndoable(store, origin.actor) : lastUndoable(store));
     if (!undone) throw new WorkspaceError("ENOENT", "there is no command left to undo");
     const options = { idle: isIdle(store, undone), paths: paths?.map(absolutePath) };
     const start = (): string => store.history.startUndo(undone, origin, options);

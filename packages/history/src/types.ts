@@ -88,6 +88,8 @@ export interface RestoreOptions {
 export interface UndoOptions {
   /** Only the changes at or below these. A rename counts by either of its names. */
   paths?: string[];
+  /** With no work named: refuse with `EPERM` if the last work is another actor's. */
+  own?: boolean;
   /** Change nothing, and say what would change. */
   dryRun?: boolean;
 }

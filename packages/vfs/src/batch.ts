@@ -27,6 +27,7 @@ const OPERATION = z.discriminatedUnion("op", [
   }),
   z.strictObject({ op: z.literal("mkdir"), path, ...MKDIR_FIELDS }),
   z.strictObject({ op: z.literal("rm"), path, ...RM_FIELDS }),
+  z.strictObject({ op: z.literal("rmdir"), path }),
   z.strictObject({ op: z.enum(["rename", "link"]), from: path, to: path }),
   z.strictObject({ op: z.literal("cp"), from: path, to: path, ...CP_FIELDS }),
   z.strictObject({ op: z.literal("symlink"), target: path, path }),
@@ -66,6 +67,8 @@ async function prepare({ chunks }: Core, pin: Pin, operation: BatchOperation, st
       return (edit) => edit.mkdir(operation.path, operation);
     case "rm":
       return (edit, budget) => whole(removeJob(operation.path, operation), edit, budget);
+    case "rmdir":
+      return (edit) => edit.rmdir(operation.path);
     case "cp":
       return (edit, budget) => whole(copyJob(operation.from, operation.to, operation), edit, budget);
     case "rename":

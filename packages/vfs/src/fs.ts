@@ -228,10 +228,11 @@ export class Fs implements T.WorkspaceFs {
     }
   }
 
-  batch(operations: T.BatchOperation[]): Promise<{ rev: number }> {
+  batch(operations: T.BatchOperation[], options?: Pick<T.WriteOptions, "exec">): Promise<{ rev: number }> {
     return this.call("batch", "/", () =>
       this.pinned(async (pin) => {
-        const { rev } = await this.commit.derived(await prepareBatch(this.core, pin, operations));
+        const commit = this.committerFor(optionsOf("batch", options).exec);
+        const { rev } = await commit.derived(await prepareBatch(this.core, pin, operations));
         return { rev };
       }),
     );
@@ -244,11 +245,7 @@ export class Fs implements T.WorkspaceFs {
       size: value.content.size,
       etag: store.tagOf(value),
     });
-    const { exec } = options;
-    if (exec !== undefined && !(typeof exec === "string" && EXEC_ID.test(exec))) {
-      throw new FsError("EINVAL", "exec must be a string of 1 to 128 printable characters");
-    }
-    const commit = exec === undefined ? this.commit : new Committer(this.core, { ...this.origin, exec });
+    const commit = this.committerFor(options.exec);
     checkSignal(options.signal);
     const pieces = piecesOf(data, options);
     const place = (edit: Edit, source: Content | Derivation): Inode => {
@@ -270,6 +267,13 @@ export class Fs implements T.WorkspaceFs {
         extend(chunks, pin, current, readPieces(chunks, first, { start: base.size, stop: first.size }));
     }
     return result(await commit.derived((edit) => place(edit, derivation)));
+  }
+
+  private committerFor(exec: string | undefined): Committer {
+    if (exec !== undefined && !(typeof exec === "string" && EXEC_ID.test(exec))) {
+      throw new FsError("EINVAL", "exec must be a string of 1 to 128 printable characters");
+    }
+    return exec === undefined ? this.commit : new Committer(this.core, { ...this.origin, exec });
   }
 
   /** A watcher that resumes must still hear that its path was removed. */

@@ -94,6 +94,7 @@ const SCHEMAS = {
     maxPerFile: number,
     tally: flag,
   }),
+  batch: z.strictObject({ exec: text }),
   watch: z.strictObject({
     after: number,
     recursive: flag,

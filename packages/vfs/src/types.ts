@@ -211,6 +211,7 @@ export type BatchOperation =
   | ({ op: "writeFile" | "appendFile"; path: string; data: FileData } & Omit<WriteOptions, "signal" | "exec">)
   | ({ op: "mkdir"; path: string } & MkdirOptions)
   | ({ op: "rm"; path: string; ifMatch?: string } & RmOptions)
+  | { op: "rmdir"; path: string }
   | { op: "rename" | "link"; from: string; to: string }
   | ({ op: "cp"; from: string; to: string } & CpOptions)
   | { op: "symlink"; target: string; path: string }
@@ -252,5 +253,5 @@ export interface WorkspaceFs {
   grep(pattern: string | RegExp, path?: string, options?: GrepOptions): Promise<GrepResult>;
   watch(path?: string, options?: WatchOptions): Watcher;
   /** All of the operations become one revision, or none of them happens. */
-  batch(operations: BatchOperation[]): Promise<{ rev: number }>;
+  batch(operations: BatchOperation[], options?: Pick<WriteOptions, "exec">): Promise<{ rev: number }>;
 }

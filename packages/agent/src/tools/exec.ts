@@ -37,10 +37,15 @@ function outputOf(result: ExecResult<string>, stream: Stream): string {
 }
 
 /** A command's whole output, if `path` names it. Paging through it spares running the command again. */
-export async function storedOutput(workspace: ToolWorkspace, path: string): Promise<Blob | undefined> {
+export async function storedOutput(
+  workspace: ToolWorkspace,
+  path: string,
+): Promise<{ blob: Blob; note?: string } | undefined> {
   const [, id, stream] = OUTPUT_PATH.exec(path) ?? [];
   if (id === undefined) return undefined;
-  return new Blob([outputOf(await finish(await workspace.shell.get(id, { encoding: "utf8" })), stream as Stream)]);
+  return {
+    blob: new Blob([outputOf(await finish(await workspace.shell.get(id, { encoding: "utf8" })), stream as Stream)]),
+  };
 }
 
 /** Keeps more of the end, where a failure is usually told. */

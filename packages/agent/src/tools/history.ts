@@ -7,7 +7,7 @@ import { defineTool, pathField, shownPath, ToolError, type ToolWorkspace } from 
 const CHANGES_PER_PAGE = 100;
 
 const name = z.string().min(1).max(256);
-const exec = name.optional().describe("The id of a command, a write or an edit, from its result's `undo`");
+const exec = name.optional().describe("The id of a command, a write, an edit or a patch, from its result's `undo`");
 const label = name.optional().describe("All the work under this label");
 
 function checkOneOf(given: Record<string, string | undefined>): void {
@@ -95,7 +95,7 @@ export const undo = defineTool({
   name: "undo",
   access: "destroy",
   description:
-    "Take back the file changes of one command, write or edit (`exec`), or of a `label`; with no input, the latest. " +
+    "Take back the file changes of one command, write or edit (`exec`), or of a `label`; with no input, your latest. " +
     "Files that have changed since are left alone and reported, so undo the later change first. `snapshot` puts " +
     "every file back as it was then. Memory is not affected.",
   input: z.strictObject({
@@ -117,7 +117,7 @@ export const undo = defineTool({
       throw new ToolError("EINVAL", "with `snapshot`, `paths` takes one path; call again for each other one");
     }
     const whole = await (snapshot === undefined
-      ? history.undo({ ...workOf(exec, label), paths, dryRun })
+      ? history.undo({ ...(workOf(exec, label) ?? { own: true }), paths, dryRun })
       : history.restore(snapshot, { path: paths?.[0], dryRun, ifRev }));
     const { id, ...result } = whole;
     const changes = leading(result.changes.slice(0, CHANGES_PER_PAGE), budget / 2);

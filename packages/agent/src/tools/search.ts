@@ -1,20 +1,26 @@
 /** `list`, `find` and `grep`. */
 import { z } from "zod";
 import type { DirentData, GrepMatch } from "../../../workspace/src/index.ts";
-import { fitting, leading, withNote } from "../bounds.ts";
+import { fitting, leading, shorten, withNote } from "../bounds.ts";
+import { filtersOf, USUALLY_SKIPPED } from "../globs.ts";
+import { lexical } from "../paths.ts";
 import { defineTool, pathField, shownPath } from "../tool.ts";
 
 /** A search stops after a fixed amount of work. A model is spared this many empty pages. */
 const EMPTY_PAGES = 20;
+const MAX_NOTE = 800;
 
 const start = pathField.default("/workspace");
 const limit = z.int().min(1).max(1000).default(200);
 const cursor = z.string().optional().describe("From the previous result, with the other fields unchanged");
-const glob = z.string().min(1).optional().describe("Such as *.ts or src/**/*.{js,json}; with no slash, any depth");
+const glob = z
+  .union([z.string().min(1), z.array(z.string().min(1))])
+  .optional()
+  .describe("Such as *.ts or src/**/*.{js,json}; with no slash, any depth. A leading ! leaves out");
 const exclude = z
   .array(z.string().min(1))
-  .default(["node_modules", ".git"])
-  .describe("Globs to leave out; [] searches everything");
+  .optional()
+  .describe(`Globs to leave out, in place of ${USUALLY_SKIPPED.join(" and ")}; [] searches everything`);
 
 type Entry = Pick<DirentData, "path" | "type" | "size" | "target">;
 
@@ -33,10 +39,34 @@ function matchLines({ path, line, text, truncated, before = [], after = [] }: Gr
   ];
 }
 
-function searchNote(found: number, cursor: string | undefined, excluded: string[]): string | undefined {
-  if (cursor) return `There may be more. Narrow the search, or call again with cursor ${JSON.stringify(cursor)}.`;
+const counted = (count: number, what: string): string => `${count} ${what}${count === 1 ? "" : "s"}`;
+
+/** `searched` and `skipped` are for an empty result, which would otherwise read as proof that nothing is there. */
+function searchNote(page: { cursor?: string }, found: number, searched: string, skipped: string[]): string | undefined {
+  if (page.cursor)
+    return `There may be more. Narrow the search, or call again with cursor ${JSON.stringify(page.cursor)}.`;
   if (found > 0) return undefined;
-  return `No matches${excluded.length > 0 ? ` outside ${excluded.join(", ")}` : ""}.`;
+  return shorten(`No matches. Searched ${searched}. Skipped ${skipped.join(", ") || "nothing"}.`, MAX_NOTE);
+}
+
+function scopeOf({
+  path,
+  glob,
+  maxDepth,
+  cursor,
+}: {
+  path: string;
+  glob?: string | string[];
+  maxDepth?: number;
+  cursor?: string;
+}): string {
+  const parts = [
+    `in ${lexical(path)}`,
+    glob && `with the glob ${[glob].flat().join(" ")}`,
+    maxDepth && `to a depth of ${maxDepth}`,
+    cursor && "from the cursor on",
+  ];
+  return parts.filter(Boolean).join(" ");
 }
 
 async function firstPage<Page extends { cursor?: string }>(
@@ -79,14 +109,20 @@ export const find = defineTool({
     limit,
     cursor,
   }),
-  async run({ path, ...options }, { workspace: { fs }, budget }) {
+  async run(input, { workspace, budget }) {
+    const filters = await filtersOf(workspace, input, { filesOnly: false });
+    const { path, ...options } = { ...input, ...filters };
     const search = (cursor: string | undefined) =>
       fitting(options.limit, budget, async (limit) => {
-        const page = await fs.find(path, { ...options, limit, cursor });
+        const page = await workspace.fs.find(path, { ...options, limit, cursor });
         return { entries: page.entries.map((entry) => entryOf(entry, shownPath(entry.path))), cursor: page.cursor };
       });
     const page = await firstPage(options.cursor, ({ entries }) => entries.length, search);
-    return { ...page, note: searchNote(page.entries.length, page.cursor, options.exclude) };
+    const searched = `for ${input.type ? `a ${input.type}` : "names"} ${scopeOf(input)}`;
+    return {
+      ...page,
+      note: searchNote(page, page.entries.length, searched, [...filters.exclude, "what is behind symlinks"]),
+    };
   },
   text: ({ entries, note }) => withNote(entries.map(entryLine).join("\n"), note),
   logged: ({ path }) => ({ path }),
@@ -95,7 +131,7 @@ export const find = defineTool({
 export const grep = defineTool({
   name: "grep",
   access: "read",
-  description: "Search the lines of UTF-8 text files. Each match shows as path:line:text.",
+  description: "Search the lines of text files. Each match shows as path:line:text.",
   input: z.strictObject({
     pattern: z.string().min(1).describe("A regular expression in RE2 syntax: no lookaround or backreferences"),
     path: start,
@@ -108,15 +144,22 @@ export const grep = defineTool({
     limit,
     cursor,
   }),
-  async run({ pattern, path, ...options }, { workspace: { fs }, budget }) {
+  async run(input, { workspace, budget }) {
+    const filters = await filtersOf(workspace, input, { filesOnly: true });
+    const { pattern, path, ...options } = { ...input, ...filters };
+    const files = { searched: 0, binary: 0, symlinks: 0 };
     const search = (cursor: string | undefined) =>
       fitting(options.limit, budget, async (limit) => {
-        const page = await fs.grep(pattern, path, { ...options, limit, cursor });
+        const page = await workspace.fs.grep(pattern, path, { ...options, limit, cursor, tally: true });
+        for (const kind of ["searched", "binary", "symlinks"] as const) files[kind] += page.tally?.[kind] ?? 0;
         const matches = page.matches.map((match) => ({ ...match, path: shownPath(match.path) }));
         return { matches, cursor: page.cursor };
       });
     const page = await firstPage(options.cursor, ({ matches }) => matches.length, search);
-    return { ...page, note: searchNote(page.matches.length, page.cursor, options.exclude) };
+    const searched = `${counted(files.searched, "file")} ${scopeOf(input)}`;
+    const unread = [counted(files.binary, "binary file"), counted(files.symlinks, "symlink")];
+    const skipped = [...filters.exclude, ...unread.filter((what) => !what.startsWith("0"))];
+    return { ...page, note: searchNote(page, page.matches.length, searched, skipped) };
   },
   text: ({ matches, note }) => withNote(matches.flatMap(matchLines).join("\n"), note),
   logged: ({ path }) => ({ path }),

@@ -76,7 +76,7 @@ export const CALLS: Record<CallName, Call> = {
   "fs.find": { ...read, args: [later, later], gives: "entries" },
   "fs.grep": { ...read, args: [later, later, later] },
   "fs.watch": { ...read, args: [later, later], signal: 1, gives: "watcher", synchronous: true },
-  "fs.batch": { ...write, args: [later] },
+  "fs.batch": { ...write, args: [later, later] },
 
   // A remote caller always gives the command an id, and a second `exec` with that id starts nothing.
   "shell.exec": {

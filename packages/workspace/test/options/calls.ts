@@ -30,7 +30,7 @@ export const CALLS = {
   "fs.find": [".", {}],
   "fs.grep": ["old", ".", {}],
   "fs.watch": [".", {}],
-  "fs.batch": [[{ op: "rm", path: "f" }]],
+  "fs.batch": [[{ op: "rm", path: "f" }], undefined],
   "shell.exec": ["true", {}],
   "shell.choose": ["true", {}],
   "shell.get": ["id", {}],
