@@ -63,7 +63,8 @@ export class Imports {
       summary = { ...(await stager.stage(source)), origin: { ...origin, exec: id } };
       // A commit of nothing, which fails as the first real one would in a fork that is still being copied.
       store.commit(summary.origin, () => tables.accept(summary as ImportSummary));
-      return { id, rev: await this.finish(tables, summary), entries: summary.entries, bytes: summary.bytes };
+      const { entries, bytes, unended } = summary;
+      return { id, rev: await this.finish(tables, summary), entries, bytes, ...(unended && { unended }) };
     } catch (error) {
       if (closed.aborted) throw error;
       if (tables.summary) this.interrupted.add(id);

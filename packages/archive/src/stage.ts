@@ -21,17 +21,18 @@ import {
 } from "../../dofs/src/index.ts";
 import type { Carried } from "../../exec/src/part.ts";
 import { ByteReader } from "../../formats/src/byte-reader.ts";
-import { damaged } from "../../formats/src/errors.ts";
-import { decompressed } from "../../formats/src/gzip.ts";
+import { cutShort, damaged } from "../../formats/src/errors.ts";
+import { decompressed, MAGIC_BYTES } from "../../formats/src/gzip.ts";
 import type { Region, TarEntry } from "../../formats/src/tar/format.ts";
 import { readTar } from "../../formats/src/tar/read.ts";
-import { build } from "../../vfs/src/bytes-in.ts";
+import { build, writing } from "../../vfs/src/bytes-in.ts";
 import { ChunkWriter } from "../../vfs/src/chunk-writer.ts";
 import { breathe } from "../../vfs/src/committer.ts";
 import { MARK, MOUNT_OWNER_NAME, type StatePage, stateIn } from "./own-format.ts";
 import { Placement } from "./placement.ts";
 import type { ImportSummary, StagingTables } from "./staging-tables.ts";
-import type { ImportOptions } from "./types.ts";
+import type { ImportOptions, ImportResult } from "./types.ts";
+import { type Incoming, startsLikeZip, zipEntries } from "./zip.ts";
 
 /** About what one transaction stages. */
 const BATCH_BYTES = 512 * 1024;
@@ -72,12 +73,13 @@ export class Stager {
   private readonly pin: Pin;
   /** A file's content is whole only once this is flushed, which `flush` does before it stages the batch. */
   private readonly writer: ChunkWriter;
-  private readonly totals = { entries: 0, bytes: 0 };
+  private readonly totals: Pick<ImportResult, "entries" | "bytes" | "unended"> = { entries: 0, bytes: 0 };
   private batch: { entry: TarEntry; place(): void }[] = [];
   private batchBytes = 0;
-  private breathedAt = 0;
+  private sinceBreath = 0;
   private statePages = 0;
-  private owners: boolean | undefined;
+  /** Whether a workspace made the archive, which its first entry says. */
+  private isExport: boolean | undefined;
 
   constructor(
     private readonly core: Core,
@@ -88,7 +90,6 @@ export class Stager {
     private readonly keep: (hash: Hash) => void,
   ) {
     const { path = "/workspace", strip = 0 } = options;
-    this.owners = options.owners;
     try {
       this.placement = new Placement(core.store, tables, path, strip);
     } catch (error) {
@@ -99,14 +100,40 @@ export class Stager {
   }
 
   async stage(source: AsyncIterator<Uint8Array>): Promise<Omit<ImportSummary, "origin">> {
-    const reader = new ByteReader(this.paced(decompressed(source)));
-    await this.writer.storing(() => this.stageEntries(reader)).finally(this.pin.release);
+    const input = new ByteReader(source);
+    const isZip = startsLikeZip(await input.peek(MAGIC_BYTES));
+    const entries = isZip ? this.zipEntries(input.rest()) : this.tarEntries(input.rest());
+    await this.writer.storing(() => this.stageEntries(entries)).finally(this.pin.release);
     this.placement.addTarget();
     return { ...this.totals, path: this.placement.path };
   }
 
-  private async stageEntries(reader: ByteReader): Promise<void> {
-    for await (const entry of readTar(reader)) {
+  private async *tarEntries(source: AsyncIterator<Uint8Array>): AsyncGenerator<Incoming> {
+    const reader = new ByteReader(this.paced(decompressed(source)));
+    const onUnended = (): void => {
+      // An export always has its end marker.
+      if (this.isExport) throw cutShort();
+      this.totals.unended = true;
+    };
+    for await (const entry of readTar(reader, { onUnended })) yield [entry, reader];
+  }
+
+  /** The archive waits in the chunk store while it is unpacked, since it may not fit in memory. */
+  private async *zipEntries(source: AsyncIterable<Uint8Array>): AsyncGenerator<Incoming> {
+    const { chunks, store, closed } = this.core;
+    if (this.options.owners) throw new WorkspaceError("EINVAL", "`owners` is for tar; a zip archive's are not read");
+    const pin = chunks.pin();
+    try {
+      const content = await writing(chunks, { pin }, (writer) => build(writer, EMPTY_CONTENT, 0, this.paced(source)));
+      yield* zipEntries(chunks, content, (pieces) => this.paced(pieces));
+    } finally {
+      pin.release();
+      if (!closed.aborted) store.garbage.raise();
+    }
+  }
+
+  private async stageEntries(entries: AsyncIterable<Incoming>): Promise<void> {
+    for await (const [entry, reader] of entries) {
       await this.add(entry, reader).catch((error) => {
         throw naming(entry, error);
       });
@@ -119,13 +146,12 @@ export class Stager {
 
   /** A source that is all in memory, or that inflates a thousandfold, would otherwise keep other requests out. */
   private async *paced(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
-    let bytes = 0;
     for await (const whole of pieces) {
       for (let at = 0; at < whole.length; at += BYTES_BETWEEN_BREATHS) {
         const piece = whole.subarray(at, at + BYTES_BETWEEN_BREATHS);
-        bytes += piece.length;
-        if (bytes - this.breathedAt > BYTES_BETWEEN_BREATHS) {
-          this.breathedAt = bytes;
+        this.sinceBreath += piece.length;
+        if (this.sinceBreath > BYTES_BETWEEN_BREATHS) {
+          this.sinceBreath = 0;
           await breathe();
         }
         this.core.closed.throwIfAborted();
@@ -136,7 +162,7 @@ export class Stager {
 
   private async add(entry: TarEntry, reader: ByteReader): Promise<void> {
     const { placement } = this;
-    this.owners ??= entry.comment?.startsWith(MARK) ?? false;
+    this.isExport ??= entry.comment?.startsWith(MARK) ?? false;
     const state = stateIn(entry.comment ?? "");
     if (state) return this.addState(state, entry.comment?.length ?? 0);
     const names = placement.namesOf(entry.path);
@@ -189,7 +215,7 @@ export class Stager {
 
   private attributesOf({ mode, uid, gid, user, group, rdev, mtime, atime = mtime, xattrs }: TarEntry): Attributes {
     const owner = (id: number, name: string): number =>
-      this.owners && name !== MOUNT_OWNER_NAME && id <= MAX_OWNER ? id : MOUNT_OWNER;
+      (this.options.owners ?? this.isExport) && name !== MOUNT_OWNER_NAME && id <= MAX_OWNER ? id : MOUNT_OWNER;
     const ctime = timeFromMs(this.core.store.now());
     return { mode, uid: owner(uid, user), gid: owner(gid, group), rdev, atime, mtime, ctime, xattrs };
   }

@@ -53,6 +53,7 @@ export interface ImportSummary {
   path: string;
   entries: number;
   bytes: number;
+  unended?: true;
 }
 
 type Row = Pick<Staged, "path" | "pass"> & { family: number | null; node: string; chunks: SqlBlob | null };

@@ -24,6 +24,8 @@ export interface ImportResult extends Behind {
   entries: number;
   /** The size of the files. */
   bytes: number;
+  /** The tar archive had no end marker. Some libraries write none, but it may also have been cut between entries. */
+  unended?: true;
 }
 
 export interface ExportOptions {
@@ -38,7 +40,7 @@ export interface ExportOptions {
 }
 
 export interface ArchiveApi {
-  /** Unpacks a tar archive, plain or gzip. If it is refused, the tree is as it was. */
+  /** Unpacks a zip or a tar archive, plain or gzip. If it is refused, the tree is as it was. */
   import(source: ArchiveSource, options?: ImportOptions): Promise<ImportResult>;
   /** A tar archive of one revision, whatever is written while it is read. */
   export(options?: ExportOptions): Promise<ReadableStream<Uint8Array> & Behind>;

@@ -77,7 +77,10 @@ export async function* decompressed(source: AsyncIterator<Uint8Array>): AsyncGen
   const format = compressionOf(await reader.peek(MAGIC_BYTES));
   if (format === undefined) return yield* reader.rest();
   if (format !== "gzip") {
-    throw new WorkspaceError("EINVAL", `the archive is in ${format} format; only tar, plain or gzip, can be imported`);
+    throw new WorkspaceError(
+      "EINVAL",
+      `the archive is in ${format} format; only zip and tar, plain or gzip, can be imported`,
+    );
   }
   const inflater = new Inflater("gzip");
   while (await skipPadding(reader)) yield* inflater.read(reader);

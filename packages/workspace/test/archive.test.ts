@@ -161,7 +161,7 @@ test.each([
   ["a damaged header", flipped(tar(good, good), 2048), /checksum/],
   ["a wrong gzip checksum", flipped(gzipSync(tar(good)), -6), /gzip/],
   ["a cut in a file", tar(good).subarray(0, 900), /cut short/],
-  ["a cut between entries", tar(...many(1200)).subarray(0, -1024), /cut short/],
+  ["a cut in a header", tar(...many(1200)).subarray(0, -1700), /cut short/],
   ["a cut in gzip's trailer", gzipSync(tar(good)).subarray(0, -1), /cut short/],
   ["no bytes", Buffer.alloc(0), /empty/],
   ["zip's signature", Buffer.from("PK\x03\x04...."), /zip/],
@@ -176,6 +176,13 @@ test.each([
   await expect(ws.archive.import(archive)).rejects.toThrow(error);
   collectAll(ws);
   expect([store.events.head(), stagedRows(ws), store.chunks.isEmpty]).toEqual([head, 0, true]);
+});
+
+test("a tar with whole entries and no end marker is imported, and the result says so", async () => {
+  const ws = open();
+  expect(await ws.archive.import(tar(good).subarray(0, -1024))).toMatchObject({ entries: 1, unended: true });
+  expect(await ws.fs.readFile(good.path, "utf8")).toBe(good.text);
+  expect(await ws.archive.import(tar(good))).not.toHaveProperty("unended");
 });
 
 test("an import replaces files and links without writing through them, and a later entry wins", async () => {

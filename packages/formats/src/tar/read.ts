@@ -99,7 +99,7 @@ async function findHeader(reader: ByteReader, report: (flaw: Flaw) => void): Pro
 }
 
 /** Undefined at the archive's end. */
-async function readHeader(reader: ByteReader): Promise<Uint8Array | undefined> {
+async function readHeader(reader: ByteReader, onUnended: () => void): Promise<Uint8Array | undefined> {
   const at = reader.position;
   const block = await reader.upTo(BLOCK);
   const whole = block.length === BLOCK;
@@ -108,8 +108,12 @@ async function readHeader(reader: ByteReader): Promise<Uint8Array | undefined> {
     return undefined;
   }
   if (isHeader(block)) return block;
+  if (at > 0 && block.length === 0) return void onUnended();
   if (at > 0) throw whole ? damaged(`the header at byte ${at} does not match its checksum`) : cutShort();
-  throw new WorkspaceError("EINVAL", block.length === 0 ? "the archive is empty" : "this is not a tar archive");
+  throw new WorkspaceError(
+    "EINVAL",
+    block.length === 0 ? "the archive is empty" : "this is not a tar archive, nor a zip",
+  );
 }
 
 function pathIn(block: Uint8Array): ByteString {
@@ -211,10 +215,15 @@ async function readEntry(reader: ByteReader, block: Uint8Array, records: PaxReco
 
 /**
  * At each entry `reader` stands at the bytes of its regions. What the caller leaves of them is skipped. With `report`
- * it is as lenient as GNU tar, and reads nothing after the archive's end.
+ * it is as lenient as GNU tar, and reads nothing after the archive's end. Otherwise `onUnended` hears if the input ends
+ * after a whole entry with no end marker, as some libraries write it and as a cut may leave it.
  */
-export async function* readTar(reader: ByteReader, report?: (flaw: Flaw) => void): AsyncGenerator<TarEntry> {
-  const nextHeader = (): Promise<Uint8Array | undefined> => (report ? findHeader(reader, report) : readHeader(reader));
+export async function* readTar(
+  reader: ByteReader,
+  { report, onUnended = () => {} }: { report?: (flaw: Flaw) => void; onUnended?: () => void },
+): AsyncGenerator<TarEntry> {
+  const nextHeader = (): Promise<Uint8Array | undefined> =>
+    report ? findHeader(reader, report) : readHeader(reader, onUnended);
   const globals = new Map<string, ByteString>();
   let records: PaxRecord[] = [];
   let extendedBytes = 0;

@@ -107,3 +107,19 @@ export function parseEntry(header: Uint8Array): [ZipEntry, length: number] {
   };
   return [entry, end];
 }
+
+const Dos = { readOnly: 1, directory: 0x10 } as const;
+/** The systems whose archives hold Unix modes: VMS, Unix, Atari, QDOS, Acorn, BeOS, Tandem and AtheOS. */
+const MODE_HOSTS = new Set([2, Host.unix, 5, 12, 13, 16, 17, 30]);
+
+/** The mode that Info-ZIP gives it. A DOS archive's Unix mode counts only if it agrees with the DOS attributes. */
+export function modeOf({ host, unixMode, dosAttributes }: ZipEntry, isFolder: boolean, umask: number): number {
+  if (MODE_HOSTS.has(host)) return unixMode;
+  const bits = 4 | (dosAttributes & Dos.readOnly ? 0 : 2) | (isFolder || dosAttributes & Dos.directory ? 1 : 0);
+  if (host === Host.dos && (unixMode & 0o700) === bits << 6) return unixMode;
+  return (bits * 0o111) & ~umask;
+}
+
+/** Whether backslashes divide its path, as some programs on Windows write it. */
+export const hasBackslashes = ({ host, path }: ZipEntry): boolean =>
+  host === Host.dos && !path.includes("/") && path.includes("\\");

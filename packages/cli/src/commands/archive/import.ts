@@ -14,11 +14,16 @@ interface Options {
   state: boolean;
 }
 
-export const importCommand = defineCommand("import", "unpack a tar archive, plain or gzip, into the workspace", [
-  "dws import backup.tar.gz",
-  "git archive HEAD | dws import - app",
-  "dws import left-pad-1.3.0.tgz vendor/left-pad --strip-components 1",
-])
+export const importCommand = defineCommand(
+  "import",
+  "unpack a zip or a tar archive, plain or gzip, into the workspace",
+  [
+    "dws import backup.tar.gz",
+    "dws import repo-main.zip --strip-components 1",
+    "git archive HEAD | dws import - app",
+    "dws import left-pad-1.3.0.tgz vendor/left-pad --strip-components 1",
+  ],
+)
   .argument("[archive]", "a local file, or - for the input", "-")
   .argument("[path]", "the folder in the workspace to unpack into", "/workspace")
   .option("--strip-components <count>", "leave out this many leading components of each name", wholeNumber)
@@ -50,11 +55,12 @@ async function run(archive: string, path: string): Promise<void> {
     await withClient(common, async (client) => {
       const query = { path: remotePath(path), strip, owners, state };
       const body = Readable.from(progress.count(source), { objectMode: false });
-      const reply = client.json<{ entries: number; bytes: number }>("POST", "/import", { query, body });
+      const reply = client.json<{ entries: number; bytes: number; unended?: true }>("POST", "/import", { query, body });
       await progress.show(reply.then(() => undefined));
-      const { entries, bytes } = await reply;
+      const { entries, bytes, unended } = await reply;
+      const doubt = unended ? "; the archive has no end marker, so check that it was not cut short" : "";
       if (common.json) await printJson(await reply);
-      else await print(`imported ${entries} ${entries === 1 ? "entry" : "entries"}, ${formatBytes(bytes)}`);
+      else await print(`imported ${entries} ${entries === 1 ? "entry" : "entries"}, ${formatBytes(bytes)}${doubt}`);
     });
   } finally {
     source.destroy();

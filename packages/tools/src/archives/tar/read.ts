@@ -33,11 +33,12 @@ export async function enter(call: Call, directories: string[]): Promise<string> 
 }
 
 export function entriesOf(call: Call, voice: Voice, reader: ByteReader): AsyncGenerator<TarEntry> {
-  return readTar(reader, (flaw: Flaw) => {
+  const report = (flaw: Flaw): void => {
     if (flaw === "lone zero block") voice.warn("alone-zero-block", `A lone zero block at ${reader.position / BLOCK}`);
     else
       call.fail(flaw === "bad header" ? "Skipping to next header" : "This does not look like a tar archive", TROUBLE);
-  });
+  };
+  return readTar(reader, { report });
 }
 
 /** The archive's blocks. As GNU's does, it looks for compression only in a file, and wants -z or -j for a pipe. */

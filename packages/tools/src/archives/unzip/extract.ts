@@ -2,8 +2,8 @@
 import { decodeName } from "../../../../dofs/src/bytes.ts";
 import { isDirectory, isSymlink } from "../../../../dofs/src/model.ts";
 import { FormatError } from "../../../../formats/src/errors.ts";
-import type { ZipEntry } from "../../../../formats/src/zip/entry.ts";
-import { Host, Method } from "../../../../formats/src/zip/format.ts";
+import { hasBackslashes, modeOf, type ZipEntry } from "../../../../formats/src/zip/entry.ts";
+import { Method } from "../../../../formats/src/zip/format.ts";
 import type { ZipArchive } from "../../../../formats/src/zip/read.ts";
 import type { Call } from "../../../../process/src/call.ts";
 import { Refusal } from "../../../../process/src/errors.ts";
@@ -17,9 +17,6 @@ import { visible } from "./list.ts";
 
 export const Exit = { warning: 1, error: 2, noArchive: 9, noMatch: 11, cannotWrite: 50 } as const;
 
-const Dos = { readOnly: 1, directory: 0x10 } as const;
-/** The systems whose archives hold Unix modes: VMS, Unix, Atari, QDOS, Acorn, BeOS, Tandem and AtheOS. */
-const MODE_HOSTS = new Set([2, Host.unix, 5, 12, 13, 16, 17, 30]);
 const LONGEST_NAME = 4095;
 
 const padded = (name: string): string => visible(name) + " ".repeat(Math.max(0, 22 - encodeText(visible(name)).length));
@@ -73,7 +70,7 @@ export class Extraction {
       const why = `${visible(obstacle)} exists but is not directory\n                 unable to process ${visible(decodeName(entry.path))}.`;
       return this.complain(`checkdir error:  ${why}\n`, Exit.error);
     }
-    const mode = this.modeOf(entry, isFolder);
+    const mode = modeOf(entry, isFolder, call.process.umask);
     const dates = call.args.given.filter(([key]) => key === "D").length < (isFolder ? 1 : 2);
     const attributes = { mode: mode & 0o777, mtimeMs: dates ? this.timeOf(entry) * 1000 : undefined };
     if (isFolder) {
@@ -152,7 +149,7 @@ export class Extraction {
   private safeName(entry: ZipEntry): [string, boolean] {
     let name = decodeName(entry.path);
     if (name.length > LONGEST_NAME) throw new FileError("ENAMETOOLONG", name);
-    if (entry.host === Host.dos && !name.includes("/") && name.includes("\\")) {
+    if (hasBackslashes(entry)) {
       name = name.replaceAll("\\", "/");
       const warning = `warning:  ${this.archiveName} appears to use backslashes as path separators\n`;
       if (!this.warnedOfBackslashes) this.complain(warning, Exit.warning);
@@ -172,14 +169,6 @@ export class Extraction {
       );
     }
     return [[...parts.filter((part) => !/^\.{0,2}$/.test(part)), last].filter(Boolean).join("/"), name.endsWith("/")];
-  }
-
-  /** A DOS archive's Unix mode counts only if it agrees with the DOS attributes. */
-  private modeOf({ host, unixMode, dosAttributes }: ZipEntry, isFolder: boolean): number {
-    if (MODE_HOSTS.has(host)) return unixMode;
-    const bits = 4 | (dosAttributes & Dos.readOnly ? 0 : 2) | (isFolder || dosAttributes & Dos.directory ? 1 : 0);
-    if (host === Host.dos && (unixMode & 0o700) === bits << 6) return unixMode;
-    return (bits * 0o111) & ~this.call.process.umask;
   }
 
   private timeOf({ mtime, localTime }: ZipEntry): number {
