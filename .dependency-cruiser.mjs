@@ -27,8 +27,8 @@ const ENTRY_POINTS = [
 /** The main entry point loads only in a Worker, so a client that runs elsewhere takes these parts of it directly. */
 const PORTABLE_API = ["core/src/errors.ts", "core/src/text.ts", "live/src/values.ts", "workspace/src/api.ts"];
 const ALSO_FOR = {
-  // `dws doctor` asks the daemon's own code whether this machine can mount.
-  cli: ["wsd/src/driver-choice.ts", "wsd/src/fuse/diagnose.ts"],
+  // `dws doctor` asks the daemon's own code whether this machine can mount, and `dws serve` clears up after daemons.
+  cli: ["rpc/src/protocol.ts", "wsd/src/exec/jobs.ts", "wsd/src/driver-choice.ts", "wsd/src/fuse/diagnose.ts"],
   // Its entry point is the one that publishes `connect`.
   inspector: ["workspace/src/remote/connect.ts"],
   // It checks its options and its route's query as the workspace does, so that the refusals read the same.

@@ -77,7 +77,7 @@ export class TestDaemon {
 
   /** Ends the daemon, unmounts whatever it left, and deletes its folders. */
   async stop(): Promise<void> {
-    await this.kill("SIGTERM");
+    await this.kill("SIGINT");
     await unmount(this.mount);
     await rm(this.folder, { recursive: true, force: true });
   }

@@ -36,10 +36,10 @@ export class SlowBucket implements ChunkBucket {
     for (const key of keys) this.objects.delete(key);
   }
 
-  async list({ prefix }: { prefix: string }): Promise<{ objects: { key: string }[]; truncated: boolean }> {
+  async list({ prefix }: { prefix: string }): ReturnType<ChunkBucket["list"]> {
     await this.request();
     const keys = [...this.objects.keys()].filter((key) => key.startsWith(prefix));
-    return { objects: keys.map((key) => ({ key })), truncated: false };
+    return { objects: keys.map((key) => ({ key, size: this.objects.get(key)?.length })), truncated: false };
   }
 
   private async request(): Promise<void> {

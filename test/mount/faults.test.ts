@@ -209,7 +209,7 @@ describe.runIf(canMount)("when things fail", () => {
     const locked = refusal({ "--mount": folder("other"), "--cache": daemon.cache });
     expect(await refusal({ "--cache": closed.daemon.cache })).toMatch(/another workspace/);
     expect(await refusal({ "--cache": folder("m/cache") })).toMatch(/cannot be in the mount/);
-    expect(await refusal({ "--url": `${closed.proxy.url}/c/x` })).toMatch(/cannot reach/);
+    expect(await refusal({ "--url": `${closed.proxy.url}/c/x`, "--dial-timeout": "0.2" })).toMatch(/cannot reach/);
     expect(await refusal({}, "wrong")).toMatch(/401/);
     expect(await refusal({}, "")).toMatch(/DWS_TOKEN/);
     expect(await locked).toMatch(/another daemon/);

@@ -1,5 +1,6 @@
 /** Streams one revision of a tree as a tar archive. */
 
+import { COST_MS } from "../../core/src/allowance.ts";
 import type { Core } from "../../core/src/core.ts";
 import { WorkspaceError, withPath } from "../../core/src/errors.ts";
 import {
@@ -149,6 +150,16 @@ async function* tarOf({ chunks }: Core, entries: Iterable<[TarEntry, Inode]>): A
   if (pendingBytes > 0) yield concat(pending);
 }
 
+/** For what goes into gzip. It pauses by itself, since much input may give little output. */
+async function* paidFor({ allowance }: Core, pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  let count = 0;
+  for await (const piece of pieces) {
+    allowance.spend(piece.length * COST_MS.deflatedByte);
+    if (++count % PIECES_BETWEEN_BREATHS === 0) await breathe();
+    yield piece;
+  }
+}
+
 export function exportTar(core: Core, { path, at, gzip, carried }: ExportJob): ReadableStream<Uint8Array> {
   const { store, closed } = core;
   closed.throwIfAborted();
@@ -167,7 +178,7 @@ export function exportTar(core: Core, { path, at, gzip, carried }: ExportJob): R
     core,
     entriesOf(() => store.history.pinned(pin), top, carried),
   );
-  const pieces = gzip ? gzipped(tar) : tar;
+  const pieces = gzip ? gzipped(paidFor(core, tar)) : tar;
   let [count, renewed] = [0, store.now()];
   return new ReadableStream<Uint8Array>({
     async pull(controller) {

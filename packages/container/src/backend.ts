@@ -1,7 +1,8 @@
 /** Starts the object's container for the first command, and stops it when it has been idle. */
 
+import { pause } from "../../core/src/pacing.ts";
 import type { BackendHost } from "../../exec/src/backend.ts";
-import { DaemonBackend, type DaemonLaunch } from "../../exec/src/daemon-backend.ts";
+import { CLOSING, DaemonBackend, type DaemonLaunch } from "../../exec/src/daemon-backend.ts";
 import type { DaemonChannel } from "../../exec/src/replicas/channel.ts";
 import { GATEWAY_URL } from "./gateway.ts";
 import { ContainerInstance } from "./instance.ts";
@@ -13,7 +14,12 @@ const DESCRIPTION =
   "A Linux container with bash and its installed programs, such as git and npm. Only /workspace outlasts it. The first command has to start it.";
 const POLL_MS = 100;
 /** After this long with no daemon, we ask the platform whether a container that seems to run has really ended. */
-const DOUBT_AFTER = { startMs: 30_000, dropMs: 5000 };
+const DOUBT_AFTER = { startMs: 10_000, dropMs: 5000 };
+const RETRY_MS = { first: 200, last: 5000 };
+/** An exit code that is the program's own. Any other end is the platform's doing, and is worth another try. */
+const PROGRAM_FAILED = /exit code:? (?!(?:0|137|143)\b)\d+/;
+/** A rollout allows 15 minutes from SIGTERM. The last one is for sending what is pending. */
+const DRAIN_SECONDS = 14 * 60;
 const STOP_PATIENCE_MS = 60_000;
 const FAILED_START_PATIENCE_MS = 2000;
 /** The idle alarm is set this much later than needed, so that most commands need not write a new time. */
@@ -24,7 +30,6 @@ const BACKSTOP_MS = 5 * 60_000;
 export class ContainerBackend extends DaemonBackend {
   private readonly settings: Settings;
   private readonly instance: ContainerInstance;
-  private host?: BackendHost;
   private stopping?: Promise<void>;
   private idleAt = 0;
 
@@ -36,8 +41,8 @@ export class ContainerBackend extends DaemonBackend {
     this.instance = new ContainerInstance(settings.ctx, Math.ceil(settings.idleMs * IDLE_SLACK) + BACKSTOP_MS);
   }
 
-  open(host: BackendHost): void {
-    this.host = host;
+  override open(host: BackendHost): void {
+    super.open(host);
     this.idleAt = 0;
     host.core.alarms.on(this.alarm, () => this.stopIfIdle());
     const channel = host.replicas.channel(this.id);
@@ -53,7 +58,7 @@ export class ContainerBackend extends DaemonBackend {
       await this.stopping;
       await this.used();
     } while (this.stopping);
-    if (!this.instance.running) host.replicas.channel(this.id).gone("its container stopped");
+    if (!this.instance.running) this.gone(host.replicas.channel(this.id));
     await super.connect(host);
     await this.used();
   }
@@ -64,33 +69,70 @@ export class ContainerBackend extends DaemonBackend {
   }
 
   override async close(): Promise<void> {
-    await this.stop(STOP_PATIENCE_MS);
+    await this.stop(CLOSING, STOP_PATIENCE_MS);
     this.idleAt = 0;
     await this.host?.core.alarms.clear(this.alarm);
   }
 
   /** Stops a container whose daemon never connected. Left running, it would fail the next command too. */
   protected override async startFailed(): Promise<void> {
-    await this.stop(FAILED_START_PATIENCE_MS);
+    await this.stop("it did not start in time", FAILED_START_PATIENCE_MS);
   }
 
   private get alarm(): string {
     return `container-idle:${this.id}`;
   }
 
-  private async launch({ backend, token }: DaemonLaunch, signal: AbortSignal): Promise<void> {
+  /** The platform may have no container to give for a while: at a cold start, after a stop, and after a deploy. */
+  private async launch(launch: DaemonLaunch, signal: AbortSignal): Promise<void> {
     const channel = this.host?.replicas.channel(this.id);
-    if (!channel || (await this.dialsIn(channel, DOUBT_AFTER.dropMs, signal)) || signal.aborted) return;
-    const { entrypoint, local, env, internet, start } = this.settings;
+    if (!channel || (await this.dialsIn(channel, DOUBT_AFTER.dropMs, signal))) return;
+    this.gone(channel);
+    for (let attempt = 0; !signal.aborted; attempt++) {
+      this.instance.checkWiring();
+      try {
+        if (this.instance.running) await this.instance.adopt();
+        else await this.instance.start(this.startOptions(launch));
+      } catch (error) {
+        if (error instanceof TypeError) throw error;
+        this.obstacle = `the platform said: ${error instanceof Error ? error.message : String(error)}`;
+        if (this.instance.running) void this.instance.ended();
+        await pause(Math.min(RETRY_MS.last, RETRY_MS.first * 2 ** attempt));
+        continue;
+      }
+      // Only a monitor that is there in time learns the cause.
+      if (attempt > 0) void this.instance.ended();
+      this.obstacle = "its container runs, and wsd has not dialled in; see the container's logs";
+      if ((await this.dialsIn(channel, DOUBT_AFTER.startMs, signal)) || signal.aborted) return;
+      const end = await this.instance.ended();
+      this.obstacle = `its container stopped before wsd dialled in: ${end}`;
+      if (PROGRAM_FAILED.test(end)) throw new Error(`${this.obstacle}; see the container's logs`);
+      await pause(Math.min(RETRY_MS.last, RETRY_MS.first * 2 ** attempt));
+    }
+  }
+
+  /** What is new goes in variables, since during a rollout the image may be an older one that refuses a new flag. */
+  private startOptions({ backend, token }: DaemonLaunch): ContainerStartupOptions {
+    const { entrypoint, local, env, internet, start, startTimeoutMs } = this.settings;
     const flags = ["--url", GATEWAY_URL, "--mount", "/workspace", "--cache", "/var/cache/wsd", "--backend", backend];
-    await this.instance.start({
+    const daemon = {
+      WSD_NAME: this.host?.core.name ?? "",
+      WSD_DRAIN: String(DRAIN_SECONDS),
+      WSD_DIAL_TIMEOUT: String(startTimeoutMs / 1000),
+    };
+    return {
       ...start,
       entrypoint: [...entrypoint, ...flags, ...local.flatMap((glob) => ["--local", glob])],
-      env: { ...env, DWS_TOKEN: token },
+      env: { ...daemon, ...env, DWS_TOKEN: token },
       enableInternet: internet,
-    });
-    if ((await this.dialsIn(channel, DOUBT_AFTER.startMs, signal)) || signal.aborted) return;
-    throw new Error(`its container stopped before wsd dialled in (${await this.instance.ended()}); see its logs`);
+    };
+  }
+
+  private gone(channel: DaemonChannel): void {
+    const { lastEnd } = this.instance;
+    const why = lastEnd === undefined ? "its container stopped" : `its container stopped (${lastEnd})`;
+    this.host?.replicas.lives.end(this.id, "lost", why);
+    channel.gone(why);
   }
 
   /** Waits for the daemon, for as long as the container runs. */
@@ -107,7 +149,7 @@ export class ContainerBackend extends DaemonBackend {
   private async noticeCrash(channel: DaemonChannel): Promise<void> {
     const since = Date.now();
     while (channel.busy && channel.graceLeft > 0) {
-      if (!this.instance.running) return channel.gone("its container stopped");
+      if (!this.instance.running) return this.gone(channel);
       if (await channel.attached(POLL_MS)) return;
       if (Date.now() - since > DOUBT_AFTER.dropMs) void this.instance.ended();
     }
@@ -123,20 +165,24 @@ export class ContainerBackend extends DaemonBackend {
   private async stopIfIdle(): Promise<void> {
     this.idleAt = 0;
     if (this.isStarting || this.host?.replicas.channel(this.id).busy) await this.used();
-    else await this.stop(STOP_PATIENCE_MS);
+    else await this.stop(`it was idle for ${this.settings.idleMs / 1000} s`, STOP_PATIENCE_MS);
   }
 
-  private stop(patienceMs: number): Promise<void> {
-    this.stopping ??= this.instance.stop(patienceMs).finally(() => {
+  private stop(cause: string, patienceMs: number): Promise<void> {
+    this.willStop(cause);
+    const stop = async (): Promise<void> => {
+      if (!this.instance.running) return this.host?.replicas.lives.end(this.id, "lost", "its container stopped");
+      await this.instance.stop(patienceMs);
+      this.host?.replicas.lives.end(this.id, "stop", cause);
+    };
+    this.stopping ??= stop().finally(() => {
       this.stopping = undefined;
     });
     return this.stopping;
   }
 
   private inBackground(what: string, work: Promise<void>): void {
-    const closed = this.host?.core.closed;
-    work.catch((error: unknown) => {
-      if (!closed?.aborted) console.error(`durable-workspace: backend "${this.id}" could not ${what}`, error);
-    });
+    const log = this.host?.core.log;
+    work.catch((error: unknown) => log?.(`backend "${this.id}" could not ${what}`, error));
   }
 }

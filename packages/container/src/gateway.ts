@@ -1,5 +1,6 @@
 /** The container's way back to its own object, which needs neither the internet nor a public address. */
 import { WorkerEntrypoint } from "cloudflare:workers";
+import { REDIAL_HEADER } from "../../rpc/src/protocol.ts";
 
 /** The platform intercepts requests to this name, so no DNS server ever has to know it. */
 export const GATEWAY_HOST = "workspace.internal";
@@ -35,7 +36,8 @@ export class WorkspaceGateway extends WorkerEntrypoint<unknown> {
       return new Response("only wsd's socket goes through here\n", { status: 404 });
     }
     const { exports, props } = this.ctx as unknown as { exports: object; props: GatewayProps };
-    const headers = { upgrade: "websocket", authorization: request.headers.get("authorization") ?? "" };
+    const headers = new Headers({ upgrade: "websocket", authorization: request.headers.get("authorization") ?? "" });
+    if (request.headers.has(REDIAL_HEADER)) headers.set(REDIAL_HEADER, "1");
     return findObject(exports, props.id).fetch(SYNC_URL, { headers });
   }
 }

@@ -5,8 +5,11 @@ export type ContainerHost = Pick<DurableObjectState, "id" | "container">;
 type GatewayExport = { WorkspaceGateway?(options: { props: GatewayProps }): Fetcher };
 
 const SIGTERM = 15;
+const TOO_LATE = /^monitor\(\) cannot be called/;
 
 export class ContainerInstance {
+  /** How the container ended, if `ended` was asked in time. */
+  lastEnd?: string;
   private exit?: Promise<string>;
 
   constructor(
@@ -22,7 +25,7 @@ export class ContainerInstance {
 
   async start(options: ContainerStartupOptions): Promise<void> {
     await this.openGateway();
-    this.exit = undefined;
+    this.exit = this.lastEnd = undefined;
     this.container.start(options);
     await this.container.setInactivityTimeout(this.inactivityMs);
   }
@@ -38,10 +41,13 @@ export class ContainerInstance {
    */
   ended(): Promise<string> {
     const monitor = async (): Promise<void> => this.container.monitor();
-    this.exit ??= monitor().then(
-      () => "it exited with code 0",
-      (error: unknown) => (error instanceof Error ? error.message : String(error)),
-    );
+    const said = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+    this.exit ??= monitor()
+      .then(() => "it exited with code 0", said)
+      .then((end) => {
+        this.lastEnd = TOO_LATE.test(end) ? undefined : end;
+        return this.lastEnd ?? "the platform did not say why";
+      });
     return this.exit;
   }
 
@@ -73,7 +79,8 @@ export class ContainerInstance {
     throw new Error('this object has no container; name its class under "containers" in your wrangler file');
   }
 
-  private openGateway(): Promise<void> {
+  /** Throws if the Worker lacks something, which no second try would mend. */
+  checkWiring(): { container: Container; gateway: Required<GatewayExport> } {
     const { container } = this;
     const { exports } = this.ctx as { exports?: GatewayExport };
     if (!exports) throw new Error("ctx.exports is missing; set a compatibility date of 2025-11-17 or later");
@@ -81,7 +88,12 @@ export class ContainerInstance {
       const line = 'export { WorkspaceGateway } from "durable-workspace/backends/container"';
       throw new Error(`the container has no way to dial in; add \`${line}\` to the Worker's main module`);
     }
-    const gateway = exports.WorkspaceGateway({ props: { id: this.ctx.id.toString() } });
-    return container.interceptOutboundHttp(GATEWAY_HOST, gateway);
+    return { container, gateway: exports as Required<GatewayExport> };
+  }
+
+  private openGateway(): Promise<void> {
+    const { container, gateway } = this.checkWiring();
+    const props = { id: this.ctx.id.toString() };
+    return container.interceptOutboundHttp(GATEWAY_HOST, gateway.WorkspaceGateway({ props }));
   }
 }

@@ -1,5 +1,6 @@
 import { migrate, type Sql } from "../../dofs/src/index.ts";
 import { errorCode } from "./errors.ts";
+import type { Log } from "./log.ts";
 import type { AlarmClock } from "./storage.ts";
 
 const MIGRATIONS = [["CREATE TABLE dws_alarms (name TEXT PRIMARY KEY, time INTEGER NOT NULL) WITHOUT ROWID"]];
@@ -18,13 +19,18 @@ export type AlarmHandler = () => void | Promise<void>;
  */
 export class Alarms {
   private readonly handlers = new Map<string, AlarmHandler>();
+  /** The handlers at work. `again` is set if a new time of theirs has come meanwhile. */
+  private readonly running = new Map<string, { retry: number; again: boolean }>();
   private firing = false;
+  /** Lets the alarm that is firing end before its handlers have. */
+  private makeWay: (() => void) | undefined;
   private arming: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly sql: Sql,
     private readonly clock: AlarmClock,
     private readonly now: () => number,
+    private readonly log: Log,
   ) {
     migrate(sql, "alarms", MIGRATIONS);
   }
@@ -42,6 +48,15 @@ export class Alarms {
   set(name: string, time: number): Promise<void> {
     this.write(name, Math.ceil(time));
     return this.arm();
+  }
+
+  /**
+   * Like `set`, for a caller that needs a new event. No alarm comes while one is firing, so that one ends, and its
+   * handlers go on behind it. Their retry times bring them back if the object dies.
+   */
+  async ring(name: string, time: number): Promise<void> {
+    this.makeWay?.();
+    await this.set(name, time);
   }
 
   clear(name: string): Promise<void> {
@@ -83,13 +98,16 @@ export class Alarms {
     const userTime = this.get(USER);
     const setByUser = scheduledTime === undefined || scheduledTime !== this.get(ARMED);
     const userTimeCame = userTime !== undefined && userTime <= now;
+    const inTheWay = new Promise<void>((resolve) => {
+      this.makeWay = resolve;
+    });
     for (const { name, time } of this.sql.query<{ name: string; time: number }>(
       "SELECT name, time FROM dws_alarms WHERE time <= ? AND name NOT IN (?, ?) ORDER BY time",
       now,
       USER,
       ARMED,
     )) {
-      if (this.get(name) === time) await this.run(name);
+      if (this.get(name) === time) await Promise.race([this.run(name, time), inTheWay]);
     }
     if (setByUser || userTimeCame) {
       const spent = userTimeCame || scheduledTime !== undefined;
@@ -104,15 +122,23 @@ export class Alarms {
   }
 
   /** Stores a retry time before calling the handler, so that it runs again if the object dies halfway. */
-  private async run(name: string): Promise<void> {
+  private async run(name: string, time: number): Promise<void> {
+    const handler = this.handlers.get(name);
+    if (!handler) return this.write(name, undefined);
     const retry = this.now() + RETRY_MS;
     this.write(name, retry);
+    const earlier = this.running.get(name);
+    if (earlier) return void Object.assign(earlier, { retry, again: earlier.again || time !== earlier.retry });
+    const [run, { makeWay }] = [{ retry, again: false }, this];
+    this.running.set(name, run);
     try {
-      await this.handlers.get(name)?.();
-      if (this.get(name) === retry) this.write(name, undefined);
+      await handler();
+      if (this.get(name) === run.retry) this.write(name, run.again ? this.now() : undefined);
+      if (!this.firing || makeWay !== this.makeWay) await this.arm();
     } catch (error) {
-      if (errorCode(error) === "CLOSED") return;
-      console.error(`durable-workspace: the ${name} alarm failed and will run again`, error);
+      if (errorCode(error) !== "CLOSED") this.log(`the ${name} alarm failed and will run again`, error);
+    } finally {
+      this.running.delete(name);
     }
   }
 

@@ -1,6 +1,10 @@
-import { BucketTier, ChunkStore, type Codec, Store } from "../../dofs/src/index.ts";
+import { BucketTier, type ChunkBucket, ChunkStore, type Codec, Store } from "../../dofs/src/index.ts";
 import { Alarms } from "./alarms.ts";
+import { Allowance, COST_MS, costedCodec, type EventLimits } from "./allowance.ts";
 import { WorkspaceError } from "./errors.ts";
+import { createLog, type Log } from "./log.ts";
+import { Meter } from "./meter.ts";
+import { patientBucket } from "./patient-bucket.ts";
 import { registryOf } from "./peer.ts";
 import { CountingSql, type WorkspaceStorage } from "./storage.ts";
 import type { StorageOptions } from "./storage-options.ts";
@@ -10,8 +14,8 @@ export type SocketHost = Pick<DurableObjectState, "acceptWebSocket" | "getWebSoc
 
 export interface CoreOptions extends StorageOptions {
   storage: WorkspaceStorage;
-  /** With it, daemons' sockets let the object hibernate. */
-  ctx?: SocketHost;
+  /** With it, daemons' sockets let the object hibernate, and the log has the object's name. */
+  ctx?: SocketHost & { id?: { name?: string; toString(): string } };
   /** The bearer token of the HTTP routes. Without one they refuse everything. */
   token?: string;
   /** The size past which the workspace takes no more content. */
@@ -29,6 +33,8 @@ export interface Runtime {
   withLength?(body: ReadableStream<Uint8Array>, length: number): ReadableStream<Uint8Array>;
   /** Keeps packs out of the bucket, where programs read small files without waiting. */
   localPacks?: boolean;
+  /** What the platform allows from one incoming event to the next. */
+  limits?: EventLimits;
   now?: () => number;
 }
 
@@ -44,6 +50,13 @@ export class Core {
   readonly store: Store;
   readonly chunks: ChunkStore;
   readonly alarms: Alarms;
+  readonly allowance: Allowance;
+  readonly meter: Meter;
+  /** Use this one and not the option, since it tries again and keeps within the allowance. */
+  readonly bucket: ChunkBucket | undefined;
+  /** The object's name, or else its id. It is for people, and need not be unique. */
+  readonly name: string;
+  readonly log: Log;
   /** Each is awaited before events are dropped from the log, so that projections and watchers can read them first. */
   readonly beforeArchive = new Set<(through?: number, kind?: string) => void | Promise<void>>();
   private readonly lifetime = new AbortController();
@@ -56,10 +69,23 @@ export class Core {
     const { maxBytes, checkpoints } = options;
     checkAmounts({ maxBytes, "checkpoints.keep": checkpoints?.keep, "checkpoints.maxAgeMs": checkpoints?.maxAgeMs });
     const retention = { keepCheckpoints: checkpoints?.keep, checkpointMs: checkpoints?.maxAgeMs };
-    this.store = new Store({ sql, codec: runtime.codec, maxBytes, retention, now: runtime.now });
-    const tier = new BucketTier(this.store, options, (family) => registryOf(options.namespace, family), this.closed);
+    const before = { rowsWritten: sql.rowsWritten, rowsRead: sql.rowsRead };
+    sql.onQuery = undefined;
+    const codec = runtime.limits ? costedCodec(runtime.codec, (ms) => this.allowance.spend(ms)) : runtime.codec;
+    this.store = new Store({ sql, codec, maxBytes, retention, now: runtime.now });
+    this.name = options.ctx?.id?.name ?? options.ctx?.id?.toString() ?? this.store.identity;
+    this.log = createLog(this.name, options.token, this.closed);
+    this.alarms = new Alarms(sql, options.storage, this.store.now, this.log);
+    this.allowance = new Allowance(runtime.limits, this, this.store.now);
+    this.meter = new Meter(this.store, sql, before, this.closed, this.log);
+    sql.onQuery = (rows) => {
+      this.meter.check();
+      this.allowance.spend((rows + 1) * COST_MS.row);
+    };
+    this.bucket = options.bucket ? patientBucket(options.bucket, this.allowance) : undefined;
+    const remote = { bucket: this.bucket, prefix: options.prefix };
+    const tier = new BucketTier(this.store, remote, (family) => registryOf(options.namespace, family), this.closed);
     this.chunks = new ChunkStore(this.store, tier, runtime.localPacks);
-    this.alarms = new Alarms(sql, options.storage, this.store.now);
   }
 
   /** Aborts when the workspace is closed or destroyed. */
@@ -69,5 +95,6 @@ export class Core {
 
   close(reason: Error): void {
     this.lifetime.abort(reason);
+    this.allowance.renew();
   }
 }

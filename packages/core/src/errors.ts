@@ -30,6 +30,7 @@ const STATUS = {
   CLOSED: 503,
   ETAG_MISMATCH: 412,
   FORBIDDEN: 403,
+  GONE: 410,
   INTERNAL: 500,
   METHOD_NOT_ALLOWED: 405,
   NO_ROUTE: 404,
@@ -91,6 +92,9 @@ export function errorCode(error: unknown): ErrorCode | undefined {
   const code = "code" in error ? error.code : /^(?:WorkspaceError: )?([A-Z0-9_]+): /.exec(error.message)?.[1];
   return isErrorCode(code) ? code : undefined;
 }
+
+/** Whether the operator should hear of it: it is not the caller's doing. */
+export const isFault = (error: unknown): boolean => httpStatus(errorCode(error) ?? "INTERNAL") === 500;
 
 /** Makes a `WorkspaceError` again from the fields of one that crossed a network. */
 export function fromRemote(

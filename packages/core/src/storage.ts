@@ -27,6 +27,8 @@ export interface WorkspaceStorage extends AlarmClock {
 export class CountingSql implements Sql {
   rowsRead = 0;
   rowsWritten = 0;
+  /** Hears of each statement, with the rows that it took. */
+  onQuery?: (rows: number) => void;
   private readonly sql: WorkspaceStorage["sql"];
 
   constructor(private readonly storage: WorkspaceStorage) {
@@ -42,9 +44,12 @@ export class CountingSql implements Sql {
   query<Row>(statement: string, ...parameters: SqlValue[]): Row[] {
     const cursor = this.sql.exec(statement, ...parameters);
     const rows = cursor.toArray() as Row[];
-    this.rowsRead += cursor.rowsRead;
+    const read = cursor.rowsRead;
     // Each counter is a call into the runtime, and most statements only read.
-    if (!statement.startsWith("SELECT")) this.rowsWritten += cursor.rowsWritten;
+    const written = statement.startsWith("SELECT") ? 0 : cursor.rowsWritten;
+    this.rowsRead += read;
+    this.rowsWritten += written;
+    this.onQuery?.(read + written);
     return rows;
   }
 
@@ -57,14 +62,18 @@ export class CountingSql implements Sql {
   }
 }
 
-/** Drops our tables and keeps the user's. If nothing else is left, it empties the object, which ends its billing. */
-export async function eraseWorkspace(storage: WorkspaceStorage, sql: Sql): Promise<void> {
+/**
+ * Drops our tables and keeps the user's. If nothing else is left, it empties the object, which ends its billing.
+ * `leave` runs in the same transaction.
+ */
+export async function eraseWorkspace(storage: WorkspaceStorage, sql: Sql, leave?: () => void): Promise<void> {
   const tables = (): string[] =>
     sql
       .query<{ name: string }>("SELECT name FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name")
       .map(({ name }) => name);
   sql.transaction(() => {
     for (const name of tables()) if (name.startsWith("dws_")) sql.query(`DROP TABLE IF EXISTS "${name}"`);
+    leave?.();
   });
   const hasKeys = (await storage.list?.({ limit: 1 }))?.size !== 0;
   const hasAlarm = (await storage.getAlarm()) !== null;

@@ -22,7 +22,11 @@ export interface ChunkBucket {
   get(key: string): Promise<{ arrayBuffer(): Promise<ArrayBuffer> } | null>;
   put(key: string, value: Uint8Array): Promise<unknown>;
   delete(keys: string[]): Promise<void>;
-  list(options: { prefix: string }): Promise<{ objects: { key: string }[]; truncated: boolean }>;
+  /** Only the meter needs `size` and `cursor`. */
+  list(options: {
+    prefix: string;
+    cursor?: string;
+  }): Promise<{ objects: { key: string; size?: number }[]; truncated: boolean; cursor?: string }>;
 }
 
 /** A workspace and its forks. Their chunks lie under one prefix in the bucket. */
@@ -200,6 +204,29 @@ export class BucketTier {
     for (let after: Hash | undefined = ""; after !== undefined; ) {
       after = await this.registryOf(family).leave(family, this.store.identity, after);
     }
+  }
+
+  /** The size of the objects that this workspace relies on. One that forks share counts for each of them. */
+  async storedBytes(): Promise<number> {
+    const family = this.membership;
+    if (!family) return 0;
+    const prefix = keyOf(family, "");
+    let bytes = 0;
+    for (let cursor: string | undefined, more = true; more; ) {
+      const page = await needBucket(this.options.bucket).list({ prefix, cursor });
+      this.closed.throwIfAborted();
+      [cursor, more] = [page.cursor, page.truncated];
+      if ((more && !cursor) || page.objects.some(({ size }) => size === undefined)) {
+        throw new FsError(
+          "ENOTSUP",
+          "the bucket's `list` must give each object's `size`, and a `cursor`, as R2's does",
+        );
+      }
+      for (const { key, size = 0 } of page.objects) {
+        if (family.state === "alone" || this.store.chunks.isInBucket(key.slice(prefix.length))) bytes += size;
+      }
+    }
+    return bytes;
   }
 
   private hold(family: Family, hashes: Hash[]): Promise<void> {

@@ -5,7 +5,7 @@ import { CHANGES_SCHEMA } from "./tables/changes.ts";
 import { CHECKPOINTS_SCHEMA, CHECKPOINTS_SCHEMA_2 } from "./tables/checkpoints.ts";
 import { CHUNKS_SCHEMA, PATCHES_SCHEMA } from "./tables/chunks.ts";
 import { DIRENTS_SCHEMA } from "./tables/dirents.ts";
-import { EVENT_GROUPS_SCHEMA, EVENTS_SCHEMA } from "./tables/events.ts";
+import { EVENT_GROUPS_SCHEMA, EVENTS_SCHEMA, STAMPS_SCHEMA } from "./tables/events.ts";
 import { INODES_SCHEMA } from "./tables/inodes.ts";
 import { JOBS_SCHEMA } from "./tables/jobs.ts";
 import { Meta } from "./tables/meta.ts";
@@ -34,6 +34,7 @@ export const STORE_MIGRATIONS: Migrations = [
   CHECKPOINTS_SCHEMA_2,
   [...PACKS_SCHEMA, ...PACK_INDEX_SCHEMA, ...PATCHES_SCHEMA],
   EVENT_GROUPS_SCHEMA,
+  STAMPS_SCHEMA,
 ];
 
 /** Each part of the product that owns tables has its own version, under its own `part` name. */

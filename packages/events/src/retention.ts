@@ -37,7 +37,7 @@ export class Retention {
       if (this.armed || core.closed.aborted) return;
       this.wakeBy(core.store.now() + this.intervalMs).catch((error) => {
         this.armed = false;
-        console.error("durable-workspace: could not set the alarm for event retention", error);
+        core.log("could not set the alarm for event retention", error);
       });
     });
   }

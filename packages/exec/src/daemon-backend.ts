@@ -1,7 +1,8 @@
 /** A backend whose commands run in bash on a daemon's mount. */
 import * as z from "zod";
-import { WorkspaceError } from "../../core/src/errors.ts";
+import { errorCode, WorkspaceError } from "../../core/src/errors.ts";
 import { callback, checkOptions } from "../../core/src/options.ts";
+import { pause } from "../../core/src/pacing.ts";
 import type { Backend, BackendHost, Command, CommandExit, Feature, OutputSink } from "./backend.ts";
 import type { DaemonChannel } from "./replicas/channel.ts";
 
@@ -44,11 +45,28 @@ const DESCRIPTION =
   "A real machine with bash and its installed programs, such as git, npm and compilers. The first command may have to start it.";
 const START_TIMEOUT_MS = 60_000;
 const FIRST_RELAUNCH_MS = 2000;
+const STOP_POLL_MS = 50;
+export const CLOSING = "the workspace was closed";
+
+class FailedStart extends WorkspaceError {
+  constructor(
+    backend: string,
+    readonly why: string,
+    cause?: unknown,
+  ) {
+    const detail = `backend "${backend}" did not start, so nothing ran and it is safe to try again: ${why}`;
+    super("BACKEND_UNAVAILABLE", detail, { cause });
+  }
+}
 
 export class DaemonBackend implements Backend {
   readonly id: string;
   readonly description: string;
-  private connected?: DaemonChannel;
+  protected host?: BackendHost;
+  /** What has kept the launch that is under way from succeeding so far. */
+  protected obstacle?: string;
+  /** The commands that wait for a stopping daemon's successor. */
+  private readonly turnedAway = new Set<string>();
   private starting?: Promise<void>;
   private launched = false;
 
@@ -58,9 +76,14 @@ export class DaemonBackend implements Backend {
     this.description = options.description ?? DESCRIPTION;
   }
 
+  open(host: BackendHost): void {
+    this.host = host;
+    if (this.options.launch) host.replicas.lives.owned.add(this.id);
+  }
+
   async connect(host: BackendHost): Promise<void> {
-    const channel = host.replicas.channel(this.id);
-    this.connected = channel;
+    this.host = host;
+    const { channel } = this;
     if (channel.session) return;
     this.starting ??= this.start(host, channel).finally(() => {
       this.starting = undefined;
@@ -76,11 +99,34 @@ export class DaemonBackend implements Backend {
     return this.channel.peer?.number;
   }
 
-  run(command: Command, output: OutputSink): Promise<CommandExit> {
-    return this.channel.run(command, output);
+  /** A daemon that is stopping turns a command away before any of it has run, so the next daemon can have it. */
+  async run(command: Command, output: OutputSink): Promise<CommandExit> {
+    const { host, channel } = this;
+    const { session } = channel;
+    try {
+      return await channel.run(command, output);
+    } catch (error) {
+      // Input can be read only once, and a session belongs to its machine.
+      const canMove = this.options.launch && !command.stdin && !command.session;
+      if (errorCode(error) !== "BACKEND_UNAVAILABLE" || !host || !canMove) throw error;
+      const { lives } = host.replicas;
+      if (lives.stopping.get(this.id) === CLOSING) throw error;
+      this.turnedAway.add(command.id);
+      try {
+        const deadline = Date.now() + (this.options.startTimeoutMs ?? START_TIMEOUT_MS);
+        while (session && channel.session === session && Date.now() < deadline) await pause(STOP_POLL_MS);
+        if (lives.stopping.get(this.id) === CLOSING) throw error;
+        await this.connect(host);
+        if (!this.turnedAway.has(command.id)) throw error;
+      } finally {
+        this.turnedAway.delete(command.id);
+      }
+      return channel.run(command, output);
+    }
   }
 
   kill(exec: string, signal: string): Promise<void> {
+    this.turnedAway.delete(exec);
     return this.channel.kill(exec, signal);
   }
 
@@ -95,7 +141,16 @@ export class DaemonBackend implements Backend {
   async close(): Promise<void> {
     if (!this.launched) return;
     this.launched = false;
+    if (this.options.stop) this.willStop(CLOSING);
     await this.options.stop?.();
+  }
+
+  /** Call it before signalling the daemon. It ends the commands, which a daemon that gets SIGTERM would wait for. */
+  protected willStop(cause: string): void {
+    if (!this.host) return;
+    this.host.replicas.lives.stopping.set(this.id, cause);
+    // A kill fails only when the daemon is gone already.
+    for (const exec of this.channel.running) void Promise.allSettled([this.channel.kill(exec, "SIGTERM")]);
   }
 
   protected get isStarting(): boolean {
@@ -106,11 +161,11 @@ export class DaemonBackend implements Backend {
   protected async startFailed(): Promise<void> {}
 
   private get channel(): DaemonChannel {
-    if (!this.connected) throw new WorkspaceError("INTERNAL", `backend "${this.id}" was used before connect()`);
-    return this.connected;
+    if (!this.host) throw new WorkspaceError("INTERNAL", `backend "${this.id}" was used before connect()`);
+    return this.host.replicas.channel(this.id);
   }
 
-  private async start({ replicas }: BackendHost, channel: DaemonChannel): Promise<void> {
+  private async start({ core, replicas }: BackendHost, channel: DaemonChannel): Promise<void> {
     const { options } = this;
     if (!options.launch) {
       if (await channel.attached()) return;
@@ -119,6 +174,8 @@ export class DaemonBackend implements Backend {
     if (await channel.attached(channel.redialLeft)) return;
     const timeoutMs = options.startTimeoutMs ?? START_TIMEOUT_MS;
     const done = new AbortController();
+    this.obstacle = undefined;
+    replicas.lives.launching.set(this.id, core.store.now());
     const launch = async (): Promise<void> => {
       try {
         // Launch again until one attaches: `launch` may have found a daemon running that was about to exit.
@@ -128,23 +185,22 @@ export class DaemonBackend implements Backend {
           if (!done.signal.aborted) await channel.attached(waitMs, done.signal);
         }
       } catch (cause) {
-        throw this.failedStart(cause instanceof Error ? cause.message : String(cause), cause);
+        throw new FailedStart(this.id, cause instanceof Error ? cause.message : String(cause), cause);
       }
     };
     const attach = async (): Promise<void> => {
       if (await channel.attached(timeoutMs, done.signal)) return;
-      throw this.failedStart(`its daemon did not attach within ${timeoutMs / 1000} s`);
+      const lately = this.obstacle === undefined ? "" : ` (${this.obstacle})`;
+      throw new FailedStart(this.id, `its daemon did not attach within ${timeoutMs / 1000} s${lately}`);
     };
     try {
       await Promise.race([launch(), attach()]).finally(() => done.abort());
     } catch (error) {
-      await this.startFailed().catch((cause) => console.error(`durable-workspace: "${this.id}" did not stop`, cause));
+      if (error instanceof FailedStart) replicas.lives.tell({ backend: this.id, phase: "failed", cause: error.why });
+      await this.startFailed().catch((cause) => core.log(`backend "${this.id}" did not stop`, cause));
       throw error;
+    } finally {
+      replicas.lives.launching.delete(this.id);
     }
-  }
-
-  private failedStart(why: string, cause?: unknown): WorkspaceError {
-    const detail = `backend "${this.id}" did not start, so nothing ran and it is safe to try again: ${why}`;
-    return new WorkspaceError("BACKEND_UNAVAILABLE", detail, { cause });
   }
 }

@@ -131,7 +131,7 @@ export class Collector implements Reclaimer {
 
   private inBackground(work: Promise<void>): void {
     work.catch((error: unknown) => {
-      if (!this.core.closed.aborted) console.error("durable-workspace: collection failed, and will run again", error);
+      this.core.log("collection failed, and will run again", error);
     });
   }
 }

@@ -21,7 +21,7 @@ const MIGRATIONS = [
   ],
 ];
 
-export function registryCalls({ core, options, view }: PartHost<HistoryOptions>): RegistryCalls {
+export function registryCalls({ core, view }: PartHost<HistoryOptions>): RegistryCalls {
   const { sql } = core;
   const turns = new Turns();
 
@@ -41,13 +41,13 @@ export function registryCalls({ core, options, view }: PartHost<HistoryOptions>)
       list,
       member,
     );
-    if (unheld.length > 0) await needBucket(options.bucket).delete(unheld.map(({ value }) => keyOf(family, value)));
+    if (unheld.length > 0) await needBucket(core.bucket).delete(unheld.map(({ value }) => keyOf(family, value)));
     sql.query("DELETE FROM dws_holds WHERE hash IN (SELECT value FROM json_each(?)) AND member = ?", list, member);
   }
 
   async function leave(family: Family, member: string, after: Hash): Promise<Hash | undefined> {
     if (sql.query("SELECT 1 FROM dws_members WHERE member <> ? LIMIT 1", member).length === 0) {
-      await deleteFamily(needBucket(options.bucket), family);
+      await deleteFamily(needBucket(core.bucket), family);
       await view().destroy();
       return undefined;
     }

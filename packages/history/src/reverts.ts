@@ -40,7 +40,7 @@ export class Reverts {
     if (core.store.history.busy) {
       pause(RESUME_MS)
         .then(() => (core.closed.aborted ? undefined : this.drive()))
-        .catch((error: unknown) => console.error("durable-workspace: a restore or undo failed to resume", error));
+        .catch((error: unknown) => core.log("a restore or undo failed to resume", error));
     }
   }
 

@@ -189,7 +189,7 @@ export class Channel {
         this.seat(socket, { ack });
         socket.send(JSON.stringify({ ...frame, ack }));
       } catch (error) {
-        if (!this.core.closed.aborted) console.error("durable-workspace: a live frame failed", error);
+        this.core.log("a live frame failed", error);
         this.dismiss(socket, CloseCode.failure, "a frame failed");
       }
     }

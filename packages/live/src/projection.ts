@@ -80,7 +80,7 @@ export class Projection {
       if (error === undefined) return { seq, value: parseStored(value) };
       if (!wasStopped) {
         this.tick = this.host.nextTick();
-        console.error(`durable-workspace: the projection "${this.folder.name}" is stopped: ${error}`);
+        this.host.core.log(`the projection "${this.folder.name}" is stopped; its \`error\` says why`);
       }
       return { seq, value: parseStored(value), error };
     });

@@ -95,7 +95,7 @@ export class Watcher {
       Object.assign(state, { failures: 0, error: undefined, pending: undefined, due });
     } catch (error) {
       Object.assign(state, { error: describeFailure(error), due: retryAt() });
-      console.error(`durable-workspace: the watcher "${definition.name}" failed and will run again`, error);
+      this.host.core.log(`the watcher "${definition.name}" failed and will run again`, error, { foreign: true });
     }
     this.save();
   }

@@ -64,7 +64,7 @@ export class Watchers {
         this.lookQueued = false;
         return this.look();
       })
-      .catch((error) => console.error("durable-workspace: the watchers' alarm could not be set", error));
+      .catch((error) => this.host.core.log("the watchers' alarm could not be set", error));
   }
 
   async saveCursors(): Promise<void> {

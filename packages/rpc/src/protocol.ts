@@ -34,6 +34,15 @@ export const CloseCode = {
 /** What a daemon can do beyond running a command. An older one would drop the request's field, and say nothing. */
 export type Feature = "sessions";
 
+/** The reasons for a close that the other side acts on. */
+export const CloseReason = {
+  stopping: "the daemon is stopping",
+  destroyed: "the workspace was destroyed",
+} as const;
+
+/** A daemon sends it when it dials again, so that it does not make a new workspace where its own was destroyed. */
+export const REDIAL_HEADER = "x-dws-redial";
+
 export interface Hello {
   protocols: readonly number[];
   /** A secret that names this run of the daemon, and stays the same across its sockets. */

@@ -10,7 +10,9 @@ import type { MemoryApi } from "../../memory/src/types.ts";
 import type { PortsApi } from "../../ports/src/types.ts";
 import type * as fs from "../../vfs/src/types.ts";
 import type { GitApi } from "./git/types.ts";
+import type { WorkspaceMeter } from "./meter.ts";
 import type { WorkspaceStatus } from "./status.ts";
+import type { DestroyOptions } from "./tombstone.ts";
 
 /** What a `Workspace`, a stub from `getWorkspace` and a connection from `connect` all are. */
 export interface WorkspaceApi {
@@ -38,10 +40,12 @@ export interface WorkspaceApi {
   /** Resolves once all that was written on the backend so far is committed. */
   pull(backend?: string): Promise<void>;
   status(): Promise<WorkspaceStatus>;
+  /** What it has used over its life. */
+  meter(): Promise<WorkspaceMeter>;
   /** Stops the backends and the watchers, and the files stay. On a connection it ends only the connection. */
   close(): Promise<void>;
-  /** Removes all that the workspace stores. The next call finds a new, empty one. */
-  destroy(): Promise<void>;
+  /** Removes all that the workspace stores. The next call finds a new, empty one, unless this is `permanent`. */
+  destroy(options?: DestroyOptions): Promise<void>;
 }
 
 type NamesOf<Key extends keyof WorkspaceApi> = WorkspaceApi[Key] extends (...args: never) => unknown

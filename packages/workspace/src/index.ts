@@ -8,6 +8,7 @@ export type * from "../../events/src/types.ts";
 export type { Backend } from "../../exec/src/backend.ts";
 export { DaemonBackend, type DaemonBackendOptions, type DaemonLaunch } from "../../exec/src/daemon-backend.ts";
 export type { Extension } from "../../exec/src/part.ts";
+export type { BackendEvent } from "../../exec/src/replicas/lives.ts";
 export type * from "../../exec/src/shell/types.ts";
 export type * from "../../history/src/types.ts";
 export * from "../../live/src/public.ts";
@@ -25,7 +26,9 @@ export type {
 } from "./api.ts";
 export type * from "./git/types.ts";
 export { hasToken } from "./http/access.ts";
+export type { WorkspaceMeter } from "./meter.ts";
 export type { WorkspaceStatus } from "./status.ts";
+export type { DestroyOptions } from "./tombstone.ts";
 export { getWorkspace } from "./workerd/get-workspace.ts";
 export { type WithWorkspace, withWorkspace } from "./workerd/with-workspace.ts";
 export { Workspace } from "./workerd/workspace.ts";

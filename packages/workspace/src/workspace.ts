@@ -8,7 +8,7 @@ import { checkOptions, checkSurplus } from "../../core/src/options.ts";
 import { checkOrigin, type Marks } from "../../core/src/origin.ts";
 import { type ExtensionRoute, strictRoute } from "../../core/src/route.ts";
 import { type AlarmClock, CountingSql, eraseWorkspace } from "../../core/src/storage.ts";
-import type { Origin } from "../../dofs/src/index.ts";
+import { type Origin, Turns } from "../../dofs/src/index.ts";
 import { type LogApi, openEvents } from "../../events/src/part.ts";
 import type { EventsApi, ObjectsApi, ValuesApi } from "../../events/src/types.ts";
 import type { Carried, Part, PartHost } from "../../exec/src/part.ts";
@@ -25,6 +25,7 @@ import { openMemory } from "../../memory/src/part.ts";
 import type { MemoryApi } from "../../memory/src/types.ts";
 import { openPorts } from "../../ports/src/part.ts";
 import type { PortsApi } from "../../ports/src/types.ts";
+import { REDIAL_HEADER } from "../../rpc/src/protocol.ts";
 import { Fs } from "../../vfs/src/fs.ts";
 import type { WorkspaceFs } from "../../vfs/src/types.ts";
 import type { WorkspaceApi, WorkspaceStub } from "./api.ts";
@@ -34,11 +35,13 @@ import type { GitApi } from "./git/types.ts";
 import { callRoutes } from "./http/call-routes.ts";
 import { execRoutes } from "./http/exec-routes.ts";
 import { fileRoutes } from "./http/file-routes.ts";
-import { serve } from "./http/router.ts";
+import { refuse, serve } from "./http/router.ts";
 import { workspaceRoutes } from "./http/workspace-routes.ts";
 import { openInspector } from "./inspector/part.ts";
+import { meterOf, type WorkspaceMeter } from "./meter.ts";
 import { statusOf, type WorkspaceStatus } from "./status.ts";
 import { stubOf } from "./stub.ts";
+import { type DestroyOptions, gone, hasTombstone, setTombstone } from "./tombstone.ts";
 import { WORKSPACE_OPTIONS, type WorkspaceOptions } from "./workspace-options.ts";
 
 export type { WorkspaceOptions };
@@ -69,10 +72,11 @@ type Features = {
 /** A workspace opens at once, because a socket's message or the alarm may be what woke the object. */
 class Lifetime {
   /** Also after `destroy()`, so that the close of a dismissed socket creates no new workspace. */
-  latest: Parts;
+  latest: Parts | undefined;
+  /** The next call opens a new workspace after "destroyed", and none after "gone". */
+  state: "open" | "destroyed" | "gone";
   private readonly sql: CountingSql;
-  private destroyed = false;
-  private destroying: Promise<void> | undefined;
+  private readonly destructions = new Turns();
 
   constructor(
     readonly options: WorkspaceOptions,
@@ -80,38 +84,43 @@ class Lifetime {
   ) {
     checkOptions("Workspace", WORKSPACE_OPTIONS, options);
     this.sql = new CountingSql(options?.storage);
-    this.latest = this.open();
+    this.state = hasTombstone(this.sql) ? "gone" : "open";
+    if (this.state === "open") this.latest = this.open();
   }
 
   get parts(): Parts {
-    if (this.destroyed) this.latest = this.open();
-    this.destroyed = false;
+    if (this.state === "gone") throw gone();
+    if (this.state === "destroyed" || !this.latest) this.latest = this.open();
+    this.state = "open";
     return this.latest;
   }
 
   async close(dismiss: boolean): Promise<void> {
+    if (!this.latest) return;
     const { core, hub, shell } = this.latest;
     try {
-      if (!core.closed.aborted) await shell.close();
+      if (core.closed.aborted) return;
+      // A daemon that is dialling again would miss its dismissal.
+      if (dismiss && hub.mounts.any) await hub.mounts.gather();
+      await shell.close();
+      if (!dismiss && !core.closed.aborted) core.meter.settle();
     } finally {
       hub.close({ dismiss });
       core.close(new WorkspaceError("CLOSED", `the workspace was ${dismiss ? "destroyed" : "closed"}`));
     }
   }
 
-  destroy(): Promise<void> {
-    const erase = async (): Promise<void> => {
-      if (this.destroyed) return;
-      await this.close(true);
-      for (const part of Object.values(this.latest.features)) await part.destroy?.();
-      await this.latest.core.alarms.release();
-      await eraseWorkspace(this.options.storage, this.sql);
-      this.destroyed = true;
-    };
-    this.destroying ??= erase().finally(() => {
-      this.destroying = undefined;
+  destroy({ permanent = false }: DestroyOptions = {}): Promise<void> {
+    return this.destructions.take(async () => {
+      const { latest } = this;
+      if (this.state === "open" && latest) {
+        await this.close(true);
+        for (const part of Object.values(latest.features)) await part.destroy?.();
+        await latest.core.alarms.release();
+      } else if (this.state === "gone" || !permanent) return;
+      await eraseWorkspace(this.options.storage, this.sql, permanent ? () => setTombstone(this.sql) : undefined);
+      this.state = permanent ? "gone" : "destroyed";
     });
-    return this.destroying;
   }
 
   private open(): Parts {
@@ -133,8 +142,8 @@ class Lifetime {
     const own = [
       ...fileRoutes(core),
       ...execRoutes(shell),
-      ...callRoutes(view),
-      ...workspaceRoutes(core, hub, () => this.destroy()),
+      ...callRoutes(view, core.log),
+      ...workspaceRoutes(core, hub, shell, (options) => this.destroy(options)),
       ...Object.values(features).flatMap((part) => part.routes ?? []),
     ];
     const marked = (marks?: Marks): WorkspaceView => view(checkOrigin(marks, "an extension's workspace()"));
@@ -231,12 +240,17 @@ export class WorkspaceView implements WorkspaceApi {
     return statusOf(core, hub);
   }
 
+  async meter(): Promise<WorkspaceMeter> {
+    const { core, hub, shell } = this.lifetime.parts;
+    return meterOf(core, hub, shell);
+  }
+
   async close(): Promise<void> {
     return this.lifetime.close(false);
   }
 
-  async destroy(): Promise<void> {
-    return this.lifetime.destroy();
+  async destroy(options?: DestroyOptions): Promise<void> {
+    return this.lifetime.destroy(options);
   }
 
   /** The same API, to be returned over Workers RPC. */
@@ -255,37 +269,47 @@ export class BaseWorkspace extends WorkspaceView {
 
   /** `getAlarm`, `setAlarm` and `deleteAlarm` for the object's own code, which leave the workspace's times alone. */
   get userAlarm(): AlarmClock {
-    return this.lifetime.parts.core.alarms.user;
+    const { lifetime } = this;
+    return lifetime.state === "gone" ? lifetime.options.storage : lifetime.parts.core.alarms.user;
   }
 
   fetch(request: Request): Promise<Response> {
-    return serve(withSocketToken(request), this.lifetime.options.token, this.lifetime.parts.routes);
+    const { state, options } = this.lifetime;
+    if (state === "gone" || (state === "destroyed" && request.headers.has(REDIAL_HEADER)))
+      return refuse(request, gone());
+    const { core, routes } = this.lifetime.parts;
+    core.allowance.renew();
+    return serve(withSocketToken(request), options.token, routes, core.log);
   }
 
   /** Runs the workspace's timed work, and `own` if the alarm is the user's. */
-  alarm(info?: { scheduledTime?: number }, own?: () => void | Promise<void>): Promise<void> {
-    return this.lifetime.parts.core.alarms.fire(info?.scheduledTime, own);
+  async alarm(info?: { scheduledTime?: number }, own?: () => void | Promise<void>): Promise<void> {
+    if (this.lifetime.state === "gone") return own?.();
+    const { core } = this.lifetime.parts;
+    core.allowance.renew();
+    return core.alarms.fire(info?.scheduledTime, own);
   }
 
   /** Like the two that follow, it gives false for a socket that is not the workspace's. */
   async webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<boolean> {
-    return this.toSocketOwner(this.lifetime.latest.hub.webSocketMessage(socket, message), (part) =>
+    this.lifetime.latest?.core.allowance.renew();
+    return this.toSocketOwner(this.lifetime.latest?.hub.webSocketMessage(socket, message), (part) =>
       part.socketMessage?.(socket, message),
     );
   }
 
-  async webSocketClose(socket: WebSocket, code?: number, _reason?: string, _wasClean?: boolean): Promise<boolean> {
-    return this.toSocketOwner(this.lifetime.latest.hub.webSocketClose(socket, code), (part) =>
+  async webSocketClose(socket: WebSocket, code?: number, reason?: string, _wasClean?: boolean): Promise<boolean> {
+    return this.toSocketOwner(this.lifetime.latest?.hub.webSocketClose(socket, code, reason), (part) =>
       part.socketClosed?.(socket),
     );
   }
 
   async webSocketError(socket: WebSocket, _error?: unknown): Promise<boolean> {
-    return this.toSocketOwner(this.lifetime.latest.hub.webSocketError(socket), (part) => part.socketClosed?.(socket));
+    return this.toSocketOwner(this.lifetime.latest?.hub.webSocketError(socket), (part) => part.socketClosed?.(socket));
   }
 
-  private toSocketOwner(isDaemon: boolean, offer: (part: Part<unknown>) => boolean | undefined): boolean {
-    const parts: Part<unknown>[] = Object.values(this.lifetime.latest.features);
+  private toSocketOwner(isDaemon: boolean | undefined, offer: (part: Part<unknown>) => boolean | undefined): boolean {
+    const parts: Part<unknown>[] = Object.values(this.lifetime.latest?.features ?? {});
     if (!isDaemon) return parts.some(offer);
     for (const part of parts) part.replicasMoved?.();
     return true;

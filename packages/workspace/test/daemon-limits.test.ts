@@ -68,7 +68,10 @@ test("the object enforces the timeout that a frozen daemon does not", async () =
   await vi.advanceTimersByTimeAsync(60_000 + PATIENCE_MS - 1);
   expect(ended).not.toHaveBeenCalled();
   await vi.advanceTimersByTimeAsync(1);
-  expect([ended.mock.calls, daemon.closed, vi.getTimerCount()]).toEqual([[["BACKEND_LOST"]], true, 0]);
+  expect([ended.mock.calls, daemon.closed]).toEqual([[["BACKEND_LOST"]], true]);
+  // One timer is left, which records the daemon's loss.
+  await vi.advanceTimersByTimeAsync(GRACE_MS);
+  expect(vi.getTimerCount()).toBe(0);
 });
 
 test.each([true, false])("a kill that ends nothing fails the command (frozen: %s)", async (frozen) => {

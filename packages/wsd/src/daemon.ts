@@ -7,12 +7,14 @@ import { type DaemonApi, type ExecFailure, type Feature, PROTOCOL_VERSIONS } fro
 import type { Driver } from "./driver.ts";
 import { chooseDriver } from "./drivers.ts";
 import { Commands } from "./exec/commands.ts";
+import { endJobs } from "./exec/jobs.ts";
 import { MarkFile } from "./exec/mark-file.ts";
 import { mountAt } from "./fuse/mount-table.ts";
 import type { Log } from "./log.ts";
 import { prepareMountPoint } from "./mount-point.ts";
 import type { Options } from "./options.ts";
 import { localPaths } from "./replica/local-paths.ts";
+import { measureMachine, sizesFor } from "./sizing.ts";
 import { StartError } from "./start-error.ts";
 import { Connection } from "./sync/connection.ts";
 import { Journal } from "./sync/journal.ts";
@@ -53,6 +55,8 @@ class Daemon {
   private driverName = "";
   private backend: string | undefined;
   private watchdog: Watchdog | undefined;
+  private draining = false;
+  private destroyed = false;
 
   constructor(
     private readonly options: Options,
@@ -74,7 +78,8 @@ class Daemon {
   }
 
   async run(): Promise<void> {
-    for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => this.ending.resolve(undefined));
+    for (const signal of ["SIGINT", "SIGHUP"]) process.on(signal, () => this.ending.resolve(undefined));
+    process.on("SIGTERM", () => void this.drain().then(() => this.ending.resolve(undefined)));
     const { mount, timeoutMs } = this.options;
     const { name, driver } = await chooseDriver(this.options.driver, {
       mount,
@@ -89,8 +94,10 @@ class Daemon {
     try {
       const started = await Promise.race([this.start(driver).then(() => true), this.ending.promise.then(() => false)]);
       const error = await this.ending.promise;
-      await this.commands.stop();
+      await this.commands.stop(this.destroyed ? 0 : undefined);
+      await endJobs(this.options.cache);
       if (error) throw error;
+      if (this.destroyed) return;
       await driver.gather();
       await driver.unmount();
       if (started) await this.sendPending();
@@ -102,9 +109,22 @@ class Daemon {
     }
   }
 
+  /**
+   * Waits for a moment when no command runs. It takes new ones meanwhile, or one server would shut out all other work.
+   * A second SIGTERM does not wait.
+   */
+  private async drain(): Promise<void> {
+    if (this.draining || this.commands.idle) return;
+    this.draining = true;
+    const { drainMs } = this.options;
+    this.log.info(`stopping once the commands have ended, or in ${drainMs / 1000} s`);
+    const deadline = performance.now() + drainMs;
+    while (!this.commands.idle && performance.now() < deadline) await sleep(PROGRESS_CHECK_MS);
+  }
+
   private async start(driver: Driver): Promise<void> {
     const { options, log } = this;
-    const welcome = await this.connection.open().catch((error: NodeJS.ErrnoException) => {
+    const welcome = await this.connection.open(options.dialTimeoutMs).catch((error: NodeJS.ErrnoException) => {
       if (error.code !== "EFOREIGN") throw error;
       throw new StartError(
         `the cache folder ${options.cache} belongs to another workspace; pick another, or delete it`,
@@ -113,7 +133,9 @@ class Daemon {
     this.journal.bind(welcome.workspace);
     const replayed = await this.link.replayJournal();
     if (replayed > 0) log.info(`sent ${replayed} commits that an earlier run had left`);
-    const { maxCacheBytes, maxPendingBytes, commitDelayMs, local } = options;
+    const fitting = sizesFor(measureMachine(options.cache));
+    const { maxCacheBytes = fitting.cache, maxPendingBytes = fitting.pending, commitDelayMs, local } = options;
+    log.debug(`the cache may take ${maxCacheBytes} bytes, and pending data ${maxPendingBytes}`);
     const first = await this.link.fetchRoot();
     this.driver = driver;
     await driver.mount({
@@ -170,9 +192,14 @@ class Daemon {
         this.commands.resend();
       },
       dismissed: () => {
-        this.log.info("stopping: a newer daemon has this backend id, or the workspace was destroyed");
+        this.log.info("stopping: a newer daemon has this backend id");
         // It dials again as a plain mount, only to send what is pending.
         this.backend = undefined;
+        this.ending.resolve(undefined);
+      },
+      destroyed: () => {
+        this.log.info("stopping: the workspace was destroyed");
+        this.destroyed = true;
         this.ending.resolve(undefined);
       },
       refused: (error) => this.ending.resolve(error),
@@ -229,6 +256,7 @@ class Daemon {
     const since = Date.now();
     const flushed = this.link.flush().then(() => true);
     while (!(await Promise.race([flushed, sleep(PROGRESS_CHECK_MS, false)]))) {
+      if (this.destroyed) return;
       if (Date.now() - Math.max(since, this.link.progressAt) < this.options.timeoutMs) continue;
       throw new StartError(
         `the workspace did not answer; start wsd on ${this.options.cache} again to send what is pending`,

@@ -15,18 +15,20 @@ function tuneV8(): void {
 // Whoever started the daemon may be gone, and that is no reason to drop the mount.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => stream.destroy());
 
+let whose = "";
 try {
   const options = parseOptions(process.argv);
+  if (options.name) whose = ` (workspace ${options.name.replace(/\p{Cc}/gu, " ")})`;
   delete process.env.DWS_TOKEN;
   const { runDaemon } = await import("./daemon.ts");
   tuneV8();
-  await runDaemon(options, createLog(options.logLevel));
+  await runDaemon(options, createLog(options.logLevel, options.name));
   process.exit(0);
 } catch (error) {
   const { code, message, stack } = error as NodeJS.ErrnoException;
   const hint =
     code === "ERR_MODULE_NOT_FOUND" ? "; an optional native package did not install, so run `dws doctor`" : "";
   const expected = error instanceof StartError || code !== undefined;
-  process.stderr.write(`wsd: ${expected ? message.split("\n")[0] + hint : stack}\n`);
+  process.stderr.write(`wsd: ${expected ? message.split("\n")[0] + hint : stack}${whose}\n`);
   process.exit(1);
 }

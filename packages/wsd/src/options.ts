@@ -15,11 +15,16 @@ export interface Options {
   cache: string;
   backend: string | undefined;
   driver: DriverName | "auto";
-  maxCacheBytes: number;
-  maxPendingBytes: number;
+  /** For the log. */
+  name: string | undefined;
+  /** Unless given, these two follow from the machine. */
+  maxCacheBytes: number | undefined;
+  maxPendingBytes: number | undefined;
   commitDelayMs: number | undefined;
   local: string[];
   timeoutMs: number;
+  dialTimeoutMs: number;
+  drainMs: number;
   logLevel: LogLevel;
 }
 
@@ -30,11 +35,14 @@ interface Flags {
   backend?: string;
   driver: Options["driver"];
   tokenFile?: string;
-  maxCache: number;
-  maxPending: number;
+  name?: string;
+  maxCache?: number;
+  maxPending?: number;
   commitDelay?: number;
   local?: string[];
   timeout: number;
+  dialTimeout: number;
+  drain: number;
   logLevel: LogLevel;
 }
 
@@ -42,14 +50,18 @@ const MIB = 1024 * 1024;
 const UNITS = "KMGT";
 
 const EXAMPLE = `
-The token comes from DWS_TOKEN or --token-file. SIGTERM sends what is pending and unmounts; SIGUSR2 logs counters.
+The token comes from DWS_TOKEN or --token-file. SIGTERM lets commands finish, sends what is pending and unmounts.
+SIGINT does so without waiting for commands. SIGUSR2 logs counters.
 
 Example:
   DWS_TOKEN=secret wsd --url http://127.0.0.1:8787/c/default --mount /workspace --cache /var/cache/wsd --backend sandbox`;
 
 export function parseOptions(argv: string[]): Options {
-  const size = (flags: string, description: string, gib: number): Option =>
-    new Option(flags, description).argParser(parseSize).default(gib * 1024 * MIB, `${gib}G`);
+  const wait = (flags: string, description: string, variable: string, seconds: number): Option =>
+    new Option(flags, description)
+      .argParser((text) => (text === "0" ? 0 : parseSeconds(text)))
+      .env(variable)
+      .default(seconds);
   const flags = new Command("wsd")
     .description("Mounts a Durable Workspace, keeps it in sync, and runs its commands.")
     .version(packageJson.version)
@@ -60,10 +72,15 @@ export function parseOptions(argv: string[]): Options {
     .addOption(new Option("--driver <name>", "how to mount").choices(["auto", ...DRIVER_NAMES]).default("auto"))
     .option("--local <glob>", "keep matching paths on this machine and out of sync; can be repeated", addGlob)
     .option("--token-file <file>", "read the token from this file")
-    .addOption(size("--max-cache <size>", "the most disk for data that can be fetched again", 4))
-    .addOption(size("--max-pending <size>", "the most unsent data before writes wait, or fail when offline", 1))
+    .option("--max-cache <size>", "the most disk for data that can be fetched again (default: up to 4G)", parseSize)
+    .option("--max-pending <size>", "the most unsent data before writes wait or fail (default: up to 1G)", parseSize)
     .option("--commit-delay <seconds>", "how long changes gather before they are sent (default: 0.25)", parseSeconds)
     .option("--timeout <seconds>", "how long a call waits for the workspace before it fails", parseSeconds, 30)
+    .addOption(
+      wait("--dial-timeout <seconds>", "how long it tries to reach the workspace at first", "WSD_DIAL_TIMEOUT", 10),
+    )
+    .addOption(wait("--drain <seconds>", "how long commands may go on after SIGTERM", "WSD_DRAIN", 20))
+    .addOption(new Option("--name <name>", "the workspace's name in the log (default: from the URL)").env("WSD_NAME"))
     .addOption(
       new Option("--log-level <level>", "the least that is logged")
         .choices(LOG_LEVELS)
@@ -80,11 +97,14 @@ export function parseOptions(argv: string[]): Options {
     cache: resolve(flags.cache),
     backend: flags.backend,
     driver: flags.driver,
+    name: flags.name || /\/c\/([^/]+)/.exec(flags.url)?.[1],
     maxCacheBytes: flags.maxCache,
     maxPendingBytes: flags.maxPending,
     commitDelayMs: flags.commitDelay && Math.ceil(flags.commitDelay * 1000),
     local: flags.local ?? [],
     timeoutMs: flags.timeout * 1000,
+    dialTimeoutMs: flags.dialTimeout * 1000,
+    drainMs: flags.drain * 1000,
     logLevel: flags.logLevel,
   };
 }

@@ -40,6 +40,12 @@ const TIMEOUT_EXIT_CODE = 124;
 /** These end no process. */
 const IGNORED_SIGNALS = /^SIG(CHLD|CONT|STOP|TSTP|TTIN|TTOU|URG|WINCH)$/;
 
+/** The cause goes into the platform's log, and any other message may quote the command's data. */
+function lossOf(error: unknown): string {
+  const [limit] = /exceeded (?:the )?(?:memory|CPU time) limit|Too many subrequests/i.exec(String(error)) ?? [];
+  return `its shell failed (${limit ?? "the command's error says why"})`;
+}
+
 /** A backend that runs the built-in shell on the store itself, in any runtime. */
 export class BashBackend implements Backend {
   readonly id: string;
@@ -88,7 +94,7 @@ export class BashBackend implements Backend {
     const execution = new Execution(host.core, this.scratch, this.network, command, output);
     this.executions.set(command.id, execution);
     void this.runInTurn(execution, command, host);
-    const outcome = await execution.ended;
+    const outcome = await host.core.allowance.stayAwake(execution.ended);
     this.executions.delete(command.id);
     if (outcome instanceof Error) throw outcome;
     return outcome;
@@ -127,6 +133,7 @@ export class BashBackend implements Backend {
       // A killed shell winds down by itself, and what it throws meanwhile loses this race.
       await Promise.race([exited, execution.ended]);
     } catch (cause) {
+      if (!execution.isOver) host.replicas.lives.tell({ backend: this.id, phase: "lost", cause: lossOf(cause) });
       const detail = `${this.failure(cause)}; what the command wrote until then is kept`;
       execution.end(new WorkspaceError("BACKEND_LOST", detail, { cause }));
     } finally {

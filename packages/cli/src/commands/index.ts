@@ -7,6 +7,7 @@ import { get } from "./get.ts";
 import { historyCommands } from "./history/index.ts";
 import { liveCommands } from "./live/index.ts";
 import { ls } from "./ls.ts";
+import { meter } from "./meter.ts";
 import { mount } from "./mount.ts";
 import { open } from "./open.ts";
 import { put } from "./put.ts";
@@ -26,6 +27,7 @@ export const commands = [
   rm,
   mount,
   status,
+  meter,
   workspaces,
   doctor,
   ...historyCommands,

@@ -52,7 +52,7 @@ async function run(typed: string): Promise<void> {
       stdio: ["ignore", "inherit", "inherit"],
     });
     await once(daemon, "spawn");
-    const restoreSignals = onStopSignal(() => daemon.kill("SIGTERM"));
+    const restoreSignals = onStopSignal((signal) => daemon.kill(signal));
     await guardDaemon(daemon).finally(restoreSignals);
     process.exitCode = daemon.exitCode ?? ExitCode.failure;
     // A mirror's folder stays, and its next start needs this record to tell what changed there.

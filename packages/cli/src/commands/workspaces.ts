@@ -14,6 +14,7 @@ const remove = defineCommand("delete", "delete a workspace and its history, for 
   .alias("rm")
   .argument("<name>", "the workspace")
   .option("-y, --yes", "do not ask first; needed where there is no terminal")
+  .option("--permanent", "never let the name be used again; it then answers 410")
   .action(runDelete);
 
 export const workspaces = defineCommand("workspaces", "list or delete workspaces", [
@@ -43,8 +44,8 @@ async function confirm(name: string): Promise<void> {
 }
 
 async function runDelete(name: string): Promise<void> {
-  const options = { ...optionsOf<{ yes?: boolean }>(remove), workspace: checkName(name) };
+  const options = { ...optionsOf<{ yes?: boolean; permanent?: boolean }>(remove), workspace: checkName(name) };
   if (!options.yes) await confirm(name);
-  await withClient(options, (client) => client.json("DELETE", ""));
+  await withClient(options, (client) => client.json("DELETE", "", { query: { permanent: options.permanent } }));
   await (options.json ? printJson({ deleted: name }) : print(`deleted ${name}`));
 }

@@ -69,7 +69,8 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
 
   const stop = async () => {
     const deadline = setTimeout(() => daemon.kill("SIGKILL"), STOP_MS);
-    daemon.kill("SIGTERM");
+    // SIGTERM would wait for its commands.
+    daemon.kill("SIGINT");
     await gone;
     clearTimeout(deadline);
   };

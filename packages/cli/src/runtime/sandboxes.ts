@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import { endJobs } from "../../../wsd/src/exec/jobs.ts";
 import { CliError } from "../errors.ts";
 import type { SandboxOrder } from "../worker/env.ts";
 import type { DataFolder } from "./data-folder.ts";
@@ -28,6 +29,8 @@ export class Sandboxes {
       this.#running.delete(workspace);
       const cache = this.data.sandboxCache(workspace);
       if (order.action === "discard") {
+        // A daemon that was killed has left them running.
+        await endJobs(cache);
         await rm(cache, { recursive: true, force: true });
         await discardMirror(this.data.sandboxMount(workspace));
       }

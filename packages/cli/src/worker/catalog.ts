@@ -19,7 +19,13 @@ export class Catalog extends DurableObject {
     this.ctx.storage.kv.delete(name);
   }
 
+  /** The name stays taken, and is no longer listed. */
+  retire(name: string): void {
+    this.ctx.storage.kv.put(name, null);
+  }
+
   list(): CatalogEntry[] {
-    return [...this.ctx.storage.kv.list<{ createdMs: number }>()].map(([name, entry]) => ({ name, ...entry }));
+    const entries = [...this.ctx.storage.kv.list<{ createdMs: number } | null>()];
+    return entries.flatMap(([name, entry]) => (entry ? [{ name, ...entry }] : []));
   }
 }

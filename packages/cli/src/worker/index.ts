@@ -2,6 +2,7 @@
 import { DurableObject } from "cloudflare:workers";
 import { mcpRoutes } from "../../../agent/src/mcp.ts";
 import { WorkerBackend } from "../../../bash/src/worker/index.ts";
+import { REDIAL_HEADER } from "../../../rpc/src/protocol.ts";
 import { DaemonBackend, hasToken, WorkspaceError, withWorkspace } from "../../../workspace/src/index.ts";
 import { isWorkspaceName, NAME_RULE } from "../workspace-name.ts";
 import { type Env, orderSandbox } from "./env.ts";
@@ -56,6 +57,8 @@ async function toWorkspace(request: Request, env: Env, name: string, route: stri
   if (!listed.has(name)) {
     // The object checks tokens itself, since it also knows its daemons'. But only the server's may create one.
     if (!(await catalog(env).has(name))) {
+      // A daemon that was cut off when its workspace was deleted must not bring the name back.
+      if (request.headers.has(REDIAL_HEADER)) return refuse(410, "GONE", "this workspace was destroyed");
       if (!hasToken(request, env.TOKEN)) return route === "/health" ? Response.json({ ok: true }) : unauthorized();
       if (destroying) return refuse(404, "ENOENT", `there is no workspace named '${name}'`);
       await catalog(env).add(name);
@@ -65,7 +68,8 @@ async function toWorkspace(request: Request, env: Env, name: string, route: stri
   const response = await env.WORKSPACES.getByName(name).fetch(request);
   if (destroying && response.ok) {
     await orderSandbox(env, { action: "discard", workspace: name });
-    await catalog(env).remove(name);
+    const { permanent } = await response.clone().json<{ permanent?: true }>();
+    await (permanent ? catalog(env).retire(name) : catalog(env).remove(name));
     listed.delete(name);
   }
   return response;

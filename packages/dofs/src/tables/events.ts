@@ -37,6 +37,9 @@ export const groupsOf = (event: { [Field in keyof EventGroup]?: string | null })
     return typeof name === "string" ? [[field, name]] : [];
   });
 
+/** The meter's totals as of each event. Riding in its row, they cost none of their own. */
+export const STAMPS_SCHEMA = ["ALTER TABLE dws_events ADD COLUMN stamp TEXT"];
+
 export interface Head {
   /** The last event. */
   seq: number;
@@ -102,6 +105,8 @@ export function eventJson(kind: string, data: unknown): string {
 }
 
 export class Events {
+  /** Gives the text that is stored with each event, for `lastStamp`. */
+  stamp?: () => string;
   private readonly listeners = new Set<() => void>();
   private announcing = false;
 
@@ -113,6 +118,16 @@ export class Events {
   head(): Head {
     const [head] = this.sql.query<Head>("SELECT seq, rev, next_id AS nextId FROM dws_events ORDER BY seq DESC LIMIT 1");
     return head ?? EMPTY_HEAD;
+  }
+
+  lastStamp(): string | undefined {
+    const [row] = this.sql.query<{ stamp: string | null }>("SELECT stamp FROM dws_events ORDER BY seq DESC LIMIT 1");
+    return row?.stamp ?? undefined;
+  }
+
+  /** The time of the last event, or 0. */
+  lastTime(): number {
+    return this.sql.query<{ time: number }>("SELECT time FROM dws_events ORDER BY seq DESC LIMIT 1")[0]?.time ?? 0;
   }
 
   /** Appends an event that leaves the tree alone, and returns its sequence number. One in a group needs a transaction. */
@@ -153,8 +168,8 @@ export class Events {
     const data = eventJson(event.kind, event.data ?? null);
     this.sql.query(
       `INSERT INTO dws_events
-         (seq, rev, next_id, time, kind, actor, label, exec, known_by, key, version, scope, object, data)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+         (seq, rev, next_id, time, kind, actor, label, exec, known_by, key, version, scope, object, data, stamp)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
       head.seq,
       head.rev,
       head.nextId,
@@ -169,6 +184,7 @@ export class Events {
       event.scope ?? null,
       event.object ?? null,
       data,
+      this.stamp?.() ?? null,
     );
     for (const [field, name] of groupsOf(event)) {
       this.sql.query("INSERT INTO dws_event_groups (field, name, seq) VALUES (?, ?, ?)", field, name, head.seq);

@@ -114,6 +114,16 @@ export class DaemonChannel {
     this.dueBack = 0;
   }
 
+  /** The daemon has stopped in good order, so it had answered every start that it took. */
+  stopped(): void {
+    for (const command of this.commands.values()) {
+      const detail = `backend "${this.backend}": the daemon stopped, and the command did not start`;
+      command.fail(
+        command.accepted ? this.lost(command, "its daemon stopped") : new WorkspaceError("BACKEND_UNAVAILABLE", detail),
+      );
+    }
+  }
+
   run({ id, command, cwd, env, stdin, timeoutMs, session }: Command, sink: OutputSink): Promise<CommandExit> {
     const remote = new RemoteCommand(id, sink, 0, timeoutMs);
     const request = { id, command, cwd, env, stdin: stdin !== undefined, timeoutMs, session, rev: this.store.rev };

@@ -3,10 +3,11 @@
 import type { Core, SocketHost } from "../../../core/src/core.ts";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import type { Revision } from "../../../dofs/src/index.ts";
-import { CloseCode, type Hello, WireError } from "../../../rpc/src/index.ts";
+import { CloseCode, CloseReason, type Hello, WireError } from "../../../rpc/src/index.ts";
 import { Attribution } from "./attribution.ts";
 import { SharedBudget } from "./budget.ts";
 import { DaemonChannel } from "./channel.ts";
+import { BackendLives } from "./lives.ts";
 import { type MountBehind, Mounts } from "./mounts.ts";
 import { registerReplica } from "./registrations.ts";
 import { closeSocket, ReplicaSession, type SessionPeer } from "./session.ts";
@@ -46,6 +47,7 @@ const attachmentOf = (socket: WebSocket): { backend?: string; mount?: MountBehin
 export class ReplicaHub {
   readonly attribution: Attribution;
   readonly mounts: Mounts;
+  readonly lives: BackendLives;
   private readonly sessions = new Map<WebSocket, ReplicaSession>();
   private readonly channels = new Map<string, DaemonChannel>();
   private readonly budget = new SharedBudget(() => [...this.sessions.values()]);
@@ -58,7 +60,12 @@ export class ReplicaHub {
     this.attribution = new Attribution(core.store);
     this.mounts = new Mounts(core.store);
     // A socket outlasts hibernation, and its session does not.
-    for (const socket of ctx?.getWebSockets(SOCKET_TAG) ?? []) {
+    const sockets = ctx?.getWebSockets(SOCKET_TAG) ?? [];
+    this.lives = new BackendLives(
+      core,
+      sockets.map((socket) => attachmentOf(socket).backend),
+    );
+    for (const socket of sockets) {
       const { backend, mount } = attachmentOf(socket);
       if (mount) this.mounts.arrive(mount);
       if (backend !== undefined) this.channel(backend).askedToRedial();
@@ -91,7 +98,9 @@ export class ReplicaHub {
       ended: (ended) => {
         this.sessions.delete(ended.socket);
         if (ended.peer) this.mounts.leave(ended.peer.number, ended);
-        ended.peer?.channel?.detach(ended);
+        const { channel } = ended.peer ?? {};
+        if (channel?.session === ended) this.lives.away(channel.backend);
+        channel?.detach(ended);
       },
     });
     this.sessions.set(socket, session);
@@ -117,10 +126,15 @@ export class ReplicaHub {
   }
 
   /** A daemon that stops in good order has sent all that it had, and says so with a normal closure. */
-  webSocketClose(socket: WebSocket, code?: number): boolean {
+  webSocketClose(socket: WebSocket, code?: number, reason?: string): boolean {
     const session = this.sessions.get(socket);
     if (!session && !this.closeStray(socket)) return false;
     const replica = session ? session.peer?.number : attachmentOf(socket).mount?.replica;
+    const backend = session ? session.peer?.hello.backend : attachmentOf(socket).backend;
+    if (code === NORMAL_CLOSURE && backend !== undefined) this.lives.stopped(backend, replica);
+    // A proxy may close normally too, and a command must never be taken for one that did not start.
+    const { channel } = session?.peer ?? {};
+    if (reason === CloseReason.stopping && channel?.session === session) channel?.stopped();
     session?.close(NORMAL_CLOSURE, "the daemon hung up");
     if (code === NORMAL_CLOSURE && replica !== undefined) this.mounts.forget(replica);
     return true;
@@ -161,16 +175,17 @@ export class ReplicaHub {
   /** Daemons dial again, unless they are dismissed. */
   close({ dismiss = false }: { dismiss?: boolean } = {}): void {
     this.unsubscribe();
-    const reason = `the workspace was ${dismiss ? "destroyed" : "closed"}`;
+    const reason = dismiss ? CloseReason.destroyed : "the workspace was closed";
     for (const channel of this.channels.values()) channel.close(new WorkspaceError("CLOSED", reason));
     for (const session of this.sessions.values()) session.close(dismiss ? CloseCode.dismissed : GOING_AWAY, reason);
+    this.lives.close();
   }
 
   private listen(socket: WebSocket, session: ReplicaSession): void {
     Object.assign(socket, { binaryType: "arraybuffer" });
     socket.accept();
     socket.addEventListener("message", ({ data }) => session.deliver(data));
-    socket.addEventListener("close", ({ code }) => this.webSocketClose(socket, code));
+    socket.addEventListener("close", ({ code, reason }) => this.webSocketClose(socket, code, reason));
     socket.addEventListener("error", () => this.webSocketError(socket));
   }
 
@@ -204,6 +219,7 @@ export class ReplicaHub {
         store.meta.set(holderKey(backend), number);
         this.attribution.remember(number, backend);
       }
+      this.lives.attached(backend, number);
     }
     for (const other of this.sessions.values()) {
       if (other.peer?.number === number) other.close(GOING_AWAY, "the daemon dialled again");
@@ -211,6 +227,7 @@ export class ReplicaHub {
         other.close(CloseCode.dismissed, "a newer daemon took this backend id");
       }
     }
+    if (backend !== undefined) this.lives.back(backend);
     const mount = { replica: number, backend, driver: hello.driver, host: hello.host };
     this.mounts.arrive(mount, session);
     if (this.ctx) session.socket.serializeAttachment({ backend, mount });

@@ -86,6 +86,11 @@ export class Mounts {
     return this.ask(this.all(), (daemon) => daemon.flush());
   }
 
+  /** Waits a moment for the mounts that are dialling again. */
+  async gather(): Promise<void> {
+    await this.ask(this.all(), async () => {});
+  }
+
   /** Waits until each mount but those in `except` shows the head. Returns those that stopped answering. */
   catchUp(except: readonly MountBehind[]): Promise<MountBehind[]> {
     const { rev } = this.store;

@@ -42,6 +42,11 @@ export class Shell implements api.ShellApi {
     for (const record of this.table.running()) this.recover(record);
   }
 
+  /** How many commands have ever started. The latest one's row is always kept. */
+  get started(): number {
+    return this.table.latest(1)[0]?.number ?? 0;
+  }
+
   /** The same API, with each command and its commits marked. */
   as(origin: Origin): api.ShellApi {
     return {
@@ -241,6 +246,9 @@ export class Shell implements api.ShellApi {
       .then((ending) => {
         // The row stays open, and the next run of the object takes the command up again.
         this.core.closed.throwIfAborted();
+        // When a lost command ended is not known, and a machine of our own is metered whether it works or not.
+        const isMetered = "exitCode" in ending && !this.replicas.lives.owned.has(record.start.backend);
+        if (isMetered) this.core.meter.addBackendTime(this.core.store.now() - record.start.time);
         const session = this.sessions.leave(record.start, "error" in ending ? undefined : ending.session, () => false);
         return this.journal.end(record, output, ending, session);
       })

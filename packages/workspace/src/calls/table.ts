@@ -11,6 +11,7 @@ import { RESET } from "../../../live/src/definitions.ts";
 import { type Action, checkParams } from "../../../memory/src/params.ts";
 import type { CallName } from "../api.ts";
 import * as git from "../git/arguments.ts";
+import { DESTROY } from "../tombstone.ts";
 import type { Traits } from "./traits.ts";
 
 /** Throws, or gives what the implementation gets for this argument. */
@@ -173,9 +174,10 @@ export const CALLS: Record<CallName, Call> = {
   push: { ...exec, repeat: true, args: [backend] },
   pull: { ...exec, repeat: true, args: [backend] },
   status: { ...read, args: [] },
+  meter: { ...read, args: [] },
   // A connection's `close` ends only the connection. Its `destroy` is the DELETE route, which a Worker may act on too.
   close: { ...admin, args: [], only: "stub" },
-  destroy: { ...admin, args: [], only: "stub" },
+  destroy: { ...admin, args: [options(DESTROY)], only: "stub" },
 };
 
 export const callsWhere = (wanted: (call: Call) => boolean): Record<string, Call> =>

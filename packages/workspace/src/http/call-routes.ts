@@ -1,6 +1,7 @@
 /** The routes behind `connect()`: any call of the table, with its streams and callbacks. */
 import * as z from "zod";
-import { errorCode, WorkspaceError } from "../../../core/src/errors.ts";
+import { errorCode, isFault, WorkspaceError } from "../../../core/src/errors.ts";
+import type { Log } from "../../../core/src/log.ts";
 import { RIGHTS } from "../../../core/src/rights.ts";
 import { json, type Route, type RouteCall, validate } from "../../../core/src/route.ts";
 import { within } from "../../../core/src/within.ts";
@@ -77,7 +78,6 @@ class Reply {
 
 function failure(error: unknown): wire.Answer {
   const code = errorCode(error) ?? "INTERNAL";
-  if (code === "INTERNAL") console.error("durable-workspace: a call failed", error);
   const { message = String(error), syscall, path, dest } = Object(error) as Partial<WorkspaceError>;
   return { kind: "error", code, message, syscall, path, dest };
 }
@@ -126,7 +126,7 @@ async function answer(
   return reply.sequence({ response, empty: !body }, itemsOf(body ?? new Blob([]).stream()));
 }
 
-export function callRoutes(view: (origin: Origin) => WorkspaceApi): Route[] {
+export function callRoutes(view: (origin: Origin) => WorkspaceApi, log: Log): Route[] {
   const inputs = new CallInputs();
 
   async function call({ request, origin: fromHeaders }: RouteCall): Promise<Response> {
@@ -155,7 +155,9 @@ export function callRoutes(view: (origin: Origin) => WorkspaceApi): Route[] {
       await reply.send({ kind: "input", id });
       return answer(reply, await invoke(workspace, name, withInput(args, at, stream)), gives);
     }
-    return reply.respond(run(traits));
+    const answered = run(traits);
+    answered.catch((error: unknown) => isFault(error) && log(`a call of ${name} failed`, error));
+    return reply.respond(answered);
   }
 
   async function feed({ request }: RouteCall): Promise<Response> {

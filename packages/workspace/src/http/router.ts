@@ -1,6 +1,7 @@
 /** Finds the route, checks the caller, and turns errors into responses. */
 
-import { errorCode, httpStatus, WorkspaceError } from "../../../core/src/errors.ts";
+import { errorCode, httpStatus, isFault, WorkspaceError } from "../../../core/src/errors.ts";
+import type { Log } from "../../../core/src/log.ts";
 import { checkOrigin } from "../../../core/src/origin.ts";
 import { type ExtensionRoute, json, MAX_JSON_BYTES } from "../../../core/src/route.ts";
 import { decodeName, encodeName, type Origin } from "../../../dofs/src/index.ts";
@@ -35,7 +36,6 @@ function originOf({ headers }: Request): Origin {
 
 export function errorResponse(error: unknown, headers: Record<string, string> = {}): Response {
   const code = errorCode(error) ?? "INTERNAL";
-  if (code === "INTERNAL") console.error("durable-workspace: a request failed", error);
   const message = error instanceof Error ? error.message : String(error);
   const challenge = code === "UNAUTHORIZED" && { "WWW-Authenticate": "Bearer" };
   return json({ error: { code, message } }, { status: httpStatus(code), headers: { ...challenge, ...headers } });
@@ -78,16 +78,26 @@ async function discardBody({ body }: Request, maxBytes: number): Promise<void> {
   }
 }
 
-export async function serve(
-  request: Request,
-  token: string | undefined,
-  routes: readonly ExtensionRoute[],
-): Promise<Response> {
-  const response = await dispatch(request, token, routes).catch((error) => errorResponse(error));
+async function finish(request: Request, response: Response): Promise<Response> {
   // If the upload breaks off, the refusal is still the answer.
-  const patience = response.status === 401 ? MAX_JSON_BYTES : MAX_DISCARDED_BYTES;
+  const patience = response.status === 401 || response.status === 410 ? MAX_JSON_BYTES : MAX_DISCARDED_BYTES;
   if (response.status >= 400) await Promise.allSettled([discardBody(request, patience)]);
   if (request.method !== "HEAD" || !response.body) return response;
   await response.body.cancel();
   return new Response(null, response);
+}
+
+export const refuse = (request: Request, error: Error): Promise<Response> => finish(request, errorResponse(error));
+
+export async function serve(
+  request: Request,
+  token: string | undefined,
+  routes: readonly ExtensionRoute[],
+  log: Log,
+): Promise<Response> {
+  const response = await dispatch(request, token, routes).catch((error: unknown) => {
+    if (isFault(error)) log("a request failed", error);
+    return errorResponse(error);
+  });
+  return finish(request, response);
 }

@@ -1,13 +1,25 @@
 /** The routes about the workspace as a whole. */
+import * as z from "zod";
 import type { Core } from "../../../core/src/core.ts";
 import { WorkspaceError } from "../../../core/src/errors.ts";
-import { json, type Route } from "../../../core/src/route.ts";
+import { json, type Route, readQuery } from "../../../core/src/route.ts";
 import type { ReplicaHub } from "../../../exec/src/replicas/hub.ts";
+import type { Shell } from "../../../exec/src/shell/shell.ts";
+import { meterOf } from "../meter.ts";
 import { statusOf } from "../status.ts";
+import type { DestroyOptions } from "../tombstone.ts";
 
-export function workspaceRoutes(core: Core, hub: ReplicaHub, destroy: () => Promise<void>): Route[] {
+const DESTROY_QUERY = z.object({ permanent: z.stringbool().optional() });
+
+export function workspaceRoutes(
+  core: Core,
+  hub: ReplicaHub,
+  shell: Shell,
+  destroy: (options: DestroyOptions) => Promise<void>,
+): Route[] {
   return [
     { method: "GET", path: "/status", right: "read", handle: () => json(statusOf(core, hub)) },
+    { method: "GET", path: "/meter", right: "read", handle: async () => json(await meterOf(core, hub, shell)) },
     {
       method: "GET",
       path: "/sync",
@@ -22,13 +34,15 @@ export function workspaceRoutes(core: Core, hub: ReplicaHub, destroy: () => Prom
       method: "DELETE",
       path: "/",
       right: "admin",
+      readsQuery: true,
       async handle({ url }) {
         // `/file/..` and the like reach here too, since URLs are normalised, and they always end in a slash.
         if (url.pathname.endsWith("/")) {
           throw new WorkspaceError("BAD_REQUEST", "to destroy the workspace, DELETE its URL with no slash at the end");
         }
-        await destroy();
-        return json({ destroyed: true });
+        const { permanent } = readQuery(url, DESTROY_QUERY);
+        await destroy({ permanent });
+        return json({ destroyed: true, ...(permanent && { permanent }) });
       },
     },
   ];

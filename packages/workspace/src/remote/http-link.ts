@@ -181,10 +181,20 @@ export class HttpLink implements Link {
   }
 
   private async end({ name, args }: Outgoing): Promise<void> {
-    const [option] = args.flatMap((given) => (isPlain(given) ? Object.keys(given) : []));
-    if (option !== undefined) throw new WorkspaceError("EINVAL", `${name}: unknown option ${JSON.stringify(option)}`);
+    const refusal = (problem: string): Error => new WorkspaceError("EINVAL", `${name}: ${problem}`);
+    let permanent: unknown = false;
+    for (const [index, given] of args.entries()) {
+      const isOptions = name === "destroy" && index === 0;
+      if (isOptions && !isPlain(given ?? {})) throw refusal("the options must be an object");
+      for (const [option, value] of Object.entries(isPlain(given) ? given : {})) {
+        if (value === undefined) continue;
+        if (!isOptions || option !== "permanent") throw refusal(`unknown option ${JSON.stringify(option)}`);
+        permanent = value;
+      }
+    }
+    if (typeof permanent !== "boolean") throw refusal("permanent: expected boolean");
     if (name === "close") this.close();
-    else await this.json("DELETE", "");
+    else await this.json("DELETE", permanent ? "?permanent=true" : "");
   }
 
   /** Finds a dead link with a request that changes nothing, so that the write after it is not left in doubt. */

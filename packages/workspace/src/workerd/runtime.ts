@@ -4,6 +4,8 @@ import { workerdCodec } from "./codec.ts";
 
 export const workerdRuntime: Runtime = {
   codec: workerdCodec,
+  // The free plan allows 1,000 calls of Cloudflare's own services, and the paid one 10,000.
+  limits: { cpuMs: 30_000, subrequests: 1000 },
 
   upgrade() {
     const { 0: client, 1: socket } = new WebSocketPair();

@@ -102,9 +102,10 @@ export const CALLS = {
   push: ["worker"],
   pull: ["worker"],
   status: [],
+  meter: [],
   stub: [],
   close: [],
-  destroy: [],
+  destroy: [{}],
 };
 
 /** Each is the call, the option, and a value that would be read as another. */
@@ -127,6 +128,7 @@ const MISREAD = [
   ["projections.reset", "baseline", "false"],
   ["ports.wait", "timeoutMs", "5"],
   ["as", "actor", 5],
+  ["destroy", "permanent", "false"],
 ];
 
 /** Makes each call wrongly, and gives those that were not refused with the wrong name in the message. */

@@ -47,15 +47,20 @@ export class Commands {
     for (const run of this.runs.values()) run.reports.resend();
   }
 
-  /** Ends every command, and reports the exits if the socket allows. */
-  async stop(): Promise<void> {
+  /** Whether no command runs or waits. Their exits may be still on their way. */
+  get idle(): boolean {
+    return this.running === 0;
+  }
+
+  /** Ends every command, and reports the exits if the socket allows that within `waitMs`. */
+  async stop(waitMs = STOP_WAIT_MS): Promise<void> {
     this.stopping = true;
     const runs = [...this.runs.values()];
     await Promise.all(runs.map((run) => run.kill("SIGTERM")));
     await Promise.all(runs.map((run) => run.processesEnded()));
     let timer: ReturnType<typeof setTimeout> | undefined;
     const deadline = new Promise((resolve) => {
-      timer = setTimeout(resolve, STOP_WAIT_MS);
+      timer = setTimeout(resolve, waitMs);
     });
     await Promise.race([Promise.all(runs.map((run) => run.reports.offered)), deadline]);
     clearTimeout(timer);

@@ -8,32 +8,43 @@ const LINE = /^(\d+) ([\w-]+)\n/gm;
 /** After this many commands, the lines that no process needs any more are dropped. */
 const PRUNE_EVERY = 4096;
 
-/** Keeps the commands' marks in the cache folder, since a job in the background can outlive the daemon. */
+const FILE = "marks";
+
+/** The commands of the daemons that have used this cache folder, less some that have left no process. */
+export function readMarks(cache: string): { exec: string; mark: number }[] {
+  const path = join(cache, FILE);
+  const lines = existsSync(path) ? [...readFileSync(path, "latin1").matchAll(LINE)] : [];
+  return lines.map(([, mark, exec = ""]) => ({ exec: Buffer.from(exec, "base64url").toString(), mark: Number(mark) }));
+}
+
+const lineOf = ({ exec, mark }: { exec: string; mark: number }): string =>
+  `${mark} ${Buffer.from(exec).toString("base64url")}\n`;
+
+/** Keeps the commands' marks in the cache folder, since a job in the background outlives a daemon that is killed. */
 export class MarkFile {
   private readonly path: string;
   private added = 0;
 
   constructor(
-    cache: string,
+    private readonly cache: string,
     private readonly log: Log,
   ) {
-    this.path = join(cache, "marks");
+    this.path = join(cache, FILE);
   }
 
   add(exec: string, mark: number): void {
     // Before the new line, whose process may not have taken its mark yet.
     if (++this.added % PRUNE_EVERY === 0) this.prune();
-    this.trying(() => appendFileSync(this.path, `${mark} ${Buffer.from(exec).toString("base64url")}\n`));
+    this.trying(() => appendFileSync(this.path, lineOf({ exec, mark })));
   }
 
   /** Keeps and returns the marks that some process still carries. */
   prune(): { exec: string; mark: number }[] {
     if (!existsSync(this.path)) return [];
     const carried = new Set(listProcesses().map(markOf));
-    const lines = [...(this.trying(() => readFileSync(this.path, "latin1")) ?? "").matchAll(LINE)];
-    const kept = lines.filter(([, mark]) => carried.has(Number(mark)));
-    this.trying(() => writeFileSync(this.path, kept.map(([line]) => line).join("")));
-    return kept.map(([, mark, exec = ""]) => ({ exec: Buffer.from(exec, "base64url").toString(), mark: Number(mark) }));
+    const kept = (this.trying(() => readMarks(this.cache)) ?? []).filter(({ mark }) => carried.has(mark));
+    this.trying(() => writeFileSync(this.path, kept.map(lineOf).join("")));
+    return kept;
   }
 
   /** A full disk must not keep commands from running, since one of them may be meant to free it. */

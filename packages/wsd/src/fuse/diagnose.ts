@@ -1,6 +1,7 @@
 /** What this machine lacks for the `kernel` driver. It loads no native module, so it works where they are missing. */
 import { closeSync, constants, existsSync, openSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { release, version } from "node:os";
 import { delimiter, join } from "node:path";
 
 export interface FuseCheck {
@@ -11,6 +12,8 @@ export interface FuseCheck {
 }
 
 const CAP_SYS_ADMIN = 1n << 21n;
+/** It takes a mount, so a trial would not tell. Its `uname` has always given this date. */
+const GVISOR = /gvisor|#1 SMP Sun Jan 10 15:06:54 PST 2016/;
 const CONTAINER_FLAGS = "run the container with --device /dev/fuse --cap-add SYS_ADMIN";
 
 export function findFusermount(): string | undefined {
@@ -27,6 +30,10 @@ export function diagnoseFuse(): { ok: boolean; checks: FuseCheck[] } {
 function checkSystem(): FuseCheck {
   const name = "system";
   const detail = `${process.platform} on ${process.arch}`;
+  if (GVISOR.test(`${release()} ${version()}`)) {
+    const problem = "this is gVisor, whose FUSE cannot be told that a file has changed";
+    return { name, ok: false, detail: problem, fix: "Run wsd on a real Linux kernel" };
+  }
   if (process.platform === "linux" && ["x64", "arm64"].includes(process.arch)) return { name, ok: true, detail };
   return {
     name,

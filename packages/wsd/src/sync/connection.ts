@@ -4,11 +4,13 @@ import WebSocket from "ws";
 import {
   type AuthorityApi,
   CloseCode,
+  CloseReason,
   type DaemonApi,
   FrameTransport,
   type Hello,
   MAX_MESSAGE_BYTES,
   openDaemonSession,
+  REDIAL_HEADER,
   type Welcome,
 } from "../../../rpc/src/index.ts";
 import type { Log } from "../log.ts";
@@ -23,6 +25,21 @@ const FIRST_RETRY_MS = 50;
 const LAST_RETRY_MS = 2000;
 const FINAL_REFUSALS = ["EFOREIGN", "EPROTO", "EACCES"];
 
+/** The workspace has said no, and would say it again. */
+class Refusal extends StartError {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+const GONE = 410;
+/** A proxy gives these when it is busy. */
+const TRY_LATER = [408, 429];
+const ADVICE: Record<number, string> = { 401: "the token is wrong", [GONE]: CloseReason.destroyed };
+
 export interface ConnectionHost {
   url: string;
   token: string;
@@ -30,8 +47,10 @@ export interface ConnectionHost {
   daemon: DaemonApi;
   hello(): Hello;
   onlineChanged(online: boolean): void;
-  /** A newer daemon has this one's backend id, or the workspace was destroyed. */
+  /** A newer daemon has this one's backend id. */
   dismissed(): void;
+  /** It dials no more, since that would make a new workspace. */
+  destroyed(): void;
   /** The authority will never take this daemon again. */
   refused(error: Error): void;
 }
@@ -55,11 +74,22 @@ export class Connection {
 
   constructor(private readonly host: ConnectionHost) {}
 
-  /** The first dial is not retried: at the start, a wrong address or token should fail at once. */
-  async open(): Promise<Welcome> {
-    const [session, welcome] = await this.dial();
-    void this.keepOpen(session);
-    return welcome;
+  /** A new container's network may not be up yet, so it tries for `patienceMs`. A wrong token fails at once. */
+  async open(patienceMs = 0): Promise<Welcome> {
+    const deadline = performance.now() + patienceMs;
+    for (let delay = FIRST_RETRY_MS; ; delay = Math.min(2 * delay, LAST_RETRY_MS / 2)) {
+      try {
+        const [session, welcome] = await this.dial();
+        void this.keepOpen(session);
+        return welcome;
+      } catch (error) {
+        const { code = "", message } = error as NodeJS.ErrnoException;
+        const isFinal = error instanceof Refusal || [...FINAL_REFUSALS, "EREPLACED", "EBUSY"].includes(code);
+        if (isFinal || this.stopped || performance.now() + delay > deadline) throw error;
+        this.host.log.debug(`${message}; dialling again`);
+        await sleep(delay);
+      }
+    }
   }
 
   /** Makes a call, again on each new socket until it is answered. It rejects only if the authority refuses it. */
@@ -103,7 +133,7 @@ export class Connection {
   async close(): Promise<void> {
     this.stopped = true;
     const { session } = this;
-    session?.socket.close(1000, "the daemon is stopping");
+    session?.socket.close(1000, CloseReason.stopping);
     await Promise.race([session?.closed, sleep(LAST_RETRY_MS / 4)]);
   }
 
@@ -116,6 +146,7 @@ export class Connection {
       const { code, reason } = await session.closed;
       this.session = undefined;
       if (this.stopped) return;
+      if (code === CloseCode.dismissed && reason === CloseReason.destroyed) return host.destroyed();
       if (code === CloseCode.dismissed) host.dismissed();
       else if (code !== CloseCode.restart)
         host.log.warn(`lost the workspace (${reason || `close code ${code}`}); dialling again`);
@@ -128,11 +159,15 @@ export class Connection {
     let lastProblem = "";
     for (let delay = FIRST_RETRY_MS; !this.stopped; delay = Math.min(2 * delay, LAST_RETRY_MS)) {
       try {
-        const [session] = await this.dial();
+        const [session] = await this.dial({ [REDIAL_HEADER]: "1" });
         if (lastProblem) host.log.info("connected again");
         return session;
       } catch (error) {
         const { code = "", message } = error as NodeJS.ErrnoException;
+        if (error instanceof Refusal && error.status === GONE) {
+          host.destroyed();
+          return undefined;
+        }
         if (FINAL_REFUSALS.includes(code)) {
           host.refused(error as Error);
           return undefined;
@@ -148,9 +183,9 @@ export class Connection {
     return undefined;
   }
 
-  private async dial(): Promise<[Session, Welcome]> {
+  private async dial(headers: Record<string, string> = {}): Promise<[Session, Welcome]> {
     const socket = new WebSocket(this.host.url, {
-      headers: { authorization: `Bearer ${this.host.token}` },
+      headers: { ...headers, authorization: `Bearer ${this.host.token}` },
       perMessageDeflate: false,
       maxPayload: MAX_MESSAGE_BYTES,
       handshakeTimeout: HANDSHAKE_MS,
@@ -191,10 +226,10 @@ export class Connection {
       socket.on("error", (error: NodeJS.ErrnoException) => {
         reject(new StartError(`cannot reach ${where} (${error.code ?? error.message}); is the server running?`));
       });
-      socket.once("unexpected-response", (_, { statusCode }: IncomingMessage) => {
-        const advice =
-          statusCode === 401 ? "the token is wrong" : "the address should look like http://HOST:PORT/c/NAME";
-        reject(new StartError(`${where} answered ${statusCode}${(statusCode ?? 0) < 500 ? `: ${advice}` : ""}`));
+      socket.once("unexpected-response", (_, { statusCode: status = 500 }: IncomingMessage) => {
+        if (status >= 500 || TRY_LATER.includes(status)) return reject(new StartError(`${where} answered ${status}`));
+        const advice = ADVICE[status] ?? "the address should look like http://HOST:PORT/c/NAME";
+        reject(new Refusal(`${where} answered ${status}: ${advice}`, status));
       });
     });
   }

@@ -23,10 +23,16 @@ interface Fields {
   durationMs?: number;
 }
 
+const BACKEND_PHASES = { start: "started", stop: "stopped", lost: "was lost", failed: "did not start" };
+
 export function captionOf({ kind, key, data }: LiveEvent): Caption {
   const { title, action, count, description, change, state, tool, ok, path, durationMs } = (data ?? {}) as Fields;
   if (kind === "title") return { icon: "pencil", title: title ? `Titled “${title}”` : "Cleared the title" };
   if (kind === "task") return { icon: "graph", title: `Task: ${description ?? key}`, detail: `${change} · ${state}` };
+  if (kind === "dws.backend") {
+    const { phase, cause } = data as { phase: keyof typeof BACKEND_PHASES; cause: string };
+    return { icon: "dot", title: `Backend ${key} ${BACKEND_PHASES[phase]}`, detail: cause };
+  }
   if (kind === "memory") {
     const verb = { commit: "Remembered", purge: "Forgot" }[String(action)];
     return { icon: "graph", title: verb ? `${verb} ${plural(count ?? 0, "fact")}` : "Changed the persona" };

@@ -1,0 +1,257 @@
+import { randomBytes } from "node:crypto";
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { SlowBucket } from "../../../test/harness/slow-bucket.ts";
+import { createLog } from "../../core/src/log.ts";
+import { CHUNK_SIZE } from "../../dofs/src/index.ts";
+import { nativeCodec } from "../../wsd/src/codec.ts";
+import { sizesFor } from "../../wsd/src/sizing.ts";
+import { BaseWorkspace } from "../src/workspace.ts";
+import { localCore, localStorage } from "./local-workspace.ts";
+
+const open = (options = {}, runtime = {}) =>
+  new BaseWorkspace({ storage: localStorage(), token: "secret", ...options }, { codec: nativeCodec, ...runtime });
+const logged = () => vi.spyOn(console, "error").mockImplementation(() => {}).mock.calls;
+const request = (path, init = {}) =>
+  new Request(`http://host/c/a${path}`, { ...init, headers: { authorization: "Bearer secret", ...init.headers } });
+
+afterEach(() => {
+  vi.useRealTimers();
+  vi.restoreAllMocks();
+});
+
+describe("the meter", () => {
+  const WORK = {
+    "small writes": async (ws) => {
+      for (let i = 0; i < 300; i++) await ws.fs.writeFile(`f${i}`, "x");
+    },
+    "an upload that never ends": async (ws) => {
+      let reached;
+      async function* pieces() {
+        for (let i = 0; i < 400; i++) yield Buffer.alloc(CHUNK_SIZE, `${i},`);
+        await new Promise(() => reached());
+      }
+      await new Promise((resolve) => {
+        reached = resolve;
+        void ws.fs.writeFile("big", pieces());
+      });
+    },
+    reads: async (ws) => {
+      await ws.fs.batch(Array.from({ length: 500 }, (_, i) => ({ op: "writeFile", path: `f${i}`, data: "x" })));
+      for (let i = 0; i < 61; i++) await ws.fs.readdir(".");
+    },
+  };
+
+  test.for(Object.keys(WORK))("is within 5%% of the store's counters after a kill during %s", async (work) => {
+    const storage = localStorage();
+    const ws = open({ storage });
+    await WORK[work](ws);
+    const counted = await ws.status();
+    const next = open({ storage });
+    const [metered, since] = [await next.meter(), await next.status()];
+    for (const counter of work === "an upload that never ends" ? ["rowsWritten"] : ["rowsWritten", "rowsRead"]) {
+      expect(Math.abs((metered[counter] - since[counter]) / counted[counter] - 1), counter).toBeLessThan(0.05);
+    }
+  });
+
+  test("costs no row for a write, and none however often it is read", async () => {
+    const storage = localStorage();
+    const ws = open({ storage });
+    await ws.fs.writeFile("first", "x");
+    const exec = vi.spyOn(storage.sql, "exec");
+    for (let i = 0; i < 300; i++) await ws.fs.writeFile(`f${i}`, "x");
+    expect(exec.mock.calls.filter(([statement, key]) => !/^SELECT/.test(statement) && key === "meter")).toEqual([]);
+    const { rowsWritten } = await ws.meter();
+    expect((await ws.status()).rowsWritten).toBe(rowsWritten);
+    for (let i = 0; i < 20; i++) expect((await ws.meter()).rowsWritten).toBe(rowsWritten);
+    expect(storage.alarm).toBe(null);
+  });
+
+  test("gives the bytes that the bucket holds, and starts again after destroy", async () => {
+    const bucket = new SlowBucket(0);
+    const ws = open({ bucket });
+    const fresh = await ws.meter();
+    await ws.fs.writeFile("big", randomBytes(1_500_000).toString("hex"));
+    const held = [...bucket.objects.values()].reduce((sum, { length }) => sum + length, 0);
+    expect([(await ws.meter()).bucketBytes, held > 1_000_000]).toEqual([held, true]);
+    expect(await bucket.countsOver(() => ws.meter())).toMatchObject({ requests: 0 });
+    await ws.destroy();
+    expect(await ws.meter()).toMatchObject({ bucketBytes: 0, rowsWritten: fresh.rowsWritten });
+  });
+});
+
+describe("the bucket", () => {
+  const data = randomBytes(CHUNK_SIZE);
+  const failing = (bucket, method, ...messages) => {
+    const spy = vi.spyOn(bucket, method);
+    for (const message of messages) spy.mockRejectedValueOnce(new Error(message));
+    return spy;
+  };
+
+  test("is asked again after R2's passing errors, and after its limit for one key", async () => {
+    const [bucket, storage] = [new SlowBucket(0), localStorage()];
+    failing(
+      bucket,
+      "put",
+      "put: We encountered an internal error. Please try again. (10001)",
+      "put: slow down (10058)",
+    );
+    await open({ bucket, storage }).fs.writeFile("a", data);
+    failing(bucket, "get", "get: unavailable (10043)", "Network connection lost.");
+    const ws = open({ bucket, storage });
+    expect(data.equals(await ws.fs.readFile("a", "bytes"))).toBe(true);
+    failing(bucket, "list", "list: (10043)");
+    failing(bucket, "delete", "delete: (10001)");
+    await ws.destroy();
+    expect(bucket.objects.size).toBe(0);
+  });
+
+  test("is not asked again after a refusal, which the error names", async () => {
+    const bucket = new SlowBucket(0);
+    const put = failing(bucket, "put", "put: Access Denied (10003)");
+    await expect(open({ bucket }).fs.writeFile("a", data)).rejects.toThrow(/EIO.*Access Denied/);
+    expect(put).toHaveBeenCalledOnce();
+  });
+});
+
+describe("long work", () => {
+  /** Refuses the subrequest that passes the limit. As on the platform, no alarm rings while another does. */
+  function strictObject(limits) {
+    const [bucket, storage] = [new SlowBucket(0), localStorage()];
+    const seen = { events: 0, subrequests: 0, rows: 0, mostRows: 0 };
+    const make = bucket.request.bind(bucket);
+    bucket.request = () => (++seen.subrequests > limits.subrequests ? Promise.reject(new Error("Too many")) : make());
+    const { exec } = storage.sql;
+    storage.sql.exec = (...args) => {
+      const cursor = exec(...args);
+      seen.rows += cursor.rowsRead;
+      seen.mostRows = Math.max(seen.mostRows, seen.rows);
+      return cursor;
+    };
+    let skew = 0;
+    const ws = open({ bucket, storage }, { limits, now: () => Date.now() + skew });
+    let firing = false;
+    const ring = async () => {
+      if (firing || storage.alarm === null || storage.alarm > Date.now() + skew) return;
+      const scheduledTime = storage.alarm;
+      [firing, storage.alarm] = [true, null];
+      Object.assign(seen, { events: seen.events + 1, subrequests: 0, rows: 0 });
+      await ws.alarm({ scheduledTime });
+      firing = false;
+    };
+    const timer = setInterval(ring, 1);
+    return { ws, bucket, seen, later: (ms) => (skew += ms), stop: () => clearInterval(timer) };
+  }
+
+  test("keeps within the subrequests of one event", async ({ onTestFinished }) => {
+    const { ws, stop } = strictObject({ subrequests: 20, cpuMs: 1e9 });
+    onTestFinished(stop);
+    const data = randomBytes(60 * CHUNK_SIZE);
+    await ws.fs.writeFile("big", data);
+    expect(data.equals(await ws.fs.readFile("big", "bytes"))).toBe(true);
+    expect(await ws.history.fsck()).toEqual({ problems: [] });
+    const archive = await new Response(await ws.archive.export()).arrayBuffer();
+    expect(Buffer.from(archive).includes(data)).toBe(true);
+  });
+
+  test("has the alarm ring while it only computes", async ({ onTestFinished }) => {
+    const { ws, seen, stop } = strictObject({ subrequests: 1e9, cpuMs: 500 });
+    onTestFinished(stop);
+    await ws.fs.writeFile("zeros", "x");
+    await ws.fs.truncate("zeros", 4_000_000);
+    for (let i = 0; i < 8; i++) await ws.fs.cp("zeros", `copy${i}`);
+    const before = seen.events;
+    await new Response(await ws.archive.export({ gzip: true })).arrayBuffer();
+    expect(seen.events - before).toBeGreaterThan(2);
+  });
+
+  test("that an alarm began lets the next alarm ring, and ends with its own time cleared", async () => {
+    const core = localCore({}, { limits: { subrequests: 4, cpuMs: 1e9 } });
+    const { storage } = core.options;
+    let made = 0;
+    const handler = vi.fn(async () => {
+      for (; made < 20; made++) await core.allowance.subrequest();
+    });
+    core.alarms.on("job", handler);
+    await core.alarms.set("job", 1);
+    for (let atLastEvent = 0; made < 20; atLastEvent = made) {
+      await vi.waitFor(() => expect(storage.alarm).toBeLessThanOrEqual(Date.now()), { interval: 1 });
+      const scheduledTime = storage.alarm;
+      storage.alarm = null;
+      core.allowance.renew();
+      await core.alarms.fire(scheduledTime);
+      expect(made - atLastEvent).toBeLessThanOrEqual(4);
+    }
+    await vi.waitFor(() => expect(core.alarms.get("job")).toBeUndefined());
+    expect(handler).toHaveBeenCalledOnce();
+  });
+
+  test("that no client waits for gets an event before the platform would evict the object", async () => {
+    vi.useFakeTimers();
+    const core = localCore({}, { limits: { subrequests: 1000, cpuMs: 30_000 } });
+    let finish;
+    const work = core.allowance.stayAwake(new Promise((resolve) => (finish = resolve)));
+    await vi.advanceTimersByTimeAsync(60_000);
+    expect(core.options.storage.alarm).toBeGreaterThan(0);
+    finish();
+    await work;
+    expect(vi.getTimerCount()).toBe(0);
+  });
+});
+
+describe("the log", () => {
+  test("names the workspace, and holds no content and no token", async () => {
+    const lines = logged();
+    const log = createLog("tenant\n7", "hunter2", new AbortController().signal);
+    log("reading failed", await (async () => JSON.parse('{"a": private}'))().catch((error) => error));
+    log("a watcher failed", new RangeError("private\n    at private"), { foreign: true });
+    log("dialling failed", new Error("bad header Bearer hunter2"));
+    log("it threw", { private: true });
+    expect(lines.map(([line]) => line.split("\n")[0])).toEqual([
+      expect.stringMatching(/^durable-workspace "tenant\\n7": reading failed: SyntaxError: /),
+      'durable-workspace "tenant\\n7": a watcher failed: RangeError',
+      'durable-workspace "tenant\\n7": dialling failed: Error: bad header Bearer ***',
+      'durable-workspace "tenant\\n7": it threw: a thrown object',
+    ]);
+    expect(lines.join()).not.toContain("private");
+  });
+
+  test("hears of an alarm that fails", async () => {
+    const lines = logged();
+    const core = localCore({ ctx: { id: { name: "tenant-7" } } });
+    core.alarms.on("gc", () => Promise.reject(new Error("no")));
+    await core.alarms.set("gc", 1);
+    await core.alarms.fire(1);
+    expect(lines).toEqual([[expect.stringContaining('"tenant-7": the gc alarm failed')]]);
+  });
+});
+
+describe("a permanent destroy", () => {
+  test.for([false, true])("leaves a name that refuses everything (after a plain one: %s)", async (twice) => {
+    const storage = localStorage();
+    const ws = open({ storage });
+    await ws.fs.writeFile("a", "x");
+    if (twice) await ws.destroy();
+    await ws.destroy({ permanent: true });
+    for (const each of [ws, open({ storage })]) {
+      await expect(async () => each.fs.writeFile("late", "x")).rejects.toMatchObject({ code: "GONE" });
+      await expect(each.stub().status()).rejects.toMatchObject({ code: "GONE" });
+      expect((await each.fetch(request("/file/workspace/late", { method: "PUT", body: "x" }))).status).toBe(410);
+      const own = vi.fn();
+      await each.alarm({}, own);
+      expect(own).toHaveBeenCalledOnce();
+      await each.destroy();
+      await each.close();
+    }
+    expect(storage.sql.exec("SELECT name FROM sqlite_master").toArray()).toEqual([{ name: "dws_tombstone" }]);
+  });
+});
+
+test("the daemon's sizes fit the smallest container, and stay as they were on a large machine", () => {
+  const [MIB, GIB] = [2 ** 20, 2 ** 30];
+  const lite = sizesFor({ memoryBytes: 256 * MIB, diskBytes: GIB, diskIsMemory: false });
+  expect([lite.cache + lite.pending < GIB / 2, lite.pending]).toEqual([true, 32 * MIB]);
+  const onTmpfs = sizesFor({ memoryBytes: 256 * MIB, diskBytes: 8 * GIB, diskIsMemory: true });
+  expect(onTmpfs.cache + onTmpfs.pending).toBeLessThan(40 * MIB);
+  const large = sizesFor({ memoryBytes: 16 * GIB, diskBytes: 100 * GIB, diskIsMemory: false });
+  expect(large).toEqual({ cache: 4 * GIB, pending: GIB });
+});
