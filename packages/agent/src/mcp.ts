@@ -10,7 +10,10 @@ import { checkToolOptions, type ToolOptions } from "./toolset.ts";
 export { createMcpServer };
 
 const SESSION = "mcp-session-id";
-const Query = z.strictObject({ readOnly: z.stringbool().default(false) });
+const Query = z.strictObject({
+  readOnly: z.stringbool().default(false),
+  session: z.string().min(1).max(100).optional(),
+});
 
 /**
  * Adds `POST /mcp`. Each request gets a server of its own, so a client outlives a restart of the object. The session
@@ -22,10 +25,11 @@ export function mcpRoutes(given?: ToolOptions): Extension {
     const running = new Map<string, () => Promise<void>>();
 
     async function handle({ request, url, origin }: RouteCall): Promise<Response> {
-      const readOnly = readQuery(url, Query).readOnly || options.readOnly;
+      const query = readQuery(url, Query);
+      const asked = { readOnly: query.readOnly || options.readOnly, session: query.session ?? options.session };
       const session = request.headers.get(SESSION) ?? crypto.randomUUID();
       const keyOf = (id: unknown): string => JSON.stringify([session, id]);
-      const server = createMcpServer(workspace({ actor: "mcp", ...origin }), { ...options, readOnly });
+      const server = createMcpServer(workspace({ actor: "mcp", ...origin }), { ...options, ...asked });
       const transport = new WebStandardStreamableHTTPServerTransport();
       server.setNotificationHandler(CancelledNotificationSchema, async ({ params }) => {
         const cancel = running.get(keyOf(params.requestId));

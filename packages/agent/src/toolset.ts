@@ -11,6 +11,7 @@ import { diff, snapshot, undo } from "./tools/history.ts";
 import { memoryTool } from "./tools/memory.ts";
 import { read } from "./tools/read.ts";
 import { find, grep, list } from "./tools/search.ts";
+import { kill, logs } from "./tools/servers.ts";
 
 const DEFAULT_BUDGET = 24_000;
 const MIN_BUDGET = 1000;
@@ -23,6 +24,8 @@ export interface ToolOptions {
   maxOutputChars?: number;
   /** Added to each command's environment, and never logged. A command can still print it. */
   env?: Record<string, string>;
+  /** The name of a session in which `exec` keeps its working folder and exported variables. */
+  session?: string;
 }
 
 export interface AgentTool {
@@ -70,9 +73,9 @@ async function call(tool: ToolDefinition, given: unknown, context: ToolContext):
   }
 }
 
-async function definitions(workspace: ToolWorkspace, readOnly: boolean): Promise<ToolDefinition[]> {
+async function definitions(workspace: ToolWorkspace, readOnly: boolean, session?: string): Promise<ToolDefinition[]> {
   const backends = await workspace.shell.backends();
-  const exec = backends.length > 0 ? [execTool(backends)] : [];
+  const exec = backends.length > 0 && !readOnly ? [execTool(backends, session), logs, kill] : [];
   const all = [read, write, edit, applyPatch, list, find, grep, ...exec, snapshot, diff, undo, memoryTool(readOnly)];
   return all.filter(({ access }) => !readOnly || access === "read");
 }
@@ -82,6 +85,7 @@ const OPTIONS = z.strictObject({
   readOnly: z.boolean().optional(),
   maxOutputChars: z.int(BUDGET_RULE).min(MIN_BUDGET, BUDGET_RULE).optional(),
   env: z.record(z.string(), z.string()).optional(),
+  session: z.string().min(1).max(100).optional(),
 } satisfies Record<keyof ToolOptions, z.ZodType>);
 
 /** A misspelt `readOnly` would hand a model the tools that write. */
@@ -95,8 +99,13 @@ export function checkToolOptions(call: string, options: ToolOptions | undefined)
 
 /** It is async because `exec` describes the backends that the workspace has. With none, `exec` is left out. */
 export async function createTools(workspace: ToolWorkspace, options?: ToolOptions): Promise<AgentTool[]> {
-  const { readOnly = false, maxOutputChars: budget = DEFAULT_BUDGET, env } = checkToolOptions("createTools", options);
-  return (await definitions(workspace, readOnly)).map((definition) => {
+  const {
+    readOnly = false,
+    maxOutputChars: budget = DEFAULT_BUDGET,
+    env,
+    session,
+  } = checkToolOptions("createTools", options);
+  return (await definitions(workspace, readOnly, session)).map((definition) => {
     const { name, description, access, input } = definition;
     return {
       name,

@@ -59,8 +59,16 @@ describe.each(Object.keys(TRANSPORTS))("the official client on %s", (transport) 
     expect(mcp.client.getServerVersion()).toEqual({ name: manifest.name, version: manifest.version });
     const { tools } = await mcp.client.listTools();
     const named = (test) => tools.filter(({ annotations }) => test(annotations)).map(({ name }) => name);
-    expect(named((hints) => hints.readOnlyHint)).toEqual(["read", "list", "find", "grep", "diff"]);
-    expect(named((hints) => hints.destructiveHint)).toEqual(["write", "edit", "apply_patch", "exec", "undo", "memory"]);
+    expect(named((hints) => hints.readOnlyHint)).toEqual(["read", "list", "find", "grep", "logs", "diff"]);
+    expect(named((hints) => hints.destructiveHint)).toEqual([
+      "write",
+      "edit",
+      "apply_patch",
+      "exec",
+      "kill",
+      "undo",
+      "memory",
+    ]);
     expect(named((hints) => !hints.readOnlyHint && !hints.destructiveHint)).toEqual(["snapshot"]);
     const { description, inputSchema } = tools.find(({ name }) => name === "exec");
     for (const backend of (await ws.json("/backends")).backends) expect(description).toContain(backend.description);

@@ -1,104 +1,59 @@
 import { z } from "zod";
-import type { BackendInfo, ExecResult } from "../../../workspace/src/index.ts";
-import { leading, wholeAt } from "../bounds.ts";
-import { defineTool, pathField, type ToolDefinition, type ToolWorkspace } from "../tool.ts";
+import type { BackendInfo } from "../../../workspace/src/index.ts";
+import { report } from "../exec/report.ts";
+import { finish, linger, type Running, type StartOptions, start } from "../exec/run.ts";
+import { defineTool, pathField, type ToolContext, type ToolDefinition, ToolError } from "../tool.ts";
+import { progressOf, waitFor } from "./servers.ts";
 
-const DEFAULT_TIMEOUT_MS = 10 * 60_000;
-const CHANGES_SHOWN = 50;
-const OUTPUT_PATH = /^exec:\/\/(.+)\/(stdout|stderr)$/;
+export const DEFAULT_TIMEOUT_MS = 10 * 60_000;
+/** A command keeps its container up, and billed, so a server that is forgotten must end too. */
+export const BACKGROUND_TIMEOUT_MS = 60 * 60_000;
+/** Long enough for most servers to fail on a taken port or a typing error. */
+const FIRST_LOOK_MS = 1000;
+/** Its text tells nothing, so it is given to a real machine if there is one. */
+const ANY_SCRIPT = '"$1"';
 
-type Stream = "stdout" | "stderr";
-
-interface Running {
-  result(): Promise<ExecResult<string>>;
-  kill(): Promise<void>;
+/**
+ * A session stays where it began. Begun on the lightest backend by `ls`, it could never run `npm`, so it begins on one
+ * that can run anything. Another backend that the model names gets a session of its own.
+ */
+async function inSession(
+  { workspace }: ToolContext,
+  session: string,
+  named: string | undefined,
+): Promise<StartOptions> {
+  const home = await workspace.shell.choose(ANY_SCRIPT, { session });
+  const backend = named === undefined || named === "auto" ? home : named;
+  return { backend, session: backend === home ? session : `${session}@${backend}` };
 }
 
-/** A handle that came over RPC is disposed, or it would keep the object awake. */
-async function finish(run: Running & Partial<Disposable>, signal?: AbortSignal): Promise<ExecResult<string>> {
-  let kill = (): void => {};
-  const failedKill = new Promise<never>((_, reject) => {
-    kill = () => void run.kill().catch(reject);
-  });
-  signal?.addEventListener("abort", kill);
-  if (signal?.aborted) kill();
+async function leaveRunning(context: ToolContext, run: Running<string>, text: string | undefined) {
   try {
-    return await Promise.race([run.result(), failedKill]);
+    if (text === undefined) await linger(context.workspace, run.id, FIRST_LOOK_MS, context.signal);
+    return await progressOf(context, run.id, { text });
+  } catch (error) {
+    // The model never learns the id of a call that was cancelled.
+    if (context.signal?.aborted) await run.kill();
+    throw error;
   } finally {
-    signal?.removeEventListener("abort", kill);
     run[Symbol.dispose]?.();
   }
 }
 
-function outputOf(result: ExecResult<string>, stream: Stream): string {
-  const text = result[stream];
-  const cut = result.truncated?.[stream];
-  return cut ? `${text.slice(0, cut.at)}\n[${cut.bytes} bytes were not stored]\n${text.slice(cut.at)}` : text;
-}
-
-/** A command's whole output, if `path` names it. Paging through it spares running the command again. */
-export async function storedOutput(
-  workspace: ToolWorkspace,
-  path: string,
-): Promise<{ blob: Blob; note?: string } | undefined> {
-  const [, id, stream] = OUTPUT_PATH.exec(path) ?? [];
-  if (id === undefined) return undefined;
-  return {
-    blob: new Blob([outputOf(await finish(await workspace.shell.get(id, { encoding: "utf8" })), stream as Stream)]),
-  };
-}
-
-/** Keeps more of the end, where a failure is usually told. */
-function bounded(result: ExecResult<string>, stream: Stream, budget: number): string {
-  const text = outputOf(result, stream);
-  if (text.length <= budget) return text;
-  const head = text.slice(0, wholeAt(text, Math.floor(budget / 3)));
-  const tail = text.slice(wholeAt(text, text.length - (budget - head.length)));
-  const cut = text.length - head.length - tail.length;
-  const how = `read the path exec://${result.id}/${stream} with offset ${head.split(/\r\n|\r|\n/).length}`;
-  return `${head}\n[${cut} characters were cut here. To see them, ${how}]\n${tail}`;
-}
-
-function report(result: ExecResult<string>, budget: number) {
-  const { id, backend, exitCode, changeCount, uncertain, timedOut } = result;
-  const changes = leading(result.changes.slice(0, CHANGES_SHOWN), budget / 5);
-  const conflicts = leading(result.conflicts, budget / 10);
-  const room = Math.max(budget / 2, budget - JSON.stringify([changes, conflicts]).length);
-  const share = (other: string): number => Math.floor(Math.max(room / 2, room - other.length));
-  const notes = [
-    timedOut && "The command ran out of time and was killed. Raise timeoutMs if it needs longer.",
-    uncertain &&
-      "Something else was at work on this backend, which cannot tell who changed what. The command may have changed " +
-        "more than is listed, and undo will refuse it.",
-    changes.length < changeCount && `${changes.length} of ${changeCount} changes are listed; diff shows all.`,
-    conflicts.length > 0 && `${result.conflicts.length} writes met someone else's; \`kept\` holds the other version.`,
-  ];
-  return {
-    id,
-    backend,
-    exitCode,
-    stdout: bounded(result, "stdout", share(result.stderr)),
-    stderr: bounded(result, "stderr", share(result.stdout)),
-    changes,
-    changeCount,
-    uncertain,
-    conflicts,
-    timedOut,
-    undo: changeCount > 0 && !uncertain ? { exec: id } : undefined,
-    note: notes.filter(Boolean).join(" ") || undefined,
-  };
-}
-
-export function execTool(backends: BackendInfo[]): ToolDefinition {
+export function execTool(backends: BackendInfo[], session: string | undefined): ToolDefinition {
   const lines = backends.map(({ id, description }) => `- ${id}: ${description}`);
   return defineTool({
     name: "exec",
     access: "destroy",
     description: [
       "Run a bash script in the workspace, and get its exit code, output and the files that it changed. Use relative " +
-        "paths. Each call is a new shell with no input. The result's `undo` is the input for the undo and diff tools.",
+        (session === undefined
+          ? "paths. Each call is a new shell with no input."
+          : "paths. It has no input. The working folder and exported variables carry over to your next call.") +
+        " The result's `undo` is the input for the undo and diff tools.",
+      "For a server or a watcher, give `background` and do not use &. The result's `id` is then for logs and kill.",
       "All backends see the same workspace, but each has its own /tmp. Leave `backend` out, and the whole script runs " +
-        "on the first of these that can run it:",
+        `on the first of these that can run ${session === undefined ? "it" : "any script"}:`,
       ...lines,
     ].join("\n"),
     input: z.strictObject({
@@ -110,16 +65,31 @@ export function execTool(backends: BackendInfo[]): ToolDefinition {
         .optional()
         .describe(backends.map(({ id }) => id).join(" or ")),
       cwd: pathField.optional(),
-      timeoutMs: z.int().min(1).default(DEFAULT_TIMEOUT_MS),
+      timeoutMs: z
+        .int()
+        .min(1)
+        .optional()
+        .describe("Kills it then; 10 minutes by default, and an hour in the background"),
+      background: z.boolean().optional().describe("Leave it running, and give its first output"),
+      waitFor: waitFor.describe("With background: wait up to a minute for a line with this text, such as listening"),
     }),
-    async run({ command, ...options }, { workspace, budget, env, signal }) {
-      const named = options.backend === "auto" ? undefined : options.backend;
-      const backend = named ?? (await workspace.shell.choose(command, { cwd: options.cwd, env }));
-      // A signal cannot cross RPC, and a call that is cancelled while a container starts must run nothing.
-      await workspace.ready(backend);
-      signal?.throwIfAborted();
-      const run = await workspace.shell.exec(command, { ...options, backend, env, encoding: "utf8" });
-      return report(await finish(run, signal), budget);
+    async run({ command, background, waitFor: text, ...given }, context) {
+      const { workspace, budget, env, signal } = context;
+      if (text !== undefined && !background) throw new ToolError("EINVAL", "`waitFor` needs `background`");
+      // It ends at a time that the model does not know, so it must not move the session to another folder.
+      const isApart = background && session !== undefined;
+      if (isApart && given.cwd)
+        throw new ToolError("EINVAL", "in the background, begin the command with cd in place of `cwd`");
+      const timeoutMs = given.timeoutMs ?? (background ? BACKGROUND_TIMEOUT_MS : DEFAULT_TIMEOUT_MS);
+      const place = session === undefined ? {} : await inSession(context, session, given.backend);
+      const run = await start(workspace, isApart ? `(\n${command}\n)` : command, {
+        ...given,
+        ...place,
+        timeoutMs,
+        env,
+        signal,
+      });
+      return background ? leaveRunning(context, run, text) : report(await finish(run, signal), budget);
     },
     logged: (_, output) => ({ exec: output?.id }),
   });

@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { readText, type TextFormat, textDecoder, wellFormed, withFormat } from "../../../core/src/text.ts";
 import { leading, withNote } from "../bounds.ts";
+import { storedOutput } from "../exec/report.ts";
 import { lookalike, spelled, unlessMissing } from "../paths.ts";
 import { MAX_PICTURE_BYTES, type Picture, pictureIn } from "../picture.ts";
 import { cellsIn, isNotebook, showCells } from "../text/notebook.ts";
 import { Pager, type Position } from "../text/pager.ts";
 import { WHOLE_FILE_BYTES } from "../text/stored.ts";
 import { defineTool, pathField, shownPath, ToolError, type ToolWorkspace } from "../tool.ts";
-import { storedOutput } from "./exec.ts";
 
 const ENDING_NAMES: Record<string, string> = { "\n": "LF", "\r\n": "CRLF", "\r": "CR" };
 const MAX_NOTEBOOK_BYTES = 16 * 1024 * 1024;

@@ -7,6 +7,7 @@ export const mcp = defineCommand("mcp", "serve the agent tools to an MCP client 
   "dws mcp --read-only --url https://files.example.com",
 ])
   .option("--read-only", "leave out all tools that write")
+  .option("--session <name>", "let the exec tool keep its working folder and exported variables")
   .option("--actor <name>", 'who the event log says did the work (default: "mcp")')
   .option("--label <label>", "group the work, for diff, undo and memory")
   .action(run);

@@ -8,6 +8,7 @@ import { onStopSignal } from "../../signals.ts";
 
 export interface RelayOptions {
   readOnly?: boolean;
+  session?: string;
   actor?: string;
   label?: string;
 }
@@ -15,7 +16,10 @@ export interface RelayOptions {
 const warn = (error: unknown): void => void process.stderr.write(`dws mcp: ${messageOf(error).split("\n")[0]}\n`);
 
 /** Resolves once the input has ended and all is answered, or after a signal to stop. */
-export async function relay(client: Client, { readOnly, actor = "", label = "" }: RelayOptions): Promise<void> {
+export async function relay(
+  client: Client,
+  { readOnly, session: shell, actor = "", label = "" }: RelayOptions,
+): Promise<void> {
   const stdio = new StdioServerTransport();
   const unanswered = new Set<RequestId>();
   const inFlight = new Set<Promise<void>>();
@@ -27,7 +31,7 @@ export async function relay(client: Client, { readOnly, actor = "", label = "" }
   };
 
   async function* post(json: JSONRPCMessage): AsyncGenerator<JSONRPCMessage> {
-    const response = await client.send("POST", "/mcp", { json, headers, query: { readOnly } });
+    const response = await client.send("POST", "/mcp", { json, headers, query: { readOnly, session: shell } });
     for await (const { data } of serverEvents(client.bytes(response))) yield data as JSONRPCMessage;
   }
 
