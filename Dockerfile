@@ -1,4 +1,5 @@
-# wsd with bash, git, Node and npm. It builds from a checkout, and from the installed package's folder.
+# wsd with bash, git, Node, npm and the tools that agents reach for. It builds from a checkout, and from the
+# installed package's folder.
 # BASE can be any Debian or Ubuntu image that has Node 20.19 or later and npm.
 ARG BASE=docker.io/library/node:22-bookworm-slim
 
@@ -24,8 +25,15 @@ RUN prefix="$(dirname "$(dirname "$(node -p process.execPath)")")" \
 COPY --from=bundles /src/dist/*.js /src/dist/*.sh ./
 
 FROM ${BASE}
-RUN apt-get update \
- && apt-get install -y --no-install-recommends bash ca-certificates fuse3 git procps tini \
+# SLIM=1 leaves out the tools, of which the compiler is the largest.
+ARG SLIM=0
+RUN case "$SLIM" in \
+      0) tools="curl g++ jq make patch python3 ripgrep unzip" ;; \
+      1) tools="" ;; \
+      *) echo "SLIM must be 0 or 1, not $SLIM" >&2; exit 1 ;; \
+    esac \
+ && apt-get update \
+ && apt-get install -y --no-install-recommends bash ca-certificates fuse3 git procps tini $tools \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=wsd /opt/wsd /opt/wsd
 RUN chmod +x /opt/wsd/wsd.js && ln -s /opt/wsd/wsd.js /usr/local/bin/wsd

@@ -1,17 +1,20 @@
 /** The package as a user gets it, in a folder outside the checkout. */
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { dirname, join } from "node:path";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { root } from "../../script/build/root.mjs";
-import { bash, run } from "../harness/child.ts";
+import { bash, Child, run } from "../harness/child.ts";
+import { fetchOnce } from "../harness/fetch-once.ts";
 import { hasFuse, needs } from "../harness/needs.ts";
+import { unusedPort } from "../harness/ports.ts";
 import { dryRun } from "../harness/wrangler.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "dws-package-"));
 const manifest = (path) => JSON.parse(readFileSync(join(root, path, "package.json"), "utf8"));
 const { version, exports } = manifest(".");
 const tarball = join(folder, `durable-workspace-${version}.tgz`);
+const lite = `durable-workspace@file:${folder}/durable-workspace-lite-${version}.tgz`;
 
 /** No compiler works. With `prebuilt`, better-sqlite3 finds the checkout's addon where it would download one. */
 async function install(name, source, { prebuilt = true } = {}) {
@@ -50,7 +53,7 @@ beforeAll(async () => {
   const sqlite = manifest("node_modules/better-sqlite3").version;
   const asset = `better-sqlite3-v${sqlite}-node-v${process.versions.modules}-${process.platform}-${process.arch}.tar.gz`;
   await bash(`tar -czhf "${folder}/${asset}" -C node_modules/better-sqlite3 build/Release/better_sqlite3.node`, root);
-  await bash(`npm pack --pack-destination "${folder}"`, root);
+  await bash(`npm pack --pack-destination "${folder}"; npm run pack:lite -- --pack-destination "${folder}"`, root);
 });
 afterAll(() => rmSync(folder, { recursive: true }));
 
@@ -89,4 +92,49 @@ test("an install where a native module fails to build still gives the library an
   );
   await dryRun(project, join(project, "out"), "false");
   expect(await bash("npx dws exec --data data -- echo hello", project)).toBe("hello\n");
+});
+
+test("the light package takes at most 20 MB, has nothing native, and has the Workers' types", async () => {
+  const project = await install("lite", lite, { prebuilt: false });
+  const [megabytes] = (await bash("du -s --block-size=1MB node_modules", project)).split("\t");
+  console.log(`the light package takes ${megabytes} MB`);
+  expect(Number(megabytes)).toBeLessThanOrEqual(20);
+  expect(await bash("find node_modules -name '*.node' -o -name binding.gyp -o -name .bin", project)).toBe("");
+  const source = `${readFileSync(join(root, "examples/container/worker.ts"), "utf8")}
+    declare const project: Project;
+    // @ts-expect-error
+    project.workspace.destroy({ permanent: "yes" });`;
+  expect(await typeErrors(project, ["@cloudflare/workers-types"], source)).toEqual([]);
+});
+
+const newerNode = process.env.DWS_TEST_NODE;
+describe.runIf(needs(newerNode !== undefined, "DWS_TEST_NODE")).each([
+  ["this Node", process.execPath],
+  ["the newer Node", newerNode],
+])("on %s, with the wrangler that npm gives it", (title, node) => {
+  test.each(["full", "light"])("the README's Worker answers with the %s package", async (kind) => {
+    const project = await install(`readme-${kind}-${title.split(" ")[0]}`, kind === "full" ? tarball : lite);
+    const env = {
+      PATH: `${dirname(node)}:${process.env.PATH}`,
+      ...{ WRANGLER_SEND_METRICS: "false", WRANGLER_HIDE_BANNER: "true", CLOUDFLARE_CF_FETCH_ENABLED: "false" },
+      WRANGLER_LOG_PATH: join(project, "wrangler.log"),
+    };
+    const installed = await run("npm", ["install", "--prefer-offline", "--ignore-scripts", "wrangler"], {
+      cwd: project,
+      env,
+    });
+    expect(installed.code, installed.stderr).toBe(0);
+    const section = readFileSync(join(root, "README.md"), "utf8").split("## In a Worker")[1];
+    writeFileSync(join(project, "worker.ts"), /```ts\n(.*?)```/s.exec(section)[1]);
+    writeFileSync(join(project, "wrangler.jsonc"), /```jsonc\n(.*?)```/s.exec(section)[1]);
+    const port = await unusedPort();
+    const args = ["node_modules/wrangler/bin/wrangler.js", "dev", "--ip", "127.0.0.1", "--port", String(port)];
+    const wrangler = new Child(node, args, { cwd: project, env, stdin: null });
+    onTestFinished(async () => void (await wrangler.end("SIGTERM")));
+    await wrangler.printed(/Ready on/);
+    const visit = async () => (await fetchOnce(`http://127.0.0.1:${port}/`)).text();
+    expect([await visit(), await visit()], wrangler.stderr).toEqual(["1 visits.log\n", "2 visits.log\n"]);
+    const versions = 'process.version + ", wrangler " + require("wrangler/package.json").version';
+    console.log((await run(node, ["-p", versions], { cwd: project })).stdout);
+  });
 });

@@ -1,10 +1,14 @@
 /** `durable-workspace/agent/mcp`: MCP over streamable HTTP, behind the workspace's token. */
 import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
-import { CancelledNotificationSchema, isJSONRPCRequest } from "@modelcontextprotocol/sdk/types.js";
+import {
+  CancelledNotificationSchema,
+  isJSONRPCRequest,
+  SUPPORTED_PROTOCOL_VERSIONS,
+} from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
 import { type RouteCall, readQuery } from "../../core/src/route.ts";
 import type { Extension } from "../../workspace/src/index.ts";
-import { createMcpServer } from "./mcp-server.ts";
+import { createMcpServer, toolCalls } from "./mcp-server.ts";
 import { checkToolOptions, type ToolOptions } from "./toolset.ts";
 
 export { createMcpServer };
@@ -29,7 +33,16 @@ export function mcpRoutes(given?: ToolOptions): Extension {
       const asked = { readOnly: query.readOnly || options.readOnly, session: query.session ?? options.session };
       const session = request.headers.get(SESSION) ?? crypto.randomUUID();
       const keyOf = (id: unknown): string => JSON.stringify([session, id]);
-      const server = createMcpServer(workspace({ actor: "mcp", ...origin }), { ...options, ...asked });
+      const served = [workspace({ actor: "mcp", ...origin }), { ...options, ...asked }] as const;
+      const revision = request.headers.get("mcp-protocol-version");
+      if (revision !== null && !SUPPORTED_PROTOCOL_VERSIONS.includes(revision)) {
+        const { answerRequest } = await import("./mcp-2026.ts");
+        return answerRequest(request, toolCalls(...served), (id, cancel) => {
+          if (cancel) running.set(keyOf(id), cancel);
+          else running.delete(keyOf(id));
+        });
+      }
+      const server = createMcpServer(...served);
       const transport = new WebStandardStreamableHTTPServerTransport();
       server.setNotificationHandler(CancelledNotificationSchema, async ({ params }) => {
         const cancel = running.get(keyOf(params.requestId));

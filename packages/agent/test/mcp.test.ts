@@ -1,3 +1,5 @@
+import * as modern from "@modelcontextprotocol/client";
+import { StdioClientTransport as ModernStdio } from "@modelcontextprotocol/client/stdio";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
@@ -156,6 +158,38 @@ describe.each(Object.keys(TRANSPORTS))("the official client on %s", (transport) 
     const reader = await connect(transport, ws, true);
     await expect(reader.raw("write", { path: "a", content: "" })).rejects.toThrow("no tool write");
   });
+});
+
+it.each(["HTTP", "stdio"])("speaks the revision 2026-07-28 on %s", async (transport) => {
+  const ws = server.workspace();
+  const client = new modern.Client(
+    { name: "test", version: "1" },
+    { versionNegotiation: { mode: { pin: "2026-07-28" } } },
+  );
+  clients.push(client);
+  const [env, headers] = [{ DWS_TOKEN: server.token }, { authorization: `Bearer ${server.token}` }];
+  await client.connect(
+    transport === "HTTP"
+      ? new modern.StreamableHTTPClientTransport(new URL(`${ws.url}/mcp`), {
+          fetch: fetchOnce,
+          requestInit: { headers },
+        })
+      : new ModernStdio({ command: process.execPath, args: [dwsPath, "mcp", "--url", ws.url], env }),
+  );
+  expect((await client.listTools()).tools.map(({ name }) => name)).toContain("exec");
+  await client.callTool({ name: "write", arguments: { path: "a", content: "é" } });
+  expect(await ws.read("a")).toBe("é");
+  expect(await client.callTool({ name: "read", arguments: { path: "b" } })).toMatchObject({ isError: true });
+  await expect(client.callTool({ name: "délete", arguments: {} })).rejects.toThrow("use one of read");
+
+  const running = async () => (await ws.json("/exec")).execs.length;
+  const abort = new AbortController();
+  const call = client.callTool({ name: "exec", arguments: { command: "sleep 600" } }, { signal: abort.signal });
+  const refused = expect(call).rejects.toThrow();
+  await expect.poll(running).toBe(1);
+  abort.abort();
+  await refused;
+  await expect.poll(running).toBe(0);
 });
 
 it("refuses a wrong token on both transports", async () => {

@@ -1,4 +1,4 @@
-import { BucketTier, type ChunkBucket, ChunkStore, type Codec, Store } from "../../dofs/src/index.ts";
+import { BucketTier, type ChunkBucket, ChunkStore, type Codec, MemoryShare, Store } from "../../dofs/src/index.ts";
 import { Alarms } from "./alarms.ts";
 import { Allowance, COST_MS, costedCodec, type EventLimits } from "./allowance.ts";
 import { WorkspaceError } from "./errors.ts";
@@ -20,6 +20,8 @@ export interface CoreOptions extends StorageOptions {
   token?: string;
   /** The size past which the workspace takes no more content. */
   maxBytes?: number;
+  /** What transfers and `/tmp` may hold, in all the workspaces of this isolate together. */
+  sharedMemoryBytes?: number;
 }
 
 /** What differs between runtimes. Each entry point brings its own. */
@@ -35,6 +37,8 @@ export interface Runtime {
   localPacks?: boolean;
   /** What the platform allows from one incoming event to the next. */
   limits?: EventLimits;
+  /** The default of that option. */
+  sharedMemoryBytes?: number;
   now?: () => number;
 }
 
@@ -66,7 +70,8 @@ export class Core {
     readonly runtime: Runtime,
     readonly sql: CountingSql = new CountingSql(options.storage),
   ) {
-    const { maxBytes, checkpoints } = options;
+    const { maxBytes, checkpoints, sharedMemoryBytes = runtime.sharedMemoryBytes } = options;
+    checkAmounts({ sharedMemoryBytes });
     checkAmounts({ maxBytes, "checkpoints.keep": checkpoints?.keep, "checkpoints.maxAgeMs": checkpoints?.maxAgeMs });
     const retention = { keepCheckpoints: checkpoints?.keep, checkpointMs: checkpoints?.maxAgeMs };
     const before = { rowsWritten: sql.rowsWritten, rowsRead: sql.rowsRead };
@@ -78,14 +83,16 @@ export class Core {
     this.alarms = new Alarms(sql, options.storage, this.store.now, this.log);
     this.allowance = new Allowance(runtime.limits, this, this.store.now);
     this.meter = new Meter(this.store, sql, before, this.closed, this.log);
+    const memory = new MemoryShare(options.ctx?.id?.toString() ?? this.store.identity, sharedMemoryBytes);
     sql.onQuery = (rows) => {
+      memory.touch();
       this.meter.check();
       this.allowance.spend((rows + 1) * COST_MS.row);
     };
     this.bucket = options.bucket ? patientBucket(options.bucket, this.allowance) : undefined;
     const remote = { bucket: this.bucket, prefix: options.prefix };
     const tier = new BucketTier(this.store, remote, (family) => registryOf(options.namespace, family), this.closed);
-    this.chunks = new ChunkStore(this.store, tier, runtime.localPacks);
+    this.chunks = new ChunkStore(this.store, tier, runtime.localPacks, memory);
   }
 
   /** Aborts when the workspace is closed or destroyed. */
@@ -96,5 +103,6 @@ export class Core {
   close(reason: Error): void {
     this.lifetime.abort(reason);
     this.allowance.renew();
+    this.chunks.memory.close();
   }
 }

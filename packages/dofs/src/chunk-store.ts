@@ -4,6 +4,7 @@ import { fetchChunks, fetchPacks } from "./chunks/fetch.ts";
 import { arrivalOf, planChunks, planEdit, planPacks, planPatch } from "./chunks/intake.ts";
 import type { Chunk, PackedChunk } from "./codec.ts";
 import { FsError } from "./errors.ts";
+import { MemoryShare } from "./memory-share.ts";
 import type { Hash } from "./model.ts";
 import { type Pack, packSize } from "./pack.ts";
 import { MissingBaseError, type Patch, verifyPatch } from "./patch.ts";
@@ -52,6 +53,8 @@ export class ChunkStore {
     readonly tier: BucketTier,
     /** Keeps new packs in the database, whatever their size. */
     private readonly localPacks = false,
+    /** Where those who move chunks say how much they hold. */
+    readonly memory = new MemoryShare(),
   ) {}
 
   /** Stores all of the chunks or none, the small ones in packs. The caller made their hashes, or has run `verifyChunk`. */

@@ -2,7 +2,7 @@
  * The memory for working ahead of a slow bucket. Every transfer may always hold the one window that it is at. For each
  * further one it needs a slot, and all of a workspace's transfers share the same few. None ever waits for a slot.
  */
-import type { ChunkStore } from "../../dofs/src/index.ts";
+import { CHUNK_SIZE, type ChunkStore, type MemoryAccount } from "../../dofs/src/index.ts";
 
 /** 16 MiB. */
 export const SLOTS_IN_ALL = 32;
@@ -18,6 +18,7 @@ export class Claim {
   private held = 0;
   private usedAt = 0;
   private readonly claims: Set<Claim>;
+  private readonly memory: MemoryAccount;
 
   constructor(
     private readonly chunks: ChunkStore,
@@ -26,6 +27,7 @@ export class Claim {
   ) {
     this.claims = claimsOf.get(chunks) ?? new Set();
     claimsOf.set(chunks, this.claims);
+    this.memory = chunks.memory.account();
   }
 
   /** Takes a slot, if the transfer is within its share. SQLite never makes anyone wait, so it takes a bucket too. */
@@ -43,17 +45,19 @@ export class Claim {
       used += claim.held;
     }
     const isFree = used < SLOTS_IN_ALL && this.held < Math.min(SLOTS_FOR_ONE, SLOTS_IN_ALL / this.claims.size);
-    if (isFree) this.held++;
-    return isFree;
+    if (!isFree || (this.held + 1) * CHUNK_SIZE > this.memory.room) return false;
+    this.memory.hold(++this.held * CHUNK_SIZE);
+    return true;
   }
 
   give(): void {
-    this.held--;
+    this.memory.hold(--this.held * CHUNK_SIZE);
     if (this.held === 0) this.end();
   }
 
   end(): void {
     this.held = 0;
+    this.memory.hold(0);
     this.claims.delete(this);
   }
 }

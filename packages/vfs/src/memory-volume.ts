@@ -9,6 +9,7 @@ import {
   isDirectory,
   isFile,
   type ListedEntry,
+  type MemoryAccount,
   type Name,
   NO_INODE,
   newAttributes,
@@ -21,7 +22,11 @@ import type { Extension } from "./bytes-in.ts";
 import type { Span } from "./bytes-out.ts";
 import type { Editor, Page, Placement, Volume } from "./volume.ts";
 
+const MIB = 1024 * 1024;
 const MAX_MIB = 32;
+/** It has this much whatever other workspaces hold. Past that it leaves the second amount to their transfers. */
+const LEAST_BYTES = 2 * MIB;
+const SPARED_BYTES = 24 * MIB;
 /** What an inode counts for, which bounds how many empty files there can be. */
 const INODE_BYTES = 512;
 
@@ -39,6 +44,7 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
     /** The id of the root. Ids count down from it. */
     private nextId: InodeId,
     mode: number,
+    private readonly memory?: MemoryAccount,
   ) {
     this.root = this.newInode(newAttributes(S_IFDIR | mode, this.time), EMPTY_CONTENT);
     this.root.nlink = 2;
@@ -50,7 +56,8 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
   }
 
   get freeBytes(): number {
-    return MAX_MIB * 1024 * 1024 - this.used;
+    const room = Math.max(LEAST_BYTES, (this.memory?.room ?? Number.POSITIVE_INFINITY) - SPARED_BYTES);
+    return Math.max(0, Math.min(MAX_MIB * MIB, room) - this.used);
   }
 
   inode(id: InodeId): Inode | undefined {
@@ -113,7 +120,7 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
     const inode = this.newInode(attributes, content);
     this.link(dir, name, inode);
     this.inodes.set(inode.id, inode);
-    this.used += INODE_BYTES + content.size;
+    this.use(INODE_BYTES + content.size);
     return inode;
   }
 
@@ -138,7 +145,7 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
   setContent(inode: Inode, content: Content): void {
     if (!isFile(inode)) throw new FsError(isDirectory(inode) ? "EISDIR" : "EINVAL");
     this.checkRoom(content.size - inode.content.size);
-    this.used += content.size - inode.content.size;
+    this.use(content.size - inode.content.size);
     this.setAttributes(inode, { mtime: this.time });
     inode.content = content;
   }
@@ -167,12 +174,18 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
   }
 
   private freeIfUnlinked(inode: Inode): void {
-    if (inode.nlink === 0 && this.inodes.delete(inode.id)) this.used -= INODE_BYTES + inode.content.size;
+    if (inode.nlink === 0 && this.inodes.delete(inode.id)) this.use(-INODE_BYTES - inode.content.size);
+  }
+
+  private use(bytes: number): void {
+    this.used += bytes;
+    this.memory?.hold(this.used);
   }
 
   private checkRoom(more: number): void {
-    if (more > this.freeBytes) {
-      throw new FsError("ENOSPC", `/tmp holds at most ${MAX_MIB} MiB; write under /workspace instead`);
-    }
+    if (more <= this.freeBytes) return;
+    const isOwn = this.used + more > MAX_MIB * MIB;
+    const why = isOwn ? `holds at most ${MAX_MIB} MiB` : "is in memory, which other workspaces are using just now";
+    throw new FsError("ENOSPC", `/tmp ${why}; write under /workspace instead`);
   }
 }

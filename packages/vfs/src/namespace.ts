@@ -8,6 +8,7 @@ import {
   type Inode,
   type InodeId,
   type ListedEntry,
+  type MemoryShare,
   type Name,
   newAttributes,
   ROOT,
@@ -27,7 +28,8 @@ const MOUNTS = new Map<Name, InodeId>([
   ["tmp", SCRATCH_ROOT],
 ]);
 
-export const newScratchVolume = (): MemoryVolume => new MemoryVolume(2, SCRATCH_ROOT, 0o1777);
+export const newScratchVolume = (memory?: MemoryShare): MemoryVolume =>
+  new MemoryVolume(2, SCRATCH_ROOT, 0o1777, memory?.account());
 
 export class Namespace {
   /** The whole as one tree, outside any commit. */

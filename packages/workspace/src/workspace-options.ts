@@ -28,6 +28,7 @@ export const WORKSPACE_OPTIONS = z.strictObject({
   backends: z.array(instance("a backend")).nullish(),
   token: z.string().nullish(),
   maxBytes: checkedLater,
+  sharedMemoryBytes: checkedLater,
   namespace: instance("a Durable Object namespace").nullish(),
   beforeFork: callback.nullish(),
   bucket: instance("an R2 bucket").nullish(),

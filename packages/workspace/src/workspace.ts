@@ -33,6 +33,7 @@ import { checked } from "./calls/checked.ts";
 import { gitApi } from "./git/api.ts";
 import type { GitApi } from "./git/types.ts";
 import { callRoutes } from "./http/call-routes.ts";
+import { deploymentRoutes } from "./http/deployment-routes.ts";
 import { execRoutes } from "./http/exec-routes.ts";
 import { fileRoutes } from "./http/file-routes.ts";
 import { refuse, serve } from "./http/router.ts";
@@ -143,6 +144,7 @@ class Lifetime {
       ...fileRoutes(core),
       ...execRoutes(shell),
       ...callRoutes(view, core.log),
+      ...deploymentRoutes(core),
       ...workspaceRoutes(core, hub, shell, (options) => this.destroy(options)),
       ...Object.values(features).flatMap((part) => part.routes ?? []),
     ];

@@ -1,13 +1,21 @@
 import { randomBytes } from "node:crypto";
+import { version } from "node:os";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { SlowBucket } from "../../../test/harness/slow-bucket.ts";
 import { createLog } from "../../core/src/log.ts";
-import { CHUNK_SIZE } from "../../dofs/src/index.ts";
+import { CHUNK_SIZE, MemoryShare } from "../../dofs/src/index.ts";
+import { CachePool, Lru } from "../../dofs/src/lru.ts";
+import { SharedBudget } from "../../exec/src/replicas/budget.ts";
 import { nativeCodec } from "../../wsd/src/codec.ts";
+import { obstacleTo } from "../../wsd/src/driver-choice.ts";
 import { sizesFor } from "../../wsd/src/sizing.ts";
+import { InProcessBackend } from "../src/node/in-process-backend.ts";
 import { BaseWorkspace } from "../src/workspace.ts";
 import { localCore, localStorage } from "./local-workspace.ts";
 
+vi.mock("node:os", { spy: true });
+
+const MIB = 2 ** 20;
 const open = (options = {}, runtime = {}) =>
   new BaseWorkspace({ storage: localStorage(), token: "secret", ...options }, { codec: nativeCodec, ...runtime });
 const logged = () => vi.spyOn(console, "error").mockImplementation(() => {}).mock.calls;
@@ -247,11 +255,52 @@ describe("a permanent destroy", () => {
 });
 
 test("the daemon's sizes fit the smallest container, and stay as they were on a large machine", () => {
-  const [MIB, GIB] = [2 ** 20, 2 ** 30];
+  const GIB = 2 ** 30;
   const lite = sizesFor({ memoryBytes: 256 * MIB, diskBytes: GIB, diskIsMemory: false });
   expect([lite.cache + lite.pending < GIB / 2, lite.pending]).toEqual([true, 32 * MIB]);
   const onTmpfs = sizesFor({ memoryBytes: 256 * MIB, diskBytes: 8 * GIB, diskIsMemory: true });
   expect(onTmpfs.cache + onTmpfs.pending).toBeLessThan(40 * MIB);
   const large = sizesFor({ memoryBytes: 16 * GIB, diskBytes: 100 * GIB, diskIsMemory: false });
   expect(large).toEqual({ cache: 4 * GIB, pending: GIB });
+});
+
+test("on gVisor no FUSE driver is picked", () => {
+  vi.mocked(version).mockReturnValue("#1 SMP Sun Jan 10 15:06:54 PST 2016");
+  const obstacles = ["kernel", "libfuse", "mirror"].map((driver) => obstacleTo(driver)?.detail);
+  vi.mocked(version).mockReset();
+  expect(obstacles).toEqual([expect.stringContaining("gVisor"), expect.stringContaining("gVisor"), undefined]);
+});
+
+describe("workspaces in one isolate", () => {
+  test("share the memory of /tmp, each with a little of its own, and get back what a closed one held", async () => {
+    const [greedy, second, third] = [1, 2, 3].map(() =>
+      open({ backends: [new InProcessBackend()], sharedMemoryBytes: 36 * MIB }),
+    );
+    const fill = async (ws, mib) =>
+      (await (await ws.shell.exec(`head -c ${mib}M /dev/zero > /tmp/a`, { encoding: "utf8" })).result()).exitCode;
+    expect([await fill(greedy, 11), await fill(second, 6), await fill(third, 1)]).toEqual([0, 1, 0]);
+    await greedy.close();
+    expect(await fill(second, 6)).toBe(0);
+    await Promise.all([second.close(), third.close()]);
+  });
+
+  test("share the memory of daemons' messages, until a workspace is long gone", () => {
+    vi.useFakeTimers();
+    const sheds = ["a", "b", "c"].map((id) => {
+      const holder = { heldBytes: id === "c" ? 10 * MIB : 40 * MIB, shed: vi.fn() };
+      new SharedBudget(() => [holder], new MemoryShare(id, 72 * MIB)).enforce();
+      return holder.shed.mock.calls.length;
+    });
+    expect(sheds).toEqual([0, 1, 0]);
+    vi.advanceTimersByTime(200_000);
+    expect(new MemoryShare("d", 72 * MIB).account().room).toBe(72 * MIB);
+  });
+
+  test("share the size of their caches", () => {
+    const pool = new CachePool(10 * MIB);
+    const caches = Array.from({ length: 20 }, () => new Lru(8 * MIB, pool));
+    for (const cache of caches) for (let i = 0; i < 30; i++) cache.set(i, i, MIB / 2);
+    const held = caches.flatMap((cache) => Array.from({ length: 30 }, (_, i) => cache.get(i) ?? [])).flat();
+    expect([held.length <= 20, held.length > 10, caches.at(-1).get(29)]).toEqual([true, true, 29]);
+  });
 });

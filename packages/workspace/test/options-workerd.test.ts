@@ -128,5 +128,6 @@ test("doubling a tree on the worker backend ends in ENOSPC, and deleting makes r
   expect(doubled).toMatchObject({ exitCode: 9, stderr: expect.stringMatching(/ENOSPC|No space/) });
   const { databaseBytes, maxBytes } = await call("small", "GET /status");
   expect(databaseBytes).toBeLessThan(1.2 * maxBytes);
-  expect(await sh("rm -r t u && mkdir t && echo back > t/f && cat t/f")).toMatchObject({ stdout: "back\n" });
+  // The last `cp` may have been refused before it made `u`.
+  expect(await sh("rm -rf t u && mkdir t && echo back > t/f && cat t/f")).toMatchObject({ stdout: "back\n" });
 });

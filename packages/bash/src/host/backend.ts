@@ -13,6 +13,7 @@ import type {
 } from "../../../exec/src/backend.ts";
 import type { Job, RemoteShell } from "../../../process/src/protocol.ts";
 import { SIGNALS } from "../../../process/src/signals.ts";
+import type { MemoryVolume } from "../../../vfs/src/memory-volume.ts";
 import { newScratchVolume } from "../../../vfs/src/namespace.ts";
 import { Execution } from "./execution.ts";
 import { Network, type NetworkOptions } from "./network.ts";
@@ -54,12 +55,12 @@ export class BashBackend implements Backend {
   private readonly executions = new Map<string, Execution>();
   private readonly waiting: (() => void)[] = [];
   private running = 0;
-  private scratch = newScratchVolume();
+  private scratch: MemoryVolume | undefined;
   private host: BackendHost | undefined;
 
   constructor(
     { id = "worker", network }: BashBackendOptions,
-    private readonly shell: RemoteShell,
+    private readonly shellOf: (host: BackendHost) => RemoteShell,
   ) {
     this.id = id;
     this.network = network ? new Network(network) : undefined;
@@ -78,9 +79,9 @@ export class BashBackend implements Backend {
   }
 
   async judge(script: Script, host: BackendHost): Promise<Verdict> {
-    const reading = new Execution(host.core, this.scratch, this.network, { origin: {} }, async () => {});
+    const reading = new Execution(host.core, this.scratchOf(host), this.network, { origin: {} }, async () => {});
     try {
-      return await this.shell.judge(this.jobFor(script, host), reading);
+      return await this.shellOf(host).judge(this.jobFor(script, host), reading);
     } catch (cause) {
       throw new WorkspaceError("BACKEND_UNAVAILABLE", `${this.failure(cause)}, so nothing ran`, { cause });
     } finally {
@@ -91,7 +92,7 @@ export class BashBackend implements Backend {
   async run(command: Command, output: OutputSink): Promise<CommandExit> {
     const { host } = this;
     if (!host) throw new WorkspaceError("BACKEND_UNAVAILABLE", `backend "${this.id}" is not connected`);
-    const execution = new Execution(host.core, this.scratch, this.network, command, output);
+    const execution = new Execution(host.core, this.scratchOf(host), this.network, command, output);
     this.executions.set(command.id, execution);
     void this.runInTurn(execution, command, host);
     const outcome = await host.core.allowance.stayAwake(execution.ended);
@@ -116,7 +117,12 @@ export class BashBackend implements Backend {
       execution.end(new WorkspaceError("CLOSED", "the workspace was closed while the command ran"));
     }
     this.host = undefined;
-    this.scratch = newScratchVolume();
+    this.scratch = undefined;
+  }
+
+  private scratchOf({ core }: BackendHost): MemoryVolume {
+    this.scratch ??= newScratchVolume(core.chunks.memory);
+    return this.scratch;
   }
 
   private async runInTurn(execution: Execution, command: Command, host: BackendHost): Promise<void> {
@@ -126,10 +132,12 @@ export class BashBackend implements Backend {
     const timer = command.timeoutMs === undefined ? undefined : setTimeout(expire, command.timeoutMs);
     try {
       if (execution.isOver) return;
-      const exited = this.shell.run(this.jobFor(command, host), execution).then(async ({ output, ...exit }) => {
-        if (output.length > 0) await execution.output(output);
-        execution.end(exit);
-      });
+      const exited = this.shellOf(host)
+        .run(this.jobFor(command, host), execution)
+        .then(async ({ output, ...exit }) => {
+          if (output.length > 0) await execution.output(output);
+          execution.end(exit);
+        });
       // A killed shell winds down by itself, and what it throws meanwhile loses this race.
       await Promise.race([exited, execution.ended]);
     } catch (cause) {

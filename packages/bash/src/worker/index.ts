@@ -19,12 +19,20 @@ export type { NetworkOptions } from "../host/network.ts";
 export interface WorkerBackendOptions extends BashBackendOptions {
   /** A `worker_loaders` binding. */
   loader: WorkerLoader;
+  /** "workspace" by default. With "shared", one isolate serves all workspaces, and one can take the others' memory. */
+  isolate?: "workspace" | "shared";
 }
 
-const OPTIONS = BASH_OPTIONS.extend({ loader: z.unknown().optional() });
+const OPTIONS = BASH_OPTIONS.extend({
+  loader: z.unknown().optional(),
+  isolate: z.enum(["workspace", "shared"]).optional(),
+});
 
-/** No option changes these, so one isolate serves every workspace. Even allowed requests go through the host. */
-const SETTINGS = { compatibilityDate: "2026-07-01", compatibilityFlags: ["nodejs_compat"], globalOutbound: null };
+/**
+ * No option changes these, and even allowed requests go through the host. A runtime refuses a date after its own, and the
+ * last wrangler for Node 20 has a runtime of 2026-04-26.
+ */
+const SETTINGS = { compatibilityDate: "2026-04-21", compatibilityFlags: ["nodejs_compat"], globalOutbound: null };
 /** An id must always mean the same code and settings, and each new one is billed. */
 const LOADER_ID = [
   "durable-workspace-shell",
@@ -59,10 +67,13 @@ export class WorkerBackend extends BashBackend {
       );
     }
     const code = async () => ({ ...SETTINGS, mainModule: "shell.js", modules: await modules() });
-    const isolate = () => loader.get(LOADER_ID, code).getEntrypoint() as unknown as RemoteShell;
-    super(options, {
-      run: (job, host) => isolate().run(job, new HostTarget(host)),
-      judge: (job, host) => isolate().judge(job, new HostTarget(host)),
+    super(options, ({ core }) => {
+      const id = options.isolate === "shared" ? LOADER_ID : `${LOADER_ID}:${core.store.identity}`;
+      const isolate = loader.get(id, code).getEntrypoint() as unknown as RemoteShell;
+      return {
+        run: (job, host) => isolate.run(job, new HostTarget(host)),
+        judge: (job, host) => isolate.judge(job, new HostTarget(host)),
+      };
     });
   }
 }

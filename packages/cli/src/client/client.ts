@@ -15,6 +15,8 @@ export interface Call {
   headers?: Record<string, string>;
   json?: unknown;
   body?: Readable | Uint8Array;
+  /** Error statuses whose reply is wanted as it is. */
+  takes?: number[];
 }
 
 /** A name as one part of a route. */
@@ -102,7 +104,8 @@ export class Client {
     return new CliError(code, message ?? `${this.serverUrl} answered ${response.statusCode} ${response.statusMessage}`);
   }
 
-  async #send(method: string, url: string, { query = {}, headers, json, body }: Call = {}): Promise<IncomingMessage> {
+  async #send(method: string, url: string, call: Call = {}): Promise<IncomingMessage> {
+    const { query = {}, headers, json, body, takes = [] } = call;
     const given = Object.entries(query).flatMap(([name, values]) =>
       [values ?? []].flat().map((value) => [name, value]),
     );
@@ -140,7 +143,8 @@ export class Client {
         request.destroy();
       });
     });
-    if ((response.statusCode ?? 500) >= 300) throw await this.#refusal(response);
+    const status = response.statusCode ?? 500;
+    if (status >= 300 && !takes.includes(status)) throw await this.#refusal(response);
     return response;
   }
 }

@@ -14,6 +14,7 @@ import { put } from "./put.ts";
 import { rm } from "./rm.ts";
 import { serve } from "./serve.ts";
 import { status } from "./status.ts";
+import { verify } from "./verify/index.ts";
 import { workspaces } from "./workspaces.ts";
 
 /** In the order of the help. */
@@ -30,6 +31,7 @@ export const commands = [
   meter,
   workspaces,
   doctor,
+  verify,
   ...historyCommands,
   ...archiveCommands,
   ...agentCommands,

@@ -1,11 +1,11 @@
 import { createReadStream, type Stats } from "node:fs";
 import { lstat, readdir, readFile, readlink } from "node:fs/promises";
 import { join, posix } from "node:path";
-import { Readable } from "node:stream";
 import type { Client } from "../client/client.ts";
 import { fileRoute } from "../client/files.ts";
 import { CliError } from "../errors.ts";
 import { warn } from "../terminal.ts";
+import { sendBody } from "./large-body.ts";
 import { Pool } from "./pool.ts";
 import type { Progress } from "./progress.ts";
 
@@ -30,8 +30,16 @@ export class Upload {
 
   async stream(source: AsyncIterable<Uint8Array>, path: string, stats?: Stats): Promise<void> {
     const query = stats && { mode: permissions(stats).toString(8), mtime: Math.floor(stats.mtimeMs) };
-    const body = Readable.from(this.progress.count(source), { objectMode: false });
-    await this.client.json("PUT", fileRoute(path), { query, body }).finally(() => body.destroy());
+    await sendBody(this.client, this.progress.count(source), stats?.size, {
+      whole: (body) => this.client.json("PUT", fileRoute(path), { query, body }),
+      async inParts({ fs }, pieces) {
+        const attributes = stats && { mode: permissions(stats), mtime: Math.floor(stats.mtimeMs) / 1000 };
+        await fs.writeFile(path, pieces, { recursive: true, ...attributes });
+        // A file that was there keeps its mode.
+        if (attributes && ((await fs.stat(path)).mode & 0o7777) !== attributes.mode)
+          await fs.chmod(path, attributes.mode);
+      },
+    });
     this.progress.files++;
   }
 

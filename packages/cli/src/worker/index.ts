@@ -15,6 +15,7 @@ export class WorkspaceObject extends withWorkspace(DurableObject<Env>, (ctx, env
   return {
     token: env.TOKEN,
     maxBytes: env.MAX_BYTES,
+    sharedMemoryBytes: 1024 ** 3,
     namespace: env.WORKSPACES,
     bucket: env.BUCKET,
     async beforeFork(name: string) {
@@ -23,7 +24,8 @@ export class WorkspaceObject extends withWorkspace(DurableObject<Env>, (ctx, env
     },
     extensions: [mcpRoutes()],
     backends: [
-      new WorkerBackend({ id: "worker", loader: env.LOADER }),
+      // Local workerd never lets go of an isolate, and limits the memory of none.
+      new WorkerBackend({ id: "worker", loader: env.LOADER, isolate: "shared" }),
       new DaemonBackend({
         id: "sandbox",
         launch: ({ token, backend }) => orderSandbox(env, { action: "launch", workspace, token, backend }),

@@ -2,7 +2,7 @@
 import { type Codec, expand } from "../codec.ts";
 import { FsError } from "../errors.ts";
 import { CHUNK_SIZE } from "../limits.ts";
-import { Lru } from "../lru.ts";
+import { Lru, STORE_CACHES } from "../lru.ts";
 import type { Hash } from "../model.ts";
 import { applyPatches, type Patch } from "../patch.ts";
 import { type ChunkRow, type ChunkRows, isPatch } from "../tables/chunks.ts";
@@ -55,7 +55,7 @@ const ofWhole = ({ hash, size }: ChunkRow, load: Source["load"]): Recipe => ({
 
 export class ChunkReader {
   /** Opened packs, patched windows and what came from the bucket. A name always means the same bytes, so none goes stale. */
-  private readonly opened = new Lru<ObjectName, Uint8Array>(CACHE_BYTES);
+  private readonly opened = new Lru<ObjectName, Uint8Array>(CACHE_BYTES, STORE_CACHES);
 
   constructor(
     private readonly rows: ChunkRows,

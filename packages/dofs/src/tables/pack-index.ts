@@ -5,7 +5,7 @@
  * each level. An entry is only a hint: the pack's own list of members decides.
  */
 import { viewOf } from "../bytes.ts";
-import { Lru } from "../lru.ts";
+import { Lru, STORE_CACHES } from "../lru.ts";
 import type { Hash } from "../model.ts";
 import { blobBytes, type Sql, type SqlBlob } from "../sql.ts";
 
@@ -31,7 +31,7 @@ const packOf = (entry: Entry): number => Number(BigInt.asUintN(32, entry));
 
 export class PackIndex {
   /** Null stands for a page that does not exist. */
-  private readonly cache = new Lru<number, DataView | null>(CACHE_BYTES);
+  private readonly cache = new Lru<number, DataView | null>(CACHE_BYTES, STORE_CACHES);
 
   constructor(private readonly sql: Sql) {}
 

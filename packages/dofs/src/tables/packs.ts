@@ -1,6 +1,6 @@
 import type { Hasher } from "../codec.ts";
 import { FsError } from "../errors.ts";
-import { Lru } from "../lru.ts";
+import { Lru, STORE_CACHES } from "../lru.ts";
 import type { Hash } from "../model.ts";
 import type { Pack } from "../pack.ts";
 import { blobBytes, type Sql, type SqlBlob } from "../sql.ts";
@@ -66,7 +66,7 @@ export function toStoredPack(hash: Hasher, { hashes, sizes, data }: Pack): Store
 /** Lists of members and pages of the index are cached. The stamp tells when a rollback has made the caches wrong. */
 export class Packs {
   private readonly index: PackIndex;
-  private readonly cache = new Lru<number, PackInfo>(CACHE_BYTES);
+  private readonly cache = new Lru<number, PackInfo>(CACHE_BYTES, STORE_CACHES);
   private stamp: string | undefined;
 
   constructor(

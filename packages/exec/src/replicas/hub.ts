@@ -50,13 +50,14 @@ export class ReplicaHub {
   readonly lives: BackendLives;
   private readonly sessions = new Map<WebSocket, ReplicaSession>();
   private readonly channels = new Map<string, DaemonChannel>();
-  private readonly budget = new SharedBudget(() => [...this.sessions.values()]);
+  private readonly budget: SharedBudget;
   private readonly unsubscribe: () => void;
 
   constructor(
     private readonly core: Core,
     private readonly ctx: SocketHost | undefined = core.options.ctx,
   ) {
+    this.budget = new SharedBudget(() => [...this.sessions.values()], core.chunks.memory);
     this.attribution = new Attribution(core.store);
     this.mounts = new Mounts(core.store);
     // A socket outlasts hibernation, and its session does not.
@@ -97,6 +98,7 @@ export class ReplicaHub {
       admit: (greeting, hello) => this.admit(greeting, hello, onlyBackend),
       ended: (ended) => {
         this.sessions.delete(ended.socket);
+        this.budget.recount();
         if (ended.peer) this.mounts.leave(ended.peer.number, ended);
         const { channel } = ended.peer ?? {};
         if (channel?.session === ended) this.lives.away(channel.backend);

@@ -7,6 +7,7 @@ export class Project extends withWorkspace(DurableObject, (_, env) => ({
   token: "secret",
   backends: [
     new WorkerBackend({
+      isolate: "shared",
       loader: env.LOADER,
       network: { allow: [env.GIT_URL], fetch: (request) => env.GIT_SERVER.fetch(request) },
     }),

@@ -22,9 +22,9 @@ const loadShell = () => import("../../../bash/src/shell/job.ts");
 export class InProcessBackend extends BashBackend {
   constructor(options: InProcessBackendOptions = {}) {
     checkOptions("InProcessBackend", BASH_OPTIONS, options);
-    super(options, {
+    super(options, () => ({
       run: async (job, host) => (await loadShell()).runJob(job, copying(host)),
       judge: async (job, host) => (await loadShell()).judgeJob(job, copying(host)),
-    });
+    }));
   }
 }

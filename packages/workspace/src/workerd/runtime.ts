@@ -6,6 +6,8 @@ export const workerdRuntime: Runtime = {
   codec: workerdCodec,
   // The free plan allows 1,000 calls of Cloudflare's own services, and the paid one 10,000.
   limits: { cpuMs: 30_000, subrequests: 1000 },
+  // Of 128 MB, the caches take 20 MiB, and the rest is for code, garbage and the application.
+  sharedMemoryBytes: 72 * 1024 * 1024,
 
   upgrade() {
     const { 0: client, 1: socket } = new WebSocketPair();

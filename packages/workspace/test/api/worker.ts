@@ -12,7 +12,7 @@ const echo = async (_port, request) =>
 export class Project extends withWorkspace(DurableObject, (_ctx, env) => ({
   token: "secret",
   namespace: env.PROJECT,
-  backends: [Object.assign(new WorkerBackend({ loader: env.LOADER }), { fetchPort: echo })],
+  backends: [Object.assign(new WorkerBackend({ loader: env.LOADER, isolate: "shared" }), { fetchPort: echo })],
 })) {
   run(name) {
     return SUITE[name](this.workspace);

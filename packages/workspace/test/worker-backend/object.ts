@@ -51,7 +51,7 @@ export class TestObject extends DurableObject {
         return { getEntrypoint: () => ({ run }) };
       },
     };
-    return new WorkerBackend({ loader, network });
+    return new WorkerBackend({ loader, network, isolate: "shared" });
   }
 
   async fetch(request) {

@@ -1,4 +1,5 @@
 /** Passes MCP messages between stdio and the workspace's `/mcp` route, where the tools run. */
+import { text } from "node:stream/consumers";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { ErrorCode, isJSONRPCRequest, type JSONRPCMessage, type RequestId } from "@modelcontextprotocol/sdk/types.js";
 import type { Client } from "../../client/client.ts";
@@ -14,6 +15,21 @@ export interface RelayOptions {
 }
 
 const warn = (error: unknown): void => void process.stderr.write(`dws mcp: ${messageOf(error).split("\n")[0]}\n`);
+
+/** From the revision 2026-07-28 on, a request names its revision, and HTTP must repeat that and more in headers. */
+function headersOf(message: JSONRPCMessage): Record<string, string> {
+  if (!isJSONRPCRequest(message)) return {};
+  const { name, _meta: meta } = message.params ?? {};
+  const revision = meta?.["io.modelcontextprotocol/protocolVersion"];
+  if (typeof revision !== "string") return {};
+  const encoded = (value: string): string =>
+    /^[!-~]+$/.test(value) ? value : `=?base64?${Buffer.from(value).toString("base64")}?=`;
+  return {
+    "mcp-protocol-version": encoded(revision),
+    "mcp-method": encoded(message.method),
+    ...(typeof name === "string" && { "mcp-name": encoded(name) }),
+  };
+}
 
 /** Resolves once the input has ended and all is answered, or after a signal to stop. */
 export async function relay(
@@ -31,7 +47,15 @@ export async function relay(
   };
 
   async function* post(json: JSONRPCMessage): AsyncGenerator<JSONRPCMessage> {
-    const response = await client.send("POST", "/mcp", { json, headers, query: { readOnly, session: shell } });
+    const own = headersOf(json);
+    const call = { json, headers: { ...headers, ...own }, query: { readOnly, session: shell } };
+    // That revision sends a protocol error with a status to match, and the client must see the error itself.
+    const response = await client.send("POST", "/mcp", { ...call, takes: "mcp-method" in own ? [400, 404] : [] });
+    if (response.headers["content-type"]?.includes("json")) {
+      const reply = JSON.parse(await text(client.bytes(response))) as JSONRPCMessage | { error?: { message?: string } };
+      if (!("jsonrpc" in reply)) throw new Error(reply.error?.message ?? `the server answered ${response.statusCode}`);
+      return yield reply;
+    }
     for await (const { data } of serverEvents(client.bytes(response))) yield data as JSONRPCMessage;
   }
 

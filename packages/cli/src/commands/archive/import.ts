@@ -1,10 +1,13 @@
 import { open } from "node:fs/promises";
-import { Readable } from "node:stream";
+import type { Readable } from "node:stream";
+import type { ImportResult } from "../../../../workspace/src/index.ts";
+import { warnIfBehind } from "../../client/behind.ts";
 import { withClient } from "../../client/connect.ts";
 import { remotePath } from "../../client/files.ts";
 import { defineCommand, optionsOf } from "../../command.ts";
 import { usageError } from "../../errors.ts";
 import { formatBytes, print, printJson } from "../../terminal.ts";
+import { sendBody } from "../../transfer/large-body.ts";
 import { Progress } from "../../transfer/progress.ts";
 import { wholeNumber } from "./options.ts";
 
@@ -54,8 +57,15 @@ async function run(archive: string, path: string): Promise<void> {
   try {
     await withClient(common, async (client) => {
       const query = { path: remotePath(path), strip, owners, state };
-      const body = Readable.from(progress.count(source), { objectMode: false });
-      const reply = client.json<{ entries: number; bytes: number; unended?: true }>("POST", "/import", { query, body });
+      // A pipe's size is 0.
+      const reply = sendBody(client, progress.count(source), progress.totalBytes || undefined, {
+        whole: (body) => client.json<ImportResult>("POST", "/import", { query, body }),
+        async inParts(workspace, pieces) {
+          const result = await workspace.archive.import(pieces, query);
+          warnIfBehind(result);
+          return result;
+        },
+      });
       await progress.show(reply.then(() => undefined));
       const { entries, bytes, unended } = await reply;
       const doubt = unended ? "; the archive has no end marker, so check that it was not cut short" : "";
