@@ -9,7 +9,7 @@ const LAYERS = [
   ["process"],
   ["regex"],
   ["interpreter", "tools", "languages", "git"],
-  ["history", "archive", "events", "live", "memory", "ports", "bash", "container"],
+  ["history", "archive", "events", "live", "memory", "ports", "grants", "bash", "container"],
   ["workspace"],
 ];
 const CLIENTS = ["cli", "inspector", "agent"];
@@ -25,7 +25,13 @@ const ENTRY_POINTS = [
   "inspector/src/client/index.ts",
 ];
 /** The main entry point loads only in a Worker, so a client that runs elsewhere takes these parts of it directly. */
-const PORTABLE_API = ["core/src/errors.ts", "core/src/text.ts", "live/src/values.ts", "workspace/src/api.ts"];
+const PORTABLE_API = [
+  "core/src/errors.ts",
+  "core/src/rights.ts",
+  "core/src/text.ts",
+  "live/src/values.ts",
+  "workspace/src/api.ts",
+];
 const ALSO_FOR = {
   // `dws doctor` asks the daemon's own code whether this machine can mount, and `dws serve` clears up after daemons.
   cli: ["rpc/src/protocol.ts", "wsd/src/exec/jobs.ts", "wsd/src/driver-choice.ts", "wsd/src/fuse/diagnose.ts"],

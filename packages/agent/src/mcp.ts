@@ -6,6 +6,7 @@ import {
   SUPPORTED_PROTOCOL_VERSIONS,
 } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
+import { RIGHTS } from "../../core/src/rights.ts";
 import { type RouteCall, readQuery } from "../../core/src/route.ts";
 import type { Extension } from "../../workspace/src/index.ts";
 import { createMcpServer, toolCalls } from "./mcp-server.ts";
@@ -28,12 +29,13 @@ export function mcpRoutes(given?: ToolOptions): Extension {
   return (workspace) => {
     const running = new Map<string, () => Promise<void>>();
 
-    async function handle({ request, url, origin }: RouteCall): Promise<Response> {
+    async function handle(call: RouteCall): Promise<Response> {
+      const { request, url, origin } = call;
       const query = readQuery(url, Query);
       const asked = { readOnly: query.readOnly || options.readOnly, session: query.session ?? options.session };
       const session = request.headers.get(SESSION) ?? crypto.randomUUID();
       const keyOf = (id: unknown): string => JSON.stringify([session, id]);
-      const served = [workspace({ actor: "mcp", ...origin }), { ...options, ...asked }] as const;
+      const served = [workspace({ actor: "mcp", ...origin }, call), { ...options, ...asked }] as const;
       const revision = request.headers.get("mcp-protocol-version");
       if (revision !== null && !SUPPORTED_PROTOCOL_VERSIONS.includes(revision)) {
         const { answerRequest } = await import("./mcp-2026.ts");
@@ -64,6 +66,7 @@ export function mcpRoutes(given?: ToolOptions): Extension {
       return response;
     }
 
-    return [{ method: "POST", path: "/mcp", handle }];
+    // Each tool works on the caller's own view, which checks its rights.
+    return [{ method: "POST", path: "/mcp", right: RIGHTS, narrows: true, handle }];
   };
 }

@@ -1,6 +1,8 @@
 /** Binds the tools to a workspace: checks each call's input, runs it, and logs it. */
 import { z } from "zod";
 import { checkOptions } from "../../core/src/options.ts";
+import { type Allowed, hasRight } from "../../core/src/rights.ts";
+import { mayLog, mayUse } from "./allowed.ts";
 import { shorten } from "./bounds.ts";
 import { inputRefusal, refusal, withNearMatches } from "./refusal.ts";
 import type { ToolAccess, ToolContext, ToolDefinition, ToolError, ToolWorkspace } from "./tool.ts";
@@ -52,7 +54,12 @@ async function log(workspace: ToolWorkspace, tool: string, data: Record<string, 
   }
 }
 
-async function call(tool: ToolDefinition, given: unknown, context: ToolContext): Promise<Record<string, unknown>> {
+async function call(
+  tool: ToolDefinition,
+  given: unknown,
+  context: ToolContext,
+  allowed: Allowed,
+): Promise<Record<string, unknown>> {
   const started = Date.now();
   const parsed = tool.input.safeParse(given ?? {});
   let output: object | undefined;
@@ -69,15 +76,21 @@ async function call(tool: ToolDefinition, given: unknown, context: ToolContext):
   } finally {
     const about = parsed.success ? tool.logged?.(parsed.data, output) : undefined;
     const outcome = { ok: !failure, error: failure?.code, durationMs: Date.now() - started };
-    await log(context.workspace, tool.name, { ...outcome, ...about });
+    if (mayLog(allowed)) await log(context.workspace, tool.name, { ...outcome, ...about });
   }
 }
 
-async function definitions(workspace: ToolWorkspace, readOnly: boolean, session?: string): Promise<ToolDefinition[]> {
-  const backends = await workspace.shell.backends();
+async function definitions(
+  workspace: ToolWorkspace,
+  readOnly: boolean,
+  allowed: Allowed,
+  session?: string,
+): Promise<ToolDefinition[]> {
+  const backends = hasRight(allowed, "exec") ? await workspace.shell.backends() : [];
   const exec = backends.length > 0 && !readOnly ? [execTool(backends, session), logs, kill] : [];
-  const all = [read, write, edit, applyPatch, list, find, grep, ...exec, snapshot, diff, undo, memoryTool(readOnly)];
-  return all.filter(({ access }) => !readOnly || access === "read");
+  const memory = memoryTool(readOnly || !hasRight(allowed, "write"));
+  const all = [read, write, edit, applyPatch, list, find, grep, ...exec, snapshot, diff, undo, memory];
+  return all.filter((tool) => (!readOnly || tool.access === "read") && mayUse(allowed, tool));
 }
 
 const BUDGET_RULE = `must be a whole number, at least ${MIN_BUDGET}`;
@@ -105,14 +118,15 @@ export async function createTools(workspace: ToolWorkspace, options?: ToolOption
     env,
     session,
   } = checkToolOptions("createTools", options);
-  return (await definitions(workspace, readOnly, session)).map((definition) => {
+  const allowed = await workspace.grants.self();
+  return (await definitions(workspace, readOnly, allowed, session)).map((definition) => {
     const { name, description, access, input } = definition;
     return {
       name,
       description,
       access,
       inputSchema: { ...z.toJSONSchema(input, { target: "draft-7", io: "input" }), type: "object" },
-      handler: (given, { signal } = {}) => call(definition, given, { workspace, budget, env, signal }),
+      handler: (given, { signal } = {}) => call(definition, given, { workspace, budget, env, signal }, allowed),
       toText: (result) => definition.text?.(result) ?? JSON.stringify(result),
     };
   });

@@ -27,9 +27,11 @@ import { paddingOf, type Region, type TarEntry } from "../../formats/src/tar/for
 import { END_BYTES, headersOf } from "../../formats/src/tar/write.ts";
 import { bytesOfPart, type Part, partsOf } from "../../vfs/src/bytes-out.ts";
 import { breathe } from "../../vfs/src/committer.ts";
+import type { Fence } from "../../vfs/src/fence.ts";
 import { type Found, joinPath, lookup } from "../../vfs/src/paths.ts";
 import { type Need, readAhead } from "../../vfs/src/read-ahead.ts";
-import { pastVolume } from "../../vfs/src/view.ts";
+import { fencedPast, pastVolume } from "../../vfs/src/view.ts";
+import type { ReadVolume } from "../../vfs/src/volume.ts";
 import { walk } from "../../vfs/src/walk.ts";
 import { MARK, MOUNT_OWNER_NAME, stateComment } from "./own-format.ts";
 
@@ -45,7 +47,11 @@ export interface ExportJob {
   at: Point;
   gzip: boolean;
   carried: Carried[];
+  fence?: Fence;
 }
+
+const volumeOf = (tree: () => PastTree, fence: Fence | undefined): ReadVolume =>
+  fence ? fencedPast(fence, tree) : pastVolume(tree);
 
 function regionsOf({ size, inline, chunks }: Content): Region[] {
   const windows = [...(inline ? [0] : []), ...chunks.map(([window]) => window)];
@@ -94,7 +100,7 @@ function firstNames(tree: () => PastTree, top: string): (node: Inode) => ByteStr
   };
 }
 
-function* entriesOf(tree: () => PastTree, top: Found, carried: Carried[]): Generator<[TarEntry, Inode]> {
+function* entriesOf(tree: () => PastTree, top: Found, { carried, fence }: ExportJob): Generator<[TarEntry, Inode]> {
   if (!isDirectory(top.node)) {
     if (fileType(top.node) !== S_IFSOCK) yield [{ ...entryOf(top.name, top.node), comment: MARK }, top.node];
     return;
@@ -106,7 +112,7 @@ function* entriesOf(tree: () => PastTree, top: Found, carried: Carried[]): Gener
       yield [{ ...root, comment: stateComment({ name: state.name, page }) }, top.node];
   }
   const firstName = firstNames(tree, top.path);
-  for (const { relative, node } of walk(pastVolume(tree), top, { enter: () => true })) {
+  for (const { relative, node } of walk(volumeOf(tree, fence), top, { enter: () => true })) {
     const path = encodeName(relative);
     if (fileType(node) === S_IFSOCK) continue;
     const entry = entryOf(path, node);
@@ -160,12 +166,17 @@ async function* paidFor({ allowance }: Core, pieces: AsyncIterable<Uint8Array>):
   }
 }
 
-export function exportTar(core: Core, { path, at, gzip, carried }: ExportJob): ReadableStream<Uint8Array> {
+export function exportTar(core: Core, job: ExportJob): ReadableStream<Uint8Array> {
+  const { path, at, gzip, carried, fence } = job;
   const { store, closed } = core;
   closed.throwIfAborted();
   let top: Found;
   try {
-    top = lookup(store.history.at(at), path);
+    const tree = store.history.at(at);
+    top = lookup(
+      volumeOf(() => tree, fence),
+      path,
+    );
     if (carried.length > 0 && !isDirectory(top.node)) {
       throw new WorkspaceError("EINVAL", "only a directory's archive can carry `state`");
     }
@@ -176,7 +187,7 @@ export function exportTar(core: Core, { path, at, gzip, carried }: ExportJob): R
   const release = (): void => void (closed.aborted || store.history.unpin(pin));
   const tar = tarOf(
     core,
-    entriesOf(() => store.history.pinned(pin), top, carried),
+    entriesOf(() => store.history.pinned(pin), top, job),
   );
   const pieces = gzip ? gzipped(paidFor(core, tar)) : tar;
   let [count, renewed] = [0, store.now()];

@@ -8,6 +8,7 @@ import { patientBucket } from "./patient-bucket.ts";
 import { registryOf } from "./peer.ts";
 import { CountingSql, type WorkspaceStorage } from "./storage.ts";
 import type { StorageOptions } from "./storage-options.ts";
+import { Terms } from "./terms.ts";
 
 /** The part of a Durable Object's `ctx` that lets sockets outlast hibernation. */
 export type SocketHost = Pick<DurableObjectState, "acceptWebSocket" | "getWebSockets" | "getTags">;
@@ -61,6 +62,7 @@ export class Core {
   /** The object's name, or else its id. It is for people, and need not be unique. */
   readonly name: string;
   readonly log: Log;
+  readonly terms: Terms;
   /** Each is awaited before events are dropped from the log, so that projections and watchers can read them first. */
   readonly beforeArchive = new Set<(through?: number, kind?: string) => void | Promise<void>>();
   private readonly lifetime = new AbortController();
@@ -93,6 +95,7 @@ export class Core {
     const remote = { bucket: this.bucket, prefix: options.prefix };
     const tier = new BucketTier(this.store, remote, (family) => registryOf(options.namespace, family), this.closed);
     this.chunks = new ChunkStore(this.store, tier, runtime.localPacks, memory);
+    this.terms = new Terms(this.alarms, this.store.now, this.closed, this.log);
   }
 
   /** Aborts when the workspace is closed or destroyed. */

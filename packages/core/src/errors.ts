@@ -112,10 +112,14 @@ export const errorDetail = (error: WorkspaceError | FsError): string => error.me
 /** By name, since importing the class would put the store into each page that uses the client. */
 const isFsError = (error: unknown): error is FsError => error instanceof Error && error.name === "FsError";
 
+/** Below the API's edge, a path outside a grant is refused with a POSIX code. */
+export const publicCode = (error: WorkspaceError | FsError): ErrorCode =>
+  "isForbidden" in error ? "FORBIDDEN" : error.code;
+
 /** Names the call and its paths in a refusal from below the API's edge. Any other error is returned as it is. */
 export function withPath(error: unknown, syscall: string, path: string, dest?: string): unknown {
   if (!(isFsError(error) || (error instanceof WorkspaceError && !error.syscall))) return error;
   const where = `${syscall} '${path}'${dest === undefined ? "" : ` -> '${dest}'`}`;
   const details = dest === undefined ? { syscall, path } : { syscall, path, dest };
-  return new WorkspaceError(error.code, `${errorDetail(error)}, ${where}`, details);
+  return new WorkspaceError(publicCode(error), `${errorDetail(error)}, ${where}`, details);
 }

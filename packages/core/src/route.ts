@@ -1,6 +1,8 @@
 /** What a route is, and how it reads its input. A handler refuses by throwing a `WorkspaceError`. */
+
 import * as z from "zod";
 import type { Origin } from "../../dofs/src/index.ts";
+import type { Access } from "./access.ts";
 import { WorkspaceError } from "./errors.ts";
 import { NO_OPTIONS, parseStrictly } from "./options.ts";
 import type { Need } from "./rights.ts";
@@ -12,8 +14,10 @@ export interface RouteCall {
   url: URL;
   /** The path's `:name` segments, decoded, and under "*" what its trailing `/*` matched, with the leading slash. */
   params: Record<string, string>;
-  /** From the `X-Actor` and `X-Label` headers. */
+  /** From the `X-Actor` and `X-Label` headers. A grant's own actor wins. */
   origin: Origin;
+  /** Who is calling. It has the route's right. */
+  access: Access;
 }
 
 export interface Route extends Need {
@@ -23,8 +27,6 @@ export interface Route extends Need {
   path: string;
   /** Lets in a bearer token other than the workspace's own, for this route alone. */
   accepts?(token: string): boolean | Promise<boolean>;
-  /** A signed-in browser's cookie does not open it. */
-  tokenOnly?: true;
   /** Makes this route the page that browsers sign in at. */
   signIn?: SignIn;
   /** Its handler calls `readQuery`, or takes any query. The workspace's other routes refuse every parameter. */
@@ -36,8 +38,8 @@ export interface Route extends Need {
 export type ExtensionRoute = Omit<Route, keyof Need> & Partial<Need>;
 
 export interface SignIn {
-  /** Whether the request carries the cookie of a browser that has signed in. */
-  knows(request: Request): boolean;
+  /** Who has signed in, if the request carries such a browser's cookie. */
+  accessOf(request: Request): Access | undefined;
   /** The 401 that a browser without one gets at the page's route. */
   challenge(): Response;
 }

@@ -16,6 +16,7 @@ export { inodeAt, type PastTree } from "./history/past-tree.ts";
 export { HistoryError, type HistoryErrorReason, NOW, type Point, type Work } from "./history/point.ts";
 export type { UndoConflict } from "./history/revert.ts";
 export * from "./limits.ts";
+export * from "./lru.ts";
 export * from "./memory-share.ts";
 export * from "./model.ts";
 export * from "./pack.ts";

@@ -20,6 +20,8 @@ export interface Backend {
   readonly id: string;
   /** Tells a model what runs here and what it costs, in a sentence or two. */
   readonly description: string;
+  /** It holds a command to the paths and rights of `confinedTo`. Any other backend is closed to such a grant. */
+  readonly confines?: true;
   /** Called as the workspace opens, which may be for an alarm. It must start nothing. */
   open?(host: BackendHost): void;
   /** Reads a script for `backend: "auto"`, and runs none of it. A backend without this can run anything. */

@@ -1,4 +1,5 @@
 /** A command as a backend receives it, and the output and exit that the backend reports. */
+import type { Access } from "../../core/src/access.ts";
 import type { Origin } from "../../dofs/src/index.ts";
 import type { SessionEnd, SessionVariables } from "../../rpc/src/session-state.ts";
 
@@ -15,12 +16,14 @@ export interface Command {
   timeoutMs?: number;
   /** Marks every commit that the command makes. Its `exec` is `id`. */
   origin: Origin;
+  /** Set if the command may not touch every file. Only a backend that `confines` gets such a command. */
+  confinedTo?: Access;
   /** Laid under `env`. Only a backend that offers "sessions" gets it. */
   session?: SessionVariables;
 }
 
 /** A command that has not been given to a backend yet. */
-export type Script = Pick<Command, "command" | "cwd" | "env">;
+export type Script = Pick<Command, "command" | "cwd" | "env" | "confinedTo">;
 
 /** Whether a backend can run all of a script. It "might" where only running the script would tell. */
 export type Verdict = "can" | "might" | "cannot";

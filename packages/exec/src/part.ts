@@ -1,7 +1,8 @@
 /** How a part of the product, such as history or memory, plugs into a workspace. */
+import type { Access } from "../../core/src/access.ts";
 import type { Core } from "../../core/src/core.ts";
 import type { Marks } from "../../core/src/origin.ts";
-import type { ExtensionRoute, Route } from "../../core/src/route.ts";
+import type { ExtensionRoute, Route, RouteCall } from "../../core/src/route.ts";
 import type { Origin } from "../../dofs/src/index.ts";
 import type { WorkspaceFs } from "../../vfs/src/types.ts";
 import type { ReplicaHub } from "./replicas/hub.ts";
@@ -27,13 +28,16 @@ export interface PartHost<Options = unknown> {
   shell: Shell;
   options: Options;
   /** The whole workspace. Like `carried`, it cannot be used while the parts are opening. */
-  view(origin?: Origin): WholeWorkspace;
+  view(origin?: Origin, access?: Access): WholeWorkspace;
   carried(): Carried[];
 }
 
 export interface Part<Api = undefined> {
-  /** Its calls. The table of calls checks their arguments first, and a route checks what it passes. */
-  api(origin: Origin): Api;
+  /**
+   * Its calls. The table of calls checks their right and their arguments first, and a route checks what it passes.
+   * A call that is declared `narrows` must keep to the paths of `access`.
+   */
+  api(origin: Origin, access: Access): Api;
   routes?: Route[];
   carried?: Carried;
   /** Both give false for a socket that is not the part's. */
@@ -45,5 +49,5 @@ export interface Part<Api = undefined> {
   destroy?(): Promise<void>;
 }
 
-/** Adds routes behind the workspace's token. */
-export type Extension = (workspace: (marks?: Marks) => WholeWorkspace) => ExtensionRoute[];
+/** Adds routes behind the workspace's token. Given a route's `call`, `workspace` has only that caller's rights. */
+export type Extension = (workspace: (marks?: Marks, call?: RouteCall) => WholeWorkspace) => ExtensionRoute[];

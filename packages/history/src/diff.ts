@@ -1,8 +1,16 @@
 /** One page of a diff, in the public form. */
 
 import type { Core } from "../../core/src/core.ts";
-import { FsError, type PathChange, type Store, type Point as StorePoint } from "../../dofs/src/index.ts";
+import {
+  type DiffPage,
+  FsError,
+  type PathChange,
+  type Store,
+  type DiffOptions as StoreDiffOptions,
+  type Point as StorePoint,
+} from "../../dofs/src/index.ts";
 import { toCount } from "../../vfs/src/arguments.ts";
+import type { Fence } from "../../vfs/src/fence.ts";
 import { isWithin } from "../../vfs/src/paths.ts";
 import { isIdle, resolvable, toPoint, toWork, workOf } from "../../vfs/src/point.ts";
 import { typeOf } from "../../vfs/src/view.ts";
@@ -37,25 +45,43 @@ function publicChange({ path, type, from, before, after, carried }: PathChange):
   return inode && !carried ? [{ path, type, ...(type === "renamed" && { from }), fileType: typeOf(inode) }] : [];
 }
 
-export async function diffPage(core: Core, options: DiffOptions): Promise<DiffResult> {
-  const { store, chunks } = core;
-  const { cursor, patch = false, limit = MAX_LIMIT } = options;
+export type ChangePage = Pick<DiffPage, "changes" | "cursor" | "from" | "to">;
+
+export const limitOf = ({ limit = MAX_LIMIT }: DiffOptions): number => toCount("limit", limit, 1, MAX_LIMIT);
+
+/** With a fence, it reads no `.gitignore` outside it. The changes are the caller's to sift. */
+export async function readChanges(core: Core, options: DiffOptions, fence?: Fence): Promise<ChangePage> {
+  const { store } = core;
+  const { cursor, patch = false } = options;
   const scope = absolutePath(options.path ?? "/");
-  const page = await withExclusions(core, options, (exclude) =>
+  const read = (exclude: StoreDiffOptions["exclude"]): DiffPage =>
     store.history.diff({
       ...subjectOf(store, options),
       cursor,
-      limit: toCount("limit", limit, 1, MAX_LIMIT),
+      limit: limitOf(options),
       scope,
       exclude,
-      expand: patch,
+      expand: patch || fence !== undefined,
       weigh: patch ? patchWeight : undefined,
-    }),
-  );
-  const changes = page.changes.filter(({ path, type }) => type === "renamed" || isWithin(path, scope));
+    });
+  const page = await withExclusions(core, options, read, fence);
+  return { ...page, changes: page.changes.filter(({ path, type }) => type === "renamed" || isWithin(path, scope)) };
+}
+
+export async function diffResult(
+  { chunks }: Core,
+  changes: PathChange[],
+  patch?: boolean,
+  cursor?: string,
+): Promise<DiffResult> {
   return {
     changes: changes.flatMap(publicChange),
     ...(patch && { patch: await writePatch(chunks, changes) }),
-    ...(page.cursor && { cursor: page.cursor }),
+    ...(cursor && { cursor }),
   };
+}
+
+export async function diffPage(core: Core, options: DiffOptions): Promise<DiffResult> {
+  const { changes, cursor } = await readChanges(core, options);
+  return diffResult(core, changes, options.patch, cursor);
 }

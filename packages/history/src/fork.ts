@@ -2,6 +2,7 @@
 
 import { errorCode, WorkspaceError } from "../../core/src/errors.ts";
 import { callPeer, type PeerCalls, REGISTRY_PREFIX } from "../../core/src/peer.ts";
+import type { Grant } from "../../core/src/rights.ts";
 import {
   exportPage,
   type ForkCursor,
@@ -28,6 +29,7 @@ const BYTES_PER_CALL = 4 * 1024 * 1024;
 export interface ForkRequest {
   name: string;
   at?: Point;
+  grant?: Grant;
   onProgress?(progress: ForkProgress): void | Promise<void>;
 }
 
@@ -50,7 +52,7 @@ export class Forks {
     const pin = store.history.pin(resolvable(store, at));
     this.underWay.add(name);
     try {
-      await this.host.options.beforeFork?.(name);
+      await this.host.options.beforeFork?.(name, structuredClone(request.grant));
       return await new Copy(this.host, request, pin).run(origin);
     } catch (error) {
       throw errorCode(error) === "EEXIST" ? inUse : error;

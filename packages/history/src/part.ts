@@ -1,15 +1,19 @@
-import { errorDetail, WorkspaceError } from "../../core/src/errors.ts";
+import { type Access, forbidden } from "../../core/src/access.ts";
+import { errorDetail, publicCode, WorkspaceError } from "../../core/src/errors.ts";
 import type { PeerCalls, PeerEntry } from "../../core/src/peer.ts";
 import { FsError, type Origin } from "../../dofs/src/index.ts";
 import type { Part, PartHost } from "../../exec/src/part.ts";
 import { afterMounts, whenSettled, withMounts } from "../../exec/src/present.ts";
 import { ExecTable } from "../../exec/src/shell/exec-table.ts";
 import { toCount } from "../../vfs/src/arguments.ts";
+import { fenceOf } from "../../vfs/src/fence.ts";
 import { isStringForm, resolvable } from "../../vfs/src/point.ts";
 import { forkArguments, restoreArguments, undoArguments } from "./arguments.ts";
 import { check } from "./check.ts";
 import { Collector } from "./collector.ts";
 import { diffPage } from "./diff.ts";
+import { FencedDiffs } from "./fenced-diff.ts";
+import { FencedReverts } from "./fenced-reverts.ts";
 import { Forks } from "./fork.ts";
 import { forkTargetCalls } from "./fork-target.ts";
 import { readLog } from "./log.ts";
@@ -27,7 +31,7 @@ function checkName(name: string): string {
 }
 
 const publicError = (error: unknown): unknown =>
-  error instanceof FsError ? new WorkspaceError(error.code, errorDetail(error)) : error;
+  error instanceof FsError ? new WorkspaceError(publicCode(error), errorDetail(error)) : error;
 
 function checked<T>(read: () => T): T {
   try {
@@ -43,6 +47,7 @@ export function openHistory(host: PartHost<HistoryOptions>): Part<HistoryApi> {
   const { history } = store;
   const collector = new Collector(core, hub);
   const reverts = new Reverts(core);
+  const fencedDiffs = new FencedDiffs(core);
   const forks = new Forks(host);
   const peer: PeerCalls = { ...forkTargetCalls(host), ...registryCalls(host) };
 
@@ -60,7 +65,13 @@ export function openHistory(host: PartHost<HistoryOptions>): Part<HistoryApi> {
   const settled = <T extends object>(work: () => T | Promise<T>): Promise<T> => whenSettled(host, () => call(work));
   const followed = <T extends object>(work: () => Promise<T>): Promise<T> => withMounts(host, () => call(work));
 
-  const api = (origin: Origin): HistoryApi & PeerEntry => ({
+  function revertsFor(access: Access): Pick<Reverts, "restore" | "undo"> {
+    const [fence, id] = [fenceOf(access), access.grant?.id];
+    const isOwn = (exec: string): boolean => exec.startsWith(`${id}/`) || host.shell.grantOf(exec) === id;
+    return fence ? new FencedReverts(store, reverts, fence, access, isOwn) : reverts;
+  }
+
+  const api = (origin: Origin, access: Access): HistoryApi & PeerEntry => ({
     async snapshot(name, { at } = {}) {
       return settled(() => history.snapshot(checkName(name), origin, resolvable(store, at ?? "now")));
     },
@@ -79,22 +90,27 @@ export function openHistory(host: PartHost<HistoryOptions>): Part<HistoryApi> {
         return readLog(store, execs, toCount("before", before), toCount("limit", limit, 1, MAX_LOG_PAGE));
       }),
     async diff(options) {
-      const read = (): Promise<DiffResult> => diffPage(core, options);
+      const fence = fenceOf(access);
+      const read = (): Promise<DiffResult> =>
+        fence ? fencedDiffs.page(options, fence, access) : diffPage(core, options);
       const page = await (options.cursor ? call(read) : current(read));
       if (page.cursor) collector.schedule();
       return page;
     },
     async restore(target, given) {
       const [to, options] = checked(() => restoreArguments(target, given));
-      return followed(() => reverts.restore(to, options, origin));
+      return followed(() => revertsFor(access).restore(to, options, origin));
     },
     async undo(request, extra?: unknown) {
       const [work, options] = checked(() => undoArguments(request, extra));
-      return followed(() => reverts.undo(work, options, origin));
+      return followed(() => revertsFor(access).undo(work, options, origin));
     },
     async fork(target, given) {
       const options = forkArguments(target, given);
-      return settled(() => forks.make(options, origin));
+      if (access.signIn && (await host.options.cookieMayFork?.(options.name)) !== true) {
+        throw forbidden(`a signed-in browser may not fork onto ${JSON.stringify(options.name)}; see \`cookieMayFork\``);
+      }
+      return settled(() => forks.make({ ...options, grant: access.grant }, origin));
     },
     gc: (options = {}) => current(() => collector.collect(options)),
     fsck: () => call(() => check(core)),

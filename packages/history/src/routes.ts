@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Access } from "../../core/src/access.ts";
 import { errorCode } from "../../core/src/errors.ts";
 import { json, type Route, type RouteCall, readJson, readQuery } from "../../core/src/route.ts";
 import { EVENT_STREAM_HEADERS, serverEvent, wantsEvents } from "../../core/src/server-events.ts";
@@ -29,6 +30,8 @@ const DIFF = z.object({
   limit: count,
   cursor: text,
 });
+/** The routes that keep to a grant's paths. */
+const NARROWING = ["/diff", "/restore", "/undo"];
 const RESTORE_TO = RESTORE.extend({ to: point });
 
 /** A client that leaves does not stop the fork. */
@@ -53,7 +56,7 @@ function forkEvents(fork: (onProgress: (progress: ForkProgress) => void) => Prom
   return new Response(body, { headers: EVENT_STREAM_HEADERS });
 }
 
-export function historyRoutes(apiFor: (origin: Origin) => HistoryApi): Route[] {
+export function historyRoutes(apiFor: (origin: Origin, access: Access) => HistoryApi): Route[] {
   const route = (
     method: Route["method"],
     path: string,
@@ -63,8 +66,9 @@ export function historyRoutes(apiFor: (origin: Origin) => HistoryApi): Route[] {
     method,
     path,
     right,
+    ...(NARROWING.includes(path) && { narrows: true }),
     async handle(call) {
-      const result = await work(apiFor(call.origin), call);
+      const result = await work(apiFor(call.origin, call.access), call);
       return result instanceof Response ? result : json(result);
     },
   });

@@ -1,5 +1,6 @@
 /** The public types of `workspace.history`. docs/history.md explains them. */
 
+import type { Grant } from "../../core/src/rights.ts";
 import type { StorageOptions } from "../../core/src/storage-options.ts";
 import type { Behind } from "../../exec/src/present.ts";
 import type { Point, Work } from "../../vfs/src/point.ts";
@@ -11,8 +12,10 @@ export type { MountBehind } from "../../exec/src/replicas/mounts.ts";
 export type { Behind, Point, Work };
 
 export interface HistoryOptions extends StorageOptions {
-  /** Runs before a fork is copied, so that you can record its name, or refuse it by throwing. */
-  beforeFork?(name: string): void | Promise<void>;
+  /** Runs before a fork is copied, so that you can record its name, or refuse it by throwing. `grant` is the caller's, if it has one. */
+  beforeFork?(name: string, grant?: Grant): void | Promise<void>;
+  /** Whether a signed-in browser may fork onto this name. Without it, none may. */
+  cookieMayFork?(name: string): boolean | Promise<boolean>;
 }
 
 export interface Snapshot {

@@ -2,14 +2,17 @@
  * The clients that wait for a frame, on a socket or in a long poll. Each gets one frame for each pull, and a pull
  * must repeat the last frame's `ack`. So a client that stops reading is owed nothing, and costs nothing.
  */
+
+import type { Access } from "../../core/src/access.ts";
 import type { Core } from "../../core/src/core.ts";
 import { WorkspaceError } from "../../core/src/errors.ts";
+import { protocolsOf } from "../../core/src/socket-token.ts";
+import type { Term } from "../../core/src/terms.ts";
 import { closeSocket } from "../../exec/src/replicas/session.ts";
 import { type Frames, PULL } from "./frames.ts";
 import type { Frame, Pull } from "./values.ts";
 
 const PROTOCOL = "dws.live.1";
-const BEARER_PROTOCOL = /^dws\.bearer\.((?:[0-9a-f]{2})+)$/;
 const SOCKET_TAG = "durable-workspace:live";
 const MAX_SOCKETS = 128;
 const MAX_POLLS = 256;
@@ -23,19 +26,8 @@ const CloseCode = { normal: 1000, goingAway: 1001, policy: 1008, failure: 1011 }
 interface Seat {
   ack?: string;
   pull?: Pull;
-}
-
-const protocolsOf = ({ headers }: Request): string[] => headers.get("sec-websocket-protocol")?.split(/\s*,\s*/) ?? [];
-
-/** A browser cannot set headers on a WebSocket, so it sends the token as a subprotocol. */
-export function withSocketToken(request: Request): Request {
-  if (!protocolsOf(request).includes(PROTOCOL)) return request;
-  const hex = protocolsOf(request).flatMap((protocol) => BEARER_PROTOCOL.exec(protocol)?.[1] ?? [])[0];
-  const token = hex?.replace(/../g, (byte) => String.fromCharCode(Number.parseInt(byte, 16)));
-  if (token === undefined || !/^[ -~]+$/.test(token) || request.headers.has("authorization")) return request;
-  const headers = new Headers(request.headers);
-  headers.set("authorization", `Bearer ${token}`);
-  return new Request(request, { headers });
+  /** Of the grant or the sign-in that opened it. */
+  terms?: readonly Term[];
 }
 
 function parsePull(message: string | ArrayBuffer): Pull | undefined {
@@ -51,6 +43,7 @@ export class Channel {
   private readonly seats = new Map<WebSocket, Seat>();
   /** The sockets that were ever ours, so that a late message on one never reaches the user's handler. */
   private readonly ours = new WeakSet<WebSocket>();
+  private readonly releases = new WeakMap<WebSocket, () => void>();
   private readonly polls = new Set<() => void>();
   private timer: ReturnType<typeof setTimeout> | undefined;
   private flushing = false;
@@ -61,8 +54,7 @@ export class Channel {
     private readonly frames: Frames,
   ) {
     for (const socket of core.options.ctx?.getWebSockets(SOCKET_TAG) ?? []) {
-      this.ours.add(socket);
-      this.seats.set(socket, socket.deserializeAttachment() ?? {});
+      this.admit(socket, socket.deserializeAttachment() ?? {});
     }
     core.closed.addEventListener("abort", () => {
       for (const socket of this.seats.keys()) this.dismiss(socket, CloseCode.goingAway, "the workspace was closed");
@@ -78,7 +70,7 @@ export class Channel {
     this.timer = setTimeout(() => void this.flush(), GATHER_MS);
   }
 
-  async poll(pull: Pull): Promise<Frame> {
+  async poll(pull: Pull, access: Access): Promise<Frame> {
     if (this.polls.size >= MAX_POLLS) throw new WorkspaceError("EBUSY", `${MAX_POLLS} clients are waiting already`);
     let resume = (): void => {};
     let late = false;
@@ -95,8 +87,9 @@ export class Channel {
           resume = resolve;
         });
         const frame = await this.frames.answer(late ? { ...pull, tick: undefined } : pull);
+        access.check();
         if (frame) return frame;
-        await woken;
+        await access.during(woken);
       }
     } finally {
       clearTimeout(timer);
@@ -104,7 +97,7 @@ export class Channel {
     }
   }
 
-  accept(request: Request): Response {
+  accept(request: Request, { terms }: Access): Response {
     const { runtime, options, closed } = this.core;
     closed.throwIfAborted();
     if (request.headers.get("upgrade")?.toLowerCase() !== "websocket") {
@@ -118,8 +111,7 @@ export class Channel {
     const upgrade = runtime.upgrade?.();
     if (!upgrade) throw new WorkspaceError("ENOTSUP", "this runtime has no sockets; POST for a long poll");
     const { socket, response } = upgrade;
-    this.ours.add(socket);
-    this.seats.set(socket, {});
+    this.admit(socket, { terms });
     if (options.ctx) options.ctx.acceptWebSocket(socket, [SOCKET_TAG]);
     else {
       socket.accept();
@@ -127,6 +119,8 @@ export class Channel {
       socket.addEventListener("close", () => this.closed(socket));
       socket.addEventListener("error", () => this.closed(socket));
     }
+    // A socket that has sent nothing yet must still be closed in time after hibernation.
+    if (terms.length > 0) this.seat(socket, {});
     if (protocolsOf(request).includes(PROTOCOL)) response.headers.set("sec-websocket-protocol", PROTOCOL);
     return response;
   }
@@ -160,12 +154,21 @@ export class Channel {
     }
   }
 
-  private seat(socket: WebSocket, seat: Seat): void {
+  private admit(socket: WebSocket, seat: Seat): void {
+    this.ours.add(socket);
+    this.seats.set(socket, seat);
+    const onEnd = (): void => this.dismiss(socket, CloseCode.policy, "the grant or sign-in has ended");
+    this.releases.set(socket, this.core.terms.hold(seat.terms, onEnd));
+  }
+
+  private seat(socket: WebSocket, state: Seat): void {
+    const seat = { ...state, terms: this.seats.get(socket)?.terms };
     this.seats.set(socket, seat);
     if (this.core.options.ctx) socket.serializeAttachment(seat);
   }
 
   private dismiss(socket: WebSocket, code: number, reason: string): void {
+    this.releases.get(socket)?.();
     this.seats.delete(socket);
     closeSocket(socket, code, reason);
   }
@@ -184,7 +187,7 @@ export class Channel {
       answers.set(key, answers.get(key) ?? this.frames.answer(seat.pull));
       try {
         const frame = await answers.get(key);
-        if (!frame || !this.seats.has(socket)) continue;
+        if (!frame || !this.seats.has(socket) || this.core.terms.isOver(seat.terms ?? [])) continue;
         const ack = crypto.randomUUID();
         this.seat(socket, { ack });
         socket.send(JSON.stringify({ ...frame, ack }));

@@ -1,3 +1,4 @@
+import type { Access } from "../../core/src/access.ts";
 import { WorkspaceError } from "../../core/src/errors.ts";
 import type { EventGroup, Origin } from "../../dofs/src/index.ts";
 import type { Part, PartHost } from "../../exec/src/part.ts";
@@ -35,12 +36,15 @@ export function openLive(host: PartHost<LiveOptions>): Part<LiveApi> {
   const get = ((which: string | { name: string }, group?: EventGroup) =>
     projections.get(typeof which === "object" ? which?.name : which, group)) as ProjectionsApi["get"];
 
-  const api = (origin: Origin): LiveApi => ({
+  const api = (origin: Origin, access: Access): LiveApi => ({
     projections: {
       get,
       register: (definition) => projections.register(definition),
       list: () => projections.list(),
-      reset: async (name, given) => projections.reset(name, given?.baseline ?? true),
+      async reset(name, given) {
+        access.demand({ right: "read" }, "a projection's value");
+        return projections.reset(name, given?.baseline ?? true);
+      },
       remove: (name) => projections.remove(name),
     },
     watchers: {

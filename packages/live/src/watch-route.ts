@@ -43,11 +43,12 @@ export function watchRoute({ view }: PartHost): Route {
     method: "GET",
     path: "/watch",
     right: "read",
+    narrows: true,
     readsQuery: true,
-    handle({ request, url }) {
+    handle({ request, url, access }) {
       const { path, after, recursive } = readQuery(url, QUERY);
       const resumed = seq.safeParse(request.headers.get("last-event-id") ?? undefined).data;
-      const watcher = view().fs.watch(path, { after: resumed ?? after, recursive });
+      const watcher = view({}, access).fs.watch(path, { after: resumed ?? after, recursive });
       return new Response(
         streamOf(() => messages(watcher)),
         { headers: EVENT_STREAM_HEADERS },

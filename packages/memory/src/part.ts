@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Access } from "../../core/src/access.ts";
 import type { Core } from "../../core/src/core.ts";
 import { json, type Route, readJson, readQuery, validate } from "../../core/src/route.ts";
 import type { Origin } from "../../dofs/src/index.ts";
@@ -12,6 +13,7 @@ import type { MemoryApi } from "./types.ts";
 type Actions = ReturnType<typeof memoryActions>;
 type Result<A extends Action> = Awaited<ReturnType<Actions[A]>>;
 
+const READING: Action[] = ["recall", "introspect"];
 const Call = z.strictObject({ action, params: z.unknown().optional() });
 const GraphQuery = z.object({
   query: z.string().max(2000).optional(),
@@ -20,7 +22,7 @@ const GraphQuery = z.object({
   limit: z.coerce.number().int().min(1).max(MAX_RECALL).default(200),
 });
 
-function memoryApi(core: Core, origin: Origin): MemoryApi {
+function memoryApi(core: Core, origin: Origin, access: Access): MemoryApi {
   const actions = memoryActions(core, origin);
   const method =
     <A extends Action>(name: A) =>
@@ -39,6 +41,7 @@ function memoryApi(core: Core, origin: Origin): MemoryApi {
     taskDelete: method("task_delete"),
     async run(name, params) {
       const { action } = validate(Call, { action: name }, "the call");
+      access.demand({ right: READING.includes(action) ? "read" : "write" }, `the memory's ${action}`);
       return method(action)(checkParams(action, params));
     },
   };
@@ -49,10 +52,10 @@ export function openMemory({ core }: PartHost): Part<MemoryApi> {
     {
       method: "POST",
       path: "/memory",
-      right: "write",
-      async handle({ request, origin }) {
+      right: ["read", "write"],
+      async handle({ request, origin, access }) {
         const call = await readJson(request, Call);
-        return json(await memoryApi(core, origin).run(call.action, call.params));
+        return json(await memoryApi(core, origin, access).run(call.action, call.params));
       },
     },
     {
@@ -66,5 +69,5 @@ export function openMemory({ core }: PartHost): Part<MemoryApi> {
       },
     },
   ];
-  return { api: (origin) => memoryApi(core, origin), routes, carried: carriedMemory(core) };
+  return { api: (origin, access) => memoryApi(core, origin, access), routes, carried: carriedMemory(core) };
 }

@@ -3,7 +3,14 @@ import * as z from "zod";
 import type { Core } from "../../core/src/core.ts";
 import { withPath } from "../../core/src/errors.ts";
 import { parseStrictly } from "../../core/src/options.ts";
-import { type Content, EMPTY_CONTENT, FsError, MAX_EVENT_BYTES, type Pin } from "../../dofs/src/index.ts";
+import {
+  type Content,
+  EMPTY_CONTENT,
+  FsError,
+  MAX_EVENT_BYTES,
+  type Pin,
+  type TreeReader,
+} from "../../dofs/src/index.ts";
 import { appends, isFileData, toBytes, toCount } from "./arguments.ts";
 import { build, extend, resize, wantsPrevious, writing } from "./bytes-in.ts";
 import type { Budget, TreeJob } from "./committer.ts";
@@ -88,7 +95,12 @@ const blame = (error: unknown, operation: BatchOperation): unknown =>
     ? withPath(error, operation.op, operation.path)
     : withPath(error, operation.op, operation.from, operation.to);
 
-export async function prepareBatch(core: Core, pin: Pin, input: unknown): Promise<(edit: Edit) => void> {
+export async function prepareBatch(
+  core: Core,
+  pin: Pin,
+  input: unknown,
+  tree: TreeReader = core.store,
+): Promise<(edit: Edit) => void> {
   if (Array.isArray(input) && input.length > MAX_OPERATIONS) throw new FsError("E2BIG", TOO_MANY);
   const parsed = parseStrictly(BATCH, { operations: input });
   if ("problem" in parsed) throw new FsError("EINVAL", parsed.problem);
@@ -97,7 +109,7 @@ export async function prepareBatch(core: Core, pin: Pin, input: unknown): Promis
   const files = operations.filter(({ op }) => op === "writeFile").length;
   await writing(core.chunks, { pin }, async (writer) => {
     const store: StoreFile = (path, bytes) => {
-      const previous = wantsPrevious(bytes.length, files) ? targetOf(core.store, path)?.node.content : undefined;
+      const previous = wantsPrevious(bytes.length, files) ? targetOf(tree, path)?.node.content : undefined;
       return build(writer, EMPTY_CONTENT, 0, [bytes], previous);
     };
     for (const operation of operations) {

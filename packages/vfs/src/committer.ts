@@ -1,5 +1,6 @@
 /** Runs edits as commits. */
 
+import { type Access, OWNER } from "../../core/src/access.ts";
 import type { Core } from "../../core/src/core.ts";
 import {
   COMMIT_EVENT_BYTES,
@@ -10,6 +11,7 @@ import {
   type Revision,
 } from "../../dofs/src/index.ts";
 import { Edit, type Miss } from "./edit.ts";
+import { fenceOf } from "./fence.ts";
 import type { Namespace } from "./namespace.ts";
 
 export interface Committed<T> {
@@ -55,14 +57,18 @@ export class Committer {
     private readonly origin: Origin,
     /** For a command: its paths are those of `namespace`, and it commits nothing once `checkRunning` throws. */
     private readonly command?: { namespace: Namespace; checkRunning(): void },
+    private readonly access: Access = OWNER,
   ) {}
 
   now<T>(work: (edit: Edit) => T, misses: Miss[] = []): Committed<T> {
     const { store, closed } = this.core;
     this.command?.checkRunning();
     closed.throwIfAborted();
+    // An upload or a long copy can outlast its grant.
+    this.access.check();
+    const namespace = this.command?.namespace;
     return store.commit(this.origin, (tx) => {
-      const value = work(new Edit(store, tx, misses, this.command?.namespace));
+      const value = work(new Edit(store, tx, misses, namespace, namespace ? namespace.fence : fenceOf(this.access)));
       if (misses.length > 0) throw new Error("the commit needs content that is not made yet");
       return value;
     });

@@ -24,6 +24,7 @@ import {
 } from "../../dofs/src/index.ts";
 import { toMode, toTime } from "./arguments.ts";
 import { contentOf } from "./bytes-out.ts";
+import type { Fence } from "./fence.ts";
 import type { Namespace } from "./namespace.ts";
 import { existing, type Found, type Location, locate, locateAhead, lookup } from "./paths.ts";
 import type { MkdirOptions, TimeLike, WriteOptions } from "./types.ts";
@@ -63,8 +64,13 @@ function checkWritable(store: Store, { node, slash }: Location, { flag = "w", if
 const followsForWrite = ({ flag }: WriteOptions): boolean => !flag?.includes("x");
 
 /** Refuses a write before its bytes are taken in. Returns the file that is there now. */
-export function previewWrite(store: Store, path: string, options: WriteOptions): Inode | undefined {
-  const location = (options.recursive ? locateAhead : locate)(store, path, { follow: followsForWrite(options) });
+export function previewWrite(
+  store: Store,
+  path: string,
+  options: WriteOptions,
+  tree: TreeReader = store,
+): Inode | undefined {
+  const location = (options.recursive ? locateAhead : locate)(tree, path, { follow: followsForWrite(options) });
   checkWritable(store, location, options);
   return location.node;
 }
@@ -72,6 +78,7 @@ export function previewWrite(store: Store, path: string, options: WriteOptions):
 export class Edit {
   /** The tree that paths lead through, with the changes so far. */
   readonly tree: TreeReader;
+  private readonly live: TreeReader & Editor;
   private readonly awaited = new Map<Inode, Derivation>();
 
   constructor(
@@ -81,8 +88,10 @@ export class Edit {
     private readonly misses: Miss[],
     /** Without one, the live volume is the whole tree. */
     readonly namespace?: Namespace,
+    fence?: Fence,
   ) {
-    this.tree = namespace?.over(tx) ?? tx;
+    this.live = fence?.editor(store, tx) ?? tx;
+    this.tree = namespace?.over(this.live) ?? this.live;
   }
 
   write(path: string, source: Content | Derivation, options: WriteOptions): Inode {
@@ -196,11 +205,11 @@ export class Edit {
   /** What changes `node`, or the entries in it. */
   editor(node: Inode): Editor {
     this.namespace?.writable(node);
-    return this.namespace?.memoryOf(node.id) ?? this.tx;
+    return this.namespace?.memoryOf(node.id) ?? this.live;
   }
 
   children(dir: Inode, after: Name): Generator<ListedEntry, undefined> {
-    return (this.namespace?.memoryOf(dir.id) ?? this.tx).children(dir, after);
+    return (this.namespace?.memoryOf(dir.id) ?? this.live).children(dir, after);
   }
 
   private create(dir: Inode, name: Name, mode: number, content: Content = EMPTY_CONTENT): Inode {

@@ -1,3 +1,4 @@
+import { type Access, OWNER } from "../../core/src/access.ts";
 import type { Core } from "../../core/src/core.ts";
 import { withPath } from "../../core/src/errors.ts";
 import {
@@ -46,9 +47,11 @@ export class Fs implements T.WorkspaceFs {
   constructor(
     private readonly core: Core,
     private readonly origin: Origin = {},
+    /** It keeps to the paths of this caller. The rights are for whoever makes it to check. */
+    readonly access: Access = OWNER,
   ) {
-    this.view = core.store;
-    this.commit = new Committer(core, origin);
+    this.view = viewAt(core.store, undefined, access);
+    this.commit = new Committer(core, origin, undefined, access);
   }
 
   readFile(path: string, options?: T.ReadOptions & { encoding?: null }): Promise<ReadableStream<Uint8Array>>;
@@ -222,7 +225,7 @@ export class Fs implements T.WorkspaceFs {
     this.core.closed.throwIfAborted();
     try {
       const options = optionsOf("watch", input);
-      return new LogWatcher(this.core, this.watchedPath(path, options.after !== undefined), options);
+      return new LogWatcher(this.core, this.watchedPath(path, options.after !== undefined), options, this.access);
     } catch (error) {
       throw withPath(error, "watch", path);
     }
@@ -232,7 +235,7 @@ export class Fs implements T.WorkspaceFs {
     return this.call("batch", "/", () =>
       this.pinned(async (pin) => {
         const commit = this.committerFor(optionsOf("batch", options).exec);
-        const { rev } = await commit.derived(await prepareBatch(this.core, pin, operations));
+        const { rev } = await commit.derived(await prepareBatch(this.core, pin, operations, this.view));
         return { rev };
       }),
     );
@@ -252,7 +255,7 @@ export class Fs implements T.WorkspaceFs {
       checkSignal(options.signal);
       return edit.write(path, source, options);
     };
-    const present = previewWrite(store, path, options);
+    const present = previewWrite(store, path, options, this.view);
     if (!appends(options.flag)) {
       const content = await extend(chunks, pin, EMPTY_CONTENT, pieces, present?.content);
       return result(commit.now((edit) => place(edit, content)));
@@ -273,7 +276,8 @@ export class Fs implements T.WorkspaceFs {
     if (exec !== undefined && !(typeof exec === "string" && EXEC_ID.test(exec))) {
       throw new FsError("EINVAL", "exec must be a string of 1 to 128 printable characters");
     }
-    return exec === undefined ? this.commit : new Committer(this.core, { ...this.origin, exec });
+    if (exec === undefined) return this.commit;
+    return new Committer(this.core, { ...this.origin, exec: this.access.commandId(exec) }, undefined, this.access);
   }
 
   /** A watcher that resumes must still hear that its path was removed. */
@@ -286,7 +290,7 @@ export class Fs implements T.WorkspaceFs {
   }
 
   private viewAt(options?: T.AtOptions): ReadVolume {
-    return viewAt(this.core.store, options?.at);
+    return options?.at === undefined ? this.view : viewAt(this.core.store, options.at, this.access);
   }
 
   private realpathIfAny(path: string, view = this.view): string | undefined {

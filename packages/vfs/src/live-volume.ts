@@ -10,18 +10,23 @@ import {
 } from "../../dofs/src/index.ts";
 import { type Extension, extend, extendMany, overwrite, resize } from "./bytes-in.ts";
 import { bytesOfPart, partsOf, readBytes, type Span } from "./bytes-out.ts";
+import type { Fence, FencedVolume } from "./fence.ts";
 import { readAhead } from "./read-ahead.ts";
 import type { Page, Placement, Volume } from "./volume.ts";
 
 /** The store's tree as it is now, with its content. For names alone, the store itself is a `ReadVolume`. */
 export class LiveVolume implements Volume {
   readonly device = 1;
+  private readonly fenced: FencedVolume | undefined;
 
   constructor(
     private readonly core: Core,
     /** Keeps what `extend` stores from collection until a commit names it. */
     private readonly pin: Pin,
-  ) {}
+    fence?: Fence,
+  ) {
+    this.fenced = fence?.live(core.store);
+  }
 
   get version(): number {
     return this.core.store.rev;
@@ -32,19 +37,20 @@ export class LiveVolume implements Volume {
   }
 
   inode(id: InodeId): Inode | undefined {
-    return this.core.store.inode(id);
+    return (this.fenced ?? this.core.store).inode(id);
   }
 
   child(dir: Inode, name: Name): Inode | undefined {
-    return this.core.store.child(dir, name);
+    return (this.fenced ?? this.core.store).child(dir, name);
   }
 
   list(dir: Inode, after: Name, limit: number): Page {
-    return this.core.store.list(dir, after, limit);
+    return (this.fenced ?? this.core.store).list(dir, after, limit);
   }
 
   glance(dir: Inode, after: Name, limit: number, contentUpTo: number): Page {
-    return this.core.store.glance(dir, after, limit, contentUpTo);
+    const read = (from: Name): Page => this.core.store.glance(dir, from, limit, contentUpTo);
+    return this.fenced?.list(dir, after, limit, read) ?? read(after);
   }
 
   read(content: Content, span: Span): Promise<Uint8Array> {

@@ -44,7 +44,7 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
     /** The id of the root. Ids count down from it. */
     private nextId: InodeId,
     mode: number,
-    private readonly memory?: MemoryAccount,
+    private memory?: MemoryAccount,
   ) {
     this.root = this.newInode(newAttributes(S_IFDIR | mode, this.time), EMPTY_CONTENT);
     this.root.nlink = 2;
@@ -55,9 +55,19 @@ export class MemoryVolume implements Volume, Editor, rules.Tree<Inode> {
     return timeFromMs(Date.now());
   }
 
+  get usedBytes(): number {
+    return this.used;
+  }
+
   get freeBytes(): number {
     const room = Math.max(LEAST_BYTES, (this.memory?.room ?? Number.POSITIVE_INFINITY) - SPARED_BYTES);
     return Math.max(0, Math.min(MAX_MIB * MIB, room) - this.used);
+  }
+
+  /** Gives its part of the shared memory back, for a volume that is dropped. */
+  release(): void {
+    this.memory?.hold(0);
+    this.memory = undefined;
   }
 
   inode(id: InodeId): Inode | undefined {

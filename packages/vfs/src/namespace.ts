@@ -3,6 +3,7 @@
  * Inodes in memory have negative ids, so an id tells its volume and the whole is one tree to `paths.ts` and `Edit`.
  * Nothing leads from `/workspace` up to the store's own root, so the rest of the store is out of reach.
  */
+
 import {
   FsError,
   type Inode,
@@ -17,6 +18,7 @@ import {
   type TreeReader,
   WORKSPACE,
 } from "../../dofs/src/index.ts";
+import type { Fence } from "./fence.ts";
 import { MemoryVolume } from "./memory-volume.ts";
 import type { Location } from "./paths.ts";
 import type { Volume } from "./volume.ts";
@@ -40,6 +42,8 @@ export class Namespace {
   constructor(
     private readonly live: Volume,
     private readonly scratch: MemoryVolume,
+    /** What `live` is read through, for a command that is confined. */
+    readonly fence?: Fence,
   ) {
     const { system } = this;
     const make = (dir: Inode, name: Name, mode = S_IFDIR | 0o755): Inode =>
@@ -82,6 +86,7 @@ export class Namespace {
   writable(node: Inode): Volume {
     const volume = this.volumeOf(node);
     if (volume === this.system) throw new FsError("EACCES", "only /workspace and /tmp can be written");
+    if (volume === this.live) this.fence?.checkWritable();
     return volume;
   }
 

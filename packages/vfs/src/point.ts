@@ -1,5 +1,7 @@
 /** Checks the points and work that callers name, and finds the commands that left no checkpoint. */
+
 import * as z from "zod";
+import type { Access } from "../../core/src/access.ts";
 import { FsError, HistoryError, type Revision, type Store, type Point as StorePoint } from "../../dofs/src/index.ts";
 
 /** One command, or all the writes and commands under one label. */
@@ -49,6 +51,16 @@ export function formatPoint(point: Point): string {
   if (typeof point === "string") return point;
   const [side, work] = "before" in point ? ["before", point.before] : ["after", point.after];
   return "exec" in work ? `${side}:${work.exec}` : `${side}-label:${work.label}`;
+}
+
+/** With a command's id as it is stored for this caller. */
+export function pointFor(access: Access, given: Point | undefined): Point | undefined {
+  if (given === undefined || !access.grant?.paths) return given;
+  const point = toPoint(given);
+  const work = workOf(point);
+  if (typeof point === "string" || !work || !("exec" in work)) return point;
+  const exec = access.commandId(work.exec);
+  return "before" in point ? { before: { exec } } : { after: { exec } };
 }
 
 export const workOf = (point: Point): Work | undefined =>

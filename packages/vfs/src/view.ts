@@ -1,4 +1,5 @@
 /** Reading a tree, and describing what is in it. */
+import { type Access, OWNER } from "../../core/src/access.ts";
 import {
   decodeName,
   fileType,
@@ -15,9 +16,10 @@ import {
   type Store,
   timeToMs,
 } from "../../dofs/src/index.ts";
+import { type Fence, type FencedVolume, fenceOf } from "./fence.ts";
 import { joinPath } from "./paths.ts";
 import type { Point } from "./point.ts";
-import { resolvable } from "./point.ts";
+import { pointFor, resolvable } from "./point.ts";
 import type { Dirent, DirentData, FileType, StatData, Stats, TypeTests } from "./types.ts";
 import type { ReadVolume } from "./volume.ts";
 
@@ -35,11 +37,15 @@ export function pastVolume(tree: () => PastTree): ReadVolume {
   };
 }
 
-/** The tree now, or at a point. One from the past is good until the next `await`. */
-export function viewAt(store: Store, at: Point | undefined): ReadVolume {
-  if (at === undefined) return store;
-  const tree = store.history.at(resolvable(store, at));
-  return pastVolume(() => tree);
+export const fencedPast = (fence: Fence, tree: () => PastTree): FencedVolume =>
+  fence.past(pastVolume(tree), (node) => tree().namesOf(node));
+
+/** The tree now, or at a point, as the caller may see it. One from the past is good until the next `await`. */
+export function viewAt(store: Store, at: Point | undefined, access: Access = OWNER): ReadVolume {
+  const fence = fenceOf(access);
+  if (at === undefined) return fence?.live(store) ?? store;
+  const tree = store.history.at(resolvable(store, pointFor(access, at)));
+  return fence ? fencedPast(fence, () => tree) : pastVolume(() => tree);
 }
 
 const TYPES: Record<number, FileType> = {

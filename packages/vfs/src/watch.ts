@@ -1,5 +1,6 @@
 /** Follows the event log. A watcher holds only its cursor, so a slow reader costs nothing and misses nothing. */
 
+import type { Access } from "../../core/src/access.ts";
 import type { Core } from "../../core/src/core.ts";
 import { WorkspaceError } from "../../core/src/errors.ts";
 import {
@@ -9,12 +10,15 @@ import {
   eventFromRow,
   InodeChangeKind,
   type InodeId,
+  inodeAt,
   type Name,
   pathOf,
   placesOf,
+  type Store,
 } from "../../dofs/src/index.ts";
 import { checkSignal, toCount } from "./arguments.ts";
 import { breathe } from "./committer.ts";
+import { type Fence, fenceOf } from "./fence.ts";
 import { isWithin, joinPath } from "./paths.ts";
 import type { FileChange, WatchEvent, Watcher, WatchOptions } from "./types.ts";
 
@@ -46,6 +50,22 @@ export function changesOf(record: CommitRecord): FileChange[] {
   return changes;
 }
 
+/** What moved across the edge of a grant's paths was added or deleted, as far as the grant can tell. */
+function withinFence(store: Store, fence: Fence, change: FileChange): FileChange[] {
+  const { path, from, type } = change;
+  if (from !== undefined) {
+    if (fence.holds(path) && fence.holds(from)) return [change];
+    const halves: FileChange[] = [
+      { path: from, type: "deleted" },
+      { path, type: "added" },
+    ];
+    return halves.filter((half) => fence.shows(half.path));
+  }
+  if (!fence.holds(path)) return [];
+  const node = type === "modified" ? inodeAt(store, path) : undefined;
+  return node && fence.live(store).isShared(node) ? [] : [change];
+}
+
 export class LogWatcher implements Watcher {
   cursor: number;
   private isClosed = false;
@@ -55,6 +75,7 @@ export class LogWatcher implements Watcher {
     private readonly core: Core,
     private readonly path: string,
     private readonly options: WatchOptions,
+    private readonly access: Access,
   ) {
     const { seq } = core.store.events.head();
     this.cursor = toCount("after", options.after ?? seq, 0, seq);
@@ -64,6 +85,7 @@ export class LogWatcher implements Watcher {
   async next(): Promise<IteratorResult<WatchEvent>> {
     for (let skipped = 1; !this.isClosed && !this.core.closed.aborted; skipped++) {
       checkSignal(this.options.signal);
+      this.access.check();
       this.checkCursor();
       const [row] = this.core.sql.query<EventRow>(
         "SELECT * FROM dws_events WHERE seq > ? AND kind = 'commit' ORDER BY seq LIMIT 1",
@@ -71,12 +93,18 @@ export class LogWatcher implements Watcher {
       );
       if (!row) {
         this.cursor = this.core.store.events.head().seq;
-        await this.sleep();
+        await this.access.during(this.sleep()).catch((error: unknown) => {
+          this.close();
+          throw error;
+        });
         continue;
       }
-      const { seq, time, actor, label, exec, data } = eventFromRow<CommitRecord>(row);
+      const { seq, time, actor, label, exec: stored, data } = eventFromRow<CommitRecord>(row);
       this.cursor = seq;
-      const changes = changesOf(data).filter((change) => this.concerns(change));
+      const fence = fenceOf(this.access);
+      const concerning = changesOf(data).filter((change) => this.concerns(change));
+      const changes = fence ? concerning.flatMap((one) => withinFence(this.core.store, fence, one)) : concerning;
+      const exec = stored && this.access.shownId(stored);
       if (changes.length > 0) return { done: false, value: { seq, time, actor, label, exec, changes } };
       if (skipped % COMMITS_PER_TURN === 0) await breathe();
     }

@@ -1,8 +1,10 @@
 /** The types of the whole API, in the object and away from it. */
+
 import type { ArchiveApi } from "../../archive/src/types.ts";
-import type { Marks } from "../../core/src/origin.ts";
+import type { ViewOptions } from "../../core/src/origin.ts";
 import type { EventsApi, ObjectsApi, ValuesApi } from "../../events/src/types.ts";
 import type * as shell from "../../exec/src/shell/types.ts";
+import type { GrantsApi } from "../../grants/src/types.ts";
 import type { HistoryApi } from "../../history/src/types.ts";
 import type { ProjectionsApi, WatchersApi } from "../../live/src/types.ts";
 import type { Projected } from "../../live/src/values.ts";
@@ -29,8 +31,9 @@ export interface WorkspaceApi {
   /** A handler is code in the object, so a watcher is registered there. */
   readonly watchers: Omit<WatchersApi, "register">;
   readonly ports: PortsApi;
-  /** The same workspace, with each commit and command marked. */
-  as(marks: Marks): WorkspaceApi;
+  readonly grants: GrantsApi;
+  /** The same workspace, with each commit and command marked, or with only the rights of a grant. */
+  as(options: ViewOptions): WorkspaceApi;
   /** Sets the `title` projection. */
   setTitle(title: string): Promise<Projected<string | null>>;
   /** Starts a backend now, so that its first command does not wait. */
@@ -92,7 +95,7 @@ export interface RemoteFs extends Omit<fs.WorkspaceFs, "stat" | "lstat" | "readd
 export interface WorkspaceStub extends Omit<WorkspaceApi, "fs" | "shell" | "as"> {
   readonly fs: RemoteFs;
   readonly shell: RemoteShell;
-  as(marks: Marks): WorkspaceStub;
+  as(options: ViewOptions): WorkspaceStub;
 }
 
 export type ResumingHandle<Value> = shell.ExecHandle<Value> & RemoteExecHandle<Value> & Disposable;
@@ -114,5 +117,5 @@ export interface RemoteWorkspace extends Omit<WorkspaceApi, "fs" | "shell" | "as
       options?: shell.AttachOptions<E>,
     ): Promise<ResumingHandle<shell.ExecOutput<E>>>;
   };
-  as(marks: Marks): RemoteWorkspace;
+  as(options: ViewOptions): RemoteWorkspace;
 }

@@ -1,4 +1,5 @@
 /** What a workspace is made with. */
+
 import * as z from "zod";
 import type { CoreOptions } from "../../core/src/core.ts";
 import { callback } from "../../core/src/options.ts";
@@ -8,11 +9,14 @@ import type { Backend } from "../../exec/src/backend.ts";
 import type { Extension } from "../../exec/src/part.ts";
 import type { HistoryOptions } from "../../history/src/types.ts";
 import type { LiveOptions } from "../../live/src/types.ts";
+import { ORIGINS } from "./http/cors.ts";
 
 export interface WorkspaceOptions extends CoreOptions, HistoryOptions, EventsOptions, LiveOptions {
   /** Where commands run. The first is the default. */
   backends?: Backend[];
   extensions?: Extension[];
+  /** The origins whose pages may call with a bearer token, such as "https://app.example.com". */
+  cors?: string[];
 }
 
 type Fields<Options> = Record<keyof NonNullable<Options>, z.ZodType>;
@@ -31,6 +35,8 @@ export const WORKSPACE_OPTIONS = z.strictObject({
   sharedMemoryBytes: checkedLater,
   namespace: instance("a Durable Object namespace").nullish(),
   beforeFork: callback.nullish(),
+  cookieMayFork: callback.nullish(),
+  cors: ORIGINS.nullish(),
   bucket: instance("an R2 bucket").nullish(),
   prefix: z.string().nullish(),
   checkpoints: z

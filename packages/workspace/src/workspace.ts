@@ -2,11 +2,13 @@
 
 import { openArchive } from "../../archive/src/part.ts";
 import type { ArchiveApi } from "../../archive/src/types.ts";
+import { type Access, OWNER } from "../../core/src/access.ts";
 import { Core, type Runtime } from "../../core/src/core.ts";
 import { WorkspaceError } from "../../core/src/errors.ts";
 import { checkOptions, checkSurplus } from "../../core/src/options.ts";
-import { checkOrigin, type Marks } from "../../core/src/origin.ts";
-import { type ExtensionRoute, strictRoute } from "../../core/src/route.ts";
+import { checkOrigin, checkView, type Marks, type ViewOptions } from "../../core/src/origin.ts";
+import { type ExtensionRoute, type RouteCall, strictRoute } from "../../core/src/route.ts";
+import { withSocketToken } from "../../core/src/socket-token.ts";
 import { type AlarmClock, CountingSql, eraseWorkspace } from "../../core/src/storage.ts";
 import { type Origin, Turns } from "../../dofs/src/index.ts";
 import { type LogApi, openEvents } from "../../events/src/part.ts";
@@ -15,9 +17,10 @@ import type { Carried, Part, PartHost } from "../../exec/src/part.ts";
 import { ReplicaHub } from "../../exec/src/replicas/hub.ts";
 import { Shell } from "../../exec/src/shell/shell.ts";
 import type { ShellApi } from "../../exec/src/shell/types.ts";
+import { type GrantsPart, openGrants } from "../../grants/src/part.ts";
+import type { GrantsApi } from "../../grants/src/types.ts";
 import { openHistory } from "../../history/src/part.ts";
 import type { HistoryApi } from "../../history/src/types.ts";
-import { withSocketToken } from "../../live/src/channel.ts";
 import { openLive } from "../../live/src/part.ts";
 import type { LiveApi, ProjectionsApi, WatchersApi } from "../../live/src/types.ts";
 import type { Projected } from "../../live/src/values.ts";
@@ -67,6 +70,7 @@ type Features = {
   memory: Part<MemoryApi>;
   live: Part<LiveApi>;
   ports: Part<PortsApi>;
+  grants: GrantsPart;
   inspector: Part;
 };
 
@@ -128,9 +132,10 @@ class Lifetime {
     const core = new Core(this.options, this.runtime, this.sql);
     const hub = new ReplicaHub(core);
     const shell = new Shell(core, hub, this.options.backends ?? []);
-    const view = (origin: Origin = {}): WorkspaceView => new WorkspaceView(this, origin);
+    const view = (origin: Origin = {}, access = OWNER): WorkspaceView => new WorkspaceView(this, origin, access);
     const carried = (): Carried[] => Object.values(features).flatMap((part) => part.carried ?? []);
     const host: PartHost<WorkspaceOptions> = { core, hub, shell, options: this.options, view, carried };
+    const grants = openGrants(host);
     const features: Features = {
       history: openHistory(host),
       archive: openArchive(host),
@@ -138,7 +143,8 @@ class Lifetime {
       memory: openMemory(host),
       live: openLive(host),
       ports: openPorts(host),
-      inspector: openInspector(host),
+      grants,
+      inspector: openInspector(host, grants),
     };
     const own = [
       ...fileRoutes(core),
@@ -148,7 +154,8 @@ class Lifetime {
       ...workspaceRoutes(core, hub, shell, (options) => this.destroy(options)),
       ...Object.values(features).flatMap((part) => part.routes ?? []),
     ];
-    const marked = (marks?: Marks): WorkspaceView => view(checkOrigin(marks, "an extension's workspace()"));
+    const marked = (marks?: Marks, call?: RouteCall): WorkspaceView =>
+      view(checkOrigin(marks, "an extension's workspace()"), call?.access);
     const routes = [
       ...own.map(strictRoute),
       ...(this.options.extensions ?? []).flatMap((extension) => extension(marked)),
@@ -159,82 +166,108 @@ class Lifetime {
 
 /** Each use of `workspace.fs` makes one, so its methods are wrapped once, on the prototype. */
 class PublicFs extends Fs {}
-Object.assign(PublicFs.prototype, checked("fs", Fs.prototype));
+Object.assign(
+  PublicFs.prototype,
+  checked("fs", Fs.prototype, (fs) => fs.access),
+);
 
-/** The workspace's API, with each commit and command marked alike. */
+/** The workspace's API, with each commit and command marked alike, and each call held to one caller's rights. */
 export class WorkspaceView implements WorkspaceApi {
+  private readonly origin: Origin;
+
   constructor(
     protected readonly lifetime: Lifetime,
-    private readonly origin: Origin,
-  ) {}
+    origin: Origin,
+    private readonly access: Access = OWNER,
+  ) {
+    this.origin = access.mark(origin);
+  }
+
+  static {
+    Object.assign(
+      WorkspaceView.prototype,
+      checked("", WorkspaceView.prototype, (view) => view.access),
+    );
+  }
+
+  #checked<Api extends object>(part: string, api: Api): Api {
+    return checked(part, api, () => this.access);
+  }
 
   get fs(): WorkspaceFs {
-    return new PublicFs(this.lifetime.parts.core, this.origin);
+    return new PublicFs(this.lifetime.parts.core, this.origin, this.access);
   }
 
   get shell(): ShellApi {
-    return checked("shell", this.lifetime.parts.shell.as(this.origin));
+    return this.#checked("shell", this.lifetime.parts.shell.as(this.origin, this.access));
   }
 
   get git(): GitApi {
-    return checked("git", gitApi(this.shell));
+    return this.#checked("git", gitApi(this.shell));
   }
 
   get history(): HistoryApi {
-    return checked("history", this.lifetime.parts.features.history.api(this.origin));
+    return this.#checked("history", this.lifetime.parts.features.history.api(this.origin, this.access));
   }
 
   get archive(): ArchiveApi {
-    return checked("archive", this.lifetime.parts.features.archive.api(this.origin));
+    return this.#checked("archive", this.lifetime.parts.features.archive.api(this.origin, this.access));
   }
 
   get events(): EventsApi {
-    return checked("events", this.lifetime.parts.features.events.api(this.origin).events);
+    return this.#checked("events", this.lifetime.parts.features.events.api(this.origin, this.access).events);
   }
 
   get objects(): ObjectsApi {
-    return checked("objects", this.lifetime.parts.features.events.api(this.origin).objects);
+    return this.#checked("objects", this.lifetime.parts.features.events.api(this.origin, this.access).objects);
   }
 
   get values(): ValuesApi {
-    return checked("values", this.lifetime.parts.features.events.api(this.origin).values);
+    return this.#checked("values", this.lifetime.parts.features.events.api(this.origin, this.access).values);
   }
 
   get memory(): MemoryApi {
-    return checked("memory", this.lifetime.parts.features.memory.api(this.origin));
+    return this.#checked("memory", this.lifetime.parts.features.memory.api(this.origin, this.access));
   }
 
   get projections(): ProjectionsApi {
-    return checked("projections", this.lifetime.parts.features.live.api(this.origin).projections);
+    return this.#checked("projections", this.lifetime.parts.features.live.api(this.origin, this.access).projections);
   }
 
   get watchers(): WatchersApi {
-    return checked("watchers", this.lifetime.parts.features.live.api(this.origin).watchers);
+    return this.#checked("watchers", this.lifetime.parts.features.live.api(this.origin, this.access).watchers);
   }
 
   get ports(): PortsApi {
-    return checked("ports", this.lifetime.parts.features.ports.api(this.origin));
+    return this.#checked("ports", this.lifetime.parts.features.ports.api(this.origin, this.access));
   }
 
-  as(marks: Marks, ...surplus: []): WorkspaceView {
+  get grants(): GrantsApi {
+    return this.#checked("grants", this.lifetime.parts.features.grants.api(this.origin, this.access));
+  }
+
+  as(options: ViewOptions, ...surplus: []): WorkspaceView {
     checkSurplus("as", ...surplus);
-    return new WorkspaceView(this.lifetime, { ...this.origin, ...checkOrigin(marks) });
+    const { marks, token } = checkView(options);
+    const access = token === undefined ? this.access : this.lifetime.parts.features.grants.accessOf(token);
+    if (!access) throw new WorkspaceError("UNAUTHORIZED", "the grant's token is unknown, expired or revoked");
+    return new WorkspaceView(this.lifetime, { ...this.origin, ...marks }, access);
   }
 
   async setTitle(title: string): Promise<Projected<string | null>> {
-    return this.lifetime.parts.features.live.api(this.origin).setTitle(title);
+    return this.lifetime.parts.features.live.api(this.origin, this.access).setTitle(title);
   }
 
   async ready(backend?: string): Promise<void> {
-    await this.lifetime.parts.shell.ready(backend);
+    await this.lifetime.parts.shell.ready(backend, this.access);
   }
 
   async push(backend?: string): Promise<void> {
-    await this.lifetime.parts.shell.push(backend);
+    await this.lifetime.parts.shell.push(backend, this.access);
   }
 
   async pull(backend?: string): Promise<void> {
-    await this.lifetime.parts.shell.pull(backend);
+    await this.lifetime.parts.shell.pull(backend, this.access);
   }
 
   async status(): Promise<WorkspaceStatus> {
@@ -262,7 +295,6 @@ export class WorkspaceView implements WorkspaceApi {
     return this.lifetime.runtime.expose?.(stub) ?? stub;
   }
 }
-Object.assign(WorkspaceView.prototype, checked("", WorkspaceView.prototype));
 
 export class BaseWorkspace extends WorkspaceView {
   constructor(options: WorkspaceOptions, runtime: Runtime) {
@@ -279,9 +311,10 @@ export class BaseWorkspace extends WorkspaceView {
     const { state, options } = this.lifetime;
     if (state === "gone" || (state === "destroyed" && request.headers.has(REDIAL_HEADER)))
       return refuse(request, gone());
-    const { core, routes } = this.lifetime.parts;
+    const { core, routes, features } = this.lifetime.parts;
     core.allowance.renew();
-    return serve(withSocketToken(request), options.token, routes, core.log);
+    const { token, cors } = options;
+    return serve(withSocketToken(request), { token, cors, routes, grants: features.grants, log: core.log });
   }
 
   /** Runs the workspace's timed work, and `own` if the alarm is the user's. */

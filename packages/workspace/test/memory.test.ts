@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { OWNER } from "../../core/src/access.ts";
 import { openMemory } from "../../memory/src/part.ts";
 import { checked } from "../src/calls/checked.ts";
 import { localCore } from "./local-workspace.ts";
@@ -6,7 +7,7 @@ import { localCore } from "./local-workspace.ts";
 function open(options = {}) {
   const core = localCore(options);
   const opened = openMemory({ core });
-  const part = { ...opened, api: (marks) => checked("memory", opened.api(marks)) };
+  const part = { ...opened, api: (marks) => checked("memory", opened.api(marks, OWNER), () => OWNER) };
   return { core, part, memory: part.api({}) };
 }
 

@@ -13,10 +13,9 @@ import type {
 } from "../../../exec/src/backend.ts";
 import type { Job, RemoteShell } from "../../../process/src/protocol.ts";
 import { SIGNALS } from "../../../process/src/signals.ts";
-import type { MemoryVolume } from "../../../vfs/src/memory-volume.ts";
-import { newScratchVolume } from "../../../vfs/src/namespace.ts";
 import { Execution } from "./execution.ts";
 import { Network, type NetworkOptions } from "./network.ts";
+import { Scratch } from "./scratch.ts";
 
 export interface BashBackendOptions {
   /** "worker" by default. */
@@ -51,11 +50,12 @@ function lossOf(error: unknown): string {
 export class BashBackend implements Backend {
   readonly id: string;
   readonly description: string;
+  readonly confines = true;
   private readonly network: Network | undefined;
   private readonly executions = new Map<string, Execution>();
   private readonly waiting: (() => void)[] = [];
   private running = 0;
-  private scratch: MemoryVolume | undefined;
+  private scratch: Scratch | undefined;
   private host: BackendHost | undefined;
 
   constructor(
@@ -79,7 +79,9 @@ export class BashBackend implements Backend {
   }
 
   async judge(script: Script, host: BackendHost): Promise<Verdict> {
-    const reading = new Execution(host.core, this.scratchOf(host), this.network, { origin: {} }, async () => {});
+    const { confinedTo } = script;
+    const scratch = this.scratchOf(host).of(confinedTo);
+    const reading = new Execution(host.core, scratch, this.network, { origin: {}, confinedTo }, async () => {});
     try {
       return await this.shellOf(host).judge(this.jobFor(script, host), reading);
     } catch (cause) {
@@ -92,7 +94,8 @@ export class BashBackend implements Backend {
   async run(command: Command, output: OutputSink): Promise<CommandExit> {
     const { host } = this;
     if (!host) throw new WorkspaceError("BACKEND_UNAVAILABLE", `backend "${this.id}" is not connected`);
-    const execution = new Execution(host.core, this.scratchOf(host), this.network, command, output);
+    const scratch = this.scratchOf(host).of(command.confinedTo);
+    const execution = new Execution(host.core, scratch, this.network, command, output);
     this.executions.set(command.id, execution);
     void this.runInTurn(execution, command, host);
     const outcome = await host.core.allowance.stayAwake(execution.ended);
@@ -120,8 +123,8 @@ export class BashBackend implements Backend {
     this.scratch = undefined;
   }
 
-  private scratchOf({ core }: BackendHost): MemoryVolume {
-    this.scratch ??= newScratchVolume(core.chunks.memory);
+  private scratchOf({ core }: BackendHost): Scratch {
+    this.scratch ??= new Scratch(core.chunks.memory);
     return this.scratch;
   }
 
@@ -157,14 +160,15 @@ export class BashBackend implements Backend {
   }
 
   private jobFor(
-    { command, cwd, env, stdin, session }: Script & Pick<Command, "stdin" | "session">,
+    { command, cwd, env, stdin, session, confinedTo }: Script & Pick<Command, "stdin" | "session">,
     host: BackendHost,
   ): Job {
     const others = host.backendIds().filter((id) => id !== this.id);
+    const lack = confinedTo ? "this grant can use none" : "this workspace has none";
     const advice =
-      others.length > 0
+      others.length > 0 && !confinedTo
         ? `Use backend ${others.map((id) => `"${id}"`).join(" or ")} for real programs.`
-        : "Real programs need a backend with a mount, such as a container, and this workspace has none.";
+        : `Real programs need a backend with a mount, such as a container, and ${lack}.`;
     return {
       command,
       cwd,

@@ -35,11 +35,11 @@ export class Execution implements ShellHost {
     core: Core,
     scratch: MemoryVolume,
     private readonly network: Network | undefined,
-    command: Pick<Command, "origin" | "stdin">,
+    command: Pick<Command, "origin" | "stdin" | "confinedTo">,
     private readonly sink: OutputSink,
   ) {
     const { signal } = this.over;
-    this.files = fileHost(core, scratch, command.origin, signal).files;
+    this.files = fileHost(core, scratch, command.origin, signal, command.confinedTo).files;
     this.stdin = command.stdin?.getReader();
     this.ended = new Promise((resolve) => signal.addEventListener("abort", () => resolve(signal.reason)));
   }

@@ -1,4 +1,5 @@
 /** The shell's file operations. The file layer does the work; here are the pieces, `/dev/null` and `mv` across volumes. */
+import { type Access, OWNER } from "../../../core/src/access.ts";
 import type { Core } from "../../../core/src/core.ts";
 import {
   type Content,
@@ -39,6 +40,7 @@ import {
 import { Committer, type TreeJob } from "../../../vfs/src/committer.ts";
 import { copyJob } from "../../../vfs/src/copy.ts";
 import type { Derivation, Edit } from "../../../vfs/src/edit.ts";
+import { shellFenceOf } from "../../../vfs/src/fence.ts";
 import { LiveVolume } from "../../../vfs/src/live-volume.ts";
 import type { MemoryVolume } from "../../../vfs/src/memory-volume.ts";
 import { Namespace } from "../../../vfs/src/namespace.ts";
@@ -52,12 +54,19 @@ import { locateStored, lookupKnown, SystemPath } from "./system-paths.ts";
 import { update } from "./update.ts";
 
 /** Serves one command's file operations. Once `over` aborts it commits nothing, even from a call that is under way. */
-export function fileHost(core: Core, scratch: MemoryVolume, origin: Origin, over: AbortSignal): FileHost {
+export function fileHost(
+  core: Core,
+  scratch: MemoryVolume,
+  origin: Origin,
+  over: AbortSignal,
+  access: Access = OWNER,
+): FileHost {
   const pin = core.chunks.pin();
   over.addEventListener("abort", () => pin.release());
-  const namespace = new Namespace(new LiveVolume(core, pin), scratch);
+  const fence = shellFenceOf(access);
+  const namespace = new Namespace(new LiveVolume(core, pin, fence), scratch, fence);
   const checkRunning = (): void => {
-    if (over.aborted) throw new FsError("EIO", "the command is over");
+    if (over.aborted || core.terms.isOver(access.terms)) throw new FsError("EIO", "the command is over");
   };
   const commit = new Committer(core, origin, { namespace, checkRunning });
   const opened = new OpenInodes(namespace, commit, core.chunks);
@@ -179,8 +188,10 @@ class Files implements FileOperations {
       if (mode !== undefined && location.slash) throw new FsError("EISDIR");
       if (mode !== undefined && !location.node) return undefined;
       if (exclusive) throw new FsError("EEXIST");
-      this.#checkRegular(existing(location).node);
-      return location.node;
+      const { node } = existing(location);
+      this.#checkRegular(node);
+      if (mode !== undefined && node !== this.#namespace.nullDevice) this.#namespace.writable(node);
+      return node;
     };
     const present = find();
     if (present) return this.#opened.open(present, request, false);

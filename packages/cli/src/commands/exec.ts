@@ -6,6 +6,7 @@ import { RemoteCommand } from "../client/remote-command.ts";
 import { inputFor } from "../client/stdin.ts";
 import type { CommonOptions } from "../client/target.ts";
 import { defineCommand, optionsOf } from "../command.ts";
+import { parseDuration } from "../duration.ts";
 import { CliError, codeOf, ExitCode, messageOf } from "../errors.ts";
 import { onStopSignal } from "../signals.ts";
 import { printJson, warn, write } from "../terminal.ts";
@@ -18,15 +19,6 @@ interface Options extends CommonOptions {
   id?: string;
   session?: string;
   stdin?: boolean;
-}
-
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-
-function parseDuration(text: string): number {
-  const [, amount, unit = "s"] = /^(\d+(?:\.\d+)?)(ms|s|m|h)?$/.exec(text) ?? [];
-  const ms = Math.ceil(Number(amount) * (UNIT_MS[unit] ?? 0));
-  if (!(ms > 0)) throw new InvalidArgumentError("Write a time like 30, 500ms, 10m or 2h.");
-  return ms;
 }
 
 function addVariable(text: string, env: Record<string, string> = {}): Record<string, string> {

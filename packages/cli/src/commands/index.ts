@@ -4,6 +4,7 @@ import { cat } from "./cat.ts";
 import { doctor } from "./doctor.ts";
 import { exec } from "./exec.ts";
 import { get } from "./get.ts";
+import { grant } from "./grant.ts";
 import { historyCommands } from "./history/index.ts";
 import { liveCommands } from "./live/index.ts";
 import { ls } from "./ls.ts";
@@ -36,5 +37,6 @@ export const commands = [
   ...archiveCommands,
   ...agentCommands,
   ...liveCommands,
+  grant,
   open,
 ];

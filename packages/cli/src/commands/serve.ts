@@ -14,6 +14,7 @@ interface Options {
   port: number;
   r2?: boolean;
   maxBytes?: number;
+  cors?: string[];
   temporary?: boolean;
 }
 
@@ -29,6 +30,13 @@ function parseSize(text: string): number {
   throw new InvalidArgumentError("A size is a number of bytes, or one such as 500M or 2G.");
 }
 
+function addOrigin(text: string, earlier: string[] = []): string[] {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (text === "*") return [...earlier, text];
+  if (url?.host && !text.includes("*") && url.pathname.length <= 1) return [...earlier, `${url.protocol}//${url.host}`];
+  throw new InvalidArgumentError("An origin is like http://localhost:5173.");
+}
+
 export const serve = defineCommand("serve", "run workspaces on local workerd, with no account and no network", [
   "dws serve",
   "DWS_TOKEN=secret dws serve --data /var/lib/dws --host 0.0.0.0",
@@ -37,6 +45,7 @@ export const serve = defineCommand("serve", "run workspaces on local workerd, wi
   .option("--port <port>", "the port; 0 picks a free one", parsePort, 8787)
   .option("--r2", "keep large chunks in a local R2 bucket; once given, it stays on for this data folder")
   .option("--max-bytes <size>", "the most that each workspace's database may hold, such as 500M", parseSize)
+  .option("--cors <origin>", "let pages of this origin call with a token; repeatable", addOrigin)
   .addOption(new Option("--temporary", "stop once the input has ended and no command holds a lease").hideHelp())
   .action(run);
 
@@ -63,8 +72,8 @@ async function run(): Promise<void> {
   const token = given ?? (await data.token());
   const host = options.host.replace(/^\[(.*)\]$/, "$1");
   const log = (line: string) => void process.stderr.write(`${line}\n`);
-  const { port, r2, maxBytes } = options;
-  const server = await startServer({ data, host, port, token, r2, maxBytes, log });
+  const { port, r2, maxBytes, cors } = options;
+  const server = await startServer({ data, host, port, token, r2, maxBytes, cors, log });
 
   const stopIfUnused = () => {
     if (options.temporary && process.stdin.readableEnded && lock.leases === 0) stop();

@@ -22,6 +22,7 @@ export interface ServerOptions {
   token: string;
   r2?: boolean;
   maxBytes?: number;
+  cors?: string[];
   log(line: string): void;
 }
 
@@ -69,7 +70,8 @@ function keepingSignals<T>(create: () => T): T {
   return created;
 }
 
-export async function startServer({ data, host, port, token, r2, maxBytes, log }: ServerOptions): Promise<LocalServer> {
+export async function startServer(options: ServerOptions): Promise<LocalServer> {
+  const { data, host, port, token, r2, maxBytes, cors, log } = options;
   await checkAddress(host, port);
   if (r2) await mkdir(data.bucket, { recursive: true });
   // Files may need the bucket from then on, also under a server that a command starts for itself.
@@ -102,7 +104,7 @@ export async function startServer({ data, host, port, token, r2, maxBytes, log }
         },
         durableObjectsPersist: data.objects,
         ...bucket,
-        bindings: { TOKEN: token, ...(maxBytes && { MAX_BYTES: maxBytes }) },
+        bindings: { TOKEN: token, ...(maxBytes && { MAX_BYTES: maxBytes }), ...(cors && { CORS: cors }) },
         serviceBindings: { SANDBOXES: takeOrder },
         // Clients reach the Worker itself. miniflare's own entry, with its development routes, stays on loopback.
         unsafeDirectSockets: [{ host, port }],

@@ -11,6 +11,7 @@ export interface Env {
   CATALOG: DurableObjectNamespace<Catalog>;
   BUCKET?: R2Bucket;
   MAX_BYTES?: number;
+  CORS?: string[];
   LOADER: WorkerLoader;
   SANDBOXES: Fetcher;
 }

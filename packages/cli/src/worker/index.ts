@@ -16,6 +16,7 @@ export class WorkspaceObject extends withWorkspace(DurableObject<Env>, (ctx, env
     token: env.TOKEN,
     maxBytes: env.MAX_BYTES,
     sharedMemoryBytes: 1024 ** 3,
+    cors: env.CORS,
     namespace: env.WORKSPACES,
     bucket: env.BUCKET,
     async beforeFork(name: string) {

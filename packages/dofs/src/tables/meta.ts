@@ -14,6 +14,11 @@ export class Meta {
     return row && JSON.parse(row.value);
   }
 
+  keys(prefix: string): string[] {
+    const select = "SELECT key FROM dws_meta WHERE key > ? AND key < ?";
+    return this.sql.query<{ key: string }>(select, prefix, `${prefix}\uffff`).map(({ key }) => key);
+  }
+
   set(key: string, value: unknown): void {
     this.sql.query("INSERT OR REPLACE INTO dws_meta (key, value) VALUES (?, ?)", key, JSON.stringify(value));
   }

@@ -27,16 +27,16 @@ export class Attribution {
    * A commit may name only commands that ran on the backend of the replica that made it, however long ago.
    * Call `applied` in the same turn as the commit, so that no undo comes between its changes and its doubts.
    */
-  of(commit: Commit | undefined, peer: Peer, tokenBackend: string | undefined) {
-    const origins = new Map<string | undefined, Origin>([[undefined, {}]]);
+  of(commit: Commit | undefined, peer: Peer, { tokenBackend, marks }: { tokenBackend?: string; marks: Origin }) {
+    const origins = new Map<string | undefined, Origin>([[undefined, marks]]);
     let backend: string | undefined;
     const originOf = (exec: string | undefined): Origin => {
       if (exec !== undefined && !origins.has(exec)) {
         backend ??= this.backendOf(commit, peer) ?? tokenBackend;
         const command = this.commands?.find(exec);
-        origins.set(exec, command && command.backend === backend ? command.origin : {});
+        origins.set(exec, command && command.backend === backend ? command.origin : marks);
       }
-      return origins.get(exec) ?? {};
+      return origins.get(exec) ?? marks;
     };
     const applied = (): void => {
       // A daemon that reports no doubts leaves unmarked whatever it cannot place.

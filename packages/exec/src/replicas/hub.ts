@@ -1,5 +1,6 @@
 /** Every daemon's socket, and who holds which backend id. It keeps no timer and writes no row while idle. */
 
+import { type Access, OWNER } from "../../../core/src/access.ts";
 import type { Core, SocketHost } from "../../../core/src/core.ts";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import type { Revision } from "../../../dofs/src/index.ts";
@@ -29,6 +30,7 @@ const MAX_SOCKETS = 64;
 const MAX_SOCKETS_PER_SYNC_TOKEN = 8;
 const NORMAL_CLOSURE = 1000;
 const GOING_AWAY = 1001;
+const POLICY_VIOLATION = 1008;
 
 /** The meta key for the number of the newest replica that took a backend id. */
 const holderKey = (backend: string): string => `backend:${backend}`;
@@ -76,7 +78,7 @@ export class ReplicaHub {
   }
 
   /** Answers `GET /sync`. The caller has checked the request's token. */
-  accept(request: Request): Response {
+  accept(request: Request, access: Access = OWNER): Response {
     if (request.headers.get("upgrade")?.toLowerCase() !== "websocket") {
       throw new WorkspaceError("UPGRADE_REQUIRED", "this route is the WebSocket that wsd dials");
     }
@@ -95,8 +97,10 @@ export class ReplicaHub {
       attribution: this.attribution,
       mounts: this.mounts,
       tokenBackend: onlyBackend,
+      marks: access.mark({}),
       admit: (greeting, hello) => this.admit(greeting, hello, onlyBackend),
       ended: (ended) => {
+        release();
         this.sessions.delete(ended.socket);
         this.budget.recount();
         if (ended.peer) this.mounts.leave(ended.peer.number, ended);
@@ -105,6 +109,8 @@ export class ReplicaHub {
         channel?.detach(ended);
       },
     });
+    // Waking closes every daemon's socket, so this need not be held again after hibernation.
+    const release = this.core.terms.hold(access.terms, () => session.close(POLICY_VIOLATION, "its grant has ended"));
     this.sessions.set(socket, session);
     if (this.ctx) this.ctx.acceptWebSocket(socket, [SOCKET_TAG]);
     else this.listen(socket, session);

@@ -4,6 +4,7 @@ import type { Core } from "../../../core/src/core.ts";
 import {
   exchange,
   expandWrites,
+  type Origin,
   type Pin,
   type Revision,
   type SyncReply,
@@ -43,6 +44,8 @@ export interface SessionOwner {
   mounts: Mounts;
   /** The backend that its sync token is for. The workspace's own token has none. */
   tokenBackend?: string;
+  /** For the changes that no command made: the actor of the grant that it dialled with. */
+  marks: Origin;
   /** Refuses a daemon by throwing. */
   admit(session: ReplicaSession, hello: Hello): SessionPeer;
   ended(session: ReplicaSession): void;
@@ -170,7 +173,7 @@ export class ReplicaSession implements DaemonLink {
     this.poked = false;
     this.held.hashes.clear();
     for (const hash of request.held) this.held.hashes.add(hash);
-    const { originOf, applied } = this.owner.attribution.of(request.commit, peer, this.owner.tokenBackend);
+    const { originOf, applied } = this.owner.attribution.of(request.commit, peer, this.owner);
     const reply = exchange(store, { replica: peer.number, originOf }, request);
     if (reply.outcome?.status === "applied") applied();
     if (request.commit && reply.outcome?.status === "applied") {

@@ -1,6 +1,7 @@
 /** The commands and their output, stored so that a caller can attach again after the object restarts. */
 
 import { type ErrorCode, WorkspaceError } from "../../../core/src/errors.ts";
+import type { Term } from "../../../core/src/terms.ts";
 import { blobBytes, concat, migrate, type Revision, type Sql, type SqlBlob } from "../../../dofs/src/index.ts";
 import type { Output } from "../backend.ts";
 import type { ExecChange, ExecConflict, SessionResult } from "./types.ts";
@@ -36,6 +37,10 @@ export interface ExecStart {
   actor?: string;
   label?: string;
   timeoutMs?: number;
+  /** The grant that it runs under. */
+  grant?: string;
+  /** It is killed when one of these ends. */
+  terms?: readonly Term[];
   /** `movesThere` is for a command that was given a `cwd`, which its session then takes over. */
   session?: { name: string; machine?: number; movesThere?: true };
   time: number;
@@ -107,7 +112,9 @@ export class ExecTable {
     return this.select("WHERE outcome IS NULL ORDER BY number DESC");
   }
 
-  latest(limit: number): ExecRecord[] {
+  latest(limit: number, grant?: string): ExecRecord[] {
+    if (grant !== undefined)
+      return this.select("WHERE start ->> 'grant' = ? ORDER BY number DESC LIMIT ?", grant, limit);
     return this.select("ORDER BY number DESC LIMIT ?", limit);
   }
 

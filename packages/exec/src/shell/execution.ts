@@ -26,6 +26,11 @@ export class Execution {
     readonly live?: LiveCommand,
   ) {}
 
+  /** The same command, under the id that its caller knows it by. */
+  named(id: string): Execution {
+    return id === this.record.id ? this : new Execution(this.table, { ...this.record, id }, this.live);
+  }
+
   info(): ExecInfo {
     const { id, number, start, outcome } = this.record;
     const { command, backend, cwd, actor, label, time } = start;

@@ -37,9 +37,10 @@ export class ExecJournal implements CommandBook {
   ) {}
 
   /** A session's own folder is no part of it, since the first try may have moved the session. */
-  digest({ command, cwd }: Script, session?: string): string {
+  digest({ command, cwd, confinedTo }: Script, session?: string): string {
+    const more = session === undefined && !confinedTo ? [] : [session, confinedTo?.grant?.id];
     const hashOf = (text: string): string => this.store.codec.hash(new TextEncoder().encode(text));
-    return hashOf(JSON.stringify(session === undefined ? [command, cwd] : [command, cwd, session])).slice(0, 32);
+    return hashOf(JSON.stringify([command, cwd, ...more])).slice(0, 32);
   }
 
   /** Falls back on the event log, since a background server can still write after its command's row was deleted. */
@@ -65,7 +66,7 @@ export class ExecJournal implements CommandBook {
 
   begin(
     { id, command: whole, cwd, origin, timeoutMs }: Command,
-    facts: Pick<ExecStart, "backend" | "digest" | "session">,
+    facts: Pick<ExecStart, "backend" | "digest" | "session" | "grant" | "terms">,
   ): ExecRecord {
     const { store } = this;
     const { backend } = facts;

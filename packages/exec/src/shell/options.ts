@@ -1,5 +1,7 @@
 /** Checks what a caller passes to the shell, and turns it into what a backend takes. */
+
 import * as z from "zod";
+import type { Access } from "../../../core/src/access.ts";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import { abortSignal, checkSurplus } from "../../../core/src/options.ts";
 import type { Script } from "../command.ts";
@@ -47,10 +49,10 @@ export const WAIT_FOR = z.strictObject({ after: LOGS.shape.after, timeoutMs: exe
 export const lineSchema = z.union([z.string().min(1), z.instanceof(RegExp)], "expected some text or a RegExp");
 export const LIST = z.strictObject({ all: z.boolean().optional(), limit: z.int().min(1).max(1000).optional() });
 
-export function scriptOf(command: string | string[], { cwd, env = {} }: ChooseOptions): Script {
+export function scriptOf(command: string | string[], { cwd, env = {} }: ChooseOptions, access: Access): Script {
   checkSize([command].flat(), MAX_COMMAND_BYTES, "a command");
   checkSize(Object.entries(env).flat(), MAX_ENV_BYTES, "a command's env");
-  return { command, cwd: absoluteDirectory(cwd), env };
+  return { command, cwd: absoluteDirectory(cwd), env, ...(access.isConfined && { confinedTo: access.withoutSignIn }) };
 }
 
 function checkSize(parts: string[], maxBytes: number, what: string): void {

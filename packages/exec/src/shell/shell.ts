@@ -1,13 +1,15 @@
 /** Runs commands on the backends, and keeps track of them across sockets and restarts. */
 
+import { type Access, OWNER } from "../../../core/src/access.ts";
 import type { Core } from "../../../core/src/core.ts";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import type { Origin } from "../../../dofs/src/index.ts";
 import { MAX_COMMANDS } from "../../../rpc/src/protocol.ts";
-import type { Backend, BackendHost, Command, CommandExit, Feature, OutputSink, Script } from "../backend.ts";
-import { DaemonBackend } from "../daemon-backend.ts";
+import type { Backend, Command, CommandExit, OutputSink } from "../backend.ts";
 import type { ReplicaHub } from "../replicas/hub.ts";
-import { AUTO, chooseBackend } from "./choice.ts";
+import { Backends, demand } from "./backends.ts";
+import { checkControl, heldTo, sees, seesOnlyOwn, sessionKey } from "./callers.ts";
+import { AUTO } from "./choice.ts";
 import { type ExecRecord, type ExecStart, ExecTable } from "./exec-table.ts";
 import { Execution } from "./execution.ts";
 import { createHandle } from "./handle.ts";
@@ -21,7 +23,9 @@ import { waitForLine } from "./wait-for-line.ts";
 const DEFAULT_LIST_LIMIT = 100;
 const DEFAULT_WAIT_MS = 60_000;
 
+/** Each call takes its caller last. The rights were checked before; which commands and backends are its own is not. */
 export class Shell implements api.ShellApi {
+  readonly places: Backends;
   private readonly table: ExecTable;
   private readonly journal: ExecJournal;
   private readonly sessions: Sessions;
@@ -30,15 +34,14 @@ export class Shell implements api.ShellApi {
   constructor(
     private readonly core: Core,
     private readonly replicas: ReplicaHub,
-    private readonly configured: readonly Backend[],
+    configured: readonly Backend[],
   ) {
-    const repeated = configured.find(({ id }, i) => configured.findIndex((other) => other.id === id) !== i);
-    if (repeated) throw new WorkspaceError("EINVAL", `two backends have the id "${repeated.id}"`);
+    this.places = new Backends(core, replicas, configured);
     this.table = new ExecTable(core.store.sql);
     this.journal = new ExecJournal(core.store, this.table);
     this.sessions = new Sessions(core.store.sql, core.store.now);
     replicas.attribution.commands = this.journal;
-    for (const backend of configured) backend.open?.(this.host);
+    for (const backend of configured) backend.open?.(this.places.host);
     for (const record of this.table.running()) this.recover(record);
   }
 
@@ -48,16 +51,16 @@ export class Shell implements api.ShellApi {
   }
 
   /** The same API, with each command and its commits marked. */
-  as(origin: Origin): api.ShellApi {
+  as(origin: Origin, access: Access = OWNER): api.ShellApi {
     return {
-      exec: (command, options) => this.exec(command, options, origin),
-      choose: (command, options) => this.choose(command, options),
-      get: (id, options) => this.get(id, options),
-      info: (id) => this.info(id),
-      logs: (id, options) => this.logs(id, options),
-      waitFor: (id, line, options) => this.waitFor(id, line, options),
-      list: (options) => this.list(options),
-      backends: () => this.backends(),
+      exec: (command, options) => this.exec(command, options, origin, access),
+      choose: (command, options) => this.choose(command, options, access),
+      get: (id, options) => this.get(id, options, access),
+      info: (id) => this.info(id, access),
+      logs: (id, options) => this.logs(id, options, access),
+      waitFor: (id, line, options) => this.waitFor(id, line, options, access),
+      list: (options) => this.list(options, access),
+      backends: () => this.backends(access),
     };
   }
 
@@ -65,128 +68,128 @@ export class Shell implements api.ShellApi {
     command: string | string[],
     options: api.ExecOptions<E> = {},
     { actor, label }: Origin = {},
+    access: Access = OWNER,
   ): Promise<api.ExecHandle<api.ExecOutput<E>>> {
-    const { id = crypto.randomUUID(), signal, session } = options;
-    const script = input.scriptOf(command, options);
+    const { id: shownId = crypto.randomUUID(), signal, session } = options;
+    const id = access.commandId(shownId);
+    const script = input.scriptOf(command, options, access);
     const digest = this.journal.digest(script, session);
-    this.checkWanted(signal);
+    this.checkWanted(access, signal);
 
     let execution = this.find(id);
     if (!execution) {
       // A backend that fails to start leaves no record, so the same id can be tried again.
-      const backend = await this.connected(this.placeOf(options), script);
-      this.checkWanted(signal);
+      const backend = await this.places.connected(this.placeOf(options, access), access, script);
+      this.checkWanted(access, signal);
       const timeoutMs = options.timeoutMs && Math.ceil(options.timeoutMs);
       const request = { ...script, id, timeoutMs, origin: { actor, label, exec: id } };
-      execution = this.find(id) ?? this.start(backend, request, digest, options);
+      execution = this.find(id) ?? this.start(backend, request, digest, options, access);
     }
     if (execution.record.start.digest !== digest) {
-      throw new WorkspaceError("EEXIST", `the id "${id}" belongs to a different command; give this one its own`);
+      throw new WorkspaceError("EEXIST", `the id "${shownId}" belongs to a different command; give this one its own`);
     }
-    const handle = this.handle(execution, 0, options.encoding);
+    const handle = this.handle(execution.named(shownId), 0, options.encoding, access);
     if (signal && execution.live) killOnAbort(handle, signal, execution.live.outcome);
     return handle;
   }
 
-  async choose(command: string | string[], options: api.ChooseOptions = {}): Promise<string> {
-    return (await this.backendFor(this.placeOf({ ...options, backend: AUTO }), input.scriptOf(command, options))).id;
+  async choose(command: string | string[], options: api.ChooseOptions = {}, access = OWNER): Promise<string> {
+    const place = this.placeOf({ ...options, backend: AUTO }, access);
+    return (await this.places.find(place, access, input.scriptOf(command, options, access))).id;
   }
 
   async get<E extends api.ExecEncoding = undefined>(
     id: string,
     options: api.AttachOptions<E> = {},
+    access = OWNER,
   ): Promise<api.ExecHandle<api.ExecOutput<E>>> {
-    const execution = this.existing(id);
+    const execution = this.existing(id, access);
     const { resume = "full" } = options;
     const after = resume === "full" ? 0 : resume === "tail" ? execution.info().seq : resume;
-    return this.handle(execution, after, options.encoding);
+    return this.handle(execution, after, options.encoding, access);
   }
 
-  async info(id: string): Promise<api.ExecInfo> {
-    return this.existing(id).info();
+  async info(id: string, access = OWNER): Promise<api.ExecInfo> {
+    return this.existing(id, access).info();
   }
 
   async logs<E extends api.ExecEncoding = undefined>(
     id: string,
     { after = 0, encoding }: api.LogsOptions<E> = {},
+    access = OWNER,
   ): Promise<api.ExecLogs<api.ExecOutput<E>>> {
-    return (await this.existing(id).logs(after, Boolean(encoding))) as api.ExecLogs<api.ExecOutput<E>>;
+    return (await this.existing(id, access).logs(after, Boolean(encoding))) as api.ExecLogs<api.ExecOutput<E>>;
   }
 
-  async waitFor(id: string, line: string | RegExp, options: api.WaitForOptions = {}): Promise<api.MatchedLine> {
+  async waitFor(
+    id: string,
+    line: string | RegExp,
+    options: api.WaitForOptions = {},
+    access = OWNER,
+  ): Promise<api.MatchedLine> {
     const { after = 0, timeoutMs = DEFAULT_WAIT_MS } = options;
-    return waitForLine(id, this.existing(id).events(after, true), line, timeoutMs);
+    return waitForLine(id, heldTo(access, this.existing(id, access).events(after, true)), line, timeoutMs);
   }
 
-  async list(options: api.ListOptions = {}): Promise<api.ExecInfo[]> {
-    const { all, limit } = options;
-    const records = all ? this.table.latest(limit ?? DEFAULT_LIST_LIMIT) : this.table.running().slice(0, limit);
-    return records.map((record) => (this.running.get(record.id) ?? new Execution(this.table, record)).info());
+  async list({ all, limit }: api.ListOptions = {}, access = OWNER): Promise<api.ExecInfo[]> {
+    const records = all
+      ? this.table.latest(limit ?? DEFAULT_LIST_LIMIT, seesOnlyOwn(access) ? access.grant?.id : undefined)
+      : this.table
+          .running()
+          .filter((record) => sees(record, access))
+          .slice(0, limit);
+    return records.map((record) => {
+      const execution = this.running.get(record.id) ?? new Execution(this.table, record);
+      return execution.named(access.shownId(record.id)).info();
+    });
   }
 
-  async backends(): Promise<api.BackendInfo[]> {
-    return this.available().map(({ id, description }) => ({ id, description }));
+  async backends(access = OWNER): Promise<api.BackendInfo[]> {
+    return this.places.openTo(access).map(({ id, description }) => ({ id, description }));
+  }
+
+  /** Throws unless the caller may send input and signals to the command. */
+  checkControl(id: string, access: Access): void {
+    checkControl(this.existing(id, access).record, access);
+  }
+
+  /** The grant that a command ran under, by the id that is stored. */
+  grantOf(id: string): string | undefined {
+    return this.table.find(id)?.start.grant;
   }
 
   /** Starts the backend if need be. With no backend at all there is nothing to wait for. */
-  async ready(id?: string): Promise<void> {
-    if (id !== undefined || this.available().length > 0) await this.connected(id);
+  async ready(id?: string, access = OWNER): Promise<Backend | undefined> {
+    return id !== undefined || this.places.all().length > 0 ? this.places.connected(id, access) : undefined;
   }
 
-  async push(id?: string): Promise<void> {
-    if (id !== undefined || this.available().length > 0) await (await this.connected(id)).push();
+  async push(id?: string, access = OWNER): Promise<void> {
+    await (await this.ready(id, access))?.push();
   }
 
-  async pull(id?: string): Promise<void> {
-    if (id !== undefined || this.available().length > 0) await (await this.connected(id)).pull();
+  async pull(id?: string, access = OWNER): Promise<void> {
+    await (await this.ready(id, access))?.pull();
   }
 
   async close(): Promise<void> {
     for (const { live } of this.running.values()) live?.output.hurry();
-    await Promise.all(this.configured.map((backend) => backend.close()));
-  }
-
-  private get host(): BackendHost {
-    return { core: this.core, replicas: this.replicas, backendIds: () => this.available().map((one) => one.id) };
-  }
-
-  private available(): Backend[] {
-    const attached = this.replicas.backends().filter((id) => !this.configured.some((backend) => backend.id === id));
-    return [...this.configured, ...attached.map((id) => new DaemonBackend({ id }))];
+    await Promise.all(this.places.configured.map((backend) => backend.close()));
   }
 
   /** The backend that was asked for, or the one that the session began on. */
-  private placeOf({ backend, session }: Pick<api.ExecOptions, "backend" | "session">): string | undefined {
-    const home = session === undefined ? undefined : this.sessions.backendOf(session);
+  private placeOf(
+    { backend, session }: Pick<api.ExecOptions, "backend" | "session">,
+    access: Access,
+  ): string | undefined {
+    const home = session === undefined ? undefined : this.sessions.backendOf(sessionKey(session, access));
     if (home === undefined) return backend;
     if (backend !== undefined && backend !== AUTO && backend !== home) throw elsewhere(session ?? "", home);
     return home;
   }
 
-  private async connected(id: string | undefined, script?: Script): Promise<Backend> {
-    const backend = await this.backendFor(id, script);
-    await backend.connect(this.host);
-    return backend;
-  }
-
-  private async backendFor(id: string | undefined, script: Script | undefined): Promise<Backend> {
-    const available = this.available();
-    let backend = id === undefined ? available[0] : available.find((one) => one.id === id);
-    if (!backend && id !== undefined && this.replicas.knows(id)) backend = new DaemonBackend({ id });
-    if (!backend && id === AUTO) backend = script ? await chooseBackend(available, script, this.host) : available[0];
-    if (!backend && available.length === 0) {
-      const fix = "pass one in the `backends` option, or attach wsd with --backend";
-      throw new WorkspaceError("NO_BACKEND", `this workspace has no backend to run commands on; ${fix}`);
-    }
-    if (!backend) {
-      const ids = available.map((one) => one.id).join(", ");
-      throw new WorkspaceError("UNKNOWN_BACKEND", `unknown backend "${id}"; this workspace has ${ids}`);
-    }
-    return backend;
-  }
-
-  private checkWanted(signal?: AbortSignal): void {
+  private checkWanted(access: Access, signal?: AbortSignal): void {
     this.core.closed.throwIfAborted();
+    access.check();
     if (signal?.aborted) throw new WorkspaceError("ABORT_ERR", "the command was aborted before it started");
   }
 
@@ -196,14 +199,20 @@ export class Shell implements api.ShellApi {
     return record ? new Execution(this.table, record) : running;
   }
 
-  private existing(id: string): Execution {
-    const execution = this.find(String(id));
-    if (!execution) throw new WorkspaceError("UNKNOWN_EXEC", `no command has the id "${id}", or it ended long ago`);
-    return execution;
+  private existing(id: string, access: Access): Execution {
+    const execution = this.find(access.commandId(String(id)));
+    if (execution && sees(execution.record, access)) return execution.named(String(id));
+    throw new WorkspaceError("UNKNOWN_EXEC", `no command has the id "${id}", or it ended long ago`);
   }
 
-  private start(backend: Backend, request: Command, digest: string, options: api.ExecOptions): Execution {
-    const { stdin, session: name, cwd } = options;
+  private start(
+    backend: Backend,
+    request: Command,
+    digest: string,
+    options: api.ExecOptions,
+    access: Access,
+  ): Execution {
+    const { stdin, session: shown, cwd } = options;
     const load = [...this.running.values()].filter(({ record }) => record.start.backend === backend.id).length;
     if (load >= MAX_COMMANDS) {
       const detail = `backend "${backend.id}" already holds ${MAX_COMMANDS} commands; wait for one, or kill one`;
@@ -211,14 +220,16 @@ export class Shell implements api.ShellApi {
     }
     const command = { ...request };
     let session: ExecStart["session"];
-    if (name !== undefined) {
+    if (shown !== undefined) {
       demand(backend, "sessions");
-      const entered = this.sessions.enter(name, name, backend);
+      const name = sessionKey(shown, access);
+      const entered = this.sessions.enter(name, shown, backend);
       Object.assign(command, { session: entered.variables, cwd: cwd === undefined ? entered.cwd : request.cwd });
       session = { name, machine: backend.machine?.(), ...(cwd !== undefined && { movesThere: true }) };
     }
     if (stdin !== undefined) command.stdin = input.inputStream(stdin);
-    const record = this.journal.begin(command, { backend: backend.id, digest, session });
+    const holder = access.grant && { grant: access.grant.id, terms: access.withoutSignIn.terms };
+    const record = this.journal.begin(command, { backend: backend.id, digest, session, ...holder });
     return this.track(record, backend, (sink) => backend.run(command, sink));
   }
 
@@ -253,6 +264,7 @@ export class Shell implements api.ShellApi {
         return this.journal.end(record, output, ending, session);
       })
       .finally(() => {
+        release();
         this.running.delete(record.id);
         output.end();
       });
@@ -263,6 +275,8 @@ export class Shell implements api.ShellApi {
       if (signal === "SIGTERM" || signal === "SIGKILL" || signal === "SIGINT") output.hurry();
       await backend?.kill(record.id, signal);
     };
+    // A kill fails only when the backend is lost, and the command with it.
+    const release = this.core.terms.hold(record.start.terms, () => void Promise.allSettled([kill("SIGKILL")]));
     const execution = new Execution(this.table, record, { output, outcome, kill });
     this.running.set(record.id, execution);
     return execution;
@@ -272,23 +286,20 @@ export class Shell implements api.ShellApi {
     execution: Execution,
     after: number,
     encoding: E | undefined,
+    access: Access,
   ): api.ExecHandle<api.ExecOutput<E>> {
     const asText = Boolean(encoding);
     return createHandle({
       id: execution.record.id,
-      events: () => execution.events(after, asText),
-      result: () => execution.result(asText),
+      events: () => heldTo(access, execution.events(after, asText)),
+      result: () => access.during(execution.result(asText)),
       kill: async (signal) => {
+        checkControl(execution.record, access);
         const name = input.signalName(signal);
         await execution.live?.kill(name);
       },
     }) as api.ExecHandle<api.ExecOutput<E>>;
   }
-}
-
-function demand(backend: Backend, feature: Feature): void {
-  if (backend.offers?.(feature)) return;
-  throw new WorkspaceError("ENOTSUP", `backend "${backend.id}" has no ${feature}; if it is a daemon, upgrade its wsd`);
 }
 
 function killOnAbort(handle: Pick<api.ExecHandle, "kill">, signal: AbortSignal, over: Promise<unknown>): void {

@@ -1,14 +1,14 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import { FileTree } from "./files/tree.tsx";
 import { FileViewer } from "./files/viewer.tsx";
 import { Header } from "./header.tsx";
 import { Actions } from "./history/actions.tsx";
 import { Snapshots } from "./history/snapshots.tsx";
-import { decodePath } from "./path-encoding.ts";
-import { useProjection, useSession } from "./session.ts";
+import { useProjection, useSession, useVersion } from "./session.ts";
 import { formatBytes, formatCount, plural, printable } from "./text.ts";
 import { Timeline } from "./timeline/timeline.tsx";
+import { useHash, useOpenFile } from "./ui/hash.ts";
 import { fileHash } from "./ui/paths.tsx";
 import { Conflicts } from "./views/conflicts.tsx";
 import { Memory } from "./views/memory.tsx";
@@ -19,17 +19,6 @@ const VIEWS = { Snapshots, Conflicts, Replicas, Storage, Memory };
 const TABS = ["Timeline", ...Object.keys(VIEWS)];
 
 const hashOf = (tab: string): string => `#${tab.toLowerCase()}`;
-
-function useHash(): string {
-  const [hash, setHash] = useState(location.hash);
-  useEffect(() => {
-    const follow = (): void => setHash(location.hash);
-    addEventListener("hashchange", follow);
-    follow();
-    return () => removeEventListener("hashchange", follow);
-  }, []);
-  return hash;
-}
 
 function onShortcut(event: KeyboardEvent): void {
   const isTyping = event.target instanceof Element && event.target.closest("input, textarea, select, dialog");
@@ -89,9 +78,11 @@ function Sidebar({ file }: { file?: string }): JSX.Element {
   );
 }
 
+const OpenFile = ({ path }: { path: string }): JSX.Element => <FileViewer path={path} version={useVersion()} />;
+
 export function App({ signOut }: { signOut(): Promise<void> }): JSX.Element {
   const hash = useHash();
-  const file = hash.startsWith("#file/") ? decodePath(hash.slice("#file".length)) : undefined;
+  const file = useOpenFile();
   const [tab, View] = Object.entries(VIEWS).find(([name]) => hashOf(name) === hash) ?? [];
   const current = file === undefined ? (tab ?? "Timeline") : undefined;
   useEffect(() => {
@@ -112,7 +103,7 @@ export function App({ signOut }: { signOut(): Promise<void> }): JSX.Element {
             </div>
             {current !== "Timeline" && (
               <div class="pane">
-                {file !== undefined && <FileViewer key={file} path={file} />}
+                {file !== undefined && <OpenFile key={file} path={file} />}
                 {View && <View />}
               </div>
             )}

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useActions } from "./history/actions.tsx";
 import { workspaceName } from "./routes.ts";
-import { useProjection, useSession } from "./session.ts";
+import { useCan, useProjection, useSession } from "./session.ts";
 import { printable } from "./text.ts";
 import { useStore } from "./ui/hooks.ts";
 import { Icon } from "./ui/icon.tsx";
@@ -12,6 +12,7 @@ function Title({ onError }: { onError(error: unknown): void }): JSX.Element {
   const { client } = useSession();
   const title = useProjection("title");
   const shown = printable(title || workspaceName);
+  const canWrite = useCan("write");
   const [draft, setDraft] = useState<string>();
   const input = useRef<HTMLInputElement>(null);
   const button = useRef<HTMLButtonElement>(null);
@@ -36,6 +37,7 @@ function Title({ onError }: { onError(error: unknown): void }): JSX.Element {
     else client.setTitle(text.trim()).then(close, onError);
   }
 
+  if (!canWrite) return <h1>{shown}</h1>;
   if (!isEditing) {
     return (
       <h1>
@@ -81,10 +83,12 @@ export function Header({ signOut }: { signOut(): Promise<void> }): JSX.Element {
         <span class={`connection ${state}`} role="status">
           {state === "live" ? "Live" : state === "connecting" ? "Connecting" : "Offline"}
         </span>
-        <button type="button" disabled={state !== "live"} onClick={snapshot}>
-          <Icon name="flag" />
-          Snapshot
-        </button>
+        {useCan("write") && (
+          <button type="button" disabled={state !== "live"} onClick={snapshot}>
+            <Icon name="flag" />
+            Snapshot
+          </button>
+        )}
         <button type="button" class="quiet muted" onClick={() => signOut().catch(setError)}>
           Sign out
         </button>

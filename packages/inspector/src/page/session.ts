@@ -1,6 +1,8 @@
 /** What a signed-in page shares among its views. */
+
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
+import { type Allowed, hasRight, type Right } from "../../../core/src/rights.ts";
 import { type BuiltInProjections, createClient, type LiveClient } from "../client/live.ts";
 import { Listings } from "./files/listings.ts";
 import { workspaceUrl } from "./routes.ts";
@@ -12,9 +14,10 @@ export const WINDOW_EVENTS = 600;
 export interface Session {
   client: LiveClient;
   listings: Listings;
+  allowed: Allowed;
 }
 
-export function openSession(): Session {
+export function openSession(allowed: Allowed): Session {
   const client = createClient({ url: workspaceUrl, capacity: WINDOW_EVENTS, headers: { "X-Actor": "inspector" } });
   const listings = new Listings();
   client.onEvents((events, skipped) => listings.hear(events, skipped));
@@ -22,7 +25,7 @@ export function openSession(): Session {
     if (listings.error && client.status.getSnapshot().state === "live") listings.refresh();
   });
   listings.refresh();
-  return { client, listings };
+  return { client, listings, allowed };
 }
 
 export const SessionContext = createContext<Session | undefined>(undefined);
@@ -36,6 +39,9 @@ export function useSession(): Session {
 export function useProjection<Name extends keyof BuiltInProjections>(name: Name): BuiltInProjections[Name] | undefined {
   return useStore(useSession().client.projection(name))?.value;
 }
+
+/** A control that the sign-in's grant could not use is not shown. */
+export const useCan = (right: Right): boolean => hasRight(useSession().allowed, right);
 
 export function useIsLive(): boolean {
   return useStore(useSession().client.status).state === "live";

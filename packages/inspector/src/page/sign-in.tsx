@@ -7,6 +7,7 @@ const HEADINGS = {
   new: "Sign in to this workspace",
   "bad-code": "That link has been used, or has expired",
   "no-cookies": "Allow cookies for this site, then sign in again",
+  "no-read": "That link's grant cannot read this workspace",
   ended: "Your sign-in has ended",
   "signed-out": "You have signed out",
   offline: "The server cannot be reached",

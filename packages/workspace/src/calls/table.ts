@@ -1,11 +1,14 @@
 /** Every public call, declared once. The checks of arguments, the stub and the connection are all made from this. */
+
 import * as z from "zod";
 import * as archive from "../../../archive/src/arguments.ts";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import { EVENT_GROUP } from "../../../core/src/event-group.ts";
 import { checkOptions, checkSurplus, checkValue, NO_OPTIONS } from "../../../core/src/options.ts";
+import { RIGHTS } from "../../../core/src/rights.ts";
 import * as events from "../../../events/src/arguments.ts";
 import * as shell from "../../../exec/src/shell/options.ts";
+import { GRANT } from "../../../grants/src/arguments.ts";
 import * as history from "../../../history/src/arguments.ts";
 import { RESET } from "../../../live/src/definitions.ts";
 import { type Action, checkParams } from "../../../memory/src/params.ts";
@@ -51,84 +54,89 @@ const read = { right: "read", repeat: true } as const;
 const write = { right: "write" } as const;
 const exec = { right: "exec" } as const;
 const admin = { right: "admin" } as const;
+/** Whoever may run a command may follow it, and whoever may read the log may read its commands. */
+const follow = { right: ["read", "exec"], repeat: true, narrows: true } as const;
+/** The call keeps to a grant's paths. Any other is closed to a grant that has some. */
+const narrows = true;
 
 export const CALLS: Record<CallName, Call> = {
-  "fs.readFile": { ...read, args: [later, later], signal: 1, gives: "stream" },
-  "fs.writeFile": { ...write, args: [later, later, later], input: [1], signal: 2 },
-  "fs.appendFile": { ...write, args: [later, later, later], input: [1], signal: 2 },
-  "fs.truncate": { ...write, args: [later, later] },
-  "fs.stat": { ...read, args: [later, later], gives: "entries" },
-  "fs.lstat": { ...read, args: [later, later], gives: "entries" },
-  "fs.exists": { ...read, args: [later, later] },
-  "fs.realpath": { ...read, args: [later, later] },
-  "fs.readlink": { ...read, args: [later, later] },
-  "fs.readdir": { ...read, args: [later, later], gives: "entries" },
-  "fs.mkdir": { ...write, args: [later, later] },
-  "fs.rm": { ...write, args: [later, later] },
-  "fs.rmdir": { ...write, args: [later, later] },
-  "fs.unlink": { ...write, args: [later] },
-  "fs.rename": { ...write, args: [later, later] },
-  "fs.cp": { ...write, args: [later, later, later] },
-  "fs.symlink": { ...write, args: [later, later, later] },
-  "fs.link": { ...write, args: [later, later] },
-  "fs.chmod": { ...write, args: [later, later] },
-  "fs.utimes": { ...write, args: [later, later, later] },
-  "fs.lutimes": { ...write, args: [later, later, later] },
-  "fs.find": { ...read, args: [later, later], gives: "entries" },
-  "fs.grep": { ...read, args: [later, later, later] },
-  "fs.watch": { ...read, args: [later, later], signal: 1, gives: "watcher", synchronous: true },
-  "fs.batch": { ...write, args: [later, later] },
+  "fs.readFile": { ...read, narrows, args: [later, later], signal: 1, gives: "stream" },
+  "fs.writeFile": { ...write, narrows, args: [later, later, later], input: [1], signal: 2 },
+  "fs.appendFile": { ...write, narrows, args: [later, later, later], input: [1], signal: 2 },
+  "fs.truncate": { ...write, narrows, args: [later, later] },
+  "fs.stat": { ...read, narrows, args: [later, later], gives: "entries" },
+  "fs.lstat": { ...read, narrows, args: [later, later], gives: "entries" },
+  "fs.exists": { ...read, narrows, args: [later, later] },
+  "fs.realpath": { ...read, narrows, args: [later, later] },
+  "fs.readlink": { ...read, narrows, args: [later, later] },
+  "fs.readdir": { ...read, narrows, args: [later, later], gives: "entries" },
+  "fs.mkdir": { ...write, narrows, args: [later, later] },
+  "fs.rm": { ...write, narrows, args: [later, later] },
+  "fs.rmdir": { ...write, narrows, args: [later, later] },
+  "fs.unlink": { ...write, narrows, args: [later] },
+  "fs.rename": { ...write, narrows, args: [later, later] },
+  "fs.cp": { ...write, narrows, args: [later, later, later] },
+  "fs.symlink": { ...write, narrows, args: [later, later, later] },
+  "fs.link": { ...write, narrows, args: [later, later] },
+  "fs.chmod": { ...write, narrows, args: [later, later] },
+  "fs.utimes": { ...write, narrows, args: [later, later, later] },
+  "fs.lutimes": { ...write, narrows, args: [later, later, later] },
+  "fs.find": { ...read, narrows, args: [later, later], gives: "entries" },
+  "fs.grep": { ...read, narrows, args: [later, later, later] },
+  "fs.watch": { ...read, narrows, args: [later, later], signal: 1, gives: "watcher", synchronous: true },
+  "fs.batch": { ...write, narrows, args: [later, later] },
 
   // A remote caller always gives the command an id, and a second `exec` with that id starts nothing.
   "shell.exec": {
     ...exec,
+    narrows,
     repeat: true,
     args: [command, options(shell.EXEC)],
     input: [1, "stdin"],
     signal: 1,
     gives: "command",
   },
-  "shell.choose": { ...exec, repeat: true, args: [command, options(shell.CHOOSE)] },
-  "shell.get": { ...exec, repeat: true, args: [later, options(shell.ATTACH)], gives: "command" },
-  "shell.info": { ...read, args: [later] },
-  "shell.logs": { ...read, args: [later, options(shell.LOGS)] },
-  "shell.waitFor": { ...read, args: [later, line, options(shell.WAIT_FOR)] },
-  "shell.list": { ...read, args: [options(shell.LIST)] },
-  "shell.backends": { ...read, args: [] },
+  "shell.choose": { ...exec, narrows, repeat: true, args: [command, options(shell.CHOOSE)] },
+  "shell.get": { ...follow, args: [later, options(shell.ATTACH)], gives: "command" },
+  "shell.info": { ...follow, args: [later] },
+  "shell.logs": { ...follow, args: [later, options(shell.LOGS)] },
+  "shell.waitFor": { ...follow, args: [later, line, options(shell.WAIT_FOR)] },
+  "shell.list": { ...follow, args: [options(shell.LIST)] },
+  "shell.backends": { ...follow, args: [] },
 
   // Even those that only read start a command, and on a mount git runs what the repository's settings name.
-  "git.run": { ...exec, args: [gitWords, options(git.RUN)] },
-  "git.init": { ...exec, args: [options(git.INIT)] },
-  "git.clone": { ...exec, args: [options(git.CLONE)] },
-  "git.fetch": { ...exec, args: [options(git.FETCH)] },
-  "git.pull": { ...exec, args: [options(git.PULL)] },
-  "git.push": { ...exec, args: [options(git.PUSH)] },
-  "git.status": { ...exec, repeat: true, args: [options(git.PLACE)] },
-  "git.add": { ...exec, args: [options(git.ADD)] },
-  "git.commit": { ...exec, args: [options(git.COMMIT)] },
-  "git.diff": { ...exec, repeat: true, args: [options(git.DIFF)] },
-  "git.log": { ...exec, repeat: true, args: [options(git.LOG)] },
-  "git.show": { ...exec, repeat: true, args: [options(git.SHOW)] },
-  "git.checkout": { ...exec, args: [options(git.CHECKOUT)] },
-  "git.branch": { ...exec, args: [options(git.BRANCH)] },
-  "git.branchList": { ...exec, repeat: true, args: [options(git.PLACE)] },
+  "git.run": { ...exec, narrows, args: [gitWords, options(git.RUN)] },
+  "git.init": { ...exec, narrows, args: [options(git.INIT)] },
+  "git.clone": { ...exec, narrows, args: [options(git.CLONE)] },
+  "git.fetch": { ...exec, narrows, args: [options(git.FETCH)] },
+  "git.pull": { ...exec, narrows, args: [options(git.PULL)] },
+  "git.push": { ...exec, narrows, args: [options(git.PUSH)] },
+  "git.status": { ...exec, narrows, repeat: true, args: [options(git.PLACE)] },
+  "git.add": { ...exec, narrows, args: [options(git.ADD)] },
+  "git.commit": { ...exec, narrows, args: [options(git.COMMIT)] },
+  "git.diff": { ...exec, narrows, repeat: true, args: [options(git.DIFF)] },
+  "git.log": { ...exec, narrows, repeat: true, args: [options(git.LOG)] },
+  "git.show": { ...exec, narrows, repeat: true, args: [options(git.SHOW)] },
+  "git.checkout": { ...exec, narrows, args: [options(git.CHECKOUT)] },
+  "git.branch": { ...exec, narrows, args: [options(git.BRANCH)] },
+  "git.branchList": { ...exec, narrows, repeat: true, args: [options(git.PLACE)] },
 
   "history.snapshot": { ...write, args: [later, options(history.SNAPSHOT)] },
   "history.list": { ...read, args: [options(history.LIST)] },
   "history.delete": { ...write, args: [later, options(NO_OPTIONS)] },
   "history.checkpoints": { ...read, args: [options(history.CHECKPOINTS)] },
   "history.log": { ...read, args: [options(history.LOG)] },
-  "history.diff": { ...read, args: [options(history.DIFF)] },
+  "history.diff": { ...read, narrows, args: [options(history.DIFF)] },
   // These three may have options in either argument, so history/src/arguments.ts reads the two together.
-  "history.restore": { ...write, args: [later, later] },
-  "history.undo": { ...write, args: [later, later] },
+  "history.restore": { ...write, narrows, args: [later, later] },
+  "history.undo": { ...write, narrows, args: [later, later] },
   "history.fork": { ...admin, args: [later, later], callback: true },
   "history.gc": { ...admin, args: [options(history.GC)] },
   "history.fsck": { ...read, args: [options(NO_OPTIONS)] },
   "history._peer": { ...admin, args: [later, later], only: "stub" },
 
-  "archive.import": { ...write, args: [later, options(archive.IMPORT)], input: [0] },
-  "archive.export": { ...read, args: [options(archive.EXPORT)], callback: true, gives: "stream" },
+  "archive.import": { ...write, narrows, args: [later, options(archive.IMPORT)], input: [0] },
+  "archive.export": { ...read, narrows, args: [options(archive.EXPORT)], callback: true, gives: "stream" },
 
   "events.append": { ...write, args: [options(events.EVENT)] },
   "events.appendBatch": { ...write, args: [eventList] },
@@ -154,7 +162,8 @@ export const CALLS: Record<CallName, Call> = {
   "memory.taskSetState": { ...write, args: [params("task_set_state")] },
   "memory.taskLinkInfo": { ...write, args: [params("task_link_info")] },
   "memory.taskDelete": { ...write, args: [params("task_delete")] },
-  "memory.run": { ...write, args: [later, later] },
+  // Each action checks for the one of these that it needs.
+  "memory.run": { right: ["read", "write"], args: [later, later] },
 
   "projections.register": { ...write, args: [later] },
   "projections.get": { ...read, args: [later, eventGroup] },
@@ -169,10 +178,16 @@ export const CALLS: Record<CallName, Call> = {
   "ports.wait": { ...exec, repeat: true, args: [later, options(PORT.extend({ timeoutMs: z.number().nullish() }))] },
   "ports.fetch": { ...exec, args: [later, later, options(PORT)], gives: "stream" },
 
+  // A cookie that could make tokens would outlast its own sign-out.
+  "grants.create": { ...admin, narrows, tokenOnly: true, args: [options(GRANT)] },
+  "grants.list": { ...admin, narrows, repeat: true, args: [] },
+  "grants.revoke": { ...admin, narrows, args: [(given) => checkValue("a grant's id", z.string(), given)] },
+  "grants.self": { right: RIGHTS, narrows, repeat: true, args: [] },
+
   setTitle: { ...write, args: [later] },
-  ready: { ...exec, repeat: true, args: [backend] },
-  push: { ...exec, repeat: true, args: [backend] },
-  pull: { ...exec, repeat: true, args: [backend] },
+  ready: { ...exec, narrows, repeat: true, args: [backend] },
+  push: { ...exec, narrows, repeat: true, args: [backend] },
+  pull: { ...exec, narrows, repeat: true, args: [backend] },
   status: { ...read, args: [] },
   meter: { ...read, args: [] },
   // A connection's `close` ends only the connection. Its `destroy` is the DELETE route, which a Worker may act on too.

@@ -1,7 +1,10 @@
 /** Who may call a route: the bearer of a token, or a signed-in browser on the workspace's own origin. */
+
+import { type Access, OWNER } from "../../../core/src/access.ts";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import type { ExtensionRoute, SignIn } from "../../../core/src/route.ts";
-import { withSocketToken } from "../../../live/src/channel.ts";
+import { withSocketToken } from "../../../core/src/socket-token.ts";
+import type { GrantsPart } from "../../../grants/src/part.ts";
 
 const LOOPBACK = /^(?:(?:.+\.)?localhost|127(?:\.\d+){3}|\[::1\])$/;
 
@@ -20,7 +23,7 @@ function isToken(given: string | undefined, token: string | undefined): boolean 
   return !!given && !!secret && sameSecret(given, secret);
 }
 
-/** For a Worker that turns strangers away before it names an object. It knows no cookie and no sync token. */
+/** For a Worker that turns strangers away before it names an object. It knows no grant, cookie or sync token. */
 export function hasToken(request: Request, token: string | undefined): boolean {
   return isToken(bearerOf(withSocketToken(request)), token);
 }
@@ -37,24 +40,33 @@ function isSameOrigin({ headers, url }: Request): boolean {
   return own.protocol === "https:" || LOOPBACK.test(own.hostname);
 }
 
-/** How the caller got in, or the sign-in page for a browser that did not. Anyone else is refused. */
-export async function authorize(
+export interface Keys {
+  token: string | undefined;
+  grants: Pick<GrantsPart, "accessOf">;
+}
+
+/** Who is calling, or the sign-in page for a browser that has not said. Anyone else is refused. */
+export async function identify(
   request: Request,
-  token: string | undefined,
+  { token, grants }: Keys,
   route: ExtensionRoute | undefined,
   signIn: SignIn | undefined,
-): Promise<"token" | "cookie" | Response> {
+): Promise<Access | Response> {
   const given = bearerOf(request);
-  if (isToken(given, token) || (given && (await route?.accepts?.(given)))) return "token";
-  if (!token?.trim()) {
-    throw new WorkspaceError("UNAUTHORIZED", "this workspace has no `token` option, so it refuses every request");
-  }
-  if (given) throw new WorkspaceError("UNAUTHORIZED", "the token is wrong");
+  if (isToken(given, token)) return OWNER;
+  const granted = given && grants.accessOf(given);
+  if (granted) return granted;
+  if (given && (await route?.accepts?.(given))) return OWNER;
+  const signedIn = given || route?.tokenOnly ? undefined : signIn?.accessOf(request);
+  if (signedIn && isSameOrigin(request)) return signedIn;
 
-  const signedIn = !route?.tokenOnly && signIn?.knows(request);
-  if (signedIn && isSameOrigin(request)) return "cookie";
-  if (route?.signIn && request.headers.get("Accept")?.includes("text/html")) return route.signIn.challenge();
+  if (!given && route?.signIn && request.headers.get("Accept")?.includes("text/html")) return route.signIn.challenge();
   if (signedIn) throw new WorkspaceError("FORBIDDEN", "the inspector's cookie works only from the inspector's origin");
+  if (!token?.trim()) {
+    const detail = "this workspace has no `token` option, so it refuses every request but those of a grant that holds";
+    throw new WorkspaceError("UNAUTHORIZED", detail);
+  }
+  if (given) throw new WorkspaceError("UNAUTHORIZED", "the token is wrong, or its grant has ended");
   throw new WorkspaceError("UNAUTHORIZED", "send `Authorization: Bearer TOKEN`");
 }
 

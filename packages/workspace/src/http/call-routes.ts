@@ -1,5 +1,7 @@
 /** The routes behind `connect()`: any call of the table, with its streams and callbacks. */
+
 import * as z from "zod";
+import type { Access } from "../../../core/src/access.ts";
 import { errorCode, isFault, WorkspaceError } from "../../../core/src/errors.ts";
 import type { Log } from "../../../core/src/log.ts";
 import { RIGHTS } from "../../../core/src/rights.ts";
@@ -126,10 +128,10 @@ async function answer(
   return reply.sequence({ response, empty: !body }, itemsOf(body ?? new Blob([]).stream()));
 }
 
-export function callRoutes(view: (origin: Origin) => WorkspaceApi, log: Log): Route[] {
+export function callRoutes(view: (origin: Origin, access: Access) => WorkspaceApi, log: Log): Route[] {
   const inputs = new CallInputs();
 
-  async function call({ request, origin: fromHeaders }: RouteCall): Promise<Response> {
+  async function call({ request, origin: fromHeaders, access }: RouteCall): Promise<Response> {
     const reply = new Reply();
     let hasCallback = false;
     const message = await readMessage(request, (index) => {
@@ -139,13 +141,15 @@ export function callRoutes(view: (origin: Origin) => WorkspaceApi, log: Log): Ro
     const { name, origin = {}, use, input, args } = validate(CALL, message, "the call");
     const traits = Object.hasOwn(OFFERED, name) ? OFFERED[name] : undefined;
     if (!traits) throw new WorkspaceError("ENOTSUP", `a connection has no call ${JSON.stringify(name)}`);
+    // The view checks again, but by then the reply has begun as a 200.
+    if (!("grant" in Object(origin))) access.demand(traits, name);
     if (hasCallback && !traits.callback) throw new WorkspaceError("EINVAL", `${name} takes no callback`);
     if (input && !traits.input) throw new WorkspaceError("EINVAL", `${name} takes no stream`);
     if (name === "ports.fetch" && typeof args[1] === "object") {
       const { url, ...init } = validate(PORT_REQUEST, args[1], "the request");
       args[1] = new Request(url, init);
     }
-    const workspace = view(fromHeaders).as(origin);
+    const workspace = view(fromHeaders, access).as(origin);
 
     async function run({ input: at, gives }: Traits): Promise<wire.Answer> {
       if (!input || !at) return answer(reply, await invoke(workspace, name, args), gives, use);
@@ -165,9 +169,10 @@ export function callRoutes(view: (origin: Origin) => WorkspaceApi, log: Log): Ro
     return new Reply().respond(inputs.write(id, pieces, end).then((value) => ({ kind: "result", value })));
   }
 
+  // Each call needs the right that the table gives it.
   return [
-    { method: "GET", path: "/calls", right: RIGHTS, handle: () => json({ calls: TRAITS }) },
-    { method: "POST", path: "/calls", right: RIGHTS, handle: call },
-    { method: "POST", path: "/calls/input", right: RIGHTS, handle: feed },
+    { method: "GET", path: "/calls", right: RIGHTS, narrows: true, handle: () => json({ calls: TRAITS }) },
+    { method: "POST", path: "/calls", right: RIGHTS, narrows: true, handle: call },
+    { method: "POST", path: "/calls/input", right: RIGHTS, narrows: true, handle: feed },
   ];
 }

@@ -1,6 +1,7 @@
 /** The routes that run commands. docs/commands.md describes them. */
 
 import * as z from "zod";
+import type { Access } from "../../../core/src/access.ts";
 import { errorCode, WorkspaceError } from "../../../core/src/errors.ts";
 import { json, type Route, type RouteCall, readJson, readQuery } from "../../../core/src/route.ts";
 import { EVENT_STREAM_HEADERS, serverEvent, wantsEvents } from "../../../core/src/server-events.ts";
@@ -9,7 +10,7 @@ import { fromByteString, toByteString } from "../../../dofs/src/index.ts";
 import { streamOf } from "../../../exec/src/shell/handle.ts";
 import { commandSchema, execFields, WAIT_FOR } from "../../../exec/src/shell/options.ts";
 import type { Shell } from "../../../exec/src/shell/shell.ts";
-import type { ExecHandle } from "../../../exec/src/shell/types.ts";
+import type { ExecHandle, ShellApi } from "../../../exec/src/shell/types.ts";
 
 const KEEP_ALIVE_MS = 15_000;
 
@@ -46,11 +47,12 @@ const listQuery = z.object({ all: flag, limit: z.coerce.number().int().min(1).ma
 export function execRoutes(shell: Shell): Route[] {
   /** The inputs that `openStdin` left open, by command. */
   const inputs = new Map<string, WritableStreamDefaultWriter<Uint8Array>>();
+  const as = (access: Access): ShellApi => shell.as({}, access);
 
-  async function exec({ request, origin }: RouteCall): Promise<Response> {
+  async function exec({ request, origin, access }: RouteCall): Promise<Response> {
     const { command, argv, stdin, openStdin, background, encoding, ...options } = await readJson(request, execBody);
     const pipe = openStdin ? inputPipe() : undefined;
-    const handle = await shell.as(origin).exec(command ?? argv ?? "", {
+    const handle = await shell.as(origin, access).exec(command ?? argv ?? "", {
       ...options,
       stdin: pipe?.readable ?? (stdin !== undefined && encoding === "base64" ? fromByteString(atob(stdin)) : stdin),
       encoding: encoding === "utf8" ? encoding : undefined,
@@ -58,36 +60,36 @@ export function execRoutes(shell: Shell): Route[] {
     // A retry starts nothing, so nothing has taken its input.
     if (pipe?.readable.locked) {
       const writer = pipe.writable.getWriter();
-      const forget = (): void => void inputs.delete(handle.id);
-      inputs.set(handle.id, writer);
+      const forget = (): void => void inputs.delete(access.commandId(handle.id));
+      inputs.set(access.commandId(handle.id), writer);
       writer.closed.then(forget, forget);
     }
-    if (background) return json(await shell.info(handle.id), { headers: idHeader(handle) });
+    if (background) return json(await as(access).info(handle.id), { headers: idHeader(handle) });
     return respond(request, handle);
   }
 
-  async function attach({ request, url, params: { id = "" } }: RouteCall): Promise<Response> {
+  async function attach({ request, url, access, params: { id = "" } }: RouteCall): Promise<Response> {
     const { resume, encoding } = readQuery(url, attachQuery);
     const lastEvent = seq.safeParse(request.headers.get("last-event-id") ?? undefined).data;
     const options = { resume: lastEvent ?? resume, encoding: encoding === "utf8" ? encoding : undefined };
-    return respond(request, await shell.get(id, options));
+    return respond(request, await as(access).get(id, options));
   }
 
-  async function logs({ url, params: { id = "" } }: RouteCall): Promise<Response> {
+  async function logs({ url, access, params: { id = "" } }: RouteCall): Promise<Response> {
     const { after, encoding } = readQuery(url, logsQuery);
-    const soFar = await shell.logs(id, { after, encoding: encoding === "utf8" ? encoding : undefined });
+    const soFar = await as(access).logs(id, { after, encoding: encoding === "utf8" ? encoding : undefined });
     return json({ ...soFar, stdout: asJson(soFar.stdout), stderr: asJson(soFar.stderr) });
   }
 
-  async function wait({ request, params: { id = "" } }: RouteCall): Promise<Response> {
+  async function wait({ request, access, params: { id = "" } }: RouteCall): Promise<Response> {
     const { text, pattern = "", ...options } = await readJson(request, waitBody);
-    return json(await shell.waitFor(id, text ?? regExpOf(pattern), options));
+    return json(await as(access).waitFor(id, text ?? regExpOf(pattern), options));
   }
 
-  async function writeStdin({ request, url, params: { id = "" } }: RouteCall): Promise<Response> {
+  async function writeStdin({ request, url, access, params: { id = "" } }: RouteCall): Promise<Response> {
     const { end } = readQuery(url, z.object({ end: flag }));
-    await shell.info(id);
-    const writer = inputs.get(id);
+    shell.checkControl(id, access);
+    const writer = inputs.get(access.commandId(id));
     // A write fails when the command has stopped reading, which is the command's right.
     const taken = (step?: Promise<void>): Promise<boolean> | boolean =>
       step?.then(
@@ -100,31 +102,33 @@ export function execRoutes(shell: Shell): Route[] {
     return json({ open: open && !end });
   }
 
-  async function kill({ request, params: { id = "" } }: RouteCall): Promise<Response> {
+  async function kill({ request, access, params: { id = "" } }: RouteCall): Promise<Response> {
     const { signal } = await readJson(request, z.strictObject({ signal: z.string().optional() }));
-    await (await shell.get(id)).kill(signal);
-    return json(await shell.info(id));
+    await (await as(access).get(id)).kill(signal);
+    return json(await as(access).info(id));
   }
 
   return [
-    { method: "POST", path: "/exec", right: "exec", handle: exec },
+    { method: "POST", path: "/exec", right: "exec", narrows: true, handle: exec },
     {
       method: "GET",
       path: "/exec",
-      right: "read",
+      right: ["read", "exec"],
+      narrows: true,
       readsQuery: true,
-      handle: async ({ url }) => json({ execs: await shell.list(readQuery(url, listQuery)) }),
+      handle: async ({ url, access }) => json({ execs: await as(access).list(readQuery(url, listQuery)) }),
     },
-    { method: "GET", path: "/exec/:id", right: ["read", "exec"], readsQuery: true, handle: attach },
-    { method: "POST", path: "/exec/:id/stdin", right: "exec", readsQuery: true, handle: writeStdin },
-    { method: "GET", path: "/exec/:id/logs", right: ["read", "exec"], readsQuery: true, handle: logs },
-    { method: "POST", path: "/exec/:id/wait", right: ["read", "exec"], handle: wait },
-    { method: "POST", path: "/exec/:id/kill", right: "exec", handle: kill },
+    { method: "GET", path: "/exec/:id", right: ["read", "exec"], narrows: true, readsQuery: true, handle: attach },
+    { method: "POST", path: "/exec/:id/stdin", right: "exec", narrows: true, readsQuery: true, handle: writeStdin },
+    { method: "GET", path: "/exec/:id/logs", right: ["read", "exec"], narrows: true, readsQuery: true, handle: logs },
+    { method: "POST", path: "/exec/:id/wait", right: ["read", "exec"], narrows: true, handle: wait },
+    { method: "POST", path: "/exec/:id/kill", right: "exec", narrows: true, handle: kill },
     {
       method: "GET",
       path: "/backends",
       right: ["read", "exec"],
-      handle: async () => json({ backends: await shell.backends() }),
+      narrows: true,
+      handle: async ({ access }) => json({ backends: await as(access).backends() }),
     },
   ];
 }

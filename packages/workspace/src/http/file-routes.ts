@@ -44,7 +44,7 @@ function refuseHeaders({ request }: RouteCall, names: string[]): void {
 }
 
 export function fileRoutes(core: Core): Route[] {
-  const fsOf = ({ origin }: RouteCall): Fs => new Fs(core, origin);
+  const fsOf = ({ origin, access }: RouteCall): Fs => new Fs(core, origin, access);
   const done = (): Response => json({ rev: core.store.rev });
 
   function naming<T>(syscall: string, path: string, work: () => T): T {
@@ -65,7 +65,7 @@ export function fileRoutes(core: Core): Route[] {
 
   function get(call: RouteCall): Response {
     const { at, recursive, ...page } = readQuery(call.url, LIST);
-    const view = viewAt(core.store, at);
+    const view = viewAt(core.store, at, call.access);
     const found = lookup(view, pathIn(call));
     if (!isDirectory(found.node)) {
       readQuery(call.url, FILE);
@@ -119,7 +119,7 @@ export function fileRoutes(core: Core): Route[] {
 
   function stat(call: RouteCall): Response {
     const { at, follow } = readQuery(call.url, STAT);
-    const { node } = lookup(viewAt(core.store, at), pathIn(call), follow);
+    const { node } = lookup(viewAt(core.store, at, call.access), pathIn(call), follow);
     const target = isSymlink(node) ? decodeName(node.content.inline) : undefined;
     return json({ ...statsOf(core.store, node), target });
   }
@@ -152,22 +152,24 @@ export function fileRoutes(core: Core): Route[] {
       method: "GET",
       path: "/file/*",
       right: "read",
+      narrows: true,
       readsQuery: true,
       handle: (call) => naming("open", pathIn(call), () => get(call)),
     },
-    { method: "PUT", path: "/file/*", right: "write", readsQuery: true, handle: put },
-    { method: "PATCH", path: "/file/*", right: "write", handle: patch },
-    { method: "DELETE", path: "/file/*", right: "write", readsQuery: true, handle: remove },
+    { method: "PUT", path: "/file/*", right: "write", narrows: true, readsQuery: true, handle: put },
+    { method: "PATCH", path: "/file/*", right: "write", narrows: true, handle: patch },
+    { method: "DELETE", path: "/file/*", right: "write", narrows: true, readsQuery: true, handle: remove },
     {
       method: "GET",
       path: "/stat/*",
       right: "read",
+      narrows: true,
       readsQuery: true,
       handle: (call) => naming("stat", pathIn(call), () => stat(call)),
     },
-    { method: "POST", path: "/mkdir", right: "write", handle: mkdir },
-    { method: "POST", path: "/symlink", right: "write", handle: symlink },
-    { method: "POST", path: "/rename", right: "write", handle: rename },
-    { method: "POST", path: "/batch", right: "write", handle: batch },
+    { method: "POST", path: "/mkdir", right: "write", narrows: true, handle: mkdir },
+    { method: "POST", path: "/symlink", right: "write", narrows: true, handle: symlink },
+    { method: "POST", path: "/rename", right: "write", narrows: true, handle: rename },
+    { method: "POST", path: "/batch", right: "write", narrows: true, handle: batch },
   ];
 }

@@ -5,7 +5,9 @@ import type { Log } from "../../../core/src/log.ts";
 import { checkOrigin } from "../../../core/src/origin.ts";
 import { type ExtensionRoute, json, MAX_JSON_BYTES } from "../../../core/src/route.ts";
 import { decodeName, encodeName, type Origin } from "../../../dofs/src/index.ts";
-import { authorize, confine } from "./access.ts";
+import { confine, identify, type Keys } from "./access.ts";
+import { allowedOrigin, isPreflight, preflight, withCors } from "./cors.ts";
+import { limitedRequest, limitedResponse } from "./term-limits.ts";
 
 export const ROUTE_PREFIX = /^\/c\/[^/]+/;
 const MAX_DISCARDED_BYTES = 1024 ** 3;
@@ -41,11 +43,14 @@ export function errorResponse(error: unknown, headers: Record<string, string> = 
   return json({ error: { code, message } }, { status: httpStatus(code), headers: { ...challenge, ...headers } });
 }
 
-async function dispatch(
-  request: Request,
-  token: string | undefined,
-  routes: readonly ExtensionRoute[],
-): Promise<Response> {
+export interface Site extends Keys {
+  routes: readonly ExtensionRoute[];
+  cors: readonly string[] | undefined;
+  log: Log;
+}
+
+async function dispatch(request: Request, site: Site): Promise<Response> {
+  const { routes } = site;
   const url = new URL(request.url);
   const path = url.pathname.replace(ROUTE_PREFIX, "") || "/";
   const method = request.method === "HEAD" ? "GET" : request.method;
@@ -57,11 +62,20 @@ async function dispatch(
   });
   const found = candidates.find(({ route }) => route.method === method);
   const signIn = routes.find((route) => route.signIn)?.signIn;
-  const caller = await authorize(request, token, found?.route, signIn);
-  if (caller instanceof Response) return caller;
+  const access = await identify(request, site, found?.route, signIn);
+  if (access instanceof Response) return access;
   if (found) {
-    const response = await found.route.handle({ request, url, params: found.params, origin: originOf(request) });
-    return caller === "cookie" && !found.route.signIn ? confine(response) : response;
+    const { route, params } = found;
+    access.demand(route, `${route.method} ${route.path}`);
+    const call = {
+      request: limitedRequest(request, access),
+      url,
+      params,
+      origin: access.mark(originOf(request)),
+      access,
+    };
+    const response = limitedResponse(await route.handle(call), access);
+    return access.signIn && !route.signIn ? confine(response) : response;
   }
   if (candidates.length === 0) throw new WorkspaceError("NO_ROUTE", `there is no route ${path}`);
   const allowed = candidates.map(({ route }) => route.method).join(", ");
@@ -89,15 +103,17 @@ async function finish(request: Request, response: Response): Promise<Response> {
 
 export const refuse = (request: Request, error: Error): Promise<Response> => finish(request, errorResponse(error));
 
-export async function serve(
-  request: Request,
-  token: string | undefined,
-  routes: readonly ExtensionRoute[],
-  log: Log,
-): Promise<Response> {
-  const response = await dispatch(request, token, routes).catch((error: unknown) => {
-    if (isFault(error)) log("a request failed", error);
+async function answer(request: Request, site: Site): Promise<Response> {
+  const response = await dispatch(request, site).catch((error: unknown) => {
+    if (isFault(error)) site.log("a request failed", error);
     return errorResponse(error);
   });
   return finish(request, response);
+}
+
+export async function serve(request: Request, site: Site): Promise<Response> {
+  if (!site.cors) return answer(request, site);
+  const origin = allowedOrigin(request, site.cors);
+  const isAsking = origin !== undefined && isPreflight(request);
+  return withCors(isAsking ? preflight(request) : await answer(request, site), origin);
 }

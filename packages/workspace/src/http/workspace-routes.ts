@@ -28,7 +28,7 @@ export function workspaceRoutes(
       tokenOnly: true,
       // A daemon sends the query of its --url, which is for the Worker in front.
       readsQuery: true,
-      handle: ({ request }) => hub.accept(request),
+      handle: ({ request, access }) => hub.accept(request, access),
     },
     {
       method: "DELETE",

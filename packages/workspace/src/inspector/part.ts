@@ -1,9 +1,11 @@
 /** The inspector's routes: the page, and signing in and out. docs/inspector.md describes them. */
+
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import { NO_OPTIONS } from "../../../core/src/options.ts";
 import { RIGHTS } from "../../../core/src/rights.ts";
 import { json, type Route, type RouteCall, readJson } from "../../../core/src/route.ts";
 import type { Part, PartHost } from "../../../exec/src/part.ts";
+import type { GrantsPart } from "../../../grants/src/part.ts";
 import { bearerOf } from "../http/access.ts";
 import { pageResponse } from "./page.ts";
 import { Passes } from "./passes.ts";
@@ -11,10 +13,11 @@ import { Passes } from "./passes.ts";
 const CODE_MS = 5 * 60_000;
 const COOKIE_MS = 7 * 24 * 3_600_000;
 
-export function openInspector({ core: { store }, options }: PartHost<{ token?: string }>): Part {
+export function openInspector({ core, options }: PartHost<{ token?: string }>, { grantOf }: GrantsPart): Part {
+  const { store } = core;
   const token = options.token?.trim() ?? "";
-  const codes = new Passes(store, token, "sign-in-codes", CODE_MS);
-  const cookies = new Passes(store, token, "sign-in-cookies", COOKIE_MS);
+  const codes = new Passes(core, token, "sign-in-codes", CODE_MS, grantOf);
+  const cookies = new Passes(core, token, "sign-in-cookies", COOKIE_MS, grantOf);
 
   /** Cookies ignore ports, so two servers on one host need different names. */
   const cookieName = (): string => `dws-${store.codec.hash(new TextEncoder().encode(store.identity)).slice(0, 12)}`;
@@ -27,24 +30,31 @@ export function openInspector({ core: { store }, options }: PartHost<{ token?: s
   /** With no Path, a browser scopes it to the folder of the URL that it asked for, even if a Worker rewrote that. */
   function setCookie({ request, url }: RouteCall, value: string, ms: number): ResponseInit {
     const secure = url.protocol === "https:" || request.headers.get("Origin")?.startsWith("https:");
-    const attributes = [`Max-Age=${ms / 1000}`, "HttpOnly", "SameSite=Strict", ...(secure ? ["Secure"] : [])];
+    const attributes = [
+      `Max-Age=${Math.ceil(ms / 1000)}`,
+      "HttpOnly",
+      "SameSite=Strict",
+      ...(secure ? ["Secure"] : []),
+    ];
     return { headers: { "Set-Cookie": [`${cookieName()}=${value}`, ...attributes].join("; ") } };
   }
 
-  async function issueCode({ request }: RouteCall): Promise<Response> {
+  /** The code carries the grant that asked for it. */
+  async function issueCode({ request, access }: RouteCall): Promise<Response> {
     await readJson(request, NO_OPTIONS);
-    const { secret, expiresAt } = codes.issue();
+    const { secret, expiresAt } = codes.issue(access.grant);
     return json({ code: secret, expiresAt }, { headers: { "Cache-Control": "no-store" } });
   }
 
   async function signIn(call: RouteCall): Promise<Response> {
     await readJson(call.request, NO_OPTIONS);
-    if (!codes.take(bearerOf(call.request) ?? "")) {
+    const holder = codes.take(bearerOf(call.request) ?? "");
+    if (!holder) {
       throw new WorkspaceError("UNAUTHORIZED", "send a code from POST /sign-in-codes as the bearer token");
     }
     for (const replaced of cookiesIn(call.request)) cookies.take(replaced);
-    const { secret, expiresAt } = cookies.issue();
-    return json({ expiresAt }, setCookie(call, secret, cookies.lifetimeMs));
+    const { secret, expiresAt } = cookies.issue(holder.grant);
+    return json({ expiresAt }, setCookie(call, secret, expiresAt - store.now()));
   }
 
   async function signOut(call: RouteCall): Promise<Response> {
@@ -58,25 +68,27 @@ export function openInspector({ core: { store }, options }: PartHost<{ token?: s
       method: "GET",
       path: "/",
       right: RIGHTS,
+      narrows: true,
       // Chat and mail programs add parameters of their own to a link.
       readsQuery: true,
       signIn: {
-        knows: (request) => cookiesIn(request).some((cookie) => cookies.has(cookie)),
+        accessOf: (request) => cookiesIn(request).flatMap((cookie) => cookies.find(cookie) ?? [])[0],
         challenge: () => pageResponse(401),
       },
       handle: () => pageResponse(200),
     },
     // A cookie that could make codes could renew itself for ever.
-    { method: "POST", path: "/sign-in-codes", right: RIGHTS, tokenOnly: true, handle: issueCode },
+    { method: "POST", path: "/sign-in-codes", right: RIGHTS, narrows: true, tokenOnly: true, handle: issueCode },
     {
       method: "POST",
       path: "/sign-in",
       right: RIGHTS,
+      narrows: true,
       tokenOnly: true,
-      accepts: (code) => codes.has(code),
+      accepts: (code) => codes.find(code) !== undefined,
       handle: signIn,
     },
-    { method: "POST", path: "/sign-out", right: RIGHTS, handle: signOut },
+    { method: "POST", path: "/sign-out", right: RIGHTS, narrows: true, handle: signOut },
   ];
   return { api: () => undefined, routes };
 }

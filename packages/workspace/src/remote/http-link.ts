@@ -127,8 +127,8 @@ export class HttpLink implements Link {
   }
 
   /** Calls a route that answers with JSON. */
-  async json(method: string, route: string, signal?: AbortSignal): Promise<unknown> {
-    const exchange = this.exchange();
+  async json(method: string, route: string, signal?: AbortSignal, headers = this.options.headers): Promise<unknown> {
+    const exchange = this.exchange(headers);
     if (signal) exchange.endOnAbort(signal, () => aborted(signal));
     try {
       return await exchange.json(await exchange.request(method, route));
@@ -180,7 +180,7 @@ export class HttpLink implements Link {
     for (const exchange of this.open) exchange.end(new WorkspaceError("CLOSED", detail));
   }
 
-  private async end({ name, args }: Outgoing): Promise<void> {
+  private async end({ name, args, origin }: Outgoing): Promise<void> {
     const refusal = (problem: string): Error => new WorkspaceError("EINVAL", `${name}: ${problem}`);
     let permanent: unknown = false;
     for (const [index, given] of args.entries()) {
@@ -193,8 +193,10 @@ export class HttpLink implements Link {
       }
     }
     if (typeof permanent !== "boolean") throw refusal("permanent: expected boolean");
-    if (name === "close") this.close();
-    else await this.json("DELETE", permanent ? "?permanent=true" : "");
+    if (name === "close") return this.close();
+    // This route has no body to carry a view's grant in.
+    const headers = { ...this.options.headers, ...(origin.grant && { authorization: `Bearer ${origin.grant}` }) };
+    await this.json("DELETE", permanent ? "?permanent=true" : "", undefined, headers);
   }
 
   /** Finds a dead link with a request that changes nothing, so that the write after it is not left in doubt. */
@@ -218,9 +220,9 @@ export class HttpLink implements Link {
     }
   }
 
-  private exchange(): Exchange {
+  private exchange(headers = this.options.headers): Exchange {
     if (this.closed) throw new WorkspaceError("CLOSED", "the connection was closed");
-    return new Exchange(this.options, this.open);
+    return new Exchange({ ...this.options, headers }, this.open);
   }
 
   /** Sends what has been read so far, and reads on while that travels, so a slow source is never held back. */

@@ -1,6 +1,6 @@
 /** A way to send one call to a workspace, and the rule for sending it again. */
 import { WorkspaceError } from "../../../core/src/errors.ts";
-import type { Origin } from "../../../dofs/src/index.ts";
+import type { ViewOptions } from "../../../core/src/origin.ts";
 import type { Traits } from "../calls/traits.ts";
 import { aborted, type Input } from "./input.ts";
 
@@ -11,7 +11,7 @@ const LONGEST_PAUSE_MS = 1000;
 export interface Outgoing {
   name: string;
   traits: Traits;
-  origin: Origin;
+  origin: ViewOptions;
   args: unknown[];
   /** It belongs in `args`, at `traits.input`. */
   input?: Input;

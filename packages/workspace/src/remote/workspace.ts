@@ -1,6 +1,6 @@
 /** Builds the whole API from the table's traits and a link. A stub and a connection differ only in the link. */
 import { WorkspaceError } from "../../../core/src/errors.ts";
-import type { Origin } from "../../../dofs/src/index.ts";
+import type { ViewOptions } from "../../../core/src/origin.ts";
 import type { ExecInfo } from "../../../exec/src/shell/types.ts";
 import type { FileType, TypeTests } from "../../../vfs/src/types.ts";
 import type { RemoteWorkspace } from "../api.ts";
@@ -48,14 +48,18 @@ export function byteStream({ name, signal }: Outgoing, pieces: Sequence<Uint8Arr
 }
 
 /** `as` has no answer to wait for, so it checks here what the workspace will check again. */
-function checkedOrigin(...given: unknown[]): Origin {
+function checkedOrigin(...given: unknown[]): ViewOptions {
   const [origin = {}] = given;
   if (!isPlain(origin ?? {})) throw new WorkspaceError("EINVAL", "as: the options must be an object");
   const fields = given.flatMap((one, i) => (isPlain(one) ? Object.entries(one).map((field) => [...field, i]) : []));
-  const set = fields.filter(([, value]) => value !== undefined);
+  // A token that turned out undefined must not give the owner's view.
+  const set = fields.filter(([name, value]) => value !== undefined || name === "grant");
   for (const [name, value, position] of set) {
-    if (position !== 0 || (name !== "actor" && name !== "label")) {
-      throw new WorkspaceError("EINVAL", `as: unknown option ${JSON.stringify(name)}; the options are actor, label`);
+    if (position !== 0 || !["actor", "label", "grant"].includes(String(name))) {
+      throw new WorkspaceError(
+        "EINVAL",
+        `as: unknown option ${JSON.stringify(name)}; the options are actor, label, grant`,
+      );
     }
     if (typeof value !== "string" || value.length < 1 || value.length > 256) {
       throw new WorkspaceError("EINVAL", `as: ${name}: must be a string of 1 to 256 characters`);
@@ -67,7 +71,7 @@ function checkedOrigin(...given: unknown[]): Origin {
 const optionsAt = (args: unknown[], index = -1): Record<string, unknown> => (isPlain(args[index]) ? args[index] : {});
 
 /** Takes the signal and the stream out of the arguments, since neither can be sent as a value. */
-function prepare(name: string, traits: Traits, origin: Origin, given: unknown[]): Outgoing {
+function prepare(name: string, traits: Traits, origin: ViewOptions, given: unknown[]): Outgoing {
   const call: Outgoing = { name, traits, origin, args: [...given] };
   const { signal, ...options } = optionsAt(given, traits.signal);
   if (traits.signal !== undefined && "aborted" in Object(signal)) {
@@ -107,12 +111,12 @@ export function remoteWorkspace(link: Link, table: TraitTable, dispose: () => vo
   const send = (name: string, args: unknown[], more?: Partial<Outgoing>): Promise<unknown> =>
     deliver(link, { name, traits: table[name] as Traits, origin: {}, args, ...more });
 
-  async function command({ args, signal, input }: Outgoing, id: string): Promise<object> {
+  async function command({ args, signal, input, origin }: Outgoing, id: string): Promise<object> {
     const { encoding, resume } = optionsAt(args, 1);
-    const after = resume === "tail" ? ((await send("shell.info", [id])) as ExecInfo).seq : resume;
+    const after = resume === "tail" ? ((await send("shell.info", [id], { origin })) as ExecInfo).seq : resume;
     const handle = remoteCommand({
       ...{ id, signal, input, retryMs: link.retryMs, after: typeof after === "number" ? after : undefined },
-      attach: (use, resume, signal) => send("shell.get", [id, { encoding, resume }], { use, signal }),
+      attach: (use, resume, signal) => send("shell.get", [id, { encoding, resume }], { use, signal, origin }),
     });
     return link.adapt?.(handle) ?? handle;
   }
@@ -126,7 +130,7 @@ export function remoteWorkspace(link: Link, table: TraitTable, dispose: () => vo
     return watcher;
   }
 
-  async function make(name: string, traits: Traits, origin: Origin, args: unknown[]): Promise<unknown> {
+  async function make(name: string, traits: Traits, origin: ViewOptions, args: unknown[]): Promise<unknown> {
     const call = prepare(name, traits, origin, args);
     let result: unknown;
     try {
@@ -142,7 +146,7 @@ export function remoteWorkspace(link: Link, table: TraitTable, dispose: () => vo
     return result;
   }
 
-  function view(origin: Origin, onDispose: () => void): RemoteWorkspace {
+  function view(origin: ViewOptions, onDispose: () => void): RemoteWorkspace {
     const members = shapeFor(table)((name) => {
       const traits = table[name] as Traits;
       if (traits.gives === "watcher") return (...args) => watch(prepare(name, traits, origin, args));

@@ -52,7 +52,7 @@ class RpcLink implements Link {
   /** Calls leave in the order that they were made, though some wait for a probe first. */
   private turn: Promise<unknown> = Promise.resolve();
   /** The handle of the last command that was started. Its result is usually asked for next, and needs no other. */
-  private started: { held: Held; encoding: unknown } | undefined;
+  private started: { held: Held; encoding: unknown; grant?: string } | undefined;
   private calls = 0;
   private disposed = false;
 
@@ -146,7 +146,7 @@ class RpcLink implements Link {
     if (traits.gives === "watcher" || use?.[0] === "events") return this.sequence(held, opened);
     if (name === "shell.exec" && this.session === opened) {
       release(this.started?.held);
-      this.started = { held, encoding: encodingOf(call) };
+      this.started = { held, encoding: encodingOf(call), grant: call.origin.grant };
       return { id: held.id };
     }
     try {
@@ -158,7 +158,8 @@ class RpcLink implements Link {
   }
 
   private takeStarted(call: Outgoing): Held | undefined {
-    const { held, encoding } = this.started ?? {};
+    const { held, encoding, grant } = this.started ?? {};
+    if (grant !== call.origin.grant) return undefined;
     if (call.use?.[0] !== "result" || held?.id !== call.args[0] || encoding !== encodingOf(call)) return undefined;
     this.started = undefined;
     return held;

@@ -47,6 +47,21 @@ export const SUITE = {
     equal((await fs.grep(/one\/t/i)).matches[0].path, "/workspace/d/f");
   },
 
+  async "a grant's view has only its rights and paths, until it is revoked"(workspace) {
+    await workspace.fs.writeFile("pub/f", "one", { recursive: true });
+    const { id, token } = await workspace.grants.create({ can: ["read", "exec"], paths: ["pub"], ttlMs: 600_000 });
+    const { fs, shell } = workspace.as({ grant: token });
+    equal(await textOf(await fs.readFile("pub/f")), "one");
+    equal((await (await shell.exec("cat pub/f", { id: "own", ...utf8 })).result()).stdout, "one");
+    await rejects(fs.writeFile("pub/f", ""), { code: "FORBIDDEN" });
+    await rejects(fs.stat("other"), { code: "FORBIDDEN" });
+    const watcher = await fs.watch("pub");
+    const ended = rejects(watcher.next(), { code: "UNAUTHORIZED" });
+    await workspace.grants.revoke(id);
+    await ended;
+    await rejects(fs.stat("pub/f"), { code: "UNAUTHORIZED" });
+  },
+
   async "an error has its code, path and syscall"({ fs }) {
     const where = { code: "ENOENT", syscall: "rename", path: "a", dest: "b" };
     await rejects(fs.rename("a", "b"), { ...where, name: "WorkspaceError", message: /^ENOENT: no such.*'a' -> 'b'$/ });

@@ -2,7 +2,6 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { encodePath } from "../path-encoding.ts";
 import { hasCode, workspaceUrl } from "../routes.ts";
-import { useVersion } from "../session.ts";
 import { formatBytes, formatTime, printable, printableLines, shortPath } from "../text.ts";
 import { useLoaded } from "../ui/hooks.ts";
 import { Empty, Pending } from "../ui/notices.tsx";
@@ -49,8 +48,9 @@ function Content({ preview: { stat, text, hex, picture, shown } }: { preview: Pr
   );
 }
 
-export function FileViewer({ path }: { path: string }): JSX.Element {
-  const { value, error } = useLoaded<Preview>((previous) => loadPreview(path, previous), useVersion());
+/** It looks at the file again whenever `version` changes. */
+export function FileViewer({ path, version }: { path: string; version: string }): JSX.Element {
+  const { value, error } = useLoaded<Preview>((previous) => loadPreview(path, previous), version);
   const stat = value?.stat;
   return (
     <section class="viewer" aria-label="File">

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { get } from "../routes.ts";
-import { useIsLive, useVersion } from "../session.ts";
+import { useCan, useIsLive, useVersion } from "../session.ts";
 import { printable } from "../text.ts";
 import { useLoaded } from "../ui/hooks.ts";
 import { Icon } from "../ui/icon.tsx";
@@ -38,14 +38,16 @@ function SnapshotRow({ name, rev, time, actor }: Snapshot): JSX.Element {
       open={open}
       onToggle={setOpen}
       actions={
-        <>
-          <button type="button" disabled={disabled} onClick={() => restore(name)}>
-            Restore
-          </button>
-          <button type="button" class="quiet" disabled={disabled} onClick={() => remove(name)}>
-            Delete
-          </button>
-        </>
+        useCan("write") && (
+          <>
+            <button type="button" disabled={disabled} onClick={() => restore(name)}>
+              Restore
+            </button>
+            <button type="button" class="quiet" disabled={disabled} onClick={() => remove(name)}>
+              Delete
+            </button>
+          </>
+        )
       }
     >
       <Diff heading="Changes since" query={{ from: name }} />

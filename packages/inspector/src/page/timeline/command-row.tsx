@@ -4,6 +4,7 @@ import type { ExecSummary } from "../../client/live.ts";
 import { useActions, type Work } from "../history/actions.tsx";
 import { Diff } from "../history/diff.tsx";
 import { send } from "../routes.ts";
+import { useCan } from "../session.ts";
 import { formatDuration, plural, printable, printableLines } from "../text.ts";
 import { Icon } from "../ui/icon.tsx";
 import { Failure } from "../ui/notices.tsx";
@@ -18,8 +19,14 @@ export interface RowState {
   undone: boolean;
 }
 
-export function UndoButton(props: { work: Work; summary: string; live: boolean; children?: string }): JSX.Element {
+export function UndoButton(props: {
+  work: Work;
+  summary: string;
+  live: boolean;
+  children?: string;
+}): JSX.Element | null {
   const { undo } = useActions();
+  if (!useCan("write")) return null;
   return (
     <button type="button" disabled={!props.live} onClick={() => undo(props.work, props.summary)}>
       <Icon name="undo" />
@@ -48,6 +55,7 @@ export function CommandRow({ exec, seq, live, undone, startsOpen }: Props): JSX.
   const { id, command, exitCode, error, durationMs, changeCount = 0 } = exec;
   const [open, setOpen] = useState(startsOpen);
   const [failure, setFailure] = useState<unknown>();
+  const canStop = useCan("exec");
   const isRunning = seq === undefined;
   const stop = (): void =>
     void send("POST", `/exec/${encodeURIComponent(id)}/kill`).catch((cause) => {
@@ -73,7 +81,7 @@ export function CommandRow({ exec, seq, live, undone, startsOpen }: Props): JSX.
       onToggle={setOpen}
       actions={
         <>
-          {isRunning && (
+          {isRunning && canStop && (
             <button type="button" disabled={!live} onClick={stop}>
               Stop
             </button>

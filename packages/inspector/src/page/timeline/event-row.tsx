@@ -1,9 +1,11 @@
 /** A row for each kind of event but commands. */
+
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { LiveEvent } from "../../client/live.ts";
 import { LeftAlone, type Reverted, useActions } from "../history/actions.tsx";
 import { Diff } from "../history/diff.tsx";
+import { useCan } from "../session.ts";
 import { plural, printable, printableLines, shortPath } from "../text.ts";
 import { Icon } from "../ui/icon.tsx";
 import { ChangeList, type Commit, type Conflict, PathLink } from "../ui/paths.tsx";
@@ -43,6 +45,7 @@ function revertTitle(kind: string, revert: Revert, subject?: string): string {
 export function EventRow({ event, live, undone, subject }: Props): JSX.Element {
   const { seq, time, kind, actor, label, data } = event;
   const { restore } = useActions();
+  const canWrite = useCan("write");
   const [open, onToggle] = useState(false);
   const row = { seq, time, facts: [actor, label] };
 
@@ -67,7 +70,7 @@ export function EventRow({ event, live, undone, subject }: Props): JSX.Element {
   if (kind === "snapshot" || kind === "snapshot-deleted") {
     const { name } = data as { name: string };
     const title = [kind === "snapshot" ? "Snapshot " : "Deleted snapshot ", <b key="name">{printable(name)}</b>];
-    const actions = kind === "snapshot" && !undone && (
+    const actions = kind === "snapshot" && !undone && canWrite && (
       <button type="button" disabled={!live} onClick={() => restore(name)}>
         Restore
       </button>

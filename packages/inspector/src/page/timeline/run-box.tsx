@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { call, get } from "../routes.ts";
-import { useIsLive, useProjection } from "../session.ts";
+import { useCan, useIsLive, useProjection } from "../session.ts";
 import { printable } from "../text.ts";
 import { useLoaded } from "../ui/hooks.ts";
 import { Icon } from "../ui/icon.tsx";
@@ -12,7 +12,8 @@ const MAX_ROWS = 8;
 /** randomUUID is missing on plain HTTP. */
 const newId = (): string => `page-${crypto.getRandomValues(new BigUint64Array(1))[0]?.toString(36)}`;
 
-export function RunBox({ onStart }: { onStart(id: string): void }): JSX.Element {
+export function RunBox({ onStart }: { onStart(id: string): void }): JSX.Element | null {
+  const canExec = useCan("exec");
   const live = useIsLive();
   const attached = useProjection("replicas")?.map(({ backend }) => backend);
   const { value } = useLoaded(() => get<{ backends: { id: string }[] }>("/backends"), `${live} ${attached}`);
@@ -48,6 +49,7 @@ export function RunBox({ onStart }: { onStart(id: string): void }): JSX.Element 
     event.preventDefault();
   }
 
+  if (!canExec) return null;
   return (
     <form
       class="run"

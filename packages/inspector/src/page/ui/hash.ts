@@ -1,0 +1,19 @@
+/** The page keeps its place in the URL's fragment. */
+import { useEffect, useState } from "preact/hooks";
+import { decodePath } from "../path-encoding.ts";
+
+export function useHash(): string {
+  const [hash, setHash] = useState(location.hash);
+  useEffect(() => {
+    const follow = (): void => setHash(location.hash);
+    addEventListener("hashchange", follow);
+    follow();
+    return () => removeEventListener("hashchange", follow);
+  }, []);
+  return hash;
+}
+
+export function useOpenFile(): string | undefined {
+  const hash = useHash();
+  return hash.startsWith("#file/") ? decodePath(hash.slice("#file".length)) : undefined;
+}
