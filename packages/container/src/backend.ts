@@ -12,6 +12,7 @@ export type { ContainerBackendOptions };
 
 const DESCRIPTION =
   "A Linux container with bash and its installed programs, such as git and npm. Only /workspace outlasts it. The first command has to start it.";
+const SILENT = "its container runs, and wsd has not dialled in; see the container's logs";
 const POLL_MS = 100;
 /** After this long with no daemon, we ask the platform whether a container that seems to run has really ended. */
 const DOUBT_AFTER = { startMs: 10_000, dropMs: 5000 };
@@ -102,7 +103,7 @@ export class ContainerBackend extends DaemonBackend {
       }
       // Only a monitor that is there in time learns the cause.
       if (attempt > 0) void this.instance.ended();
-      this.obstacle = "its container runs, and wsd has not dialled in; see the container's logs";
+      this.obstacle ??= SILENT;
       if ((await this.dialsIn(channel, DOUBT_AFTER.startMs, signal)) || signal.aborted) return;
       const end = await this.instance.ended();
       this.obstacle = `its container stopped before wsd dialled in: ${end}`;
@@ -140,6 +141,8 @@ export class ContainerBackend extends DaemonBackend {
     const since = Date.now();
     while (this.instance.running && !signal.aborted) {
       if (await channel.attached(POLL_MS)) return true;
+      // A start that the platform will refuse looks the same at first.
+      if (Date.now() - since > RETRY_MS.last) this.obstacle = SILENT;
       if (Date.now() - since > doubtAfterMs) void this.instance.ended();
     }
     return false;

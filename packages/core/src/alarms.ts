@@ -10,6 +10,7 @@ const USER = "user";
 /** The row that remembers what we last set the object's alarm to. Any other value there is the user's. */
 const ARMED = "armed";
 const RETRY_MS = 30_000;
+const IMMINENT_MS = 50;
 
 export type AlarmHandler = () => void | Promise<void>;
 
@@ -159,7 +160,9 @@ export class Alarms {
         if (current !== null) await this.clock.deleteAlarm();
         return;
       }
-      if (first.time !== current) await this.clock.setAlarm(Math.max(1, first.time));
+      // To move an alarm that is about to ring would have it ring with a time that looks like the user's.
+      const isImminent = current !== null && first.time <= this.now() && current <= this.now() + IMMINENT_MS;
+      if (first.time !== current && !isImminent) await this.clock.setAlarm(Math.max(1, first.time));
       // Read it back, because the platform changes a time in the past to the present.
       this.write(ARMED, (await this.clock.getAlarm()) ?? first.time);
     };

@@ -22,6 +22,7 @@ describe.runIf(needs(hasFuse, "FUSE"))("a container backend", () => {
     platform = await startPlatform({
       cold: { env: { GREETING: "hi" }, internet: false, local: ["scratch"], start: { labels: { team: "a" } } },
       idle: { idleMs: 300 },
+      absent: { startTimeoutMs: 1000 },
       hung: { startTimeoutMs: 300 },
     });
   });
@@ -56,6 +57,7 @@ describe.runIf(needs(hasFuse, "FUSE"))("a container backend", () => {
     });
     expect((await ws.exec("cat a")).stdout).toBe("kept\n");
     expect(ws.containers().map(({ startup }) => startup.enableInternet)).toEqual([true, true]);
+    expect((await ws.life())[1]).toMatchObject({ phase: "lost", cause: "its container stopped" });
   });
 
   // These two mostly wait out real timeouts.
@@ -72,6 +74,40 @@ describe.runIf(needs(hasFuse, "FUSE"))("a container backend", () => {
     expect(await ws.containers()[0].exited).toBe(0);
     expect((await ws.exec("cat a")).stdout).toBe("late\n");
     expect(ws.containers()).toHaveLength(2);
+    expect((await ws.life()).slice(0, 3)).toMatchObject([
+      { phase: "start" },
+      { phase: "stop", cause: "it was idle for 0.3 s" },
+      { phase: "start" },
+    ]);
+  });
+
+  test.concurrent("waits for a container that is not to be had at first, or is killed as it starts", async ({
+    expect,
+  }) => {
+    const ws = platform.workspace("late");
+    ws.nextStart({ unavailable: true }, { unavailable: true }, { frozen: true, killAfterMs: 100 });
+    expect((await ws.exec("echo ran")).stdout).toBe("ran\n");
+  });
+
+  test.concurrent("says what the platform said when no container comes in time", async ({ expect }) => {
+    const ws = platform.workspace("absent");
+    ws.nextStart(...Array(20).fill({ unavailable: true }));
+    const said = expect.stringContaining("no container instance");
+    expect((await ws.exec("true")).error).toEqual({ code: "BACKEND_UNAVAILABLE", message: said });
+    expect(await ws.life()).toEqual([{ backend: "sandbox", phase: "failed", cause: said }]);
+  });
+
+  test("gives the next container a command that a stopping daemon turned away", async ({ expect }) => {
+    const ws = platform.workspace("rollout");
+    // The daemon waits a second for this job before it kills it.
+    await ws.exec(
+      `(trap 'echo > stopping; sync stopping' TERM; echo > up; while :; do sleep 0.05; done) &> /dev/null &`,
+    );
+    await expect.poll(() => ws.read("up")).toBe("\n");
+    ws.containers()[0].daemon.child.process.kill("SIGTERM");
+    await expect.poll(() => ws.read("stopping")).toBe("\n");
+    expect((await ws.exec("echo once >> a; cat a")).stdout).toBe("once\n");
+    expect([ws.containers().length, ws.containers()[0].startup.env.WSD_DRAIN]).toEqual([2, "840"]);
   });
 
   test("starts again after the platform stopped it", async ({ expect }) => {
@@ -86,7 +122,8 @@ describe.runIf(needs(hasFuse, "FUSE"))("a container backend", () => {
 
   test("reports a failed start with its cause, and the retry works", async ({ expect }) => {
     const ws = platform.workspace("failing");
-    ws.nextStart({ args: ["--no-such-flag"] });
+    // The platform tells the cause only to a monitor, and the first start has none.
+    ws.nextStart({ args: ["--no-such-flag"] }, { args: ["--no-such-flag"] });
     const { error } = await ws.exec("echo ran", { id: "x" });
     expect(error).toEqual({ code: "BACKEND_UNAVAILABLE", message: expect.stringContaining("exit code: 1") });
     expect((await ws.exec("echo ran", { id: "x" })).stdout).toBe("ran\n");

@@ -5,15 +5,20 @@ import { withWorkspace } from "../../src/index.ts";
 
 export { WorkspaceGateway } from "../../../container/src/index.ts";
 
-/** By workspace name. Like a container, it outlasts its object. */
-const machines = new Map();
+const UNAVAILABLE = "There is no container instance that can be provided to this Durable Object, try again later";
 
-function standIn(name, env) {
-  if (!machines.has(name)) machines.set(name, { running: false, opened: 0, monitors: 0, inactivity: [] });
+/** By workspace name. Like a container, it outlasts its object. */
+export const machines = new Map();
+
+export function standIn(name, env) {
+  if (!machines.has(name)) machines.set(name, { running: false, opened: 0, monitors: 0, orders: 0, inactivity: [] });
   const machine = machines.get(name);
   machine.opened++;
-  const order = (action, detail) =>
-    env.PLATFORM.fetch("http://platform/", { method: "POST", body: JSON.stringify({ action, name, ...detail }) });
+  async function order(action, detail) {
+    machine.orders++;
+    await env.PLATFORM.fetch("http://platform/", { method: "POST", body: JSON.stringify({ action, name, ...detail }) });
+    machine.orders--;
+  }
   const mustRun = (call, wanted = true) => {
     if (machine.running !== wanted) throw new Error(`${call}() was called while running is ${machine.running}`);
   };
@@ -27,8 +32,10 @@ function standIn(name, env) {
       void order("start", { options });
     },
     async monitor() {
+      if (!machine.running) throw new Error("monitor() cannot be called on a container that is not running.");
       machine.monitors++;
       while (machine.running) await scheduler.wait(20);
+      if (machine.exitCode === null) throw new Error(UNAVAILABLE);
       if (machine.exitCode !== 0) throw new Error(`Container exited with unexpected exit code: ${machine.exitCode}`);
     },
     signal(signal) {

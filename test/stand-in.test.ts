@@ -1,0 +1,3 @@
+import { testSeeds } from "./stand-in/seeds.ts";
+
+testSeeds([8]);
