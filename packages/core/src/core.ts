@@ -6,6 +6,7 @@ import { createLog, type Log } from "./log.ts";
 import { Meter } from "./meter.ts";
 import { patientBucket } from "./patient-bucket.ts";
 import { registryOf } from "./peer.ts";
+import { type InSpan, spansIn, type Tracing } from "./spans.ts";
 import { CountingSql, type WorkspaceStorage } from "./storage.ts";
 import type { StorageOptions } from "./storage-options.ts";
 import { Terms } from "./terms.ts";
@@ -16,7 +17,7 @@ export type SocketHost = Pick<DurableObjectState, "acceptWebSocket" | "getWebSoc
 export interface CoreOptions extends StorageOptions {
   storage: WorkspaceStorage;
   /** With it, daemons' sockets let the object hibernate, and the log has the object's name. */
-  ctx?: SocketHost & { id?: { name?: string; toString(): string } };
+  ctx?: SocketHost & { id?: { name?: string; toString(): string }; tracing?: Tracing };
   /** The bearer token of the HTTP routes. Without one they refuse everything. */
   token?: string;
   /** The size past which the workspace takes no more content. */
@@ -38,7 +39,9 @@ export interface Runtime {
   localPacks?: boolean;
   /** What the platform allows from one incoming event to the next. */
   limits?: EventLimits;
-  /** The default of that option. */
+  /** For a `ctx` that has none. */
+  tracing?: Tracing;
+  /** The default of the option of that name. */
   sharedMemoryBytes?: number;
   now?: () => number;
 }
@@ -62,6 +65,7 @@ export class Core {
   /** The object's name, or else its id. It is for people, and need not be unique. */
   readonly name: string;
   readonly log: Log;
+  readonly inSpan: InSpan;
   readonly terms: Terms;
   /** Each is awaited before events are dropped from the log, so that projections and watchers can read them first. */
   readonly beforeArchive = new Set<(through?: number, kind?: string) => void | Promise<void>>();
@@ -82,6 +86,7 @@ export class Core {
     this.store = new Store({ sql, codec, maxBytes, retention, now: runtime.now });
     this.name = options.ctx?.id?.name ?? options.ctx?.id?.toString() ?? this.store.identity;
     this.log = createLog(this.name, options.token, this.closed);
+    this.inSpan = spansIn(options.ctx?.tracing ?? runtime.tracing, this.name);
     this.alarms = new Alarms(sql, options.storage, this.store.now, this.log);
     this.allowance = new Allowance(runtime.limits, this, this.store.now);
     this.meter = new Meter(this.store, sql, before, this.closed, this.log);

@@ -85,9 +85,11 @@ export class DaemonBackend implements Backend {
     this.host = host;
     const { channel } = this;
     if (channel.session) return;
-    this.starting ??= this.start(host, channel).finally(() => {
-      this.starting = undefined;
-    });
+    this.starting ??= host.core
+      .inSpan("backend start", () => this.start(host, channel), { backend: this.id })
+      .finally(() => {
+        this.starting = undefined;
+      });
     await this.starting;
   }
 

@@ -45,7 +45,7 @@ export class Fs implements T.WorkspaceFs {
   private readonly commit: Committer;
 
   constructor(
-    private readonly core: Core,
+    readonly core: Core,
     private readonly origin: Origin = {},
     /** It keeps to the paths of this caller. The rights are for whoever makes it to check. */
     readonly access: Access = OWNER,

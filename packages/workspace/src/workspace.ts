@@ -9,6 +9,7 @@ import { checkOptions, checkSurplus } from "../../core/src/options.ts";
 import { checkOrigin, checkView, type Marks, type ViewOptions } from "../../core/src/origin.ts";
 import { type ExtensionRoute, type RouteCall, strictRoute } from "../../core/src/route.ts";
 import { withSocketToken } from "../../core/src/socket-token.ts";
+import type { InSpan } from "../../core/src/spans.ts";
 import { type AlarmClock, CountingSql, eraseWorkspace } from "../../core/src/storage.ts";
 import { type Origin, Turns } from "../../dofs/src/index.ts";
 import { type LogApi, openEvents } from "../../events/src/part.ts";
@@ -168,7 +169,7 @@ class Lifetime {
 class PublicFs extends Fs {}
 Object.assign(
   PublicFs.prototype,
-  checked("fs", Fs.prototype, (fs) => fs.access),
+  checked("fs", Fs.prototype, ({ access, core }) => ({ access, inSpan: core.inSpan })),
 );
 
 /** The workspace's API, with each commit and command marked alike, and each call held to one caller's rights. */
@@ -186,12 +187,16 @@ export class WorkspaceView implements WorkspaceApi {
   static {
     Object.assign(
       WorkspaceView.prototype,
-      checked("", WorkspaceView.prototype, (view) => view.access),
+      checked("", WorkspaceView.prototype, (view) => view.#caller()),
     );
   }
 
   #checked<Api extends object>(part: string, api: Api): Api {
-    return checked(part, api, () => this.access);
+    return checked(part, api, () => this.#caller());
+  }
+
+  #caller(): { access: Access; inSpan?: InSpan } {
+    return { access: this.access, inSpan: this.lifetime.latest?.core.inSpan };
   }
 
   get fs(): WorkspaceFs {
@@ -310,16 +315,23 @@ export class BaseWorkspace extends WorkspaceView {
   fetch(request: Request): Promise<Response> {
     const { state, options } = this.lifetime;
     if (state === "gone" || (state === "destroyed" && request.headers.has(REDIAL_HEADER)))
-      return refuse(request, gone());
+      return refuse(request, gone(), options.cors);
     const { core, routes, features } = this.lifetime.parts;
     core.allowance.renew();
     const { token, cors } = options;
-    return serve(withSocketToken(request), { token, cors, routes, grants: features.grants, log: core.log });
+    return serve(withSocketToken(request), {
+      token,
+      cors,
+      routes,
+      grants: features.grants,
+      log: core.log,
+      inSpan: core.inSpan,
+    });
   }
 
   /** Runs the workspace's timed work, and `own` if the alarm is the user's. */
   async alarm(info?: { scheduledTime?: number }, own?: () => void | Promise<void>): Promise<void> {
-    if (this.lifetime.state === "gone") return own?.();
+    if (this.lifetime.state !== "open") return own?.();
     const { core } = this.lifetime.parts;
     core.allowance.renew();
     return core.alarms.fire(info?.scheduledTime, own);

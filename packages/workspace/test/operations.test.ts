@@ -233,6 +233,31 @@ describe("the log", () => {
   });
 });
 
+test("calls, routes and commands are spans, which name the workspace and no path", async () => {
+  const spans = [];
+  const tracing = {
+    enterSpan(name, work) {
+      const attributes = {};
+      spans.push([name, attributes]);
+      return work({ isTraced: true, setAttribute: (key, value) => Object.assign(attributes, { [key]: value }) });
+    },
+  };
+  const ctx = { id: { name: "tenant-7" }, tracing, getWebSockets: () => [] };
+  const ws = open({ ctx, backends: [new InProcessBackend()] });
+  await ws.fs.writeFile("private", "x");
+  await expect(ws.history.restore("private")).rejects.toMatchObject({ code: "ENOENT" });
+  await ws.fetch(request("/file/workspace/missing"));
+  await (await ws.shell.exec("cat private", { id: "e" })).result();
+  const named = { "workspace.name": "tenant-7" };
+  expect(spans).toEqual([
+    ["workspace fs.writeFile", named],
+    ["workspace history.restore", { ...named, "error.type": "ENOENT" }],
+    ["workspace GET /file/*", { ...named, "error.type": "ENOENT" }],
+    ["workspace shell.exec", named],
+    ["workspace command", { ...named, "workspace.backend": "worker", "workspace.exec": "e" }],
+  ]);
+});
+
 describe("a permanent destroy", () => {
   test.for([false, true])("leaves a name that refuses everything (after a plain one: %s)", async (twice) => {
     const storage = localStorage();

@@ -252,7 +252,8 @@ export class Shell implements api.ShellApi {
   ): Execution {
     const output = new OutputLog(this.table, record.number);
     const attempt = async (): Promise<CommandExit> => run((pieces) => output.write(pieces), output.position.seq);
-    const outcome = attempt()
+    const outcome = this.core
+      .inSpan("command", attempt, { backend: record.start.backend, exec: record.id })
       .catch((error: unknown) => ({ error }))
       .then((ending) => {
         // The row stays open, and the next run of the object takes the command up again.

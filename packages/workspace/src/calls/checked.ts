@@ -1,6 +1,7 @@
 /** Puts the table's checks in front of the implementations. */
 import type { Access } from "../../../core/src/access.ts";
 import { checkSurplus } from "../../../core/src/options.ts";
+import type { InSpan } from "../../../core/src/spans.ts";
 import { CALLS, type Call } from "./table.ts";
 
 type Method = (this: unknown, ...given: unknown[]) => unknown;
@@ -21,18 +22,23 @@ function guarded(result: unknown, access: Access): unknown {
 }
 
 /** The part's calls. Each checks the caller's right, then its arguments, and runs the method of `api` on the same `this`. */
-export function checked<Api extends object>(part: string, api: Api, accessOf: (self: Api) => Access): Api {
+export function checked<Api extends object>(
+  part: string,
+  api: Api,
+  callerOf: (self: Api) => { access: Access; inSpan?: InSpan },
+): Api {
   const methods: Record<string, Method> = {};
   for (const [key, name, call] of PARTS[part] ?? []) {
     const { args, synchronous, gives } = call;
     const method = Reflect.get(api, key) as Method;
     methods[key] = function (...given) {
       try {
-        const access = accessOf(this as Api);
+        const { access, inSpan } = callerOf(this as Api);
         access.demand(call, name);
         // JavaScript would drop these in silence, and `fs.rename(a, b, { overwrite: false })` would overwrite.
         if (given.length > args.length) checkSurplus(name, ...given.slice(args.length));
-        const result = method.call(this, ...args.map((check, i) => check(given[i], name)));
+        const make = (): unknown => method.call(this, ...args.map((check, i) => check(given[i], name)));
+        const result = inSpan ? inSpan(name, make) : make();
         if (gives !== "stream" || access.terms.length === 0) return result;
         return (result as Promise<unknown>).then((value) => guarded(value, access));
       } catch (error) {

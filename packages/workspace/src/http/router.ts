@@ -4,6 +4,7 @@ import { errorCode, httpStatus, isFault, WorkspaceError } from "../../../core/sr
 import type { Log } from "../../../core/src/log.ts";
 import { checkOrigin } from "../../../core/src/origin.ts";
 import { type ExtensionRoute, json, MAX_JSON_BYTES } from "../../../core/src/route.ts";
+import type { InSpan } from "../../../core/src/spans.ts";
 import { decodeName, encodeName, type Origin } from "../../../dofs/src/index.ts";
 import { confine, identify, type Keys } from "./access.ts";
 import { allowedOrigin, isPreflight, preflight, withCors } from "./cors.ts";
@@ -47,6 +48,7 @@ export interface Site extends Keys {
   routes: readonly ExtensionRoute[];
   cors: readonly string[] | undefined;
   log: Log;
+  inSpan: InSpan;
 }
 
 async function dispatch(request: Request, site: Site): Promise<Response> {
@@ -74,7 +76,8 @@ async function dispatch(request: Request, site: Site): Promise<Response> {
       origin: access.mark(originOf(request)),
       access,
     };
-    const response = limitedResponse(await route.handle(call), access);
+    const handled = site.inSpan(`${route.method} ${route.path}`, () => route.handle(call));
+    const response = limitedResponse(await handled, access);
     return access.signIn && !route.signIn ? confine(response) : response;
   }
   if (candidates.length === 0) throw new WorkspaceError("NO_ROUTE", `there is no route ${path}`);
@@ -101,19 +104,22 @@ async function finish(request: Request, response: Response): Promise<Response> {
   return new Response(null, response);
 }
 
-export const refuse = (request: Request, error: Error): Promise<Response> => finish(request, errorResponse(error));
-
-async function answer(request: Request, site: Site): Promise<Response> {
-  const response = await dispatch(request, site).catch((error: unknown) => {
-    if (isFault(error)) site.log("a request failed", error);
-    return errorResponse(error);
-  });
-  return finish(request, response);
+async function respond(request: Request, cors: Site["cors"], answer: () => Promise<Response>): Promise<Response> {
+  if (!cors) return finish(request, await answer());
+  const origin = allowedOrigin(request, cors);
+  const isAsking = origin !== undefined && isPreflight(request);
+  return withCors(isAsking ? preflight(request) : await finish(request, await answer()), origin);
 }
 
-export async function serve(request: Request, site: Site): Promise<Response> {
-  if (!site.cors) return answer(request, site);
-  const origin = allowedOrigin(request, site.cors);
-  const isAsking = origin !== undefined && isPreflight(request);
-  return withCors(isAsking ? preflight(request) : await answer(request, site), origin);
+export function refuse(request: Request, error: Error, cors: Site["cors"]): Promise<Response> {
+  return respond(request, cors, async () => errorResponse(error));
+}
+
+export function serve(request: Request, site: Site): Promise<Response> {
+  return respond(request, site.cors, () =>
+    dispatch(request, site).catch((error: unknown) => {
+      if (isFault(error)) site.log("a request failed", error);
+      return errorResponse(error);
+    }),
+  );
 }
