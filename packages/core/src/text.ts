@@ -137,6 +137,10 @@ export function readText(bytes: Uint8Array): { text: string; format: TextFormat 
   return { text, format: body.length % 2 ? { ...format, oddByte: body.at(-1) } : format };
 }
 
+/** At most `length` code units of it, with "…" if there was more. The cut never halves a surrogate pair. */
+export const shortened = (text: string, length: number): string =>
+  text.length > length ? `${text.slice(0, length - Number((text.codePointAt(length - 1) ?? 0) > 0xffff))}…` : text;
+
 export const wellFormed = (text: string): string => text.replace(/\p{Cs}/gu, "\ufffd");
 
 const IN_WINDOWS_1252 = /* @__PURE__ */ windows1252toString(Uint8Array.from({ length: 256 }, (_, byte) => byte));

@@ -1,6 +1,7 @@
 /** The projections that every workspace has. Each value is bounded. `replicas` is not in the log, so it is not here. */
 
 import { FINISHED_STATES } from "../../core/src/task-states.ts";
+import { shortened } from "../../core/src/text.ts";
 import { type CommitRecord, type Conflict, eventFromRow } from "../../dofs/src/index.ts";
 import type { Folder } from "./definitions.ts";
 import { addCommit, addPoint, NO_USAGE } from "./usage.ts";
@@ -11,7 +12,7 @@ const MAX_RUNNING = 100;
 const MAX_TASKS = 200;
 const MAX_TEXT = 200;
 
-const short = (text: string): string => (text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT)}…` : text);
+const short = (text: string): string => shortened(text, MAX_TEXT);
 
 function builtIn<Name extends keyof BuiltInProjections, Data>(
   name: Name,

@@ -68,6 +68,23 @@ describe("the shell", () => {
     expect((await resultOf(shell, { id: "first" })).truncated).toEqual({ stdout: { at: 0, bytes: 6e6 + 2 } });
   });
 
+  test.each([0, 1, 2, 3])(
+    "cuts long output between characters, and counts what it drops (offset %i)",
+    async (offset) => {
+      const printed = `${"x".repeat(offset)}${"😀€".repeat(800_000)}`;
+      const { shell } = shellOf(({ print }) => print(printed));
+      const { id, stdout, truncated } = await resultOf(shell);
+      const logs = await shell.logs(id, { encoding: "utf8" });
+      for (const [text, { at, bytes }] of [
+        [stdout, truncated.stdout],
+        [logs.stdout, logs.truncated.stdout],
+      ]) {
+        expect([printed.startsWith(text.slice(0, at)), printed.endsWith(text.slice(at))]).toEqual([true, true]);
+        expect(Buffer.byteLength(text) + bytes).toBe(Buffer.byteLength(printed));
+      }
+    },
+  );
+
   test("remembers about a thousand commands", async () => {
     const { shell } = shellOf(() => {});
     for (let i = 0; i < 1030; i++) await resultOf(shell, { id: `${i}` });

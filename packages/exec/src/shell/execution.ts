@@ -4,6 +4,7 @@ import { WorkspaceError } from "../../../core/src/errors.ts";
 import { concat } from "../../../dofs/src/index.ts";
 import type { ExecOutcome, ExecRecord, ExecTable, Piece } from "./exec-table.ts";
 import type { OutputLog, Reader } from "./output-log.ts";
+import { OutputText } from "./output-text.ts";
 import type { ExecEvent, ExecInfo, ExecLogs, ExecResult, OutputCut } from "./types.ts";
 
 export interface LiveCommand {
@@ -16,8 +17,6 @@ export interface LiveCommand {
 const STREAMS = ["stdout", "stderr"] as const;
 /** A resumed stream starts decoding this many pieces early, in case a UTF-8 character spans the boundary. */
 const LOOK_BACK = 8;
-
-const textDecoder = () => new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
 
 export class Execution {
   constructor(
@@ -46,13 +45,14 @@ export class Execution {
   async *events(after: number, asText: boolean, through?: number): AsyncGenerator<ExecEvent> {
     const { id } = this.record;
     const from = Math.max(0, after - LOOK_BACK);
-    const decoders = { stdout: textDecoder(), stderr: textDecoder() };
+    const decoders = { stdout: new OutputText(), stderr: new OutputText() };
     const offsets: { stdout?: number; stderr?: number } = from === 0 ? { stdout: 0, stderr: 0 } : {};
     for await (const { seq, name, value: bytes, offset } of this.pieces(from, through)) {
-      const skipped = offset - (offsets[name] ?? offset);
+      let skipped = offset - (offsets[name] ?? offset);
+      if (asText && offset > (offsets[name] ?? 0)) skipped += decoders[name].cut();
       offsets[name] = offset + bytes.length;
-      if (skipped > 0) decoders[name] = textDecoder();
-      const value = asText ? decoders[name].decode(bytes, { stream: true }) : bytes;
+      const { text: value, lost } = asText ? decoders[name].decode(bytes) : { text: bytes, lost: 0 };
+      skipped += lost;
       if (seq > after && (value.length > 0 || skipped > 0))
         yield { id, seq, name, value, ...(skipped > 0 && { skipped }) };
     }
@@ -61,8 +61,9 @@ export class Execution {
     const { seq, exitCode = 0 } = outcome;
     for (const name of STREAMS) {
       // Flush an incomplete last character, and report any final bytes that are no longer stored.
-      const value = asText ? decoders[name].decode() : new Uint8Array();
-      const skipped = outcome[name] - (offsets[name] ?? outcome[name]);
+      let skipped = outcome[name] - (offsets[name] ?? outcome[name]);
+      if (asText && skipped > 0) skipped += decoders[name].cut();
+      const value = asText ? decoders[name].end() : new Uint8Array();
       if (after < seq && (value.length > 0 || skipped > 0))
         yield { id, seq, name, value, ...(skipped > 0 && { skipped }) };
     }
@@ -152,9 +153,13 @@ function join(
     stored += piece.value.length;
   }
   const missing = outcome[name] - stored;
-  const cutAt = (at: number): OutputCut | undefined => (missing > 0 ? { at, bytes: missing } : undefined);
+  const cutAt = (at: number, lost = 0): OutputCut | undefined =>
+    missing > 0 ? { at, bytes: missing + lost } : undefined;
   if (!asText)
     return { value: concat([...head, ...tail]), cut: cutAt(head.reduce((sum, part) => sum + part.length, 0)) };
-  const start = textDecoder().decode(concat(head));
-  return { value: start + textDecoder().decode(concat(tail)), cut: cutAt(start.length) };
+  const decoder = new OutputText();
+  const start = decoder.decode(concat(head)).text;
+  const lost = missing > 0 ? decoder.cut() : 0;
+  const end = decoder.decode(concat(tail));
+  return { value: start + end.text + decoder.end(), cut: cutAt(start.length, lost + end.lost) };
 }

@@ -1,6 +1,7 @@
 /** Writes a command's start and end to the event log and to its row, each in one transaction. */
 
 import { errorCode } from "../../../core/src/errors.ts";
+import { shortened } from "../../../core/src/text.ts";
 import type { CommitRecord, Conflict, Origin, Store, WithdrawnConflict } from "../../../dofs/src/index.ts";
 import type { Command, CommandExit, Script } from "../backend.ts";
 import type { CommandBook } from "../replicas/attribution.ts";
@@ -22,10 +23,10 @@ const TRIM_EVERY_SHARE = 1 / 32;
 const originOf = ({ id, start }: ExecRecord): Origin => ({ actor: start.actor, label: start.label, exec: id });
 
 /** A command as it is stored. */
-function shortened(whole: string | string[]): string | string[] {
+function storedCommand(whole: string | string[]): string | string[] {
   const command = typeof whole === "string" ? maskCredentials(whole) : whole.map(maskCredentials);
   const text = typeof command === "string" ? command : command.join(" ");
-  return text.length <= MAX_LOGGED_COMMAND ? command : `${text.slice(0, MAX_LOGGED_COMMAND)}…`;
+  return text.length <= MAX_LOGGED_COMMAND ? command : shortened(text, MAX_LOGGED_COMMAND);
 }
 
 export class ExecJournal implements CommandBook {
@@ -70,7 +71,7 @@ export class ExecJournal implements CommandBook {
   ): ExecRecord {
     const { store } = this;
     const { backend } = facts;
-    const command = shortened(whole);
+    const command = storedCommand(whole);
     return store.sql.transaction(() => {
       const event = store.events.append({ ...origin, kind: "exec", data: { phase: "start", command, backend, cwd } });
       const { actor, label } = origin;
