@@ -1,5 +1,6 @@
 import { CliError } from "../errors.ts";
 import { DataFolder, storedToken } from "../runtime/data-folder.ts";
+import type { Lease } from "../runtime/lock.ts";
 import { leaseServer } from "../runtime/temporary-server.ts";
 import { Client } from "./client.ts";
 import { type CommonOptions, givenToken, isLoopback, resolveTarget } from "./target.ts";
@@ -12,13 +13,17 @@ async function using<T>(client: Client, work: (client: Client) => Promise<T>): P
   }
 }
 
-/** Runs `work` on the workspace that the options name, with a server started for it if need be. */
-export async function withClient<T>(options: CommonOptions, work: (client: Client) => Promise<T>): Promise<T> {
+/** Runs `work` on the workspace that the options name. The data folder's server is started if need be, and leased. */
+export async function withClient<T>(
+  options: CommonOptions,
+  work: (client: Client, lease?: Lease) => Promise<T>,
+): Promise<T> {
   const { url, data, workspace } = resolveTarget(options);
   const token = await givenToken(options);
   if (url === undefined) {
     const lease = await leaseServer(await DataFolder.open(data));
-    return using(new Client(lease.url, workspace, token ?? lease.token), work).finally(() => lease.release());
+    const client = new Client(lease.url, workspace, token ?? lease.token);
+    return using(client, () => work(client, lease)).finally(() => lease.release());
   }
   // The data folder's token never leaves this machine.
   const known = token ?? (isLoopback(url) ? await storedToken(data) : undefined);

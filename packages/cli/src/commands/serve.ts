@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { InvalidArgumentError, Option } from "commander";
 import { dataPath, givenToken } from "../client/target.ts";
 import { defineCommand, optionsOf } from "../command.ts";
-import { CliError, ExitCode } from "../errors.ts";
+import { CliError, codeOf, ExitCode } from "../errors.ts";
 import { DataFolder } from "../runtime/data-folder.ts";
 import { ServerLock } from "../runtime/lock.ts";
 import { startServer } from "../runtime/server.ts";
@@ -73,12 +73,17 @@ async function run(): Promise<void> {
   const host = options.host.replace(/^\[(.*)\]$/, "$1");
   const log = (line: string) => void process.stderr.write(`${line}\n`);
   const { port, r2, maxBytes, cors } = options;
-  const server = await startServer({ data, host, port, token, r2, maxBytes, cors, log });
+  const start = (port: number) => startServer({ data, host, port, token, r2, maxBytes, cors, log });
+  const pagePort = options.temporary ? await data.pagePort() : undefined;
+  const server = await start(pagePort ?? port).catch((error: unknown) => {
+    if (pagePort !== undefined && ["EADDRINUSE", "EACCES"].includes(codeOf(error) ?? "")) return start(port);
+    throw error;
+  });
 
   const stopIfUnused = () => {
     if (options.temporary && process.stdin.readableEnded && lock.leases === 0) stop();
   };
-  lock.open({ url: server.localUrl, token, pid: process.pid }, stopIfUnused);
+  lock.open({ url: server.localUrl, token, pid: process.pid, temporary: options.temporary }, stopIfUnused);
   if (options.temporary) process.stdin.once("end", stopIfUnused).resume();
 
   const tokenFile = given === undefined ? data.tokenFile : undefined;

@@ -70,6 +70,16 @@ export class DataFolder {
     return token;
   }
 
+  /** The port of the last link to the inspector, where a tab may be waiting for a server. */
+  async pagePort(): Promise<number | undefined> {
+    const port = Number(await readFile(join(this.path, "page-port"), "utf8").catch(unless("ENOENT")));
+    return Number.isInteger(port) && port > 0 && port <= 65535 ? port : undefined;
+  }
+
+  async setPagePort(port: string): Promise<void> {
+    await writeFile(join(this.path, "page-port"), `${port}\n`);
+  }
+
   sandboxCache(workspace: string): string {
     return join(this.path, "sandboxes", folderName(workspace));
   }

@@ -19,6 +19,8 @@ export interface Greeting {
   url: string;
   token: string;
   pid: number;
+  /** A command started it for itself, and it stops with the last lease. */
+  temporary?: boolean;
 }
 
 /** A temporary server runs for as long as any lease is held. */

@@ -1,4 +1,4 @@
-import type { DiffChange, DiffResult, LogEntry } from "../../../../workspace/src/index.ts";
+import type { Checkpoint, DiffChange, DiffResult, LogEntry } from "../../../../workspace/src/index.ts";
 import type { Client } from "../../client/client.ts";
 import { withClient } from "../../client/connect.ts";
 import { defineCommand, optionsOf } from "../../command.ts";
@@ -37,11 +37,21 @@ export const diff = defineCommand("diff", "show what changed between two points,
   .addHelpText("after", POINT_HELP)
   .action(run);
 
+/** A write with an id of its own, as the agent tools make, has a checkpoint but no entry in the log. */
 async function lastChange(client: Client): Promise<string> {
-  const { entries } = await client.json<{ entries: LogEntry[] }>("GET", "/log", { query: { limit: 100 } });
-  const id = entries.find(({ changes, changeCount }) => changeCount || changes.length > 0)?.id;
-  if (id === undefined) throw usageError("no recent command changed anything; name a point to compare with");
-  return id;
+  const read = <T>(route: string, query = {}): Promise<T> => client.json<T>("GET", route, { query });
+  const { entries } = await read<{ entries: LogEntry[] }>("/log", { limit: 100 });
+  const logged = entries.find(({ changes, changeCount }) => changeCount || changes.length > 0);
+  const { checkpoints } = await read<{ checkpoints: Checkpoint[] }>("/checkpoints");
+  const { execs: running } = await read<{ execs: { id: string }[] }>("/exec");
+  const commands = new Set([...entries, ...running].map(({ id }) => id));
+  for (const { work, after } of checkpoints) {
+    if (!("exec" in work) || commands.has(work.exec) || after < (logged?.seq ?? 0)) continue;
+    const { changes, cursor } = await read<DiffResult>("/diff", { ...work, limit: 1 });
+    if (changes.length > 0 || cursor) return work.exec;
+  }
+  if (logged?.id === undefined) throw usageError("no recent command changed anything; name a point to compare with");
+  return logged.id;
 }
 
 /** On a terminal the files' text must not steer it. Anywhere else the patch is exact. */
