@@ -35,8 +35,8 @@ const PORTABLE_API = [
 const ALSO_FOR = {
   // `dws doctor` asks the daemon's own code whether this machine can mount, and `dws serve` clears up after daemons.
   cli: ["rpc/src/protocol.ts", "wsd/src/exec/jobs.ts", "wsd/src/driver-choice.ts", "wsd/src/fuse/diagnose.ts"],
-  // Its entry point is the one that publishes `connect`.
-  inspector: ["workspace/src/remote/connect.ts"],
+  // Its entry point is the one that publishes `connect`, and the page makes a few calls in the same format.
+  inspector: ["workspace/src/remote/connect.ts", "workspace/src/calls/wire.ts"],
   // It checks its options and its route's query as the workspace does, so that the refusals read the same.
   agent: ["core/src/options.ts", "core/src/route.ts"],
 };

@@ -1,6 +1,6 @@
-/** Bundles the inspector into one HTML document, and supplies it as text for the workspace to serve. */
+/** Bundles the inspector into one HTML document and a few scripts, and supplies them as text for the workspace to serve. */
 import { createHash } from "node:crypto";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { build } from "esbuild";
 import { root } from "./root.mjs";
 
@@ -10,19 +10,41 @@ const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><rect 
 /** @param {string} text */
 const hashSource = (text) => `sha256-${createHash("sha256").update(text).digest("base64")}`;
 
-/** @returns {Promise<{ html: string, scriptHash: string, styleHash: string, inputs: string[] }>} */
+/** What the page loads on first use, by name. Each is one module that imports nothing. */
+const PARTS = { code: "packages/inspector/src/parts/code.ts" };
+
+/** @satisfies {import("esbuild").BuildOptions} */
+const OPTIONS = {
+  absWorkingDir: root,
+  outdir: "page",
+  bundle: true,
+  write: false,
+  metafile: true,
+  minify: true,
+  format: "esm",
+  target: ["es2023", "chrome123", "firefox125", "safari17.5"],
+  logLevel: "silent",
+};
+
+async function bundleParts() {
+  const { outputFiles, metafile } = await build({ ...OPTIONS, entryPoints: PARTS, loader: { ".css": "text" } });
+  const parts = outputFiles.map(({ path, text }) => {
+    const name = basename(path, ".js");
+    const file = `${name}-${createHash("sha256").update(text).digest("hex").slice(0, 12)}.js`;
+    return { name, file, hash: hashSource(text), text };
+  });
+  return { parts, inputs: Object.keys(metafile.inputs) };
+}
+
+/** @returns {Promise<import("../../packages/workspace/src/inspector/page-source.ts").PageSource & { inputs: string[] }>} */
 export async function bundlePage() {
+  const { parts, inputs: partInputs } = await bundleParts();
   const { outputFiles, metafile } = await build({
-    absWorkingDir: root,
+    ...OPTIONS,
     entryPoints: ["packages/inspector/src/page/main.tsx"],
-    outdir: "page",
-    bundle: true,
-    write: false,
-    metafile: true,
-    minify: true,
-    format: "esm",
-    target: ["es2023", "chrome123", "firefox120", "safari17.5"],
-    logLevel: "silent",
+    define: {
+      PART_FILES: JSON.stringify(Object.fromEntries(parts.map(({ name, file, hash }) => [name, { file, hash }]))),
+    },
   });
   // esbuild escapes "</script" and "</style", so both can stand inline.
   const [script = "", style = ""] = [".js", ".css"].map((end) => outputFiles.find((f) => f.path.endsWith(end))?.text);
@@ -37,8 +59,8 @@ export async function bundlePage() {
 <noscript>The inspector needs JavaScript.</noscript>
 <script type="module">${script}</script>
 `;
-  const inputs = Object.keys(metafile.inputs).map((input) => join(root, input));
-  return { html, scriptHash: hashSource(script), styleHash: hashSource(style), inputs };
+  const inputs = [...Object.keys(metafile.inputs), ...partInputs].map((input) => join(root, input));
+  return { html, scriptHash: hashSource(script), styleHash: hashSource(style), parts, inputs };
 }
 
 /** @returns {import("esbuild").Plugin} */

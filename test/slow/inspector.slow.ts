@@ -1,17 +1,152 @@
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { hasChromium, launch, row, signInLink, treeItem, visit } from "../../packages/inspector/test/browser.ts";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import {
+  actAs,
+  connection,
+  hasChromium,
+  pathsIn,
+  row,
+  shareBrowser,
+  signInLink,
+  treeItem,
+  visit,
+} from "../../packages/inspector/test/browser.ts";
+import { spawnDws } from "../harness/child.ts";
 import { startDaemon } from "../harness/daemon.ts";
 import { hasFuse, needs } from "../harness/needs.ts";
-import { startServer } from "../harness/server.ts";
 
 const range = (count: number, start = 0) => Array.from({ length: count }, (_, i) => start + i);
 
 describe.runIf(needs(hasChromium, "Chromium") && needs(hasFuse, "FUSE"))("the inspector, at scale", () => {
+  const shared = shareBrowser();
+  const { open } = shared;
   let server, browser;
-  beforeAll(async () => {
-    [server, browser] = await Promise.all([startServer(), launch()]);
+  beforeAll(() => {
+    ({ server, browser } = shared);
   });
-  afterAll(() => Promise.all([browser?.close(), server?.stop()]));
+
+  /** Gives a function that prints the longest time for which the page did not answer. */
+  async function watchPauses(page) {
+    await page.evaluate(() => {
+      globalThis.pauses = [0];
+      new PerformanceObserver((list) => pauses.push(...list.getEntries().map(({ duration }) => duration))).observe({
+        type: "longtask",
+      });
+    });
+    return async (what) => console.info(`${what}: longest pause ${await page.evaluate(() => Math.max(...pauses))} ms`);
+  }
+  const elements = (page) => page.locator("body *").count();
+
+  test("a command and then 700 appends from another are two rows, live and in a tab that opens later", async () => {
+    const { workspace, page } = await open();
+    await workspace.exec("echo first");
+    const append = { method: "PUT", body: "x", headers: { "X-Actor": "logger" } };
+    for (const _ of range(700)) await (await workspace.fetch("/file/workspace/log?append=true", append)).text();
+    for (const tab of [page, (await open(workspace)).page]) {
+      await expect.poll(() => tab.locator(".title").allTextContents()).toEqual(["Added log", "echo first"]);
+      await row(tab, "700 writes · logger").waitFor();
+    }
+  });
+
+  test("undo and restore show the one edit among 6,000 touched files, and beside 6,000 installed ones", async () => {
+    const { workspace, page, dialog, confirm } = await open();
+    for (const batch of range(3)) {
+      const operations = range(2000, batch * 2000).map((n) => ({
+        op: "writeFile",
+        path: `many/${n}`,
+        data: "",
+        recursive: true,
+      }));
+      await workspace.json("/batch", { operations });
+    }
+    await workspace.write("z.txt", "1");
+    await workspace.json("/snapshots", { name: "s" });
+    for (const command of ["touch many/*; echo 2 > z.txt", "cp -r many node_modules; echo 3 > z.txt"]) {
+      await workspace.exec(command);
+      for (const button of [
+        row(page, command).getByRole("button", { name: "Undo" }),
+        page.getByRole("button", { name: "Restore" }),
+      ]) {
+        await button.click();
+        await expect.poll(() => pathsIn(dialog), { timeout: 60_000 }).toEqual(["z.txt"]);
+        await confirm("Cancel");
+      }
+    }
+  });
+
+  test("a file of 524,288 newlines draws only the lines near the view, down to its last", async () => {
+    const { workspace, page } = await open();
+    await workspace.write("blank.txt", "\n".repeat(524_288));
+    const report = await watchPauses(page);
+    await treeItem(page, "blank.txt").click();
+    await page.locator('[data-line="1"]').waitFor();
+    await page.locator(".viewer .scroller").evaluate((element) => element.scrollTo(0, element.scrollHeight));
+    await page.locator('[data-line="524288"]').waitFor();
+    expect(await elements(page)).toBeLessThan(3000);
+    await report("524,288 newlines");
+  });
+
+  test("a review of 2,000 files and a diff of 50,000 lines draw and fetch only what is near the view", async () => {
+    const { workspace, page } = await open();
+    const long = (word) =>
+      range(25_000)
+        .map((n) => `const line${n} = "${word}";\n`)
+        .join("");
+    await workspace.write("a-long.ts", long("old"));
+    const files = range(1999).map((n) => ({ path: `src/file-${n}.ts`, data: `export const n = ${n};\n` }));
+    const operations = [{ path: "a-long.ts", data: long("new") }, ...files].map((file) => ({
+      op: "writeFile",
+      recursive: true,
+      ...file,
+    }));
+    await actAs(workspace, ["agent", "big"], "/batch", { operations });
+    let patches = 0;
+    page.on("request", (request) => request.url().includes("patch=true") && patches++);
+    const report = await watchPauses(page);
+    await page.getByRole("region", { name: "Turn big" }).getByRole("link", { name: "Review" }).click();
+    await page.getByText("2,000 files").last().waitFor();
+    await page.getByRole("button", { name: "Show all 50,001 lines" }).click();
+    for (const isSplit of [false, true]) {
+      await page.getByLabel("Side by side").setChecked(isSplit);
+      await page
+        .locator(".file-diff")
+        .first()
+        .evaluate((element) => element.scrollIntoView({ block: "end" }));
+      await page.locator(".line.added", { hasText: 'line24999 = "new"' }).locator(".keyword").waitFor();
+      expect(await elements(page)).toBeLessThan(15_000);
+    }
+    await page.getByLabel("Filter the files").fill("file-1998");
+    await page.locator(".line.added", { hasText: "n = 1998" }).waitFor();
+    expect(patches).toBeLessThan(60);
+    await report("2,000 files and 50,000 lines");
+  });
+
+  test("a tab outlasts the command whose server it used, and catches up when dws open starts again", async () => {
+    const data = await mkdtemp(join(tmpdir(), "dws-open-"));
+    const children = [];
+    const dws = (...args) => children[children.push(spawnDws(["--data", data, ...args])) - 1];
+    onTestFinished(async () => {
+      for (const child of children) await child.end("SIGINT");
+      await rm(data, { recursive: true, force: true });
+    });
+    const other = dws("exec", "--", "echo up; sleep 600");
+    await other.printed(/up/);
+    const first = dws("open");
+    const { page } = await visit(browser, (await first.printed(/\S+#code=\w+(?=\n)/))[0]);
+    await other.end("SIGINT");
+    await page.getByLabel("Command").fill("touch lasted");
+    await page.getByLabel("Command").press("Enter");
+    await treeItem(page, "lasted").waitFor();
+
+    await first.end("SIGINT");
+    await connection(page, "Offline");
+    await dws("open").printed(/#code=/);
+    await dws("exec", "--", "touch again").done;
+    await treeItem(page, "again").waitFor();
+    await page.close();
+  });
 
   test("pages back through 10,000 events, and the rows in view never move", async () => {
     const workspace = server.workspace();
@@ -60,11 +195,8 @@ describe.runIf(needs(hasChromium, "Chromium") && needs(hasFuse, "FUSE"))("the in
     // A little more than the window holds.
     expect((await workspace.json("/status")).rev).toBeCloseTo(620, -1);
     const { page } = await visit(browser, await signInLink(workspace));
-    const older = page.getByRole("button", { name: "Show older" });
-    await older.waitFor();
-    expect(await row(page, "seq 620").isVisible()).toBe(true);
-    await older.click();
     await row(page, "earlier.txt").waitFor();
+    expect(await row(page, "seq 620").isVisible()).toBe(true);
     await page.close();
   });
 

@@ -26,7 +26,7 @@ describe("rights", () => {
     const isSound = ({ right = [] }) => [right].flat().length > 0 && [right].flat().every((r) => RIGHTS.includes(r));
     expect(declared.filter(([, need]) => !isSound(need)).map(([name]) => name)).toEqual([]);
     const narrowing =
-      /^((fs|git|shell|archive|grants)\.|history\.(diff|restore|undo)$|ready|push|pull|\w+ \/(file|stat|mkdir|symlink|rename|batch|exec|backends|calls|diff|restore|undo|import|export|watch|grants|sign-|$))/;
+      /^((fs|git|shell|archive|grants)\.|history\.(diff|restore|undo)$|ready|push|pull|\w+ \/(file|stat|mkdir|symlink|rename|batch|exec|backends|calls|diff|restore|undo|import|export|watch|grants|page|sign-|$))/;
     expect(declared.filter(([name, { narrows }]) => narrows && !narrowing.test(name))).toEqual([]);
     const changing = routes.filter(([name, { right }]) => !/^GET |POST \/live/.test(name) && right === "read");
     expect(changing).toEqual([]);

@@ -1,30 +1,20 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { startDaemon } from "../../../test/harness/daemon.ts";
 import { hasFuse, needs } from "../../../test/harness/needs.ts";
 import { startProxy } from "../../../test/harness/proxy.ts";
-import { startServer } from "../../../test/harness/server.ts";
-import { connection, hasChromium, launch, row, showView, signInLink, treeItem, visit } from "./browser.ts";
+import { connection, hasChromium, row, shareBrowser, showView, signInLink, treeItem, visit } from "./browser.ts";
 
 const canBrowse = needs(hasChromium, "Chromium");
+const shared = shareBrowser();
+const { open } = shared;
 let server, browser;
-beforeAll(async () => {
-  if (canBrowse) [server, browser] = await Promise.all([startServer(), launch()]);
+beforeAll(() => {
+  ({ server, browser } = shared);
 });
-afterAll(() => Promise.all([browser?.close(), server?.stop()]));
 
 describe.runIf(canBrowse)("the inspector", () => {
-  async function open(workspace = server.workspace()) {
-    const { page, faults } = await visit(browser, await signInLink(workspace));
-    onTestFinished(async () => {
-      await page.close();
-      expect(faults).toEqual([]);
-    });
-    const confirm = (name) => page.getByRole("dialog").getByRole("button", { name }).click();
-    return { workspace, page, confirm };
-  }
-
   test.runIf(needs(hasFuse, "FUSE"))("follows a mount: its writes, live output, undo, lag and conflicts", async () => {
     const { workspace, page, confirm } = await open();
     const proxy = await startProxy(server);
@@ -62,6 +52,17 @@ describe.runIf(canBrowse)("the inspector", () => {
     await showView(page, "Conflicts");
     await page.getByRole("row").getByRole("link", { name: "conflict" }).click();
     await page.getByRole("region", { name: "File" }).getByText("mine").waitFor();
+
+    // Deleting the copy settles the conflict, in this tab and in one that opens later.
+    await showView(page, "Conflicts");
+    const badge = page.locator(".count.conflicts");
+    expect(await badge.textContent()).toBe("1");
+    await daemon.bash("rm notes*conflict*");
+    await page.getByText("No conflicts").waitFor();
+    expect(await badge.count()).toBe(0);
+    const later = (await open(workspace)).page;
+    await showView(later, "Conflicts");
+    await later.getByText("No conflicts").waitFor();
   });
 
   test("asks before it undoes or restores, and shows what an undo left alone", async () => {
@@ -121,7 +122,7 @@ describe.runIf(canBrowse)("the inspector", () => {
     await treeItem(page, "made").waitFor();
   });
 
-  test("draws the memory as it grows", async () => {
+  test("draws the memory as it grows, with every task", async () => {
     const { workspace, page } = await open();
     await showView(page, "Memory");
     await page.getByText("Nothing is remembered yet").waitFor();
@@ -130,6 +131,11 @@ describe.runIf(canBrowse)("the inspector", () => {
     await page.getByRole("group", { name: "Memory graph" }).getByRole("button", { name: "<b>app</b>" }).waitFor();
     await page.getByLabel("Search the memory").fill("unheard");
     await page.getByText("No fact matches").waitFor();
+
+    for (let n = 1; n <= 14; n++) {
+      await workspace.json("/memory", { action: "task_create", params: { id: `t${n}`, description: `chore ${n}` } });
+    }
+    await expect.poll(() => page.getByText(/^chore \d+/).count()).toBe(14);
   });
 
   test("keeps what it shows while the server is down, and catches up with no reload", async () => {

@@ -1,9 +1,11 @@
 import { expect, test } from "vitest";
 import { authorize } from "../../workspace/src/http/access.ts";
 import { Passes } from "../../workspace/src/inspector/passes.ts";
-import { parsePatch } from "../src/page/history/patch.ts";
+import { LogWindow } from "../src/client/event-window.ts";
+import { changedPart, pairUp, parsePatch } from "../src/page/history/patch.ts";
 import { decodePath, encodePath } from "../src/page/path-encoding.ts";
-import { printable, printableLines } from "../src/page/text.ts";
+import { printable, printableLines, startOf } from "../src/page/text.ts";
+import { FOLD_COMMITS, writersOf } from "../src/page/timeline/folding.ts";
 
 test("a pass stops working when its time is over", () => {
   let now = 0;
@@ -56,4 +58,45 @@ test("a patch is split by file, whatever its names and lines look like", () => {
   expect(edited.lines.at(-1)).toEqual({ kind: "added", text: "++ b/looks-like-a-header", after: 5 });
   expect(renamed).toMatchObject({ path: "/workspace/new name", lines: [] });
   expect(binary).toMatchObject({ path: "/workspace/logo.png", lines: [{ kind: "remark" }] });
+});
+
+test.each(["😀", "e\u0301", "👩‍👩‍👧", "🇳🇴"])("text is never cut inside %s", (character) => {
+  const text = `ab${character}cd`;
+  for (let length = 2; length < 2 + character.length; length++) expect(startOf(text, length)).toBe("ab");
+  expect(startOf(text, 2 + character.length)).toBe(`ab${character}`);
+});
+
+test("side by side, each deleted line faces the added one that took its place", () => {
+  const [{ lines }] = parsePatch("diff --git a/f b/f\n@@ -1,4 +1,5 @@\n-a\n-b\n+A\n same\n+new\n-c\n+C\n+D");
+  const rows = pairUp(lines.slice(1)).pairs.map((pair) => pair.map((line) => line?.text ?? "").join("|"));
+  expect(rows).toEqual(["a|A", "b|", "same|same", "|new", "c|C", "|D"]);
+  expect(changedPart("let total = 😀 + 1;", "let total = 😁 + 1;")).toEqual([12, 14]);
+});
+
+test("a window that folds commits counts each once, however far it pages either way", async () => {
+  const commit = { changes: [{ path: "/workspace/log", type: "modified" }], changeCount: 1 };
+  const log = Array.from({ length: 6000 }, (_, i) => {
+    const isStep = i % 1500 < 100 && i % 2 === 0;
+    return { seq: i + 1, time: 0, kind: isStep ? "step" : "commit", actor: `writer ${i % 3}`, data: commit };
+  });
+  const read = async ({ before, after, limit }) =>
+    before === undefined ? log.slice(after, after + limit) : log.slice(0, before - 1).slice(-limit);
+  const window = new LogWindow(60, read, FOLD_COMMITS);
+  window.take({ events: log.slice(-60), through: 6000, tail: true });
+  for (const [more, load] of [
+    ["hasOlder", window.loadOlder],
+    ["hasNewer", window.loadNewer],
+  ] as const) {
+    expect(window.getSnapshot()[more]).toBe(true);
+    while (window.getSnapshot()[more]) {
+      await load(20);
+      const { events } = window.getSnapshot();
+      const counts = events.flatMap((event) => writersOf(event)?.map(({ data }) => data.commits) ?? 1);
+      expect(counts.reduce((sum, count) => sum + count)).toBe(
+        events.at(-1).seq - (events[0].since ?? events[0].seq) + 1,
+      );
+      expect(counts.length).toBeLessThan(64);
+    }
+  }
+  expect(window.getSnapshot().events.at(-1).seq).toBe(6000);
 });

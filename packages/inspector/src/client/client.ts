@@ -1,6 +1,6 @@
 import type { BuiltInProjections, Frame, LiveEvent, Projected, Pull } from "../../../live/src/values.ts";
 import { Connection, type SocketClass } from "./connection.ts";
-import { type EventWindow, LogWindow } from "./event-window.ts";
+import { type EventWindow, type Folding, LogWindow } from "./event-window.ts";
 import { Http } from "./http.ts";
 import { type ClientOptions, checkClientOptions } from "./options.ts";
 import { ProjectionCell } from "./projection-cell.ts";
@@ -42,6 +42,11 @@ export interface LiveClient<Own = object> {
 /** Connects at once. `Own` maps the names of your projections to their values. */
 export function createClient<Own = object>(options: ClientOptions): LiveClient<Own> {
   checkClientOptions(options);
+  return openClient(options);
+}
+
+/** For the inspector, whose window holds a run of commits as one event. */
+export function openClient<Own = object>(options: ClientOptions, folding?: Folding): LiveClient<Own> {
   const { capacity = 1000 } = options;
   if (!Number.isSafeInteger(capacity) || capacity < 0) throw new RangeError("`capacity` must be a whole number");
   const http = new Http(options);
@@ -49,10 +54,14 @@ export function createClient<Own = object>(options: ClientOptions): LiveClient<O
   const cells = new Map<string, ProjectionCell>();
   const unanswered = new Set<string>();
   const listeners = new Set<EventsListener>();
-  const window = new LogWindow(capacity, async (query) => {
-    const search = Object.entries(query).map(([name, value]) => `${name}=${value}`);
-    return (await http.call<{ events: LiveEvent[] }>("GET", `/events?${search.join("&")}`)).events;
-  });
+  const window = new LogWindow(
+    capacity,
+    async (query) => {
+      const search = Object.entries(query).map(([name, value]) => `${name}=${value}`);
+      return (await http.call<{ events: LiveEvent[] }>("GET", `/events?${search.join("&")}`)).events;
+    },
+    folding,
+  );
   let last: Pick<Pull, "identity" | "after" | "tick"> = {};
 
   function take(frame: Frame): void {

@@ -30,12 +30,28 @@ export type PageReader = (query: { before?: number; after?: number; limit: numbe
 /** Gives undefined if the workspace was replaced meanwhile. */
 type Read = (query: Parameters<PageReader>[0]) => Promise<LiveEvent[] | undefined>;
 
+/** An event that may stand for all from `since` up to its own `seq`. */
+export type Folded = LiveEvent & { since?: number };
+
+export interface Folding {
+  /** Joins neighbours into one event. It gives back the same objects for those that it leaves alone. */
+  fold(events: Folded[]): Folded[];
+  /** How much of the window's capacity the event takes. */
+  weigh(event: Folded): number;
+}
+
+const UNFOLDED: Folding = { fold: (events) => events, weigh: () => 1 };
+
+const startOf = (event: Folded | undefined): number | undefined => event?.since ?? event?.seq;
+
 const EMPTY: WindowSnapshot = { events: [], hasOlder: false, hasNewer: false, loading: false };
 
 export class LogWindow extends Cell<WindowSnapshot> implements EventWindow {
   /** How far the pushed frames have come. */
   private pushed = 0;
   private held = false;
+  /** Whether the last page folded into little, so that the next had better be a large one. */
+  private isSparse = false;
   private queue: Promise<unknown> = Promise.resolve();
   /** Counts the workspaces seen, so that a page of a destroyed one is dropped. */
   private generation = 0;
@@ -43,6 +59,7 @@ export class LogWindow extends Cell<WindowSnapshot> implements EventWindow {
   constructor(
     readonly capacity: number,
     private readonly read: PageReader,
+    private readonly folding = UNFOLDED,
   ) {
     super(EMPTY);
   }
@@ -55,15 +72,17 @@ export class LogWindow extends Cell<WindowSnapshot> implements EventWindow {
     this.load(async (read) => {
       const before = this.first;
       if (before === undefined || !this.getSnapshot().hasOlder) return;
-      const page = await read({ before, limit: count });
+      const page = await read({ before, limit: this.isSparse ? MAX_PAGE : count });
       // Pushes may have moved the window's start meanwhile, and then the page no longer joins it.
       if (!page || this.first !== before) return;
       const { events, hasNewer } = this.getSnapshot();
-      const joined = [...page, ...events];
+      const added = this.lastOf(this.foldPage(page), count);
+      const joined = this.folding.fold([...added, ...events]);
+      const kept = this.firstOf(joined, this.capacity);
       this.update({
-        events: joined.slice(0, this.capacity),
-        hasOlder: (page[0]?.seq ?? 1) > 1,
-        hasNewer: hasNewer || joined.length > this.capacity,
+        events: kept,
+        hasOlder: (startOf(added[0]) ?? 1) > 1,
+        hasNewer: hasNewer || kept.length < joined.length,
       });
     });
 
@@ -72,9 +91,10 @@ export class LogWindow extends Cell<WindowSnapshot> implements EventWindow {
       if (!this.getSnapshot().hasNewer) return;
       const { pushed } = this;
       try {
-        const page = await read({ after: this.last, limit: count });
+        const page = await read({ after: this.last, limit: this.isSparse ? MAX_PAGE : count });
+        const added = page && this.firstOf(this.foldPage(page), count);
         // With an empty page, whatever was pushed before the call has been archived.
-        if (page) this.append(page, (page.at(-1)?.seq ?? pushed) < this.pushed);
+        if (added) this.append(added, (added.at(-1)?.seq ?? pushed) < this.pushed);
       } catch (error) {
         if (!(error instanceof ClientError && error.code === "CURSOR_EXPIRED")) throw error;
         await this.rejoin(read);
@@ -92,7 +112,8 @@ export class LogWindow extends Cell<WindowSnapshot> implements EventWindow {
     const fresh = events.filter(({ seq }) => seq > this.last);
     if (snapshot.hasNewer || fresh.length === 0) return;
     const joins = !tail || (snapshot.events.length > 0 && (events[0]?.seq ?? 0) <= this.last + 1);
-    const overflows = snapshot.events.length + fresh.length > this.capacity;
+    const joined = this.folding.fold([...snapshot.events, ...fresh]);
+    const overflows = this.lastOf(joined, this.capacity).length < joined.length;
     if (this.held && snapshot.events.length > 0 && (overflows || !joins)) this.update({ hasNewer: true });
     else if (joins) this.append(fresh, false);
     else this.replace(events, false);
@@ -105,7 +126,7 @@ export class LogWindow extends Cell<WindowSnapshot> implements EventWindow {
   }
 
   private get first(): number | undefined {
-    return this.getSnapshot().events[0]?.seq;
+    return startOf(this.getSnapshot().events[0]);
   }
 
   private get last(): number {
@@ -124,18 +145,35 @@ export class LogWindow extends Cell<WindowSnapshot> implements EventWindow {
 
   private append(page: LiveEvent[], hasNewer: boolean): void {
     const { events, hasOlder } = this.getSnapshot();
-    const joined = [...events, ...page];
-    this.update({
-      events: joined.slice(-this.capacity),
-      hasOlder: hasOlder || joined.length > this.capacity,
-      hasNewer,
+    const joined = this.folding.fold([...events, ...page]);
+    const kept = this.lastOf(joined, this.capacity);
+    this.update({ events: kept, hasOlder: hasOlder || kept.length < joined.length, hasNewer });
+  }
+
+  private foldPage(page: LiveEvent[]): Folded[] {
+    const folded = this.folding.fold(page);
+    this.isSparse = folded.length < page.length / 4;
+    return folded;
+  }
+
+  private firstOf(events: Folded[], room: number): Folded[] {
+    let taken = 0;
+    return events.filter((event) => {
+      const fits = taken < room;
+      taken += this.folding.weigh(event);
+      return fits;
     });
   }
 
+  private lastOf(events: Folded[], room: number): Folded[] {
+    return this.firstOf(events.toReversed(), room).reverse();
+  }
+
   private replace(page: LiveEvent[], hasNewer: boolean): void {
-    const known = new Map(this.getSnapshot().events.map((event) => [event.seq, event]));
-    const events = page.slice(-this.capacity).map((event) => known.get(event.seq) ?? event);
-    this.update({ events, hasOlder: (events[0]?.seq ?? 1) > 1, hasNewer });
+    const held: readonly Folded[] = this.getSnapshot().events;
+    const known = new Map(held.filter(({ since }) => since === undefined).map((event) => [event.seq, event]));
+    const events = this.lastOf(this.folding.fold(page.map((event) => known.get(event.seq) ?? event)), this.capacity);
+    this.update({ events, hasOlder: (startOf(events[0]) ?? 1) > 1, hasNewer });
   }
 
   private update(change: Partial<WindowSnapshot>): void {

@@ -23,6 +23,14 @@ export class ClientError extends Error {
   }
 }
 
+/** Undefined if the reply is not a workspace's. A proxy may send any body, under any type. */
+export async function refusalIn(response: Response): Promise<{ code: string; message: string } | undefined> {
+  if (!response.headers.get("content-type")?.includes("json")) return void (await response.body?.cancel());
+  const body: unknown = await response.json().catch(() => undefined);
+  const { code, message } = Object(Object(body).error) as Record<string, unknown>;
+  return typeof code === "string" && typeof message === "string" ? { code, message } : undefined;
+}
+
 export class Http {
   readonly url: string;
 
@@ -48,8 +56,7 @@ export class Http {
     });
     const isJson = response.headers.get("content-type")?.includes("json");
     if (response.ok && isJson) return (await response.json()) as Reply;
-    const { error } = (isJson ? await response.json() : {}) as { error?: { code?: string; message?: string } };
-    if (!isJson) await response.body?.cancel();
+    const error = await refusalIn(response);
     const message = error?.message ?? `${method} ${url} answered ${response.status}, not as a workspace does`;
     throw new ClientError(error?.code ?? "EPROTO", message, response.status);
   }

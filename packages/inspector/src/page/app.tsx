@@ -1,110 +1,121 @@
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
-import { FileTree } from "./files/tree.tsx";
+import { useEffect, useState } from "preact/hooks";
+import { Sidebar } from "./files/sidebar.tsx";
 import { FileViewer } from "./files/viewer.tsx";
 import { Header } from "./header.tsx";
 import { Actions } from "./history/actions.tsx";
 import { Snapshots } from "./history/snapshots.tsx";
-import { useProjection, useSession, useVersion } from "./session.ts";
-import { formatBytes, formatCount, plural, printable } from "./text.ts";
+import { nameOf } from "./path-encoding.ts";
+import { Review } from "./review/review.tsx";
+import { useCan, useProjection, useSession, useVersion } from "./session.ts";
+import { onShortcut } from "./shortcuts.ts";
+import { formatCount, printable } from "./text.ts";
 import { Timeline } from "./timeline/timeline.tsx";
 import { useHash, useOpenFile } from "./ui/hash.ts";
+import { useStore } from "./ui/hooks.ts";
 import { fileHash } from "./ui/paths.tsx";
 import { Conflicts } from "./views/conflicts.tsx";
 import { Memory } from "./views/memory.tsx";
 import { Replicas } from "./views/replicas.tsx";
+import { Search } from "./views/search.tsx";
 import { Storage } from "./views/storage.tsx";
 
-const VIEWS = { Snapshots, Conflicts, Replicas, Storage, Memory };
-const TABS = ["Timeline", ...Object.keys(VIEWS)];
-
-const hashOf = (tab: string): string => `#${tab.toLowerCase()}`;
-
-function onShortcut(event: KeyboardEvent): void {
-  const isTyping = event.target instanceof Element && event.target.closest("input, textarea, select, dialog");
-  if (isTyping || event.altKey || event.ctrlKey || event.metaKey) return;
-  const tab = TABS[Number(event.key) - 1];
-  if (tab) location.hash = hashOf(tab);
-  else if (event.key === "f") document.querySelector<HTMLElement>(".tree")?.focus();
-  else if (event.key === "/") {
-    location.hash = hashOf("Timeline");
-    const focus = (): void => {
-      const input = document.getElementById("command");
-      if (!input?.closest("[inert]")) input?.focus();
-      else if (location.hash === hashOf("Timeline")) requestAnimationFrame(focus);
-    };
-    focus();
-  } else return;
-  event.preventDefault();
+interface Tab {
+  name: string;
+  key: string;
+  /** `place` is what follows the tab's name in the address. */
+  View(props: { place: string }): JSX.Element;
+  /** Once opened, it stays laid out behind the other views, to keep its place and what is open in it. */
+  stays?: true;
 }
 
-function Tabs({ current, file }: { current?: string; file?: string }): JSX.Element {
+const TIMELINE: Tab = { name: "Timeline", key: "1", View: Timeline, stays: true };
+const TABS: Tab[] = [
+  TIMELINE,
+  { name: "Review", key: "r", View: Review, stays: true },
+  { name: "Search", key: "s", View: Search, stays: true },
+  { name: "Snapshots", key: "2", View: Snapshots },
+  { name: "Conflicts", key: "3", View: Conflicts },
+  { name: "Replicas", key: "4", View: Replicas },
+  { name: "Storage", key: "5", View: Storage },
+  { name: "Memory", key: "6", View: Memory },
+];
+
+const hashOf = ({ name }: Tab): string => `#${name.toLowerCase()}`;
+
+/** These two follow the log by themselves, so that an event does not draw the whole page again. */
+function Files({ file }: { file?: string }): JSX.Element {
+  return (
+    <Sidebar listings={useSession().listings} file={file} usage={useProjection("usage")} canWrite={useCan("write")} />
+  );
+}
+
+function OpenFile(place: { path: string; line?: number }): JSX.Element {
+  return <FileViewer {...place} version={useVersion()} canWrite={useCan("write")} />;
+}
+
+function Tabs({ current, file }: { current?: Tab; file?: string }): JSX.Element {
   const counts: Record<string, number | undefined> = {
     Timeline: useProjection("execs")?.running.length,
-    Conflicts: useProjection("conflicts")?.count,
+    Conflicts: useStore(useSession().conflicts).open?.length,
     Replicas: useProjection("replicas")?.length,
   };
   return (
     <nav aria-label="Views">
-      {TABS.map((tab, index) => (
-        <a key={tab} href={hashOf(tab)} aria-current={tab === current && "page"} title={`Press ${index + 1}`}>
-          {tab}
-          {counts[tab] ? <span class={`count ${tab.toLowerCase()}`}>{formatCount(counts[tab])}</span> : null}
-        </a>
-      ))}
+      {TABS.map((tab) => {
+        const { name, key } = tab;
+        return (
+          <a
+            key={name}
+            href={hashOf(tab)}
+            aria-current={tab === current && "page"}
+            aria-keyshortcuts={key}
+            title={`Press ${key}`}
+          >
+            {name}
+            {counts[name] ? <span class={`count ${name.toLowerCase()}`}>{formatCount(counts[name])}</span> : null}
+          </a>
+        );
+      })}
       {file !== undefined && (
         <a class="path" href={fileHash(file)} aria-current="page">
-          {printable(file.slice(file.lastIndexOf("/") + 1))}
+          <span>{printable(nameOf(file))}</span>
         </a>
       )}
     </nav>
   );
 }
 
-function Sidebar({ file }: { file?: string }): JSX.Element {
-  const usage = useProjection("usage");
-  return (
-    <aside>
-      <header>
-        <h2>Files</h2>
-        {usage && (
-          <span class="muted">
-            {plural(usage.files, "file")} · {formatBytes(usage.bytes)}
-          </span>
-        )}
-      </header>
-      <FileTree listings={useSession().listings} selected={file} />
-    </aside>
-  );
-}
-
-const OpenFile = ({ path }: { path: string }): JSX.Element => <FileViewer path={path} version={useVersion()} />;
-
 export function App({ signOut }: { signOut(): Promise<void> }): JSX.Element {
   const hash = useHash();
-  const file = useOpenFile();
-  const [tab, View] = Object.entries(VIEWS).find(([name]) => hashOf(name) === hash) ?? [];
-  const current = file === undefined ? (tab ?? "Timeline") : undefined;
+  const { file, line } = useOpenFile();
+  const current = hash.startsWith("#file/")
+    ? undefined
+    : (TABS.find((tab) => `${hash}/`.startsWith(`${hashOf(tab)}/`)) ?? TIMELINE);
+  const [places] = useState(() => new Map([[TIMELINE, ""]]));
+  if (current) places.set(current, hash.slice(hashOf(current).length + 1));
   useEffect(() => {
     addEventListener("keydown", onShortcut);
     return () => removeEventListener("keydown", onShortcut);
   }, []);
   return (
     <Actions>
-      <div class="frame">
+      <div class="frame" data-view={current?.name}>
         <Header signOut={signOut} />
-        <Sidebar file={file} />
+        <Files file={file} />
         <main>
           <Tabs current={current} file={file} />
           <div class="panes">
-            {/* It stays laid out behind the other views, to keep its place and what is open in it. */}
-            <div class="pane" inert={current !== "Timeline"}>
-              <Timeline />
-            </div>
-            {current !== "Timeline" && (
+            {[...places]
+              .filter(([tab]) => tab.stays || tab === current)
+              .map(([tab, place]) => (
+                <div key={tab.name} class="pane" inert={tab !== current}>
+                  <tab.View place={place} />
+                </div>
+              ))}
+            {file && (
               <div class="pane">
-                {file !== undefined && <OpenFile key={file} path={file} />}
-                {View && <View />}
+                <OpenFile key={file} path={file} line={line} />
               </div>
             )}
           </div>

@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { Listings } from "./files/listings.ts";
-import { FileTree } from "./files/tree.tsx";
+import { Sidebar } from "./files/sidebar.tsx";
 import { FileViewer } from "./files/viewer.tsx";
 import { workspaceName, workspaceUrl } from "./routes.ts";
 import { printable, shortPath } from "./text.ts";
@@ -43,10 +43,16 @@ function useWatch(listings: Listings): number | undefined {
   return version;
 }
 
-export function FilesOnly({ paths, signOut }: { paths: string[]; signOut(): Promise<void> }): JSX.Element {
+interface Props {
+  paths: string[];
+  canWrite: boolean;
+  signOut(): Promise<void>;
+}
+
+export function FilesOnly({ paths, canWrite, signOut }: Props): JSX.Element {
   const listings = useMemo(() => new Listings(), []);
   const version = useWatch(listings);
-  const file = useOpenFile();
+  const { file } = useOpenFile();
   const [error, setError] = useState<unknown>();
   return (
     <div class="frame">
@@ -65,19 +71,14 @@ export function FilesOnly({ paths, signOut }: { paths: string[]; signOut(): Prom
         </div>
         {error !== undefined && <Failure error={error} />}
       </header>
-      <aside>
-        <header>
-          <h2>Files</h2>
-        </header>
-        <FileTree listings={listings} selected={file} />
-      </aside>
+      <Sidebar listings={listings} file={file} canWrite={canWrite} />
       <main>
         {file === undefined ? (
           <Empty icon="folder" title="Choose a file">
             This sign-in shows only {paths.map(shortPath).join(", ")}.
           </Empty>
         ) : (
-          <FileViewer key={file} path={file} version={String(version)} />
+          <FileViewer key={file} path={file} version={String(version)} canWrite={canWrite} />
         )}
       </main>
     </div>

@@ -17,6 +17,8 @@ function Title({ onError }: { onError(error: unknown): void }): JSX.Element {
   const input = useRef<HTMLInputElement>(null);
   const button = useRef<HTMLButtonElement>(null);
   const byKey = useRef(false);
+  /** The title as it was when the field opened. Leaving that untouched must not write it back. */
+  const opened = useRef("");
   const isEditing = draft !== undefined;
   useEffect(() => {
     document.title = `${shown} · Durable Workspace`;
@@ -27,13 +29,19 @@ function Title({ onError }: { onError(error: unknown): void }): JSX.Element {
     byKey.current = false;
   }, [isEditing]);
 
+  function edit(): void {
+    // A field of one line drops line ends from its value.
+    opened.current = (title ?? "").replace(/[\r\n]/g, "");
+    setDraft(opened.current);
+  }
+
   function close(): void {
     onError(undefined);
     setDraft(undefined);
   }
 
   function save(text: string): void {
-    if (text.trim() === (title ?? "")) close();
+    if (text === opened.current || text.trim() === (title ?? "")) close();
     else client.setTitle(text.trim()).then(close, onError);
   }
 
@@ -41,7 +49,7 @@ function Title({ onError }: { onError(error: unknown): void }): JSX.Element {
   if (!isEditing) {
     return (
       <h1>
-        <button ref={button} type="button" class="quiet" title="Edit the title" onClick={() => setDraft(title ?? "")}>
+        <button ref={button} type="button" class="quiet" title="Edit the title" onClick={edit}>
           <span>{shown}</span>
           <Icon name="pencil" />
         </button>

@@ -3,6 +3,7 @@
 import { render } from "preact";
 import { type Allowed, hasRight } from "../../../core/src/rights.ts";
 import { App } from "./app.tsx";
+import { drafts, isUnsaved } from "./files/draft.ts";
 import { FilesOnly } from "./files-only.tsx";
 import { call, hasCode, refusals } from "./routes.ts";
 import { openSession, type Session, SessionContext } from "./session.ts";
@@ -11,6 +12,8 @@ import "./styles/base.css";
 import "./styles/frame.css";
 import "./styles/files.css";
 import "./styles/timeline.css";
+import "./styles/code.css";
+import "./styles/review.css";
 import "./styles/views.css";
 
 const RETRY_MS = 2000;
@@ -22,20 +25,27 @@ function leave(reason: SignInReason): void {
   const ended = entered?.session;
   entered = undefined;
   render(<SignIn reason={reason} />, document.body);
-  ended?.client.close();
+  ended?.close();
 }
 
-const signOut = (): Promise<void> => call("/sign-out", { method: "POST" }).then(() => leave("signed-out"));
+async function signOut(): Promise<void> {
+  await call("/sign-out", { method: "POST" });
+  drafts.clear();
+  leave("signed-out");
+}
 
 function enter(allowed: Allowed): void {
   const as = allowed.id ?? "owner";
   if (entered?.as === as) return;
   // What the page holds was read with another grant.
-  if (entered) leave("ended");
+  if (entered) {
+    drafts.clear();
+    leave("ended");
+  }
   if (!hasRight(allowed, "read")) leave("no-read");
   else if (allowed.paths) {
     entered = { as };
-    render(<FilesOnly paths={allowed.paths} signOut={signOut} />, document.body);
+    render(<FilesOnly paths={allowed.paths} canWrite={hasRight(allowed, "write")} signOut={signOut} />, document.body);
   } else {
     const session = openSession(allowed);
     const { status } = session.client;
@@ -75,6 +85,9 @@ async function signIn(): Promise<void> {
 
 refusals.addEventListener("refused", ({ detail }: CustomEventInit<string>) => {
   if (entered && detail !== "/sign-in") leave("ended");
+});
+addEventListener("beforeunload", (event) => {
+  if ([...drafts.values()].some((draft) => draft && isUnsaved(draft))) event.preventDefault();
 });
 addEventListener("hashchange", () => location.hash.startsWith("#code=") && void signIn());
 void signIn();

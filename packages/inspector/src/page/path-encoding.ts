@@ -15,3 +15,18 @@ export function decodePath(text: string): string {
     }
   });
 }
+
+export const parentOf = (path: string): string => path.slice(0, path.lastIndexOf("/")) || "/";
+export const nameOf = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
+export const isWithin = (path: string, directory: string): boolean =>
+  directory === "/" || `${path}/`.startsWith(`${directory}/`);
+
+/** What a person typed, as the API reads it, but with each `..` taken out, which a URL would resolve. */
+export function absolutePath(typed: string): string {
+  const names: string[] = typed.startsWith("/") ? [] : ["workspace"];
+  for (const name of typed.split("/")) {
+    if (name === "..") names.pop();
+    else if (name !== "" && name !== ".") names.push(name);
+  }
+  return `/${names.join("/")}`;
+}

@@ -16,6 +16,16 @@ export const printable = (text: string): string => text.replace(HIDDEN, spell);
 export const printableLines = (text: string): string =>
   text.replaceAll("\r\n", "\n").replace(HIDDEN, (char) => (char === "\n" || char === "\t" ? char : spell(char)));
 
+const GRAPHEMES = new Intl.Segmenter();
+/** Longer than any character that a font draws as one. */
+const LOOK_AHEAD = 32;
+
+/** At most `length` code units of it, and only whole characters, with their accents. */
+export function startOf(text: string, length: number): string {
+  if (text.length <= length) return text;
+  return text.slice(0, GRAPHEMES.segment(text.slice(0, length + LOOK_AHEAD)).containing(length)?.index);
+}
+
 export const shortPath = (path: string): string => printable(path.replace(/^\/workspace\//, ""));
 
 export const formatCount = (count: number): string => count.toLocaleString("en");

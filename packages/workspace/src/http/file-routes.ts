@@ -24,6 +24,7 @@ const PUT = z.object({
     .optional(),
   mtime: z.coerce.number().optional(),
   append: flag,
+  exec: z.string().optional(),
 });
 const PATCH = z.strictObject({ mode, mtimeMs: z.number().optional(), atimeMs: z.number().optional() });
 const DELETE = z.object({ recursive: flag, force: flag });
@@ -76,7 +77,7 @@ export function fileRoutes(core: Core): Route[] {
   }
 
   async function put(call: RouteCall): Promise<Response> {
-    const { mode, mtime, append } = readQuery(call.url, PUT);
+    const { mode, mtime, append, exec } = readQuery(call.url, PUT);
     const [fs, path] = [fsOf(call), pathIn(call)];
     const exclusive = call.request.headers.get("If-None-Match") === "*";
     refuseHeaders(call, exclusive ? ["Content-Range"] : ["Content-Range", "If-None-Match"]);
@@ -84,6 +85,7 @@ export function fileRoutes(core: Core): Route[] {
       .writeFile(path, piecesIn(call.request), {
         recursive: true,
         mode,
+        exec,
         mtime: mtime === undefined ? undefined : mtime / 1000,
         flag: `${append ? "a" : "w"}${exclusive ? "x" : ""}`,
         ifMatch: await ifMatchOf(call),

@@ -7,7 +7,7 @@ import { json, type Route, type RouteCall, readJson } from "../../../core/src/ro
 import type { Part, PartHost } from "../../../exec/src/part.ts";
 import type { GrantsPart } from "../../../grants/src/part.ts";
 import { bearerOf } from "../http/access.ts";
-import { pageResponse } from "./page.ts";
+import { pageResponse, partResponse } from "./page.ts";
 import { Passes } from "./passes.ts";
 
 const CODE_MS = 5 * 60_000;
@@ -76,6 +76,15 @@ export function openInspector({ core, options }: PartHost<{ token?: string }>, {
         challenge: () => pageResponse(401),
       },
       handle: () => pageResponse(200),
+    },
+    // A browser remembers a script that failed to load, so the page tries again with another query.
+    {
+      method: "GET",
+      path: "/page/:file",
+      right: RIGHTS,
+      narrows: true,
+      readsQuery: true,
+      handle: ({ params }) => partResponse(params.file),
     },
     // A cookie that could make codes could renew itself for ever.
     { method: "POST", path: "/sign-in-codes", right: RIGHTS, narrows: true, tokenOnly: true, handle: issueCode },

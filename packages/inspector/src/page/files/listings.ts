@@ -1,15 +1,18 @@
 /** The open directories of the file tree, kept current from the commits that are pushed. */
 import type { LiveEvent } from "../../client/live.ts";
-import { encodePath } from "../path-encoding.ts";
-import { get, hasCode } from "../routes.ts";
+import { encodePath, isWithin, nameOf, parentOf } from "../path-encoding.ts";
+import { Refresher } from "../refresher.ts";
+import { get } from "../routes.ts";
 import type { Change, Commit } from "../ui/paths.tsx";
+import { isGone, statOf } from "./stat.ts";
 
 const PAGE_ENTRIES = 5000;
 const MAX_PENDING_CHANGES = 2000;
 /** Up to this many changed names in a large directory are read one by one, to spare listing it again. */
 const PATCHED_NAMES = 16;
 const LARGE = 1000;
-const REFRESH_GAP_MS = 150;
+/** Past this many edited files, listing again is quicker than asking whether each has other names. */
+const CHECKED_EDITS = 64;
 
 export interface Entry {
   name: string;
@@ -24,10 +27,6 @@ export interface Row extends Entry {
   position: number;
   siblings: number;
 }
-
-export const parentOf = (path: string): string => path.slice(0, path.lastIndexOf("/")) || "/";
-const isWithin = (path: string, directory: string): boolean => `${path}/`.startsWith(`${directory}/`);
-const isGone = (error: unknown): boolean => hasCode(error, "ENOENT", "ENOTDIR");
 
 function inOrder(a: Entry, b: Entry): number {
   return Number(b.type === "directory") - Number(a.type === "directory") || (a.name < b.name ? -1 : 1);
@@ -44,8 +43,7 @@ export class Listings {
   private readonly listeners = new Set<() => void>();
   /** What the listings may not yet show. Undefined when that is not known, and all are listed again. */
   private pending: Change[] | undefined;
-  private wanted = false;
-  private running = false;
+  readonly refresher = new Refresher(() => this.update());
 
   subscribe(listener: () => void): () => void {
     this.listeners.add(listener);
@@ -64,7 +62,7 @@ export class Listings {
     if (this.open.has(path)) return;
     this.open.set(path, undefined);
     this.changed();
-    this.refresh();
+    this.refresher.request();
   }
 
   collapse(path: string): void {
@@ -82,31 +80,33 @@ export class Listings {
     const changes = this.pending?.concat(commits.flatMap(({ changes }) => changes));
     const isWhole = !skipped && commits.every(({ changes, changeCount }) => changes.length === changeCount);
     this.pending = isWhole && changes && changes.length <= MAX_PENDING_CHANGES ? changes : undefined;
-    this.refresh();
+    this.refresher.request();
   }
 
-  refresh(): void {
-    this.wanted = true;
-    if (!this.running) void this.work();
+  /** A commit names only one of an edited file's hard links, and the others may be in any directory. */
+  private async mayHideLinks(changes: Change[]): Promise<boolean> {
+    const edited = new Set(changes.filter(({ type }) => type === "modified").map(({ path }) => path));
+    if (edited.size > CHECKED_EDITS) return true;
+    const stats = await Promise.all([...edited].map(statOf));
+    return stats.some((stat) => !stat || (stat.type === "file" && stat.nlink > 1));
   }
 
-  private async work(): Promise<void> {
-    this.running = true;
-    while (this.wanted) {
-      this.wanted = false;
-      this.error = await this.catchUp().catch((error: unknown) => error);
-      if (this.error) this.pending = undefined;
+  private async update(): Promise<void> {
+    try {
+      await this.catchUp();
+      this.error = undefined;
+    } catch (error) {
+      [this.error, this.pending] = [error, undefined];
+      throw error;
+    } finally {
       this.notify();
-      if (this.wanted && ![...this.open.values()].includes(undefined)) {
-        await new Promise((resolve) => setTimeout(resolve, REFRESH_GAP_MS));
-      }
     }
-    this.running = false;
   }
 
   private async catchUp(): Promise<void> {
-    const changes = this.pending;
+    let changes = this.pending;
     this.pending = [];
+    if (changes && (await this.mayHideLinks(changes))) changes = undefined;
     for (const [directory, entries] of [...this.open]) {
       const names = new Set<string>();
       let replaced = !changes;
@@ -145,13 +145,8 @@ export class Listings {
 
   private async patch(directory: string, entries: Entry[], paths: Set<string>): Promise<void> {
     const read = async (path: string): Promise<Entry[]> => {
-      try {
-        const { type, size } = await get<Entry>(`/stat${encodePath(path)}`, { follow: "false" });
-        return [{ name: path.slice(path.lastIndexOf("/") + 1), path, type, size }];
-      } catch (error) {
-        if (isGone(error)) return [];
-        throw error;
-      }
+      const stat = await statOf(path);
+      return stat ? [{ name: nameOf(path), path, type: stat.type, size: stat.size }] : [];
     };
     const fresh = (await Promise.all([...paths].map(read))).flat();
     this.show(directory, [...entries.filter(({ path }) => !paths.has(path)), ...fresh]);

@@ -1,37 +1,43 @@
 /** Reads as much of a file as the viewer shows, and works out what it is. */
-import { bomBytes, formatOf, textDecoder } from "../../../../core/src/text.ts";
+import { formatOf } from "../../../../core/src/text.ts";
 import { encodePath } from "../path-encoding.ts";
-import { call, get } from "../routes.ts";
+import { bodyOf, call, get } from "../routes.ts";
+import type { Stat } from "./stat.ts";
 
 const TEXT_BYTES = 512 * 1024;
 const PICTURE_BYTES = 8 * 1024 * 1024;
 const HEX_BYTES = 1024;
 const PICTURE = /\.(png|jpe?g|gif|webp|avif|bmp|ico|svg)$/i;
 
-export interface Stat {
-  type: string;
-  size: number;
-  mode: number;
-  mtimeMs: number;
-  etag: string;
-  target?: string;
-}
-
 export interface Preview {
   stat: Stat;
-  text?: string;
-  hex?: string;
+  /** The start of the file. */
+  bytes?: Uint8Array;
   /** A data: URL. An <img> runs no script, whatever an SVG holds. */
   picture?: string;
-  /** How many of the file's bytes `text` or `hex` covers. */
-  shown?: number;
 }
 
-function decode(bytes: Uint8Array, isCut: boolean): string | undefined {
-  const format = formatOf(bytes, isCut);
-  if (!format) return undefined;
-  const decode = textDecoder(format.encoding);
-  return decode(bytes.subarray(bomBytes(format))) + (isCut ? "" : decode());
+export interface Reading {
+  /** An encoding, or "hex". */
+  as: string;
+  text: string;
+  /** How many of the file's bytes the text covers. */
+  shown: number;
+  /** Some bytes are not valid in this encoding. */
+  isDamaged?: boolean;
+}
+
+/** With no choice, the encoding is the one that the agent's tools take. */
+export function read(bytes: Uint8Array, isCut: boolean, choice?: string): Reading {
+  const as = choice ?? formatOf(bytes, isCut)?.encoding ?? "hex";
+  if (as === "hex") return { as, text: hexDump(bytes.subarray(0, HEX_BYTES)), shown: HEX_BYTES };
+  // As a stream, a decoder holds back the half of a character at the cut.
+  const decode = (fatal: boolean): string => new TextDecoder(as, { fatal }).decode(bytes, { stream: isCut });
+  try {
+    return { as, text: decode(true), shown: bytes.length };
+  } catch {
+    return { as, text: decode(false), shown: bytes.length, isDamaged: true };
+  }
 }
 
 function hexDump(bytes: Uint8Array): string {
@@ -62,11 +68,8 @@ export async function loadPreview(path: string, previous?: Preview): Promise<Pre
 
   const extension = stat.size <= PICTURE_BYTES ? PICTURE.exec(path)?.[1]?.toLowerCase() : undefined;
   const headers = { Range: `bytes=0-${(extension ? PICTURE_BYTES : TEXT_BYTES) - 1}` };
-  const buffer = await (await call(`/file${encodePath(path)}`, { headers })).arrayBuffer();
+  const buffer = await bodyOf((await call(`/file${encodePath(path)}`, { headers })).arrayBuffer());
   const picture = extension && (await dataUrl(buffer, extension));
   if (picture && extension !== "svg") return { stat, picture };
-  const bytes = new Uint8Array(buffer).subarray(0, TEXT_BYTES);
-  const text = decode(bytes, bytes.length < stat.size);
-  if (text !== undefined) return { stat, picture, text, shown: bytes.length };
-  return { stat, hex: hexDump(bytes.subarray(0, HEX_BYTES)), shown: HEX_BYTES };
+  return { stat, picture, bytes: new Uint8Array(buffer).subarray(0, TEXT_BYTES) };
 }

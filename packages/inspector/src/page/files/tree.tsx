@@ -1,18 +1,26 @@
 import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { hasCode } from "../routes.ts";
-import { formatBytes, printable } from "../text.ts";
+import { parentOf } from "../path-encoding.ts";
+import { isPassing } from "../routes.ts";
+import { formatBytes, printable, shortPath } from "../text.ts";
 import { useSize, useSubscription } from "../ui/hooks.ts";
 import { Icon } from "../ui/icon.tsx";
 import { Empty, Pending } from "../ui/notices.tsx";
 import { fileHash } from "../ui/paths.tsx";
-import { type Listings, parentOf, type Row } from "./listings.ts";
+import type { Listings, Row } from "./listings.ts";
 
 const ROW_HEIGHT = 26;
 const SPARE_ROWS = 12;
 
+interface Props {
+  listings: Listings;
+  selected?: string;
+  /** Hears of the folder that the reader is in. */
+  onFolder(path: string): void;
+}
+
 /** Only the rows in view are in the document, so the focus stays on the tree and points at the active one. */
-export function FileTree({ listings, selected }: { listings: Listings; selected?: string }): JSX.Element {
+export function FileTree({ listings, selected, onFolder }: Props): JSX.Element {
   useSubscription(listings);
   const rows = listings.rows ?? [];
   const [scroller, { height }] = useSize<HTMLDivElement>();
@@ -21,6 +29,9 @@ export function FileTree({ listings, selected }: { listings: Listings; selected?
   const found = useMemo(() => rows.findIndex(({ path }) => path === activePath), [rows, activePath]);
   const active = Math.max(0, found);
   const revealing = useRef(false);
+  const current = rows[found];
+  const folder = !current ? "/workspace" : current.type === "directory" ? current.path : parentOf(current.path);
+  useEffect(() => onFolder(folder), [folder]);
 
   useEffect(() => {
     if (selected === undefined) return;
@@ -74,7 +85,7 @@ export function FileTree({ listings, selected }: { listings: Listings; selected?
     keys[event.key]?.();
   }
 
-  const failed = listings.error !== undefined && !hasCode(listings.error, "OFFLINE");
+  const failed = listings.error !== undefined && !isPassing(listings.error);
   const first = Math.max(0, Math.floor(scrollTop / ROW_HEIGHT) - SPARE_ROWS);
   const shown = rows.slice(first, first + Math.ceil(height / ROW_HEIGHT) + 2 * SPARE_ROWS);
   const item = (row: Row, index: number): JSX.Element => {
@@ -109,7 +120,7 @@ export function FileTree({ listings, selected }: { listings: Listings; selected?
       {(!listings.rows || failed) && <Pending error={listings.error} />}
       {listings.rows?.length === 0 && (
         <Empty icon="folder" title="No files yet">
-          Run a command, or copy a folder in with <code>dws put</code>.
+          Upload some, run a command, or copy a folder in with <code>dws put</code>.
         </Empty>
       )}
       <div
@@ -124,6 +135,8 @@ export function FileTree({ listings, selected }: { listings: Listings; selected?
       >
         <div style={{ height: rows.length * ROW_HEIGHT }}>{shown.map((row, i) => item(row, first + i))}</div>
       </div>
+      {/* A row has one line, and a phone has no tooltips. An open file's name is above its content. */}
+      {current && current.path !== selected && <p class="path whole-name">{shortPath(current.path)}</p>}
     </>
   );
 }

@@ -70,3 +70,39 @@ export function parsePatch(patch: string): FilePatch[] {
   }
   return files;
 }
+
+/** A row of a diff that is shown side by side. */
+export type Pair = [before: PatchLine | undefined, after: PatchLine | undefined];
+
+/** Sets each run of deleted lines beside the added ones that follow it. `partners` has those that face each other. */
+export function pairUp(lines: PatchLine[]): { pairs: Pair[]; partners: Map<PatchLine, PatchLine> } {
+  const pairs: Pair[] = [];
+  const partners = new Map<PatchLine, PatchLine>();
+  let waiting = 0;
+  for (const line of lines) {
+    if (line.kind === "deleted") pairs.push([line, undefined]);
+    else if (line.kind === "added") {
+      const pair = pairs[waiting];
+      if (pair?.[0]) {
+        pair[1] = line;
+        partners.set(line, pair[0]).set(pair[0], line);
+      } else pairs.push([undefined, line]);
+      waiting++;
+    } else waiting = pairs.push([line, line]);
+  }
+  return { pairs, partners };
+}
+
+/** The whole words in which a line differs from its other version, unless that is nearly all of it. */
+export function changedPart(text: string, other: string | undefined): [start: number, end: number] | undefined {
+  if (other === undefined) return undefined;
+  const most = Math.min(text.length, other.length);
+  let [head, tail] = [0, 0];
+  while (head < most && text[head] === other[head]) head++;
+  while (head + tail < most && text.at(-1 - tail) === other.at(-1 - tail)) tail++;
+  // Anything outside ASCII counts as a letter, so that no character is halved.
+  const isInWord = (char = " "): boolean => /[\w\u0080-\uffff]/.test(char);
+  while (head > 0 && isInWord(text[head - 1])) head--;
+  while (tail > 0 && isInWord(text.at(-tail))) tail--;
+  return head + tail >= text.length / 4 ? [head, text.length - tail] : undefined;
+}

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { get } from "../routes.ts";
-import { useCan, useIsLive, useVersion } from "../session.ts";
+import { useCan, useEventCount, useIsLive } from "../session.ts";
 import { printable } from "../text.ts";
 import { useLoaded } from "../ui/hooks.ts";
 import { Icon } from "../ui/icon.tsx";
@@ -56,7 +56,8 @@ function SnapshotRow({ name, rev, time, actor }: Snapshot): JSX.Element {
 }
 
 export function Snapshots(): JSX.Element {
-  const { value, error } = useLoaded(() => listSnapshots(), useVersion());
+  const version = useEventCount(({ kind }) => kind.startsWith("snapshot"));
+  const { value, error } = useLoaded(() => listSnapshots(), version);
   if (!value) return <Pending error={error} />;
   if (value.length === 0) {
     return (

@@ -1,6 +1,6 @@
 /** One line for an event that has no row of its own design. */
 import type { LiveEvent } from "../../client/live.ts";
-import { formatDuration, plural } from "../text.ts";
+import { formatDuration, plural, shortPath } from "../text.ts";
 import type { IconName } from "../ui/icon.tsx";
 
 export interface Caption {
@@ -36,6 +36,11 @@ export function captionOf({ kind, key, data }: LiveEvent): Caption {
   if (kind === "memory") {
     const verb = { commit: "Remembered", purge: "Forgot" }[String(action)];
     return { icon: "graph", title: verb ? `${verb} ${plural(count ?? 0, "fact")}` : "Changed the persona" };
+  }
+  if (kind === "import") return { icon: "upload", title: `Imported into ${shortPath(path ?? "")}` };
+  if (kind === "fork") return { icon: "fork", title: "Forked from another workspace" };
+  if (kind === "conflict-withdrawn") {
+    return { icon: "check", title: `Both versions of ${shortPath(path ?? "")} came out the same` };
   }
   if (kind === "tool") {
     const detail = ok ? formatDuration(durationMs ?? 0) : "failed";

@@ -1,47 +1,22 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { ExecSummary } from "../../client/live.ts";
-import { useActions, type Work } from "../history/actions.tsx";
 import { Diff } from "../history/diff.tsx";
 import { send } from "../routes.ts";
 import { useCan } from "../session.ts";
-import { formatDuration, plural, printable, printableLines } from "../text.ts";
+import { formatDuration, plural, printable, printableLines, startOf } from "../text.ts";
 import { Icon } from "../ui/icon.tsx";
 import { Failure } from "../ui/notices.tsx";
 import { Row } from "../ui/row.tsx";
 import { Output } from "./output.tsx";
+import { type RowState, UndoButton } from "./undo-button.tsx";
 
-/** A command longer than this is also shown whole when its row opens. */
-const TITLE_CHARACTERS = 70;
+/** A longer command is cut in its row, and whole when that opens. */
+const TITLE_CHARACTERS = 160;
 
-export interface RowState {
-  live: boolean;
-  undone: boolean;
-}
-
-export function UndoButton(props: {
-  work: Work;
-  summary: string;
-  live: boolean;
-  children?: string;
-}): JSX.Element | null {
-  const { undo } = useActions();
-  if (!useCan("write")) return null;
-  return (
-    <button type="button" disabled={!props.live} onClick={() => undo(props.work, props.summary)}>
-      <Icon name="undo" />
-      {props.children ?? "Undo"}
-    </button>
-  );
-}
-
-export function UndoLabel({ label, live }: { label?: string; live: boolean }): JSX.Element | null {
-  if (label === undefined) return null;
-  return (
-    <UndoButton work={{ label }} summary={label} live={live}>
-      {`Undo all of “${printable(label)}”`}
-    </UndoButton>
-  );
+export function commandTitle(command: string): string {
+  const start = printable(startOf(command, TITLE_CHARACTERS).replace(/\s*\n\s*/g, " ↵ "));
+  return command.length > TITLE_CHARACTERS ? `${start}…` : start;
 }
 
 interface Props extends RowState {
@@ -66,12 +41,11 @@ export function CommandRow({ exec, seq, live, undone, startsOpen }: Props): JSX.
     <Row
       icon={<Icon name={isRunning ? "spinner" : exitCode === 0 ? "check" : "cross"} />}
       tone={isRunning ? "running" : exitCode === 0 ? "good" : "bad"}
-      title={<code>{printable(command.replace(/\s*\n\s*/g, " ↵ "))}</code>}
+      title={<code>{commandTitle(command)}</code>}
       facts={[
         isRunning ? "running" : exitCode === undefined ? "failed" : exitCode !== 0 && `exit ${exitCode}`,
         changeCount > 0 && plural(changeCount, "change"),
         exec.actor,
-        exec.label,
         exec.backend,
         durationMs !== undefined && formatDuration(durationMs),
       ]}
@@ -86,16 +60,14 @@ export function CommandRow({ exec, seq, live, undone, startsOpen }: Props): JSX.
               Stop
             </button>
           )}
-          {undone && <span class="tag">undone</span>}
-          {!undone && changeCount > 0 && <UndoButton work={{ exec: id }} summary={command} live={live} />}
+          {changeCount > 0 && <UndoButton work={{ exec: id }} summary={command} live={live} undone={undone} />}
         </>
       }
     >
       {(command.length > TITLE_CHARACTERS || command.includes("\n")) && <pre>{printableLines(command)}</pre>}
-      <Output id={id} />
+      <Output id={id} isRunning={isRunning} />
       {(error ?? failure) !== undefined && <Failure error={error ?? failure} />}
-      {changeCount > 0 && <Diff heading="Changes" query={{ exec: id }} />}
-      {changeCount > 0 && <UndoLabel label={exec.label} live={live} />}
+      {changeCount > 0 && <Diff heading="Changes" query={{ exec: id }} summary={command} undone={undone} />}
     </Row>
   );
 }

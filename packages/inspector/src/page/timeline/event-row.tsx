@@ -1,70 +1,104 @@
 /** A row for each kind of event but commands. */
-
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { LiveEvent } from "../../client/live.ts";
-import { LeftAlone, type Reverted, useActions } from "../history/actions.tsx";
+import { useActions } from "../history/actions.tsx";
 import { Diff } from "../history/diff.tsx";
+import { LeftAlone } from "../history/revert-dialogs.tsx";
 import { useCan } from "../session.ts";
-import { plural, printable, printableLines, shortPath } from "../text.ts";
+import { formatCount, plural, printable, printableLines, shortPath, startOf } from "../text.ts";
 import { Icon } from "../ui/icon.tsx";
-import { ChangeList, type Commit, type Conflict, PathLink } from "../ui/paths.tsx";
+import { ChangeList, type Conflict, PathLink } from "../ui/paths.tsx";
 import { Row } from "../ui/row.tsx";
 import { captionOf } from "./captions.ts";
-import { type RowState, UndoButton, UndoLabel } from "./command-row.tsx";
+import { commandTitle } from "./command-row.tsx";
+import type { Writes } from "./folding.ts";
+import type { Revert } from "./steps.ts";
+import { type RowState, UndoButton } from "./undo-button.tsx";
 
 const DATA_CHARACTERS = 20_000;
+const NAMED_FILES = 3;
 const VERBS = { added: "Added", modified: "Changed", deleted: "Deleted", renamed: "Moved" };
-
-export interface Revert extends Reverted {
-  request?: { exec?: string; label?: string; to?: unknown };
-  remaining?: boolean;
-}
 
 interface Props extends RowState {
   event: LiveEvent;
+  /** The id under which it changed files. */
+  exec?: string;
   /** Of an undo: the command that it took back, if that is known. */
   subject?: string;
 }
 
-/** Whether the work counts as undone afterwards. */
-export const isWhole = ({ remaining, changeCount, conflicts }: Revert): boolean =>
-  !remaining && (changeCount !== 0 || conflicts.length === 0);
-
-function undoVerb({ remaining, changeCount }: Revert): string {
-  if (changeCount === 0) return "Took nothing back from";
-  return remaining ? "Undid part of" : "Undid";
+function pointText(point: unknown): string {
+  if (typeof point === "string") return point;
+  const { before, after } = Object(point) as Record<string, { exec?: string; label?: string } | undefined>;
+  const work = before ?? after;
+  return work ? `${before ? "before" : "after"} ${work.label ?? work.exec}` : "an earlier state";
 }
 
-function revertTitle(kind: string, revert: Revert, subject?: string): string {
-  const { request } = revert;
-  if (kind === "restore") return `Restored ${typeof request?.to === "string" ? request.to : "an earlier state"}`;
-  return `${undoVerb(revert)} ${request?.label === undefined ? (subject ?? "earlier work") : `all of “${request.label}”`}`;
+function revertTitle(
+  kind: string,
+  { request = {}, changeCount, remaining, conflicts }: Revert,
+  subject?: string,
+): string {
+  const { to, path, label, paths = [], pathCount = 0 } = request;
+  if (kind === "restore") return `Restored ${path === undefined ? "the tree" : shortPath(path)} to ${pointText(to)}`;
+  const work = label === undefined ? (subject === undefined ? "earlier work" : commandTitle(subject)) : `“${label}”`;
+  if (changeCount === 0) return `Took nothing back from ${work}`;
+  if (pathCount > 0)
+    return `Took back ${pathCount === 1 ? shortPath(paths[0] ?? "") : plural(pathCount, "path")} from ${work}`;
+  return `${remaining || conflicts.length > 0 ? "Undid part of" : "Undid"} ${work}`;
 }
 
-export function EventRow({ event, live, undone, subject }: Props): JSX.Element {
-  const { seq, time, kind, actor, label, data } = event;
+function writesTitle({ changes, changeCount }: Writes): string {
+  const named = changes.slice(-NAMED_FILES).reverse();
+  const [type = "modified", other] = new Set(changes.map((change) => change.type));
+  const others = changeCount - named.length;
+  const rest = others > 0 ? ` and ${Number.isFinite(others) ? formatCount(others) : "many"} more` : "";
+  return `${VERBS[other ? "modified" : type]} ${named.map(({ path }) => shortPath(path)).join(", ")}${rest}`;
+}
+
+function Data({ data }: { data: unknown }): JSX.Element {
+  const text = JSON.stringify(data ?? null, null, 2);
+  const cut = text.length > DATA_CHARACTERS && "\n… GET /events has the rest.";
+  return (
+    <pre>
+      {printableLines(startOf(text, DATA_CHARACTERS))}
+      {cut}
+    </pre>
+  );
+}
+
+export function EventRow({ event, exec, live, undone, subject }: Props): JSX.Element {
+  const { seq, time, kind, actor, data } = event;
   const { restore } = useActions();
   const canWrite = useCan("write");
   const [open, onToggle] = useState(false);
-  const row = { seq, time, facts: [actor, label] };
+  const row = { seq, time, facts: [actor] };
+  /** What a row that opens has, with Undo if it changed files under an id. */
+  const opening = (title: string) => ({
+    ...row,
+    title: printable(title),
+    open,
+    onToggle,
+    actions: exec !== undefined && <UndoButton work={{ exec }} summary={title} live={live} undone={undone} />,
+  });
+  const diff = (summary: string): JSX.Element | false =>
+    exec !== undefined && <Diff heading="Changes" query={{ exec }} summary={summary} undone={undone} />;
 
   if (kind === "commit") {
-    const { changes, changeCount } = data as Commit;
-    const last = changes.at(-1);
-    const title = last ? [`${VERBS[last.type]} `, <code key="path">{shortPath(last.path)}</code>] : "Changed times";
-    const facts = [changeCount > 1 && `and ${plural(changeCount - 1, "other")}`, ...row.facts];
+    const writes = data as Writes;
+    const title = writesTitle(writes);
+    const facts = [writes.commits > 1 && plural(writes.commits, "write"), actor];
     return (
-      <Row {...row} icon={<Icon name="pencil" />} title={title} facts={facts} open={open} onToggle={onToggle}>
-        <ChangeList changes={changes} count={changeCount} />
-        <UndoLabel label={label} live={live} />
+      <Row {...opening(title)} icon={<Icon name="pencil" />} facts={facts}>
+        {diff(title) || <ChangeList changes={writes.changes} count={writes.changeCount} />}
       </Row>
     );
   }
   if (kind === "conflict") {
     const { path, kept } = data as Conflict;
     const title = ["Conflict on ", <PathLink key="path" path={path} />];
-    const facts = [kept !== path && `see ${shortPath(kept)}`, ...row.facts];
+    const facts = [kept !== path && `kept as ${shortPath(kept)}`, actor];
     return <Row {...row} icon={<Icon name="warning" />} tone="warn" title={title} facts={facts} />;
   }
   if (kind === "snapshot" || kind === "snapshot-deleted") {
@@ -79,39 +113,25 @@ export function EventRow({ event, live, undone, subject }: Props): JSX.Element {
   }
   if (kind === "undo" || kind === "restore") {
     const revert = data as Revert;
-    const { id, conflicts } = revert;
-    const title = printable(revertTitle(kind, revert, subject));
+    const { conflicts, partial } = revert;
+    const title = revertTitle(kind, revert, subject);
+    const facts = [conflicts.length > 0 && plural(conflicts.length, "conflict"), actor];
     return (
       <Row
-        {...row}
+        {...opening(title)}
         icon={<Icon name="undo" />}
         tone={conflicts.length > 0 ? "warn" : "accent"}
-        title={
-          subject === undefined ? title : [`${undoVerb(revert)} `, <code key="command">{printable(subject)}</code>]
-        }
-        facts={[conflicts.length > 0 && plural(conflicts.length, "conflict"), ...row.facts]}
-        actions={
-          undone ? <span class="tag">undone</span> : <UndoButton work={{ exec: id }} summary={title} live={live} />
-        }
-        open={open}
-        onToggle={onToggle}
+        facts={facts}
       >
-        {(conflicts.length > 0 || revert.partial) && <LeftAlone {...revert} />}
-        <Diff heading="Changes" query={{ exec: id, own: "true" }} />
+        {(conflicts.length > 0 || partial) && <LeftAlone {...revert} />}
+        {diff(title) || <p class="note">No changes.</p>}
       </Row>
     );
   }
   const { icon, title, detail } = captionOf(event);
   return (
-    <Row
-      {...row}
-      icon={<Icon name={icon} />}
-      title={printable(title)}
-      facts={[detail, ...row.facts]}
-      open={open}
-      onToggle={onToggle}
-    >
-      {open && <pre>{printableLines(JSON.stringify(data ?? null, null, 2).slice(0, DATA_CHARACTERS))}</pre>}
+    <Row {...opening(title)} icon={<Icon name={icon} />} facts={[detail, actor]}>
+      {diff(title) || <Data data={data} />}
     </Row>
   );
 }

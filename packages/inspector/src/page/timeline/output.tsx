@@ -1,22 +1,30 @@
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { call, hasCode, RouteError } from "../routes.ts";
-import { formatBytes, printableLines } from "../text.ts";
+import { call, get, hasCode, inTurn, pause, RETRY_MS, RouteError, unreachable } from "../routes.ts";
+import { formatBytes, printableLines, startOf } from "../text.ts";
 import { Failure } from "../ui/notices.tsx";
 
 const KEPT_CHARACTERS = 200_000;
 const KEPT_PIECES = 2000;
-const RETRY_MS = 1000;
+const POLL_MS = 400;
+const STREAMS = ["stdout", "stderr"] as const;
+
+type Stream = (typeof STREAMS)[number];
+
+type Logs = Record<Stream, string> & {
+  seq: number;
+  truncated?: Partial<Record<Stream, { at: number; bytes: number }>>;
+};
 
 interface Piece {
-  seq: number;
-  name: "stdout" | "stderr";
+  name: Stream;
   value: string;
   skipped?: number;
 }
 
 interface Transcript {
   pieces: Piece[];
+  seq?: number;
   cut?: boolean;
   done?: boolean;
   error?: unknown;
@@ -46,43 +54,63 @@ function extended(transcript: Transcript, added: Piece[]): Transcript {
   for (let size = 0; first > 0 && size < KEPT_CHARACTERS && all.length - first < KEPT_PIECES; ) {
     size += all[--first]?.value.length ?? 0;
   }
-  return { pieces: all.slice(first), cut: transcript.cut || first > 0 };
+  const pieces = all.slice(first);
+  const [oldest] = pieces;
+  const surplus = (oldest?.value.length ?? 0) - KEPT_CHARACTERS;
+  if (oldest && surplus > 0)
+    pieces[0] = { ...oldest, value: oldest.value.slice(startOf(oldest.value, surplus).length) };
+  return { pieces, cut: transcript.cut || first > 0 || surplus > 0 };
 }
 
-/** Reads a command's output to its end, resuming after the last piece whenever the stream breaks. */
-async function follow(id: string, signal: AbortSignal, show: (transcript: Transcript) => void): Promise<void> {
+/** All that a finished command printed, in order. */
+async function readWhole(route: string, signal: AbortSignal): Promise<Transcript> {
   let transcript: Transcript = { pieces: [] };
-  while (!signal.aborted) {
+  for await (const messages of messagesIn(await call(route, { signal, headers: { Accept: "text/event-stream" } }))) {
+    const output = messages.filter(({ name }) => name === "stdout" || name === "stderr");
+    const pieces: Piece[] = output.map(({ data }) => JSON.parse(data));
+    transcript = extended(transcript, pieces);
+    // The command's own row says why it failed.
+    if (messages.some(({ name }) => name === "result" || name === "error")) return { ...transcript, done: true };
+  }
+  throw unreachable();
+}
+
+/** What a running command has printed since. A stream would hold one of the browser's six sockets for as long as it runs. */
+async function readOn(route: string, transcript: Transcript): Promise<Transcript> {
+  const logs = await inTurn(() => get<Logs>(`${route}/logs`, { after: transcript.seq }));
+  if (logs.seq === transcript.seq) return transcript;
+  const pieces = STREAMS.flatMap((name): Piece[] => {
+    const [text, { at = 0, bytes = 0 } = {}] = [logs[name], logs.truncated?.[name]];
+    const parts = [{ value: text.slice(0, at) }, { value: text.slice(at), skipped: bytes }];
+    return parts.map((part) => ({ name, ...part })).filter(({ value, skipped }) => value || skipped);
+  });
+  return { ...extended(transcript, pieces), seq: logs.seq };
+}
+
+async function follow(id: string, isRunning: boolean, signal: AbortSignal, show: (shown: Transcript) => void) {
+  const route = `/exec/${encodeURIComponent(id)}`;
+  let transcript: Transcript = { pieces: [] };
+  while (!signal.aborted && !transcript.done) {
     try {
-      const route = `/exec/${encodeURIComponent(id)}?resume=${transcript.pieces.at(-1)?.seq ?? "full"}`;
-      for await (const messages of messagesIn(
-        await call(route, { signal, headers: { Accept: "text/event-stream" } }),
-      )) {
-        const output = messages.filter(({ name }) => name === "stdout" || name === "stderr");
-        const pieces: Piece[] = output.map(({ data }) => JSON.parse(data));
-        transcript = extended(transcript, pieces);
-        // The command's own row says why it failed.
-        const done = messages.some(({ name }) => name === "result" || name === "error");
-        show({ ...transcript, done });
-        if (done) return;
-      }
+      transcript = await (isRunning ? readOn(route, transcript) : readWhole(route, signal));
+      if (!signal.aborted) show(transcript);
+      await pause(POLL_MS);
     } catch (error) {
-      const isRefusal = error instanceof RouteError && !hasCode(error, "OFFLINE", "HTTP");
-      if (isRefusal) return show({ ...transcript, done: true, error });
+      if (error instanceof RouteError && !error.isPassing) return show({ ...transcript, done: true, error });
+      await pause(RETRY_MS);
     }
-    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }
 }
 
-export function Output({ id }: { id: string }): JSX.Element {
+export function Output({ id, isRunning }: { id: string; isRunning: boolean }): JSX.Element {
   const [{ pieces, cut, done, error }, show] = useState<Transcript>({ pieces: [] });
   const box = useRef<HTMLPreElement>(null);
   const following = useRef(true);
   useEffect(() => {
     const controller = new AbortController();
-    void follow(id, controller.signal, show);
+    void follow(id, isRunning, controller.signal, show);
     return () => controller.abort();
-  }, [id]);
+  }, [id, isRunning]);
   useLayoutEffect(() => {
     if (following.current) box.current?.scrollTo(0, box.current.scrollHeight);
   }, [pieces]);
@@ -99,8 +127,8 @@ export function Output({ id }: { id: string }): JSX.Element {
       }}
     >
       {cut && <span class="muted">{"[earlier output is not shown]\n"}</span>}
-      {pieces.map(({ seq, name, value, skipped }) => (
-        <span key={seq} class={name}>
+      {pieces.map(({ name, value, skipped }, index) => (
+        <span key={index} class={name}>
           {skipped ? <span class="muted">{`\n[${formatBytes(skipped)} is no longer stored]\n`}</span> : null}
           {printableLines(value)}
         </span>

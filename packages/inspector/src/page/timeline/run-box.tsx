@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { call, get } from "../routes.ts";
+import { get, isPassing, newId, send } from "../routes.ts";
 import { useCan, useIsLive, useProjection } from "../session.ts";
 import { printable } from "../text.ts";
 import { useLoaded } from "../ui/hooks.ts";
@@ -8,9 +8,6 @@ import { Icon } from "../ui/icon.tsx";
 import { Failure } from "../ui/notices.tsx";
 
 const MAX_ROWS = 8;
-
-/** randomUUID is missing on plain HTTP. */
-const newId = (): string => `page-${crypto.getRandomValues(new BigUint64Array(1))[0]?.toString(36)}`;
 
 export function RunBox({ onStart }: { onStart(id: string): void }): JSX.Element | null {
   const canExec = useCan("exec");
@@ -21,18 +18,19 @@ export function RunBox({ onStart }: { onStart(id: string): void }): JSX.Element 
   const [command, setCommand] = useState("");
   const [{ busy, error }, setState] = useState<{ busy?: boolean; error?: unknown }>({});
   const past = useRef({ commands: [] as string[], at: 0 }).current;
+  /** A command whose start was not confirmed. Under the same id it cannot run twice. */
+  const unconfirmed = useRef<{ command: string; id: string }>();
   const canRun = live && backends?.length !== 0 && !busy;
 
   async function run(form: FormData): Promise<void> {
     const typed = String(form.get("command"));
     if (!canRun || typed.trim() === "") return;
-    const id = newId();
+    const id = unconfirmed.current?.command === typed ? unconfirmed.current.id : newId();
+    unconfirmed.current = { command: typed, id };
     setState({ busy: true });
     onStart(id);
-    const body = JSON.stringify({ id, command: typed, backend: form.get("backend") ?? undefined });
-    // Asking for events gets the reply once the command has started. Hanging up leaves it running.
-    const headers = { Accept: "text/event-stream", "Content-Type": "application/json" };
-    await (await call("/exec", { method: "POST", headers, body })).body?.cancel();
+    await send("POST", "/exec", { id, command: typed, backend: form.get("backend") ?? undefined, background: true });
+    unconfirmed.current = undefined;
     past.at = past.commands.push(typed);
     setCommand((now) => (now === typed ? "" : now));
     setState({});
@@ -87,6 +85,7 @@ export function RunBox({ onStart }: { onStart(id: string): void }): JSX.Element 
         </button>
       </div>
       {error !== undefined && <Failure error={error} />}
+      {isPassing(error) && <p class="muted">Press Enter to try again. If it has started, it will not run twice.</p>}
     </form>
   );
 }

@@ -5,7 +5,7 @@ import { Failure } from "./notices.tsx";
 interface Props {
   title: string;
   /** The button that goes ahead. Without one, the dialog only informs. */
-  action?: { label: string; danger?: boolean; run(form: FormData): Promise<void> };
+  action?: { label: string; danger?: boolean; disabled?: boolean; run(form: FormData): Promise<void> };
   onClose(): void;
   children: ComponentChildren;
 }
@@ -28,7 +28,7 @@ export function Dialog({ title, action, onClose, children }: Props): JSX.Element
 
   function submit(event: JSX.TargetedSubmitEvent<HTMLFormElement>): void {
     event.preventDefault();
-    if (state.busy) return;
+    if (state.busy || action?.disabled) return;
     setState({ busy: true });
     action?.run(new FormData(event.currentTarget)).then(
       () => setState({}),
@@ -52,7 +52,11 @@ export function Dialog({ title, action, onClose, children }: Props): JSX.Element
             {action && !state.busy ? "Cancel" : "Close"}
           </button>
           {action && (
-            <button type="submit" class={action.danger ? "danger" : "primary"} aria-disabled={state.busy}>
+            <button
+              type="submit"
+              class={action.danger ? "danger" : "primary"}
+              aria-disabled={state.busy || action.disabled}
+            >
               {state.busy ? "Working…" : action.label}
             </button>
           )}

@@ -13,7 +13,7 @@ export function useHash(): string {
   return hash;
 }
 
-export function useOpenFile(): string | undefined {
-  const hash = useHash();
-  return hash.startsWith("#file/") ? decodePath(hash.slice("#file".length)) : undefined;
+export function useOpenFile(): { file?: string; line?: number } {
+  const [, path, line] = /^#file(\/.*?)(?::(\d+))?$/.exec(useHash()) ?? [];
+  return { file: path && decodePath(path), line: Number(line) || undefined };
 }

@@ -1,6 +1,6 @@
 import { useEffect, useLayoutEffect, useReducer, useRef, useState } from "preact/hooks";
 import type { Store } from "../../client/live.ts";
-import { hasCode } from "../routes.ts";
+import { isPassing, pause, RETRY_MS } from "../routes.ts";
 
 const REFRESH_GAP_MS = 250;
 
@@ -22,33 +22,36 @@ export interface Loaded<T> {
 
 /**
  * Loads once, and again whenever `version` changes, one load at a time. The last value stays meanwhile, and also
- * while the server is away. To load something else, give the component another `key`.
+ * while the server is away, when it tries again. To load something else, give the component another `key`.
  */
 export function useLoaded<T>(load: (previous: T | undefined) => Promise<T>, version: unknown): Loaded<T> {
   const [state, setState] = useState<Loaded<T>>({});
-  const job = useRef({ load, state, running: false, wanted: false }).current;
+  const job = useRef({ load, state, running: false, wanted: false, mounted: true }).current;
   job.load = load;
 
   async function work(): Promise<void> {
     job.running = true;
-    while (job.wanted) {
+    while (job.wanted && job.mounted) {
       job.wanted = false;
       const { value } = job.state;
-      job.state = await job.load(value).then(
-        (next) => ({ value: next }),
-        (error) => (hasCode(error, "OFFLINE") && value !== undefined ? { value } : { error }),
+      const next: Loaded<T> = await job.load(value).then(
+        (loaded) => ({ value: loaded }),
+        (error) => ({ error }),
       );
+      const retries = isPassing(next.error);
+      job.wanted ||= retries;
+      job.state = retries && value !== undefined ? { value } : next;
       setState(job.state);
-      await new Promise((resolve) => setTimeout(resolve, REFRESH_GAP_MS));
+      await pause(retries ? RETRY_MS : REFRESH_GAP_MS);
     }
     job.running = false;
   }
 
   useEffect(() => {
-    job.wanted = true;
+    job.wanted = job.mounted = true;
     if (!job.running) void work();
     return () => {
-      job.wanted = false;
+      job.mounted = false;
     };
   }, [version]);
   return state;
@@ -63,4 +66,20 @@ export function useSize<E extends Element>(): [ref: { current: E | null }, size:
     return () => observer.disconnect();
   }, []);
   return [ref, size];
+}
+
+/** How far outside its scroller an element counts as near. */
+const NEAR = "800px";
+
+/** Whether the element is in view, or nearly so. */
+export function useIsNear<E extends Element>(): [ref: { current: E | null }, isNear: boolean] {
+  const ref = useRef<E>(null);
+  const [isNear, setNear] = useState(false);
+  useLayoutEffect(() => {
+    const options = { root: ref.current?.closest(".scroller"), rootMargin: NEAR };
+    const observer = new IntersectionObserver((entries) => setNear(entries.at(-1)?.isIntersecting ?? false), options);
+    if (ref.current) observer.observe(ref.current);
+    return () => observer.disconnect();
+  }, []);
+  return [ref, isNear];
 }

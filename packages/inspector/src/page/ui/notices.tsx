@@ -1,6 +1,6 @@
 /** What stands in the place of content that is missing. */
 import type { ComponentChildren, JSX } from "preact";
-import { messageOf } from "../routes.ts";
+import { isPassing, messageOf } from "../routes.ts";
 import { printable } from "../text.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
@@ -24,5 +24,6 @@ export function Failure({ error }: { error: unknown }): JSX.Element {
 
 /** For a value that has not arrived. */
 export function Pending({ error }: { error?: unknown }): JSX.Element {
+  if (isPassing(error)) return <p class="note">{printable(messageOf(error))} Trying again…</p>;
   return error ? <Failure error={error} /> : <p class="note loading">Loading…</p>;
 }

@@ -6,6 +6,8 @@ export interface Change {
   path: string;
   type: "added" | "modified" | "deleted" | "renamed";
   from?: string;
+  /** A commit does not say. */
+  fileType?: string;
 }
 
 /** A commit event's data. It lists only the first changes. */
@@ -20,7 +22,9 @@ export interface Conflict {
   reason?: string;
 }
 
-export const fileHash = (path: string): string => `#file${encodePath(path)}`;
+export const fileHash = (path: string, line?: number): string => `#file${encodePath(path)}${line ? `:${line}` : ""}`;
+
+export const reviewHash = (kind: "turn" | "fork", name: string): string => `#review/${kind}/${encodePath(name)}`;
 
 export function PathLink({ path }: { path: string }): JSX.Element {
   return (
@@ -30,24 +34,41 @@ export function PathLink({ path }: { path: string }): JSX.Element {
   );
 }
 
-export function ChangeName({ change: { type, path, from } }: { change: Change }): JSX.Element {
+/** `plain` leaves out the link to the file. */
+export function ChangeName({ change, plain }: { change: Change; plain?: boolean }): JSX.Element {
+  const { type, path, from, fileType } = change;
+  const name = shortPath(path) + (fileType === "directory" ? "/" : "");
   return (
     <span class="change">
       <abbr class={type} title={type}>
         {type.charAt(0).toUpperCase()}
       </abbr>
-      {from !== undefined && <span class="path">{shortPath(from)} →</span>}
-      {type === "deleted" ? <span class="path">{shortPath(path)}</span> : <PathLink path={path} />}
+      <span>
+        {from !== undefined && <span class="path">{shortPath(from)} → </span>}
+        {plain || type === "deleted" || fileType === "directory" ? (
+          <span class="path">{name}</span>
+        ) : (
+          <PathLink path={path} />
+        )}
+      </span>
     </span>
   );
 }
 
-export function ChangeList({ changes, count }: { changes: Change[]; count: number }): JSX.Element {
+export function ChangeList({
+  changes,
+  count = 0,
+  plain,
+}: {
+  changes: Change[];
+  count?: number;
+  plain?: boolean;
+}): JSX.Element {
   return (
     <ul class="changes">
       {changes.map((change) => (
         <li key={change.type + change.path}>
-          <ChangeName change={change} />
+          <ChangeName change={change} plain={plain} />
         </li>
       ))}
       {count > changes.length && (

@@ -21,8 +21,9 @@ export function Row({ icon, tone, title, facts, time, seq, actions, open, onTogg
   const summary = (
     <>
       <span class="mark">{icon}</span>
-      <span class="title">{title}</span>
-      <span class="facts">{printable(facts.filter(Boolean).join(" · "))}</span>
+      <span class="words">
+        <span class="title">{title}</span> <span class="facts">{printable(facts.filter(Boolean).join(" · "))}</span>
+      </span>
     </>
   );
   return (

@@ -1,20 +1,15 @@
 import type { JSX } from "preact";
-import type { LiveEvent } from "../../client/live.ts";
-import { get } from "../routes.ts";
-import { useIsLive, useProjection } from "../session.ts";
-import { formatCount, formatTime, printable } from "../text.ts";
-import { useLoaded } from "../ui/hooks.ts";
+import { useSession } from "../session.ts";
+import { formatTime, printable, shortPath } from "../text.ts";
+import { useStore } from "../ui/hooks.ts";
 import { Empty, Pending } from "../ui/notices.tsx";
-import { type Conflict, PathLink } from "../ui/paths.tsx";
-
-const LATEST = { kind: "conflict", reverse: "true", limit: 200 };
+import { PathLink } from "../ui/paths.tsx";
+import { LATEST_CONFLICTS } from "./open-conflicts.ts";
 
 export function Conflicts(): JSX.Element {
-  const count = useProjection("conflicts")?.count;
-  const load = (): Promise<{ events: LiveEvent<Conflict>[] }> => get("/events", LATEST);
-  const { value, error } = useLoaded(load, `${useIsLive()} ${count}`);
-  if (!value) return <Pending error={error} />;
-  if (value.events.length === 0) {
+  const { open, hasOlder, error } = useStore(useSession().conflicts);
+  if (!open) return <Pending error={error} />;
+  if (open.length === 0 && !hasOlder) {
     return (
       <Empty icon="check" title="No conflicts">
         When two writers change one file at once, both versions are kept, and listed here.
@@ -23,7 +18,7 @@ export function Conflicts(): JSX.Element {
   }
   return (
     <section class="scroller sheet" aria-label="Conflicts">
-      <p class="muted">Two writers changed these at once. Compare the versions, keep one, and delete the other.</p>
+      <p class="muted">Two writers changed these at once. Compare the versions, keep one, and delete the copy.</p>
       <table>
         <thead>
           <tr>
@@ -34,12 +29,10 @@ export function Conflicts(): JSX.Element {
           </tr>
         </thead>
         <tbody>
-          {value.events.map(({ seq, time, data: { path, kept, reason } }) => (
+          {open.map(({ seq, time, path, kept, reason, hasPath }) => (
             <tr key={seq}>
-              <td>
-                <PathLink path={path} />
-              </td>
-              <td>
+              <td>{hasPath ? <PathLink path={path} /> : <span class="path">{shortPath(path)}</span>}</td>
+              <td data-name="Kept at">
                 <PathLink path={kept} />
               </td>
               <td>{printable(reason ?? "")}</td>
@@ -48,11 +41,7 @@ export function Conflicts(): JSX.Element {
           ))}
         </tbody>
       </table>
-      {count !== undefined && count > value.events.length && (
-        <p class="muted">
-          These are the latest {value.events.length} of {formatCount(count)}.
-        </p>
-      )}
+      {hasOlder && <p class="muted">Only the latest {LATEST_CONFLICTS} conflicts were looked at.</p>}
     </section>
   );
 }

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { printable } from "../text.ts";
+import { printable, startOf } from "../text.ts";
 import { useSize } from "../ui/hooks.ts";
 import { layOut, type Place } from "./graph-layout.ts";
 
@@ -19,8 +19,8 @@ export interface Fact {
 export const touches = (fact: Fact, name?: string): boolean => fact.subject === name || fact.object === name;
 
 function clip(text: string): string {
-  const characters = [...printable(text)];
-  return characters.slice(0, NAME_CHARACTERS).join("") + (characters.length > NAME_CHARACTERS ? "…" : "");
+  const whole = printable(text);
+  return whole.length > NAME_CHARACTERS ? `${startOf(whole, NAME_CHARACTERS)}…` : whole;
 }
 
 interface Props {

@@ -1,32 +1,22 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { get, send } from "../routes.ts";
-import { useIsLive, useSession } from "../session.ts";
+import { useEventCount } from "../session.ts";
 import { formatCount, plural, printable } from "../text.ts";
 import { useLoaded } from "../ui/hooks.ts";
 import { Empty, Pending } from "../ui/notices.tsx";
 import { type Fact, Graph, touches } from "./graph.tsx";
 
 const DRAWN_FACTS = 120;
+/** The most that the memory lists. */
+const LISTED_TASKS = 100;
 
 interface Summary {
   facts: number;
   entities: number;
+  taskCount: number;
   tasks: { id: string; description: string; state: string }[];
   persona: Record<string, Record<string, unknown>>;
-}
-
-function useMemoryVersion(): string {
-  const { client } = useSession();
-  const [changes, setChanges] = useState(0);
-  useEffect(
-    () =>
-      client.onEvents((events, skipped) => {
-        if (skipped || events.some(({ kind }) => kind === "memory" || kind === "task")) setChanges((n) => n + 1);
-      }),
-    [client],
-  );
-  return `${useIsLive()} ${changes}`;
 }
 
 function List({ title, items }: { title: string; items: [string, string, string?][] }): JSX.Element | null {
@@ -46,16 +36,19 @@ function List({ title, items }: { title: string; items: [string, string, string?
 }
 
 export function Memory(): JSX.Element {
-  const version = useMemoryVersion();
+  const version = useEventCount(({ kind }) => kind === "memory" || kind === "task");
   const [query, setQuery] = useState("");
   const [picked, choose] = useState<string>();
-  const summary = useLoaded(() => send<Summary>("POST", "/memory", { action: "introspect" }), version);
+  const summary = useLoaded(
+    () => send<Summary>("POST", "/memory", { action: "introspect", params: { limit: LISTED_TASKS } }),
+    version,
+  );
   const graph = useLoaded(
     () => get<{ facts: Fact[]; truncated?: true }>("/memory/graph", { query: query.trim(), limit: DRAWN_FACTS }),
     `${version} ${query}`,
   );
   if (!summary.value) return <Pending error={summary.error} />;
-  const { facts: count, entities, tasks, persona } = summary.value;
+  const { facts: count, entities, tasks, taskCount, persona } = summary.value;
   const traits = Object.entries(persona).map(([owner, values]) => [owner, Object.entries(values)] as const);
   if (count + tasks.length === 0 && traits.every(([, values]) => values.length === 0)) {
     return (
@@ -87,7 +80,15 @@ export function Memory(): JSX.Element {
       {facts.length > 0 && <Graph facts={facts} chosen={chosen} onChoose={choose} />}
       <div class="scroller facts-list">
         {chosen === undefined && [
-          <List key="tasks" title="Tasks" items={tasks.map((task) => [task.description, `· ${task.state}`])} />,
+          <List
+            key="tasks"
+            title={
+              taskCount > tasks.length
+                ? `Tasks: ${tasks.length} of ${formatCount(taskCount)}, open ones first`
+                : "Tasks"
+            }
+            items={tasks.map((task) => [task.description, `· ${task.state}`])}
+          />,
           ...traits.map(([owner, values]) => (
             <List key={owner} title={`The ${owner}`} items={values.map(([name, value]) => ["", name, String(value)])} />
           )),

@@ -38,13 +38,17 @@ export function Replicas(): JSX.Element {
           {replicas.map((replica) => (
             <tr key={replica.replica}>
               <td>{replica.backend ? <b>{printable(replica.backend)}</b> : <span class="muted">mount only</span>}</td>
-              <td>{printable(replica.host)}</td>
-              <td>{printable(replica.driver)}</td>
+              <td data-name="Host">{printable(replica.host)}</td>
+              <td data-name="Driver">{printable(replica.driver)}</td>
               <td>
                 <Lag {...replica} />
               </td>
-              <td class="number">{replica.cursor}</td>
-              <td class="number muted">{formatTime(replica.since)}</td>
+              <td class="number" data-name="Revision">
+                {replica.cursor}
+              </td>
+              <td class="number muted" data-name="Connected">
+                {formatTime(replica.since)}
+              </td>
             </tr>
           ))}
         </tbody>

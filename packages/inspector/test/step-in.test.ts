@@ -1,0 +1,118 @@
+import { execFileSync } from "node:child_process";
+import { readFile } from "node:fs/promises";
+import { gzipSync } from "node:zlib";
+import { describe, expect, test } from "vitest";
+import { needs } from "../../../test/harness/needs.ts";
+import { hasChromium, row, shareBrowser, showView, treeItem } from "./browser.ts";
+
+describe.runIf(needs(hasChromium, "Chromium"))("stepping in from the inspector", () => {
+  const { open } = shareBrowser();
+  async function edit(page, name) {
+    await treeItem(page, name).click();
+    await page.getByRole("button", { name: "Edit", exact: true }).click();
+    await page.locator(".cm-focused").waitFor();
+  }
+  const saved = (page) => page.getByText(/· saved$/).waitFor();
+
+  test("the first load is at most 150 KB gzipped, and a part that fails to load is tried again", async () => {
+    const { workspace, page } = await open();
+    const html = await (await workspace.fetch("/")).text();
+    expect(gzipSync(html).length).toBeLessThan(150_000);
+    const loaded = await page.evaluate(() => performance.getEntriesByType("resource").map(({ name }) => name));
+    expect(loaded.filter((url) => url.includes("/page/"))).toEqual([]);
+
+    await page.route("**/page/*", (route) => route.fulfill({ status: 503 }), { times: 1 });
+    await workspace.write("a.py", "import os\n");
+    await treeItem(page, "a.py").click();
+    await page.locator(".source .keyword", { hasText: "import" }).waitFor();
+  });
+
+  test("a save from a second tab is never overwritten, and both edits can be combined", async () => {
+    const { workspace, page, press } = await open();
+    await workspace.write("a.txt", "one\ntwo\nthree");
+    const other = await open(workspace);
+    await Promise.all([edit(page, "a.txt"), edit(other.page, "a.txt")]);
+    await other.press("Control+End", "!", "Control+s");
+    await expect.poll(() => workspace.read("a.txt")).toBe("one\ntwo\nthree!");
+
+    // Keys that switch views elsewhere are text here, and the draft outlasts a visit to another view.
+    await press("2");
+    await showView(page, "Storage");
+    await treeItem(page, "a.txt").click();
+    await page.getByRole("button", { name: "Save" }).click();
+    await page.getByText("Not saved: someone else changed this file").waitFor();
+    expect(await workspace.read("a.txt")).toBe("one\ntwo\nthree!");
+    await page.getByRole("button", { name: "Combine both" }).click();
+    await page.getByRole("button", { name: "Save" }).click();
+    await saved(page);
+    expect(await workspace.read("a.txt")).toBe("2one\ntwo\nthree!");
+
+    await showView(page, "Timeline");
+    await row(page, "Changed a.txt").first().getByRole("button", { name: "Undo" }).click();
+    await page.getByRole("dialog").getByRole("button", { name: "Undo" }).click();
+    await expect.poll(() => workspace.read("a.txt")).toBe("one\ntwo\nthree!");
+  });
+
+  test("a save keeps the encoding, the BOM, the line ends and any damaged byte", async () => {
+    const { workspace, page, press } = await open();
+    const files = {
+      "wide.txt": (added) => Buffer.from(`\ufeffé\r\nb${added.replace("\n", "\r\n")}`, "utf16le"),
+      "latin.txt": (added) => Buffer.from(`caf\xe9\r\nmixed\nends\rb${added}`, "latin1"),
+      "damaged.txt": (added) => Buffer.concat([Buffer.from("déjà\n"), Buffer.of(0xff), Buffer.from(`b${added}`)]),
+    };
+    for (const [name, bytes] of Object.entries(files)) {
+      await workspace.write(name, bytes(""));
+      await edit(page, name);
+      await press("Control+End", "x", "Enter", "y", "Control+s");
+      await expect.poll(() => workspace.bytes(name)).toEqual(bytes("x\ny"));
+    }
+    await treeItem(page, "latin.txt").click();
+    await page.locator(".cm-focused", { hasText: "mixed" }).waitFor();
+    await page.keyboard.insertText("日");
+    await press("Control+s");
+    await page.getByText("this file is in windows-1252, which has no “日”").waitFor();
+  });
+
+  test("an upload asks before it replaces a file, and a folder downloads as tar reads it", async () => {
+    const { workspace, page, dialog, confirm } = await open();
+    await workspace.write("docs/old.txt", "theirs");
+    await treeItem(page, "docs").click();
+    await page.locator(".whole-name", { hasText: "docs" }).waitFor();
+    await page.getByRole("button", { name: "Upload" }).click();
+    const file = (name, buffer) => ({ name, mimeType: "application/octet-stream", buffer });
+    const binary = Buffer.of(0, 255, 13, 10);
+    await dialog.getByLabel("Files").setInputFiles([file("old.txt", Buffer.from("mine")), file("n #1%.bin", binary)]);
+    await confirm("Upload");
+    await dialog.getByText("These exist already").waitFor();
+    expect([await workspace.read("docs/old.txt"), await workspace.bytes("docs/n #1%.bin")]).toEqual(["theirs", binary]);
+    await confirm("Replace");
+    await dialog.waitFor({ state: "detached" });
+
+    await page.getByRole("button", { name: "Download a folder" }).click();
+    const [download] = await Promise.all([page.waitForEvent("download"), confirm("Download")]);
+    const input = await readFile(await download.path());
+    expect(execFileSync("tar", ["-xzO", "--wildcards", "*old.txt"], { input }).toString()).toBe("mine");
+  });
+
+  test("search finds text and names, leads to the line, and says why a pattern is refused", async () => {
+    const { workspace, page, press } = await open();
+    await workspace.write("src/[id].Page.ts", `${"filler\n".repeat(2000)}a Needle(\n`);
+    await workspace.write("node_modules/x/index.js", "needle(");
+    await press("s");
+    await page.locator("#query:focus").fill("needle(");
+    await press("Enter");
+    await page.getByText("1 match").waitFor();
+    await page.getByRole("link", { name: "a Needle(" }).click();
+    const inView = (element) => element.getBoundingClientRect().top < innerHeight;
+    await expect.poll(() => page.locator('.wanted[data-line="2001"]').evaluate(inView)).toBe(true);
+
+    await showView(page, "Search");
+    await page.getByLabel("Kind of search").selectOption("pattern");
+    await page.locator("#query").press("Enter");
+    await page.getByRole("alert").getByText("missing closing )").waitFor();
+    await page.getByLabel("Kind of search").selectOption("names");
+    await page.locator("#query").fill("[id].page");
+    await press("Enter");
+    await page.getByRole("link", { name: "src/[id].Page.ts" }).waitFor();
+  });
+});
