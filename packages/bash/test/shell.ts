@@ -6,12 +6,13 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Core } from "../../core/src/core.ts";
 import type { Command, Output } from "../../exec/src/backend.ts";
+import { type NetworkOptions, NetworkPolicy } from "../../exec/src/network/policy.ts";
 import { REFUSED_EXIT_CODE } from "../../process/src/errors.ts";
 import { Fs } from "../../vfs/src/fs.ts";
 import { newScratchVolume } from "../../vfs/src/namespace.ts";
 import { localCore } from "../../workspace/test/local-workspace.ts";
 import { Execution } from "../src/host/execution.ts";
-import { Network, type NetworkOptions } from "../src/host/network.ts";
+import { Network } from "../src/host/network.ts";
 import { judgeJob, runJob } from "../src/shell/job.ts";
 
 export interface Case {
@@ -57,7 +58,7 @@ export class TestShell {
     const execution = new Execution(
       this.core,
       this.scratch,
-      this.network && new Network(this.network),
+      this.network && new Network(new NetworkPolicy(this.network)),
       { origin: {}, stdin: input } as Command,
       async (output) => void printed.push(...output),
     );
@@ -77,7 +78,7 @@ export class TestShell {
 
   /** What `backend: "auto"` would hear. */
   async judge(command: Case["command"]) {
-    const network = this.network && new Network(this.network);
+    const network = this.network && new Network(new NetworkPolicy(this.network));
     const execution = new Execution(this.core, this.scratch, network, { origin: {} }, async () => {});
     const job = { command, cwd: "/workspace", env: {}, hasInput: false, network: Boolean(network), advice: ADVICE };
     return judgeJob(job, execution).finally(() => execution.end({ exitCode: 0 }));

@@ -1,9 +1,10 @@
 /** Starts the object's container for the first command, and stops it when it has been idle. */
 
 import { pause } from "../../core/src/pacing.ts";
-import type { BackendHost } from "../../exec/src/backend.ts";
+import type { BackendHost, Feature } from "../../exec/src/backend.ts";
 import { CLOSING, DaemonBackend, type DaemonLaunch } from "../../exec/src/daemon-backend.ts";
 import type { DaemonChannel } from "../../exec/src/replicas/channel.ts";
+import { trusting } from "../../rpc/src/outbound.ts";
 import { GATEWAY_URL } from "./gateway.ts";
 import { ContainerInstance } from "./instance.ts";
 import { type ContainerBackendOptions, type Settings, settingsOf } from "./options.ts";
@@ -13,6 +14,8 @@ export type { ContainerBackendOptions };
 const DESCRIPTION =
   "A Linux container with bash and its installed programs, such as git and npm. Only /workspace outlasts it. The first command has to start it.";
 const SILENT = "its container runs, and wsd has not dialled in; see the container's logs";
+/** The platform signs the HTTPS that it intercepts with this. */
+const PLATFORM_CA = "/etc/cloudflare/certs/cloudflare-containers-ca.crt";
 const POLL_MS = 100;
 /** After this long with no daemon, we ask the platform whether a container that seems to run has really ended. */
 const DOUBT_AFTER = { startMs: 10_000, dropMs: 5000 };
@@ -44,6 +47,7 @@ export class ContainerBackend extends DaemonBackend {
 
   override open(host: BackendHost): void {
     super.open(host);
+    this.instance.outboundToken = host.network && (() => host.replicas.syncToken(this.id));
     this.idleAt = 0;
     host.core.alarms.on(this.alarm, () => this.stopIfIdle());
     const channel = host.replicas.channel(this.id);
@@ -67,6 +71,15 @@ export class ContainerBackend extends DaemonBackend {
   async fetchPort(port: number, request: Request): Promise<Response> {
     if (this.instance.running) await this.used();
     return this.instance.fetch(port, request);
+  }
+
+  override offers(feature: Feature): boolean {
+    return feature === "network" || super.offers(feature);
+  }
+
+  /** The platform intercepts the container's requests. */
+  protected override get needsProxy(): boolean {
+    return false;
   }
 
   override async close(): Promise<void> {
@@ -121,11 +134,12 @@ export class ContainerBackend extends DaemonBackend {
       WSD_DRAIN: String(DRAIN_SECONDS),
       WSD_DIAL_TIMEOUT: String(startTimeoutMs / 1000),
     };
+    const hasPolicy = this.host?.network !== undefined;
     return {
       ...start,
       entrypoint: [...entrypoint, ...flags, ...local.flatMap((glob) => ["--local", glob])],
-      env: { ...daemon, ...env, DWS_TOKEN: token },
-      enableInternet: internet,
+      env: { ...daemon, ...(hasPolicy && trusting(PLATFORM_CA)), ...env, DWS_TOKEN: token },
+      enableInternet: internet && !hasPolicy,
     };
   }
 

@@ -10,6 +10,8 @@ const TOO_LATE = /^monitor\(\) cannot be called/;
 export class ContainerInstance {
   /** How the container ended, if `ended` was asked in time. */
   lastEnd?: string;
+  /** With it, all HTTP and HTTPS goes through the gateway, which shows the object this token. */
+  outboundToken?: () => string;
   private exit?: Promise<string>;
 
   constructor(
@@ -91,9 +93,13 @@ export class ContainerInstance {
     return { container, gateway: exports as Required<GatewayExport> };
   }
 
-  private openGateway(): Promise<void> {
+  private async openGateway(): Promise<void> {
     const { container, gateway } = this.checkWiring();
     const props = { id: this.ctx.id.toString() };
-    return container.interceptOutboundHttp(GATEWAY_HOST, gateway.WorkspaceGateway({ props }));
+    await container.interceptOutboundHttp(GATEWAY_HOST, gateway.WorkspaceGateway({ props }));
+    if (!this.outboundToken) return;
+    const relay = gateway.WorkspaceGateway({ props: { ...props, token: this.outboundToken() } });
+    await container.interceptAllOutboundHttp(relay);
+    await container.interceptOutboundHttps("*", relay);
   }
 }

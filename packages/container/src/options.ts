@@ -14,7 +14,7 @@ export interface ContainerBackendOptions {
   idleMs?: number;
   /** Globs of paths that stay on the container's disk, and are lost with it. */
   local?: string[];
-  /** Whether the container can reach the internet. The default is true. */
+  /** Whether the container can reach the internet. The default is true. The workspace's `network` wins over it. */
   internet?: boolean;
   /** How long the container has to start and dial in. The default is two minutes. */
   startTimeoutMs?: number;

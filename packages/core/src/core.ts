@@ -6,6 +6,7 @@ import { createLog, type Log } from "./log.ts";
 import { Meter } from "./meter.ts";
 import { patientBucket } from "./patient-bucket.ts";
 import { registryOf } from "./peer.ts";
+import { Secrets } from "./secrets.ts";
 import { type InSpan, spansIn, type Tracing } from "./spans.ts";
 import { CountingSql, type WorkspaceStorage } from "./storage.ts";
 import type { StorageOptions } from "./storage-options.ts";
@@ -24,6 +25,8 @@ export interface CoreOptions extends StorageOptions {
   maxBytes?: number;
   /** What transfers and `/tmp` may hold, in all the workspaces of this isolate together. */
   sharedMemoryBytes?: number;
+  /** Values to mask in the text and output of commands, and in the events that are appended. */
+  redact?: string[];
 }
 
 /** What differs between runtimes. Each entry point brings its own. */
@@ -67,6 +70,7 @@ export class Core {
   readonly log: Log;
   readonly inSpan: InSpan;
   readonly terms: Terms;
+  readonly secrets: Secrets;
   /** Each is awaited before events are dropped from the log, so that projections and watchers can read them first. */
   readonly beforeArchive = new Set<(through?: number, kind?: string) => void | Promise<void>>();
   private readonly lifetime = new AbortController();
@@ -100,6 +104,7 @@ export class Core {
     const remote = { bucket: this.bucket, prefix: options.prefix };
     const tier = new BucketTier(this.store, remote, (family) => registryOf(options.namespace, family), this.closed);
     this.chunks = new ChunkStore(this.store, tier, runtime.localPacks, memory);
+    this.secrets = new Secrets(options.redact ?? []);
     this.terms = new Terms(this.alarms, this.store.now, this.closed, this.log);
   }
 

@@ -46,7 +46,7 @@ export class Appender {
   }
 
   private async write(events: Versioned[], origin: Origin): Promise<EventReceipt[]> {
-    const { store, chunks, closed } = this.core;
+    const { store, chunks, closed, secrets } = this.core;
     closed.throwIfAborted();
     // Refuse in a half-copied fork: retrying the fork would erase these events.
     store.checkWhole();
@@ -54,8 +54,9 @@ export class Appender {
     const encoded: [Versioned, Uint8Array][] = [];
     const texts: string[] = [];
     let bytes = 0;
-    for (const event of events) {
-      const text = jsonOf(dataOf(event.kind), await this.validated(event));
+    for (const given of events) {
+      const event = given.key ? { ...given, key: secrets.mask(given.key) } : given;
+      const text = secrets.maskJson(jsonOf(dataOf(event.kind), await this.validated(event)));
       const json = new TextEncoder().encode(text);
       texts.push(`${event.key} ${text}`);
       encoded.push([event, json]);

@@ -3,6 +3,7 @@
 import type { Core } from "../../core/src/core.ts";
 import type { Feature } from "../../rpc/src/protocol.ts";
 import type { Command, CommandExit, OutputSink, Script, Verdict } from "./command.ts";
+import type { NetworkPolicy } from "./network/policy.ts";
 import type { ReplicaHub } from "./replicas/hub.ts";
 
 export type * from "./command.ts";
@@ -12,6 +13,8 @@ export interface BackendHost {
   core: Core;
   /** The daemons' side of the workspace, for a backend that runs its commands on a mount. */
   replicas: ReplicaHub;
+  /** With it, only a backend that offers "network" gets commands, and it must hold them to this. */
+  network?: NetworkPolicy;
   /** Every backend that the workspace has now, attached daemons included. */
   backendIds(): string[];
 }

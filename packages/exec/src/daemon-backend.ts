@@ -106,7 +106,7 @@ export class DaemonBackend implements Backend {
     const { host, channel } = this;
     const { session } = channel;
     try {
-      return await channel.run(command, output);
+      return await channel.run(command, output, this.needsProxy);
     } catch (error) {
       // Input can be read only once, and a session belongs to its machine.
       const canMove = this.options.launch && !command.stdin && !command.session;
@@ -123,7 +123,8 @@ export class DaemonBackend implements Backend {
       } finally {
         this.turnedAway.delete(command.id);
       }
-      return channel.run(command, output);
+      if (this.needsProxy && !this.offers("network")) throw error;
+      return channel.run(command, output, this.needsProxy);
     }
   }
 
@@ -153,6 +154,11 @@ export class DaemonBackend implements Backend {
     this.host.replicas.lives.stopping.set(this.id, cause);
     // A kill fails only when the daemon is gone already.
     for (const exec of this.channel.running) void Promise.allSettled([this.channel.kill(exec, "SIGTERM")]);
+  }
+
+  /** Whether the network policy rests on the daemon's proxy. */
+  protected get needsProxy(): boolean {
+    return this.host?.network !== undefined;
   }
 
   protected get isStarting(): boolean {

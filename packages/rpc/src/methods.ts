@@ -112,6 +112,7 @@ export const DAEMON_METHODS: Methods<DaemonApi> = {
         timeoutMs: optional(integer(1, 2 ** 31 - 1)),
         rev: count,
         session: optional(variables),
+        proxy: optional(boolean),
       }),
     ),
   },

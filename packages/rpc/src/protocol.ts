@@ -32,7 +32,7 @@ export const CloseCode = {
 } as const;
 
 /** What a daemon can do beyond running a command. An older one would drop the request's field, and say nothing. */
-export type Feature = "sessions";
+export type Feature = "sessions" | "network";
 
 /** The reasons for a close that the other side acts on. */
 export const CloseReason = {
@@ -82,6 +82,8 @@ export interface ExecRequest {
   rev: Revision;
   /** Laid under `env`. With it, the exit says what the command leaves to its session. */
   session?: SessionVariables;
+  /** Its HTTP requests go through the workspace. */
+  proxy?: boolean;
 }
 
 export interface ExecFailure {

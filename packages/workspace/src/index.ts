@@ -7,6 +7,7 @@ export type { ExtensionRoute as Route, RouteCall } from "../../core/src/route.ts
 export type * from "../../events/src/types.ts";
 export type { Backend } from "../../exec/src/backend.ts";
 export { DaemonBackend, type DaemonBackendOptions, type DaemonLaunch } from "../../exec/src/daemon-backend.ts";
+export type { Credentials, NetworkOptions } from "../../exec/src/network/policy.ts";
 export type { Extension } from "../../exec/src/part.ts";
 export type { BackendEvent } from "../../exec/src/replicas/lives.ts";
 export type * from "../../exec/src/shell/types.ts";

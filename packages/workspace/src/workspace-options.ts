@@ -3,9 +3,11 @@
 import * as z from "zod";
 import type { CoreOptions } from "../../core/src/core.ts";
 import { callback } from "../../core/src/options.ts";
+import { REDACT } from "../../core/src/secrets.ts";
 import { RETENTION } from "../../events/src/arguments.ts";
 import type { EventsOptions } from "../../events/src/types.ts";
 import type { Backend } from "../../exec/src/backend.ts";
+import { NETWORK, type NetworkOptions } from "../../exec/src/network/policy.ts";
 import type { Extension } from "../../exec/src/part.ts";
 import type { HistoryOptions } from "../../history/src/types.ts";
 import type { LiveOptions } from "../../live/src/types.ts";
@@ -17,6 +19,8 @@ export interface WorkspaceOptions extends CoreOptions, HistoryOptions, EventsOpt
   extensions?: Extension[];
   /** The origins whose pages may call with a bearer token, such as "https://app.example.com". */
   cors?: string[];
+  /** The URLs that commands may reach, on every backend, and the credentials that are added on the way out. */
+  network?: NetworkOptions;
 }
 
 type Fields<Options> = Record<keyof NonNullable<Options>, z.ZodType>;
@@ -37,6 +41,8 @@ export const WORKSPACE_OPTIONS = z.strictObject({
   beforeFork: callback.nullish(),
   cookieMayFork: callback.nullish(),
   cors: ORIGINS.nullish(),
+  network: NETWORK,
+  redact: REDACT.nullish(),
   bucket: instance("an R2 bucket").nullish(),
   prefix: z.string().nullish(),
   checkpoints: z

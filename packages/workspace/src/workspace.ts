@@ -14,6 +14,7 @@ import { type AlarmClock, CountingSql, eraseWorkspace } from "../../core/src/sto
 import { type Origin, Turns } from "../../dofs/src/index.ts";
 import { type LogApi, openEvents } from "../../events/src/part.ts";
 import type { EventsApi, ObjectsApi, ValuesApi } from "../../events/src/types.ts";
+import { NetworkPolicy } from "../../exec/src/network/policy.ts";
 import type { Carried, Part, PartHost } from "../../exec/src/part.ts";
 import { ReplicaHub } from "../../exec/src/replicas/hub.ts";
 import { Shell } from "../../exec/src/shell/shell.ts";
@@ -132,7 +133,8 @@ class Lifetime {
   private open(): Parts {
     const core = new Core(this.options, this.runtime, this.sql);
     const hub = new ReplicaHub(core);
-    const shell = new Shell(core, hub, this.options.backends ?? []);
+    const { backends, network } = this.options;
+    const shell = new Shell(core, hub, backends ?? [], network ? new NetworkPolicy(network, core.secrets) : undefined);
     const view = (origin: Origin = {}, access = OWNER): WorkspaceView => new WorkspaceView(this, origin, access);
     const carried = (): Carried[] => Object.values(features).flatMap((part) => part.carried ?? []);
     const host: PartHost<WorkspaceOptions> = { core, hub, shell, options: this.options, view, carried };

@@ -28,6 +28,19 @@ describe.runIf(needs(hasFuse, "FUSE"))("a container backend", () => {
   });
   afterAll(() => platform?.stop());
 
+  test("under a network policy it has no internet, and the gateway relays what is allowed", async ({ expect }) => {
+    const ws = platform.workspace("policed");
+    expect((await ws.exec("echo $GIT_SSL_CAINFO")).stdout).toMatch(/cloudflare-containers-ca.crt/);
+    expect(ws.containers()[0].startup.enableInternet).toBe(false);
+    expect((await ws.machine()).http).toHaveProperty("token");
+    const send = async (host) => {
+      const response = await platform.worker.fetch(`/https/policed/${host}`, { method: "POST", body: "sent" });
+      return `${response.status} ${await response.text()}`;
+    };
+    expect(await send("api.test")).toBe("201 ************** sent");
+    expect(await send("other.test")).toMatch(/^403 .*https:..other.test. is not in network.allow/);
+  });
+
   test("starts once for two first commands, with its options and a token that only syncs", async ({ expect }) => {
     const ws = platform.workspace("cold");
     await ws.call("PUT", "/file/workspace/a.txt", "from the API");

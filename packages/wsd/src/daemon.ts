@@ -23,7 +23,7 @@ import { Watchdog } from "./watchdog.ts";
 
 const PROGRESS_CHECK_MS = 100;
 const REPORT_WAIT_MS = 500;
-const FEATURES: Feature[] = ["sessions"];
+const FEATURES: Feature[] = ["sessions", "network"];
 
 /** Starts the daemon's parts, joins them up, and stops them in order. */
 export async function runDaemon(options: Options, log: Log): Promise<void> {
@@ -53,6 +53,7 @@ class Daemon {
   private readonly ending = deferred<Error | undefined>();
   private driver: Driver | undefined;
   private driverName = "";
+  private proxy: Promise<Record<string, string>> | undefined;
   private backend: string | undefined;
   private watchdog: Watchdog | undefined;
   private draining = false;
@@ -210,6 +211,10 @@ class Daemon {
     return new Commands({
       mount: this.options.mount,
       env: process.env,
+      proxy: () => {
+        this.proxy ??= import("./proxy/proxy.ts").then(({ startProxy }) => startProxy(this.options));
+        return this.proxy;
+      },
       before: async ({ id, rev }, mark) => {
         (await this.mounted.promise).hear({ step: "expected", exec: id, mark });
         await this.catchUp(rev);

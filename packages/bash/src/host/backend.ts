@@ -1,6 +1,5 @@
 import * as z from "zod";
 import { WorkspaceError } from "../../../core/src/errors.ts";
-import { callback } from "../../../core/src/options.ts";
 import type {
   Backend,
   BackendHost,
@@ -11,28 +10,23 @@ import type {
   Script,
   Verdict,
 } from "../../../exec/src/backend.ts";
+import { NETWORK, type NetworkOptions, NetworkPolicy } from "../../../exec/src/network/policy.ts";
 import type { Job, RemoteShell } from "../../../process/src/protocol.ts";
 import { SIGNALS } from "../../../process/src/signals.ts";
 import { Execution } from "./execution.ts";
-import { Network, type NetworkOptions } from "./network.ts";
+import { Network } from "./network.ts";
 import { Scratch } from "./scratch.ts";
 
 export interface BashBackendOptions {
   /** "worker" by default. */
   id?: string;
-  /** Without it there is no network, and no `curl`. */
+  /** In place of the workspace's own. With neither there is no network, and no `curl`. */
   network?: NetworkOptions;
 }
 
-const NETWORK = z.strictObject({
-  allow: z.array(z.string(), 'must be a list of URLs, or ["*"]'),
-  fetch: callback.optional(),
-} satisfies Record<keyof NetworkOptions, z.ZodType>);
-
 export const BASH_OPTIONS = z.strictObject({
   id: z.string().min(1).optional(),
-  // As in `network: online && { allow }`.
-  network: z.preprocess((given) => given || undefined, NETWORK.optional()).optional(),
+  network: NETWORK,
 } satisfies Record<keyof BashBackendOptions, z.ZodType>);
 
 const MAX_RUNNING = 32;
@@ -49,9 +43,9 @@ function lossOf(error: unknown): string {
 /** A backend that runs the built-in shell on the store itself, in any runtime. */
 export class BashBackend implements Backend {
   readonly id: string;
-  readonly description: string;
   readonly confines = true;
-  private readonly network: Network | undefined;
+  private readonly ownPolicy: NetworkOptions | undefined;
+  private network: Network | undefined;
   private readonly executions = new Map<string, Execution>();
   private readonly waiting: (() => void)[] = [];
   private running = 0;
@@ -63,11 +57,21 @@ export class BashBackend implements Backend {
     private readonly shellOf: (host: BackendHost) => RemoteShell,
   ) {
     this.id = id;
-    this.network = network ? new Network(network) : undefined;
-    this.description =
+    this.ownPolicy = network;
+    this.network = network ? new Network(new NetworkPolicy(network)) : undefined;
+  }
+
+  get description(): string {
+    return (
       "A bash interpreter that starts at once, with text tools such as grep, rg, sed, awk, jq, find, diff, patch and tar, " +
       "the common git commands, and a small node. " +
-      `It runs no real programs (no npm, python or compiler) and has ${network ? "curl, for allowed URLs" : "no network"}.`;
+      `It runs no real programs (no npm, python or compiler) and has ${this.network ? "curl, for allowed URLs" : "no network"}.`
+    );
+  }
+
+  open({ core, network }: BackendHost): void {
+    const policy = this.ownPolicy ? new NetworkPolicy(this.ownPolicy, core.secrets) : network;
+    this.network = policy && new Network(policy);
   }
 
   async connect(host: BackendHost): Promise<void> {
@@ -75,7 +79,7 @@ export class BashBackend implements Backend {
   }
 
   offers(feature: Feature): boolean {
-    return feature === "sessions";
+    return feature === "sessions" || feature === "network";
   }
 
   async judge(script: Script, host: BackendHost): Promise<Verdict> {

@@ -1,22 +1,11 @@
 /** The requests of `curl` and `git`. The host makes them, so the shell itself needs no network and cannot skip the rules. */
-import { WorkspaceError } from "../../../core/src/errors.ts";
+import type { NetworkPolicy } from "../../../exec/src/network/policy.ts";
 import { type HttpRequest, type HttpResponse, MIB } from "../../../process/src/protocol.ts";
-
-export interface NetworkOptions {
-  /** Origins, or URLs that end at a folder, such as `https://api.example.com/v1/`. `"*"` allows every URL. */
-  allow: string[];
-  /** Sends each allowed request, and is the place to add credentials. The default is the global `fetch`. */
-  fetch?: (request: Request) => Promise<Response>;
-}
 
 const MAX_REDIRECTS = 20;
 const MAX_RESPONSE_BYTES = 16 * MIB;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const CREDENTIALS = ["authorization", "cookie", "proxy-authorization"];
-/** A server may read these as separators, and so leave the allowed folder. */
-const ENCODED_SEPARATOR = /%2f|%5c/i;
-
-const isHttp = (url: URL): boolean => url.protocol === "http:" || url.protocol === "https:";
 
 type Head = Omit<HttpResponse, "body" | "rest">;
 
@@ -48,14 +37,7 @@ const joined = async (pieces: Uint8Array[]): Promise<Uint8Array> =>
   new Uint8Array(await new Blob(pieces).arrayBuffer());
 
 export class Network {
-  private readonly allowed: URL[] | "*";
-  private readonly send: (request: Request) => Promise<Response>;
-
-  constructor({ allow, fetch: send = (request) => fetch(request) }: NetworkOptions) {
-    const urls = allow.filter((entry) => entry !== "*").map(parseAllowed);
-    this.allowed = allow.includes("*") ? "*" : urls;
-    this.send = send;
-  }
+  constructor(private readonly policy: NetworkPolicy) {}
 
   async request(
     request: HttpRequest,
@@ -68,7 +50,7 @@ export class Network {
     let url = new URL(request.url);
     for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
       if (!this.allows(url)) throw new Error(`Network access denied: ${url} is not in the backend's network.allow`);
-      const response = await this.send(new Request(url, { method, headers, body, signal, redirect: "manual" }));
+      const response = await this.policy.send(url, { method, headers, body, signal });
       const { status, statusText } = response;
       const location = response.headers.get("location");
       if (!request.followRedirects || !REDIRECTS.has(status) || !location) {
@@ -85,23 +67,8 @@ export class Network {
   }
 
   allows(url: URL): boolean {
-    if (!isHttp(url)) return false;
-    if (this.allowed === "*") return true;
-    return this.allowed.some(({ origin, pathname }) => {
-      if (origin !== url.origin) return false;
-      if (pathname === "/") return true;
-      return `${url.pathname}/`.startsWith(pathname.replace(/\/?$/, "/")) && !ENCODED_SEPARATOR.test(url.pathname);
-    });
+    return this.policy.allows(url);
   }
-}
-
-function parseAllowed(entry: string): URL {
-  const url = URL.canParse(entry) ? new URL(entry) : undefined;
-  if (url && isHttp(url) && !url.search && !url.hash && !entry.includes("*")) return url;
-  throw new WorkspaceError(
-    "EINVAL",
-    `network.allow takes URLs such as "https://example.com/api/", not ${JSON.stringify(entry)}`,
-  );
 }
 
 /** Cookies hold commas, so several stand on lines of their own. */

@@ -14,7 +14,7 @@ import type {
 } from "../../../process/src/protocol.ts";
 import { BASH_OPTIONS, BashBackend, type BashBackendOptions } from "../host/backend.ts";
 
-export type { NetworkOptions } from "../host/network.ts";
+export type { NetworkOptions } from "../../../exec/src/network/policy.ts";
 
 export interface WorkerBackendOptions extends BashBackendOptions {
   /** A `worker_loaders` binding. */

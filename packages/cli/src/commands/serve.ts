@@ -5,6 +5,7 @@ import { defineCommand, optionsOf } from "../command.ts";
 import { CliError, codeOf, ExitCode } from "../errors.ts";
 import { DataFolder } from "../runtime/data-folder.ts";
 import { ServerLock } from "../runtime/lock.ts";
+import { readPolicy, readSecrets } from "../runtime/policy-file.ts";
 import { startServer } from "../runtime/server.ts";
 import { onStopSignal } from "../signals.ts";
 import { print, printJson } from "../terminal.ts";
@@ -15,6 +16,8 @@ interface Options {
   r2?: boolean;
   maxBytes?: number;
   cors?: string[];
+  network?: string;
+  redact?: string;
   temporary?: boolean;
 }
 
@@ -46,12 +49,16 @@ export const serve = defineCommand("serve", "run workspaces on local workerd, wi
   .option("--r2", "keep large chunks in a local R2 bucket; once given, it stays on for this data folder")
   .option("--max-bytes <size>", "the most that each workspace's database may hold, such as 500M", parseSize)
   .option("--cors <origin>", "let pages of this origin call with a token; repeatable", addOrigin)
+  .option("--network <file>", "JSON with the hosts that commands may reach, and the credentials to add")
+  .option("--redact <file>", "values to mask in commands and their output, one on each line")
   .addOption(new Option("--temporary", "stop once the input has ended and no command holds a lease").hideHelp())
   .action(run);
 
 async function run(): Promise<void> {
   const options = optionsOf<Options>(serve);
   const given = await givenToken(options);
+  const network = options.network === undefined ? undefined : await readPolicy(options.network);
+  const redact = options.redact === undefined ? undefined : await readSecrets(options.redact);
   const data = await DataFolder.open(dataPath(options));
   const lock = new ServerLock(data);
   const holder = await lock.take();
@@ -73,7 +80,7 @@ async function run(): Promise<void> {
   const host = options.host.replace(/^\[(.*)\]$/, "$1");
   const log = (line: string) => void process.stderr.write(`${line}\n`);
   const { port, r2, maxBytes, cors } = options;
-  const start = (port: number) => startServer({ data, host, port, token, r2, maxBytes, cors, log });
+  const start = (port: number) => startServer({ data, host, port, token, r2, maxBytes, cors, network, redact, log });
   const pagePort = options.temporary ? await data.pagePort() : undefined;
   const server = await start(pagePort ?? port).catch((error: unknown) => {
     if (pagePort !== undefined && ["EADDRINUSE", "EACCES"].includes(codeOf(error) ?? "")) return start(port);

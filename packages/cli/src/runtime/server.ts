@@ -10,6 +10,7 @@ import { builtFile } from "../built-files.ts";
 import { CliError, codeOf, messageOf } from "../errors.ts";
 import type { SandboxOrder } from "../worker/env.ts";
 import type { DataFolder } from "./data-folder.ts";
+import type { Policy } from "./policy-file.ts";
 import { Sandboxes } from "./sandboxes.ts";
 import { workerdSettings } from "./workerd-settings.ts";
 
@@ -23,6 +24,8 @@ export interface ServerOptions {
   r2?: boolean;
   maxBytes?: number;
   cors?: string[];
+  network?: Policy;
+  redact?: string[];
   log(line: string): void;
 }
 
@@ -60,6 +63,9 @@ export function workerdPath(): string {
   return process.env.MINIFLARE_WORKERD_PATH ?? (fromMiniflare("workerd") as { default: string }).default;
 }
 
+/** The policy decides what the Worker reaches, so workerd itself refuses no address. */
+const ONLINE = { network: { allow: ["public", "private"], tlsOptions: { trustBrowserCas: true } } };
+
 /** miniflare exits at once on these signals, which would cut off the sandboxes' last writes. */
 function keepingSignals<T>(create: () => T): T {
   const before = (["SIGINT", "SIGTERM"] as const).map((signal) => ({ signal, ours: process.listeners(signal) }));
@@ -71,7 +77,7 @@ function keepingSignals<T>(create: () => T): T {
 }
 
 export async function startServer(options: ServerOptions): Promise<LocalServer> {
-  const { data, host, port, token, r2, maxBytes, cors, log } = options;
+  const { data, host, port, token, r2, maxBytes, cors, network, redact, log } = options;
   await checkAddress(host, port);
   if (r2) await mkdir(data.bucket, { recursive: true });
   // Files may need the bucket from then on, also under a server that a command starts for itself.
@@ -104,7 +110,14 @@ export async function startServer(options: ServerOptions): Promise<LocalServer> 
         },
         durableObjectsPersist: data.objects,
         ...bucket,
-        bindings: { TOKEN: token, ...(maxBytes && { MAX_BYTES: maxBytes }), ...(cors && { CORS: cors }) },
+        bindings: {
+          TOKEN: token,
+          ...(maxBytes && { MAX_BYTES: maxBytes }),
+          ...(cors && { CORS: cors }),
+          ...(network && { NETWORK: network }),
+          ...(redact && { REDACT: redact }),
+        },
+        ...(network && { outboundService: ONLINE }),
         serviceBindings: { SANDBOXES: takeOrder },
         // Clients reach the Worker itself. miniflare's own entry, with its development routes, stays on loopback.
         unsafeDirectSockets: [{ host, port }],

@@ -1,3 +1,4 @@
+import type { NetworkOptions } from "../../../workspace/src/index.ts";
 import type { Catalog } from "./catalog.ts";
 
 /** What the Worker asks of the server's process. `discard` stops the daemon and deletes its cache. */
@@ -12,6 +13,8 @@ export interface Env {
   BUCKET?: R2Bucket;
   MAX_BYTES?: number;
   CORS?: string[];
+  NETWORK?: NetworkOptions;
+  REDACT?: string[];
   LOADER: WorkerLoader;
   SANDBOXES: Fetcher;
 }

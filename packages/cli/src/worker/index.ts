@@ -17,6 +17,8 @@ export class WorkspaceObject extends withWorkspace(DurableObject<Env>, (ctx, env
     maxBytes: env.MAX_BYTES,
     sharedMemoryBytes: 1024 ** 3,
     cors: env.CORS,
+    network: env.NETWORK,
+    redact: env.REDACT,
     namespace: env.WORKSPACES,
     bucket: env.BUCKET,
     async beforeFork(name: string) {

@@ -124,13 +124,17 @@ export class DaemonChannel {
     }
   }
 
-  run({ id, command, cwd, env, stdin, timeoutMs, session }: Command, sink: OutputSink): Promise<CommandExit> {
+  run(
+    { id, command, cwd, env, stdin, timeoutMs, session }: Command,
+    sink: OutputSink,
+    proxy = false,
+  ): Promise<CommandExit> {
     const remote = new RemoteCommand(id, sink, 0, timeoutMs);
     const request = { id, command, cwd, env, stdin: stdin !== undefined, timeoutMs, session, rev: this.store.rev };
     const exit = this.follow(remote);
     remote.starting = this.drive(remote, async (daemon, peer) => {
       remote.replica = peer?.number;
-      await daemon.start(request);
+      await daemon.start(proxy ? { ...request, proxy } : request);
       remote.accepted = true;
     });
     if (stdin) void this.feed(remote, stdin);

@@ -5,12 +5,14 @@ import type { Core } from "../../../core/src/core.ts";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import type { Backend, BackendHost, Feature, Script } from "../backend.ts";
 import { DaemonBackend } from "../daemon-backend.ts";
+import type { NetworkPolicy } from "../network/policy.ts";
 import type { ReplicaHub } from "../replicas/hub.ts";
 import { AUTO, chooseBackend } from "./choice.ts";
 
 export function demand(backend: Backend, feature: Feature): void {
   if (backend.offers?.(feature)) return;
-  throw new WorkspaceError("ENOTSUP", `backend "${backend.id}" has no ${feature}; if it is a daemon, upgrade its wsd`);
+  const lack = feature === "network" ? "cannot keep to the network policy" : `has no ${feature}`;
+  throw new WorkspaceError("ENOTSUP", `backend "${backend.id}" ${lack}; if it is a daemon, upgrade its wsd`);
 }
 
 export class Backends {
@@ -20,10 +22,11 @@ export class Backends {
     core: Core,
     private readonly replicas: ReplicaHub,
     readonly configured: readonly Backend[],
+    network: NetworkPolicy | undefined,
   ) {
     const repeated = configured.find(({ id }, i) => configured.findIndex((other) => other.id === id) !== i);
     if (repeated) throw new WorkspaceError("EINVAL", `two backends have the id "${repeated.id}"`);
-    this.host = { core, replicas, backendIds: () => this.all().map(({ id }) => id) };
+    this.host = { core, replicas, network, backendIds: () => this.all().map(({ id }) => id) };
   }
 
   all(): Backend[] {

@@ -1,6 +1,7 @@
 /** The commands and their output, stored so that a caller can attach again after the object restarts. */
 
 import { type ErrorCode, WorkspaceError } from "../../../core/src/errors.ts";
+import type { Held } from "../../../core/src/secrets.ts";
 import type { Term } from "../../../core/src/terms.ts";
 import { blobBytes, concat, migrate, type Revision, type Sql, type SqlBlob } from "../../../dofs/src/index.ts";
 import type { Output } from "../backend.ts";
@@ -23,6 +24,8 @@ const MIGRATIONS = [
   ],
   // 1 once a daemon has reported changes that it could not attribute, and that this command may have made.
   ["ALTER TABLE dws_execs ADD COLUMN uncertain INTEGER NOT NULL DEFAULT 0"],
+  // What the maskers held back after the batch, so that a value which a restart splits is still masked.
+  ["ALTER TABLE dws_exec_output ADD COLUMN held TEXT"],
 ];
 
 const SLOTS_PER_EXEC = 2 ** 28;
@@ -41,6 +44,8 @@ export interface ExecStart {
   grant?: string;
   /** It is killed when one of these ends. */
   terms?: readonly Term[];
+  /** It was given values to mask, which only memory holds. */
+  redacts?: true;
   /** `movesThere` is for a command that was given a `cwd`, which its session then takes over. */
   session?: { name: string; machine?: number; movesThere?: true };
   time: number;
@@ -82,6 +87,8 @@ export interface Piece extends Output {
   /** Where in its stream it starts. */
   offset: number;
 }
+
+export type HeldBack = Partial<Record<Output["name"], Held>>;
 
 interface ExecRow {
   number: number;
@@ -157,17 +164,23 @@ export class ExecTable {
   }
 
   /** Stores the pieces that follow `from`. */
-  addOutput(number: number, from: Position, output: Output[]): void {
+  addOutput(number: number, from: Position, output: Output[], held?: HeldBack): void {
     const last = from.seq + output.length;
     if (last >= SLOTS_PER_EXEC - 1) throw new WorkspaceError("E2BIG", "the command wrote too many pieces of output");
     this.sql.query(
-      "INSERT INTO dws_exec_output (slot, stdout, stderr, pieces, data) VALUES (?, ?, ?, ?, ?)",
+      "INSERT INTO dws_exec_output (slot, stdout, stderr, pieces, data, held) VALUES (?, ?, ?, ?, ?, ?)",
       slotOf(number, last),
       from.stdout,
       from.stderr,
       JSON.stringify(output.map(({ name, value }) => (name === "stdout" ? value.length : -value.length))),
       concat(output.map(({ value }) => value)),
+      held?.stdout || held?.stderr ? JSON.stringify(held) : null,
     );
+  }
+
+  heldAt(number: number, seq: number): HeldBack {
+    const query = "SELECT held FROM dws_exec_output WHERE slot = ?";
+    return JSON.parse(this.sql.query<{ held: string | null }>(query, slotOf(number, seq))[0]?.held ?? "{}");
   }
 
   /** The stored pieces after `seq`, to the end of their batch. */

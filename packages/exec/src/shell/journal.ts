@@ -1,6 +1,7 @@
 /** Writes a command's start and end to the event log and to its row, each in one transaction. */
 
 import { errorCode } from "../../../core/src/errors.ts";
+import type { Secrets } from "../../../core/src/secrets.ts";
 import { shortened } from "../../../core/src/text.ts";
 import type { CommitRecord, Conflict, Origin, Store, WithdrawnConflict } from "../../../dofs/src/index.ts";
 import type { Command, CommandExit, Script } from "../backend.ts";
@@ -23,8 +24,9 @@ const TRIM_EVERY_SHARE = 1 / 32;
 const originOf = ({ id, start }: ExecRecord): Origin => ({ actor: start.actor, label: start.label, exec: id });
 
 /** A command as it is stored. */
-function storedCommand(whole: string | string[]): string | string[] {
-  const command = typeof whole === "string" ? maskCredentials(whole) : whole.map(maskCredentials);
+function storedCommand(whole: string | string[], secrets: Secrets): string | string[] {
+  const mask = (text: string): string => maskCredentials(secrets.mask(text));
+  const command = typeof whole === "string" ? mask(whole) : whole.map(mask);
   const text = typeof command === "string" ? command : command.join(" ");
   return text.length <= MAX_LOGGED_COMMAND ? command : shortened(text, MAX_LOGGED_COMMAND);
 }
@@ -66,12 +68,14 @@ export class ExecJournal implements CommandBook {
   }
 
   begin(
-    { id, command: whole, cwd, origin, timeoutMs }: Command,
-    facts: Pick<ExecStart, "backend" | "digest" | "session" | "grant" | "terms">,
+    { id, command: whole, cwd: folder, origin, timeoutMs }: Command,
+    facts: Pick<ExecStart, "backend" | "digest" | "session" | "grant" | "terms" | "redacts">,
+    secrets: Secrets,
   ): ExecRecord {
     const { store } = this;
     const { backend } = facts;
-    const command = storedCommand(whole);
+    const command = storedCommand(whole, secrets);
+    const cwd = secrets.mask(folder);
     return store.sql.transaction(() => {
       const event = store.events.append({ ...origin, kind: "exec", data: { phase: "start", command, backend, cwd } });
       const { actor, label } = origin;
@@ -83,13 +87,15 @@ export class ExecJournal implements CommandBook {
     record: ExecRecord,
     output: OutputLog,
     ending: CommandExit | { error: unknown },
+    secrets: Secrets,
     session?: SessionResult,
   ): ExecOutcome {
     const { store } = this;
+    output.flush();
     const { changeCount, ...effects } = this.effectsOf(record);
     const how: Pick<ExecOutcome, "error" | "exitCode" | "timedOut"> =
       "error" in ending
-        ? { error: describe(ending.error) }
+        ? { error: describe(ending.error, secrets) }
         : { exitCode: ending.exitCode, timedOut: ending.timedOut || undefined };
     const outcome: ExecOutcome = {
       ...output.position,
@@ -142,8 +148,8 @@ export class ExecJournal implements CommandBook {
   }
 }
 
-function describe(error: unknown): NonNullable<ExecOutcome["error"]> {
+function describe(error: unknown, secrets: Secrets): NonNullable<ExecOutcome["error"]> {
   const code = errorCode(error) ?? "EIO";
-  const message = error instanceof Error ? error.message : String(error);
+  const message = secrets.mask(error instanceof Error ? error.message : String(error));
   return { code, detail: message.replace(`${code}: `, "").slice(0, 4096) };
 }

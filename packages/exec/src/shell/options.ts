@@ -4,6 +4,7 @@ import * as z from "zod";
 import type { Access } from "../../../core/src/access.ts";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import { abortSignal, checkSurplus } from "../../../core/src/options.ts";
+import { REDACT } from "../../../core/src/secrets.ts";
 import type { Script } from "../command.ts";
 import type { ChooseOptions } from "./types.ts";
 
@@ -30,6 +31,7 @@ export const execFields = {
   session: name.optional(),
   cwd: text.max(4096).optional(),
   env: z.record(z.string().regex(/^[^=\0]+$/), text).optional(),
+  redact: REDACT.optional(),
   timeoutMs: z
     .number()
     .positive()

@@ -1,4 +1,5 @@
 /** A running command's output. The start and the end are kept; the middle is dropped once live readers have it. */
+import { Masker, type Secrets } from "../../../core/src/secrets.ts";
 import { MAX_PIECE_BYTES } from "../../../rpc/src/protocol.ts";
 import type { Output } from "../backend.ts";
 import type { ExecTable, Position } from "./exec-table.ts";
@@ -7,6 +8,7 @@ export const HEAD_BYTES = 3 * 1024 * 1024;
 export const TAIL_BYTES = 1024 * 1024;
 /** Added to each batch's size, so that a command that prints little and often cannot store endless rows. */
 const ROW_BYTES = 256;
+const STREAMS = ["stdout", "stderr"] as const;
 const MAX_BATCH_PIECES = 1024;
 /** A reader that takes nothing for this long stops holding the command back, and will find a gap. */
 const STALL_MS = 30_000;
@@ -48,6 +50,7 @@ export class OutputLog {
   private readonly readers = new Set<Reader>();
   private readonly grown = new Occurrence();
   private readonly read = new Occurrence();
+  private readonly maskers: Record<Output["name"], Masker>;
   private hurried = false;
   private writing: Promise<void> = Promise.resolve();
 
@@ -55,24 +58,40 @@ export class OutputLog {
   constructor(
     private readonly table: ExecTable,
     private readonly number: number,
+    secrets: Secrets,
+    eager = false,
   ) {
     for (const { end, bytes } of table.batches(number)) this.account(end, bytes);
+    this.maskers = { stdout: new Masker(secrets, { eager }), stderr: new Masker(secrets) };
+    const held = this.position.seq > 0 ? table.heldAt(number, this.position.seq) : {};
+    for (const name of STREAMS) if (held[name]) this.maskers[name].restore(held[name]);
   }
 
   get storedBytes(): number {
     return this.headBytes + this.tailBytes;
   }
 
-  /** Each piece gets the next seq. A daemon's pieces are never split or skipped, so its numbering matches ours. */
+  /**
+   * Each piece gets the next seq. A daemon's pieces are never split or skipped, so its numbering matches ours. One that is
+   * held back whole is stored empty.
+   */
   write(output: Output[]): Promise<void> {
     this.writing = this.writing.then(async () => {
       for (const batch of batchesOf(output)) {
         if (this.ended) return;
-        this.store(batch);
+        this.store(batch.map(({ name, value }) => ({ name, value: this.maskers[name].push(value) })));
         await this.trim();
       }
     });
     return this.writing;
+  }
+
+  /** Stores what was held back, which can no longer become a secret. */
+  flush(): void {
+    const rest = STREAMS.flatMap((name) =>
+      this.maskers[name].held ? { name, value: this.maskers[name].flush() } : [],
+    );
+    if (rest.length > 0) this.store(rest);
   }
 
   /** Resolves when there is more output, or no more will come. */
@@ -104,7 +123,8 @@ export class OutputLog {
   }
 
   private store(batch: Output[]): void {
-    this.table.addOutput(this.number, this.position, batch);
+    const { stdout, stderr } = this.maskers;
+    this.table.addOutput(this.number, this.position, batch, { stdout: stdout.held, stderr: stderr.held });
     const end = { ...this.position, seq: this.position.seq + batch.length };
     for (const { name, value } of batch) end[name] += value.length;
     this.account(end, end.stdout + end.stderr - this.position.stdout - this.position.stderr);

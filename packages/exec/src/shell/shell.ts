@@ -3,9 +3,11 @@
 import { type Access, OWNER } from "../../../core/src/access.ts";
 import type { Core } from "../../../core/src/core.ts";
 import { WorkspaceError } from "../../../core/src/errors.ts";
+import { Secrets } from "../../../core/src/secrets.ts";
 import type { Origin } from "../../../dofs/src/index.ts";
 import { MAX_COMMANDS } from "../../../rpc/src/protocol.ts";
 import type { Backend, Command, CommandExit, OutputSink } from "../backend.ts";
+import type { NetworkPolicy } from "../network/policy.ts";
 import type { ReplicaHub } from "../replicas/hub.ts";
 import { Backends, demand } from "./backends.ts";
 import { checkControl, heldTo, sees, seesOnlyOwn, sessionKey } from "./callers.ts";
@@ -35,8 +37,9 @@ export class Shell implements api.ShellApi {
     private readonly core: Core,
     private readonly replicas: ReplicaHub,
     configured: readonly Backend[],
+    network?: NetworkPolicy,
   ) {
-    this.places = new Backends(core, replicas, configured);
+    this.places = new Backends(core, replicas, configured, network);
     this.table = new ExecTable(core.store.sql);
     this.journal = new ExecJournal(core.store, this.table);
     this.sessions = new Sessions(core.store.sql, core.store.now);
@@ -212,12 +215,13 @@ export class Shell implements api.ShellApi {
     options: api.ExecOptions,
     access: Access,
   ): Execution {
-    const { stdin, session: shown, cwd } = options;
+    const { stdin, session: shown, cwd, redact = [] } = options;
     const load = [...this.running.values()].filter(({ record }) => record.start.backend === backend.id).length;
     if (load >= MAX_COMMANDS) {
       const detail = `backend "${backend.id}" already holds ${MAX_COMMANDS} commands; wait for one, or kill one`;
       throw new WorkspaceError("TOO_MANY_EXECS", detail);
     }
+    if (this.places.host.network) demand(backend, "network");
     const command = { ...request };
     let session: ExecStart["session"];
     if (shown !== undefined) {
@@ -229,14 +233,17 @@ export class Shell implements api.ShellApi {
     }
     if (stdin !== undefined) command.stdin = input.inputStream(stdin);
     const holder = access.grant && { grant: access.grant.id, terms: access.withoutSignIn.terms };
-    const record = this.journal.begin(command, { backend: backend.id, digest, session, ...holder });
-    return this.track(record, backend, (sink) => backend.run(command, sink));
+    const redacts = redact.length > 0 || undefined;
+    const secrets = redacts ? new Secrets(redact, this.core.secrets) : this.core.secrets;
+    const record = this.journal.begin(command, { backend: backend.id, digest, session, redacts, ...holder }, secrets);
+    const run = (sink: OutputSink): Promise<CommandExit> => backend.run(command, sink);
+    return this.track(record, backend, redacts ? (sink) => this.core.allowance.stayAwake(run(sink)) : run, secrets);
   }
 
-  /** A daemon's command goes on while the object is away. Any other ended with it. */
+  /** A daemon's command goes on while the object is away, unless its output could no longer be masked. */
   private recover(record: ExecRecord): void {
     const { id, start } = record;
-    if (this.replicas.knows(start.backend)) {
+    if (this.replicas.knows(start.backend) && !start.redacts) {
       const channel = this.replicas.channel(start.backend);
       this.track(record, channel, (sink, seq) => channel.resume(id, seq, sink, start.timeoutMs));
       return;
@@ -249,8 +256,9 @@ export class Shell implements api.ShellApi {
     record: ExecRecord,
     backend: Pick<Backend, "kill"> | undefined,
     run: (sink: OutputSink, seq: number) => Promise<CommandExit>,
+    secrets = this.core.secrets,
   ): Execution {
-    const output = new OutputLog(this.table, record.number);
+    const output = new OutputLog(this.table, record.number, secrets);
     const attempt = async (): Promise<CommandExit> => run((pieces) => output.write(pieces), output.position.seq);
     const outcome = this.core
       .inSpan("command", attempt, { backend: record.start.backend, exec: record.id })
@@ -261,8 +269,9 @@ export class Shell implements api.ShellApi {
         // When a lost command ended is not known, and a machine of our own is metered whether it works or not.
         const isMetered = "exitCode" in ending && !this.replicas.lives.owned.has(record.start.backend);
         if (isMetered) this.core.meter.addBackendTime(this.core.store.now() - record.start.time);
-        const session = this.sessions.leave(record.start, "error" in ending ? undefined : ending.session, () => false);
-        return this.journal.end(record, output, ending, session);
+        const isSecret = (value: string): boolean => secrets.mask(value) !== value;
+        const session = this.sessions.leave(record.start, "error" in ending ? undefined : ending.session, isSecret);
+        return this.journal.end(record, output, ending, secrets, session);
       })
       .finally(() => {
         release();

@@ -15,6 +15,8 @@ export interface ExecOptions<E extends ExecEncoding = ExecEncoding> {
   cwd?: string;
   /** Never stored or logged, like `stdin`. */
   env?: Record<string, string>;
+  /** Values to mask in this command's text and output, beside the workspace's own. Never stored. */
+  redact?: string[];
   stdin?: string | Uint8Array | ReadableStream<Uint8Array>;
   encoding?: E;
   timeoutMs?: number;

@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { Core } from "../../../core/src/core.ts";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import { json, type Route, readQuery } from "../../../core/src/route.ts";
+import { outboundRoute } from "../../../exec/src/network/relay.ts";
 import type { ReplicaHub } from "../../../exec/src/replicas/hub.ts";
 import type { Shell } from "../../../exec/src/shell/shell.ts";
 import { meterOf } from "../meter.ts";
@@ -30,6 +31,7 @@ export function workspaceRoutes(
       readsQuery: true,
       handle: ({ request, access }) => hub.accept(request, access),
     },
+    outboundRoute(core, hub, shell.places.host.network),
     {
       method: "DELETE",
       path: "/",

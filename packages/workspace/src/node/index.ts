@@ -1,12 +1,12 @@
 /** The entry point for Node and Bun. */
 
 export type * from "../../../archive/src/types.ts";
-export type { NetworkOptions } from "../../../bash/src/host/network.ts";
 export { type ErrorCode, errorCode, WorkspaceError } from "../../../core/src/errors.ts";
 export type { Marks, ViewOptions } from "../../../core/src/origin.ts";
 export type { ExtensionRoute as Route, RouteCall } from "../../../core/src/route.ts";
 export type * from "../../../events/src/types.ts";
 export type { Backend } from "../../../exec/src/backend.ts";
+export type { Credentials, NetworkOptions } from "../../../exec/src/network/policy.ts";
 export type { Extension } from "../../../exec/src/part.ts";
 export type * from "../../../exec/src/shell/types.ts";
 export type * from "../../../grants/src/types.ts";

@@ -48,6 +48,8 @@ export function standIn(name, env) {
     },
     setInactivityTimeout: async (ms) => void machine.inactivity.push(ms),
     interceptOutboundHttp: async (host, { props }) => void Object.assign(machine, { host, props }),
+    interceptAllOutboundHttp: async ({ props }) => void Object.assign(machine, { http: props }),
+    interceptOutboundHttps: async (hosts, { props }) => void Object.assign(machine, { https: { [hosts]: props } }),
     getTcpPort: (port) => ({
       fetch(request) {
         const { protocol, pathname, search } = new URL(request.url);
@@ -57,6 +59,12 @@ export function standIn(name, env) {
     }),
   };
 }
+
+const POLICY = {
+  allow: ["api.test"],
+  credentials: { "api.test": { "x-key": "a-long-api-key" } },
+  fetch: async (request) => new Response(`${request.headers.get("x-key")} ${await request.text()}`, { status: 201 }),
+};
 
 /** A second namespace, which the gateway must pass over. */
 export class Another extends DurableObject {}
@@ -68,7 +76,8 @@ export class Project extends withWorkspace(DurableObject, (ctx, env) => {
     container: name === "no-container" ? undefined : standIn(name, env),
     exports: name === "no-gateway" ? {} : { WorkspaceGateway: (options) => options },
   };
-  return { token: "secret", backends: [new ContainerBackend({ ctx: host, ...env.OPTIONS[name] })] };
+  const network = name === "policed" && POLICY;
+  return { token: "secret", network, backends: [new ContainerBackend({ ctx: host, ...env.OPTIONS[name] })] };
 }) {
   async fetch(request) {
     const [, action, port, path] = /^\/c\/[^/]+\/(wait|preview)\/([^/]+)(.*)/.exec(new URL(request.url).pathname) ?? [];
@@ -92,6 +101,8 @@ export default {
     if (kind === "machine") return Response.json(machine);
     if (kind === "exited") return Response.json(Object.assign(machine, { running: false }, await request.json()));
     const [host, ...path] = rest;
+    const everyHost = kind === "https" && machine.https?.["*"];
+    if (everyHost) return ctx.exports.WorkspaceGateway({ props: everyHost }).fetch(`https://${host}/`, request);
     if (host !== machine.host) return new Response("this host is not intercepted", { status: 502 });
     return ctx.exports.WorkspaceGateway({ props: machine.props }).fetch(`http://${host}/${path.join("/")}`, request);
   },

@@ -14,6 +14,8 @@ export interface CommandHost {
   mount: string;
   /** What each command's environment starts from. */
   env: NodeJS.ProcessEnv;
+  /** Starts the proxy if need be, and gives the variables that lead to it. */
+  proxy(): Promise<Record<string, string>>;
   /** Resolves once the mount shows `request.rev`, and knows the mark that the command's processes will carry. */
   before(request: ExecRequest, mark: number): Promise<void>;
   /** `pid` also names the command's session and process group. */
@@ -59,8 +61,9 @@ export class CommandRun {
     try {
       const mark = newMark();
       await this.host.before(this.request, mark);
+      const env = this.request.proxy ? { ...this.host.env, ...(await this.host.proxy()) } : this.host.env;
       if (this.over) return;
-      const shell = await spawnShell(this.request, this.host, mark, (pid) => {
+      const shell = await spawnShell(this.request, { mount: this.host.mount, env }, mark, (pid) => {
         this.tree = new ProcessTree(pid, mark);
         this.host.started(id, pid, mark);
       });
