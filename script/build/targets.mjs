@@ -18,6 +18,12 @@ export const workerdEntries = {
   "backends/container": "packages/container/src/index.ts",
   agent: "packages/agent/src/index.ts",
   "agent/mcp": "packages/agent/src/mcp.ts",
+  "agent/ai-sdk": "packages/agent/src/adapters/ai-sdk.ts",
+  "agent/think": "packages/agent/src/adapters/think.ts",
+  "agent/openai": "packages/agent/src/adapters/openai/index.ts",
+  "agent/mastra": "packages/agent/src/adapters/mastra/index.ts",
+  "agent/deepagents": "packages/agent/src/adapters/deepagents.ts",
+  "agent/waterflow": "packages/agent/src/adapters/waterflow.ts",
   client: "packages/inspector/src/client/index.ts",
   serve: "packages/cli/src/worker/index.ts",
 };
@@ -44,7 +50,8 @@ export function workerdOptions() {
     target: "es2023",
     conditions: ["workerd", "worker", "import"],
     mainFields: ["module", "main"],
-    external: ["cloudflare:*", "node:*"],
+    // The last two are optional peers, each imported by its own adapter alone.
+    external: ["cloudflare:*", "node:*", "@mastra/core/*", "@openai/agents-core/*"],
     // workerd compiles wasm only when it is a module of its own.
     loader: { ".wasm": "copy" },
     assetNames: "[name]",

@@ -13,15 +13,14 @@ interface InputSchema {
   };
 }
 
-type ModelOutput =
-  | { type: "text"; value: string }
-  | { type: "content"; value: ({ type: "text"; text: string } | ({ type: "image-data" } & Picture))[] };
+type ModelOutput<Image> =
+  { type: "text"; value: string } | { type: "content"; value: ({ type: "text"; text: string } | Image)[] };
 
-export interface AiSdkTool {
+export interface AiSdkTool<Image = { type: "image-data" } & Picture> {
   description: string;
   inputSchema: InputSchema;
   execute(input: unknown, options?: { abortSignal?: AbortSignal }): Promise<Record<string, unknown>>;
-  toModelOutput(call: { output: Record<string, unknown> }): ModelOutput;
+  toModelOutput(call: { output: Record<string, unknown> }): ModelOutput<Image>;
 }
 
 /** It lets all input through: the handler refuses with a shorter message than the SDK's, and logs the call. */
@@ -31,22 +30,29 @@ function schemaOf({ inputSchema }: AgentTool): InputSchema {
   return { "~standard": { version: 1, vendor: "durable-workspace", validate: (value) => ({ value }), jsonSchema } };
 }
 
-/** For the `tools` of `generateText`, `streamText` or an agent. */
-export async function createAiTools(
-  workspace: ToolWorkspace,
-  options?: ToolOptions,
-): Promise<Record<string, AiSdkTool>> {
-  const adapt = (tool: AgentTool): AiSdkTool => ({
+/** Versions 6 and 7 of the SDK each have their own part for a picture. */
+export function aiToolsOf<Image>(
+  tools: AgentTool[],
+  partOf: (picture: Picture) => Image,
+): Record<string, AiSdkTool<Image>> {
+  const adapt = (tool: AgentTool): AiSdkTool<Image> => ({
     description: tool.description,
     inputSchema: schemaOf(tool),
     execute: (input, call) => tool.handler(input, { signal: call?.abortSignal }),
     toModelOutput({ output }) {
-      const text = tool.toText(output);
-      const images = picturesOf(output).map((picture) => ({ type: "image-data" as const, ...picture }));
+      const [text, images] = [tool.toText(output), picturesOf(output).map(partOf)];
       return images.length > 0
         ? { type: "content", value: [{ type: "text", text }, ...images] }
         : { type: "text", value: text };
     },
   });
-  return Object.fromEntries((await createTools(workspace, options)).map((tool) => [tool.name, adapt(tool)]));
+  return Object.fromEntries(tools.map((tool) => [tool.name, adapt(tool)]));
+}
+
+/** For the `tools` of `generateText`, `streamText` or an agent. */
+export async function createAiTools(
+  workspace: ToolWorkspace,
+  options?: ToolOptions,
+): Promise<Record<string, AiSdkTool>> {
+  return aiToolsOf(await createTools(workspace, options), (picture) => ({ type: "image-data" as const, ...picture }));
 }

@@ -1,5 +1,8 @@
 /** Keeps results within what a model should be sent. */
 
+/** How many characters of content one result holds. */
+export const DEFAULT_BUDGET = 24_000;
+
 /** The nearest index at or before `index` that does not split a character. */
 export const wholeAt = (text: string, index: number): number =>
   /[\udc00-\udfff]/.test(text[index] ?? "") && index > 1 ? index - 1 : index;

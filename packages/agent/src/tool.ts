@@ -28,7 +28,9 @@ export interface ToolDefinition<Input = unknown, Output extends object = object>
   logged?(input: Input, output: Output | undefined): Record<string, string | undefined>;
 }
 
-export const defineTool = <Input, Output extends object>(tool: ToolDefinition<Input, Output>): ToolDefinition => tool;
+export const defineTool = <Input, Output extends object>(
+  tool: ToolDefinition<Input, Output>,
+): ToolDefinition<Input, Output> => tool;
 
 /** A refusal. Its message starts with its code, and says what to try next. */
 export class ToolError extends Error {

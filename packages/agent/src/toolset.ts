@@ -3,7 +3,7 @@ import { z } from "zod";
 import { checkOptions } from "../../core/src/options.ts";
 import { type Allowed, hasRight } from "../../core/src/rights.ts";
 import { mayLog, mayUse } from "./allowed.ts";
-import { shorten } from "./bounds.ts";
+import { DEFAULT_BUDGET, shorten } from "./bounds.ts";
 import { inputRefusal, refusal, withNearMatches } from "./refusal.ts";
 import type { ToolAccess, ToolContext, ToolDefinition, ToolError, ToolWorkspace } from "./tool.ts";
 import { applyPatch } from "./tools/apply-patch.ts";
@@ -15,7 +15,6 @@ import { read } from "./tools/read.ts";
 import { find, grep, list } from "./tools/search.ts";
 import { kill, logs } from "./tools/servers.ts";
 
-const DEFAULT_BUDGET = 24_000;
 const MIN_BUDGET = 1000;
 const MAX_LOGGED = 256;
 

@@ -27,8 +27,15 @@ export async function storedOutput(
   return { blob: new Blob([outputOf(logs, stream as Stream)]), note };
 }
 
-/** Both streams in `budget` characters. It keeps more of the end, where a failure is usually told. */
-export function boundedOutput(output: Output, budget: number, { isWhole = true } = {}): Record<Stream, string> {
+/**
+ * Both streams in `budget` characters. It keeps more of the end, where a failure is usually told. `hint` is how much
+ * of the way to the rest applies: an offset only for output from the start, and a path only beside our `read` tool.
+ */
+export function boundedOutput(
+  output: Output,
+  budget: number,
+  { hint = "offset" }: { hint?: "offset" | "path" | "none" } = {},
+): Record<Stream, string> {
   const bounded = (stream: Stream, other: Stream): string => {
     const text = outputOf(output, stream);
     const room = Math.floor(Math.max(budget / 2, budget - output[other].length));
@@ -36,8 +43,9 @@ export function boundedOutput(output: Output, budget: number, { isWhole = true }
     const head = text.slice(0, wholeAt(text, Math.floor(room / 3)));
     const tail = text.slice(wholeAt(text, text.length - (room - head.length)));
     const cut = text.length - head.length - tail.length;
-    const offset = isWhole ? ` with offset ${head.split(/\r\n|\r|\n/).length}` : "";
-    return `${head}\n[${cut} characters were cut here. To see them, read the path exec://${output.id}/${stream}${offset}]\n${tail}`;
+    const offset = hint === "offset" ? ` with offset ${head.split(/\r\n|\r|\n/).length}` : "";
+    const how = hint === "none" ? "" : `. To see them, read the path exec://${output.id}/${stream}${offset}`;
+    return `${head}\n[${cut} characters were cut here${how}]\n${tail}`;
   };
   return { stdout: bounded("stdout", "stderr"), stderr: bounded("stderr", "stdout") };
 }

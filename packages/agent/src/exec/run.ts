@@ -4,6 +4,10 @@ import type { RemoteExecHandle } from "../../../workspace/src/api.ts";
 import type { ExecOptions, ExecResult } from "../../../workspace/src/index.ts";
 import type { ToolWorkspace } from "../tool.ts";
 
+export const DEFAULT_TIMEOUT_MS = 10 * 60_000;
+/** A command keeps its container up, and billed, so a server that is forgotten must end too. */
+export const BACKGROUND_TIMEOUT_MS = 60 * 60_000;
+
 export type Running<Value> = Pick<RemoteExecHandle<Value>, "id" | "result" | "kill"> & Partial<Disposable>;
 export type StartOptions = Pick<ExecOptions, "backend" | "cwd" | "env" | "timeoutMs" | "session" | "signal">;
 

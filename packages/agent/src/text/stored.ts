@@ -1,6 +1,7 @@
 /** What the tools that change text share: how large a file they take, and the way back to its bytes. */
-import { SAMPLE_BYTES, type TextFormat, unencodable, writeText } from "../../../core/src/text.ts";
-import { ToolError } from "../tool.ts";
+import { PLAIN, readText, SAMPLE_BYTES, type TextFormat, unencodable, writeText } from "../../../core/src/text.ts";
+import { unlessMissing } from "../paths.ts";
+import { ToolError, type ToolWorkspace } from "../tool.ts";
 
 export const WHOLE_FILE_BYTES = SAMPLE_BYTES;
 
@@ -18,4 +19,14 @@ export function bytesFor(path: string, text: string, format: TextFormat, field: 
     "EINVAL",
     `${field} holds "${lacking}", which ${path} cannot store in Windows-1252 (Latin-1). ${advice}`,
   );
+}
+
+/** The start of a file that is about to be replaced, and how it is stored. Undefined if there is no file. */
+export async function storedText(
+  fs: ToolWorkspace["fs"],
+  path: string,
+): Promise<{ text: string; format: TextFormat } | undefined> {
+  // One byte more than is judged, so that a character which the cut splits is not taken for damage.
+  const bytes = await unlessMissing(fs.readFile(path, { encoding: "bytes", end: WHOLE_FILE_BYTES }));
+  return bytes && (readText(bytes) ?? { text: "", format: PLAIN });
 }

@@ -2,11 +2,11 @@
 import { z } from "zod";
 import { errorCode } from "../../../core/src/errors.ts";
 import { FILE_ENCODINGS, PLAIN, readText, withLf } from "../../../core/src/text.ts";
-import { unlessMissing, writablePlace } from "../paths.ts";
+import { writablePlace } from "../paths.ts";
 import { withEndingsOf } from "../text/endings.ts";
 import { cellsIn, isNotebook, replaceInCells } from "../text/notebook.ts";
 import { replaceIn } from "../text/replace.ts";
-import { bytesFor, checkSize, WHOLE_FILE_BYTES } from "../text/stored.ts";
+import { bytesFor, checkSize, storedText } from "../text/stored.ts";
 import { defineTool, newId, pathField, ToolError, textField } from "../tool.ts";
 
 /** Each lost attempt means that another edit landed, so this many can be sent at once. */
@@ -40,9 +40,8 @@ export const write = defineTool({
   }),
   async run({ path, content, ...told }, { workspace: { fs } }) {
     await writablePlace(fs, path);
-    // One byte more than is judged, so that a character which the cut splits is not taken for damage.
-    const before = await unlessMissing(fs.readFile(path, { encoding: "bytes", end: WHOLE_FILE_BYTES }));
-    const old = (before && readText(before)) ?? { text: "", format: PLAIN };
+    const before = await storedText(fs, path);
+    const old = before ?? { text: "", format: PLAIN };
     const encoding = told.encoding ?? old.format.encoding;
     const usualBom = encoding === old.format.encoding ? old.format.bom : encoding.startsWith("utf-16");
     const bom = told.bom ?? (content.startsWith("\ufeff") || usualBom);
@@ -74,6 +73,7 @@ export const edit = defineTool({
     oldText: textField.min(1, "must not be empty; to make a file, use write"),
     newText: textField.describe("Empty to delete oldText"),
     replaceAll: z.boolean().optional().describe("Replace every match"),
+    raw: z.boolean().optional().describe("In a notebook's JSON, and not in its cells"),
   }),
   async run(input, { workspace: { fs } }) {
     const { path } = input;
@@ -87,7 +87,7 @@ export const edit = defineTool({
       if (!before) throw new ToolError("EINVAL", `path: ${path} is a binary file; change it with a command`);
       const typed = (text: string): string => (before.format.bom ? text.replace(/^\ufeff/, "") : text);
       const change = { ...input, oldText: typed(input.oldText), newText: typed(input.newText) };
-      const cells = isNotebook(path) ? cellsIn(before.text) : undefined;
+      const cells = isNotebook(path) && !input.raw ? cellsIn(before.text) : undefined;
       const { text, ...where } =
         (cells && replaceInCells(before.text, cells, change)) ?? replaceIn(before.text, change);
       const bytes = bytesFor(path, text, before.format, "newText");

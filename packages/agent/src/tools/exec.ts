@@ -1,13 +1,18 @@
 import { z } from "zod";
 import type { BackendInfo } from "../../../workspace/src/index.ts";
 import { report } from "../exec/report.ts";
-import { finish, linger, type Running, type StartOptions, start } from "../exec/run.ts";
+import {
+  BACKGROUND_TIMEOUT_MS,
+  DEFAULT_TIMEOUT_MS,
+  finish,
+  linger,
+  type Running,
+  type StartOptions,
+  start,
+} from "../exec/run.ts";
 import { defineTool, pathField, type ToolContext, type ToolDefinition, ToolError } from "../tool.ts";
 import { progressOf, waitFor } from "./servers.ts";
 
-export const DEFAULT_TIMEOUT_MS = 10 * 60_000;
-/** A command keeps its container up, and billed, so a server that is forgotten must end too. */
-export const BACKGROUND_TIMEOUT_MS = 60 * 60_000;
 /** Long enough for most servers to fail on a taken port or a typing error. */
 const FIRST_LOOK_MS = 1000;
 /** Its text tells nothing, so it is given to a real machine if there is one. */

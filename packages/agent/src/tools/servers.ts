@@ -55,7 +55,7 @@ export async function progressOf(
       `It still runs. For newer output, call logs with ${JSON.stringify({ id, after: logs.seq })}. kill stops it.`,
   ];
   const note = notes.filter(Boolean).join(" ") || undefined;
-  return { ...stateOf(logs), ...boundedOutput(logs, budget, { isWhole: !after }), seq: logs.seq, note };
+  return { ...stateOf(logs), ...boundedOutput(logs, budget, { hint: after ? "path" : "offset" }), seq: logs.seq, note };
 }
 
 export const logs = defineTool({
