@@ -7,6 +7,8 @@ type Fs = ToolWorkspace["fs"];
 export const ROOT = "/workspace";
 const NAMES_COMPARED = 5000;
 const NEAR_NAMED = 5;
+const LONGEST_COMPARED = 80;
+const MAX_HOPS = 40;
 
 export const absolute = (path: string): string => (path.startsWith("/") ? path : `${ROOT}/${path}`);
 export const parentOf = (path: string): string => path.slice(0, path.lastIndexOf("/")) || "/";
@@ -27,14 +29,15 @@ export async function unlessMissing<T>(work: Promise<T>, codes = ["ENOENT", "ENO
 }
 
 /** As `realpath`, but the path need not exist yet. */
-async function realPlace(fs: Fs, path: string, follow: boolean): Promise<string> {
+async function realPlace(fs: Fs, path: string, follow: boolean, hops = { left: MAX_HOPS }): Promise<string> {
   if (path === "/" || path === ROOT) return path;
   const real = follow ? await unlessMissing(fs.realpath(path)) : undefined;
   if (real !== undefined) return real;
-  const place = join(await realPlace(fs, parentOf(path), true), nameOf(path));
+  const place = join(await realPlace(fs, parentOf(path), true, hops), nameOf(path));
   const target = follow ? await unlessMissing(fs.readlink(place), ["ENOENT", "ENOTDIR", "EINVAL"]) : undefined;
   if (target === undefined) return place;
-  return realPlace(fs, target.startsWith("/") ? target : `${parentOf(place)}/${target}`, true);
+  if (hops.left-- === 0) throw new ToolError("ELOOP", `the symlink ${shownPath(place)} leads in a circle`);
+  return realPlace(fs, target.startsWith("/") ? target : `${parentOf(place)}/${target}`, true, hops);
 }
 
 function checkInside(path: string, place: string): string {
@@ -77,7 +80,7 @@ function unlikeness(wanted: string, name: string): number {
   if (asTyped(wanted) === asTyped(name)) return 0;
   const [a = "", b = ""] = [wanted, name].map((one) => asTyped(one).toLowerCase().trim());
   const stem = (one: string): string => one.replace(/(?<=.)\.\w+$/, "");
-  const edits = Math.abs(a.length - b.length) > 2 ? 3 : distance(a, b);
+  const edits = Math.abs(a.length - b.length) > 2 || a.length > LONGEST_COMPARED ? 3 : distance(a, b);
   const isSwap = edits === 2 && [...a].sort().join() === [...b].sort().join();
   if (isSwap || edits <= Math.min(2, a.length / 3)) return 1 + edits;
   return stem(a) === stem(b) ? 3 : Number.POSITIVE_INFINITY;

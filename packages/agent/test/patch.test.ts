@@ -183,3 +183,11 @@ test("a write that lands between a patch's read and its commit is kept", async (
   await call("apply_patch", { patch: update("-a", "+mine") });
   expect(await ws.fs.readFile("f", "utf8")).toBe("mine\nb\ntheirs\n");
 });
+
+test.each([
+  ["a file of blank lines", "\n".repeat(4_000_000), update("-a"), /^E2BIG.*lines/],
+  ["a path of spaces", "", envelope(`*** Delete File: a${" ".repeat(1_000_000)}b`), /^ENAMETOOLONG/],
+  ["one line over and over", "a\n".repeat(200_000), update(`${" a\n".repeat(50_000)}-b`), /^E2BIG.*too long/],
+])("a patch with %s is refused at its limit", async (_, f, patch, cause) => {
+  await expect((await withTools({ f })).call("apply_patch", { patch })).rejects.toThrow(cause);
+});

@@ -102,3 +102,24 @@ test("undo with no input refuses to take back another's work, and names the acto
   await call("undo", {});
   expect(await ws.fs.readdir(".")).toEqual(["first"]);
 });
+
+test("under a grant for one folder, the tools change and search that folder, and name nothing outside it", async () => {
+  const { ws } = await withTools({ "a/pub/only.txt": "a\n", "a/secret.txt": "a\n" });
+  const { token } = await ws.grants.create({ can: ["read", "write"], paths: ["a/pub"], actor: "guest", ttlMs: 60_000 });
+  const call = await callerOf(ws.as({ grant: token }));
+  for (const path of ["a/pub/secret.txt", "a/secrets.txt"]) {
+    await expect(call("read", { path })).rejects.toThrow(/^(?!.*a\/secret\.txt)(ENOENT|EACCES|FORBIDDEN)/);
+  }
+  await call("apply_patch", { patch: "*** Begin Patch\n*** Delete File: a/pub/only.txt\n*** End Patch" });
+  await call("write", { path: "a/pub/[id]/new.txt", content: "a\n" });
+  await call("apply_patch", { patch: "--- a/pub/[id]/new.txt\n+++ a/pub/[id]/new.txt\n@@\n-a\n+b\n" });
+  expect((await call("grep", { pattern: ".", glob: "**/[id]/*" })).matches).toEqual([
+    { path: "a/pub/[id]/new.txt", line: 1, text: "b" },
+  ]);
+});
+
+test("a write through a symlink that leads back to itself by a missing folder is refused", async () => {
+  const { ws, call } = await withTools();
+  await ws.fs.symlink("missing/../loop", "loop");
+  await expect(call("write", { path: "loop", content: "" })).rejects.toThrow(/^ELOOP/);
+});

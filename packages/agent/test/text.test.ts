@@ -2,6 +2,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { createAiTools } from "../src/index.ts";
+import { pictureIn } from "../src/picture.ts";
 import { withEndingsOf } from "../src/text/endings.ts";
 import { PNG, png } from "./fixtures/picture.ts";
 import { SAVED } from "./fixtures/saved.ts";
@@ -65,6 +66,18 @@ describe("a picture", () => {
     const image = { mediaType: "image/png", data: PNG.toString("base64") };
     expect(output).toMatchObject({ images: [image], note: expect.stringContaining("3 by 2") });
     expect((await createAiTools(ws)).read.toModelOutput({ output }).value[1]).toEqual({ type: "image-data", ...image });
+  });
+
+  test("that is damaged anywhere is never an error", () => {
+    const starts = [PNG.subarray(0, 16), "GIF89a", "\xff\xd8\xff\xc0", "RIFF\0\0\0\0WEBPVP8X", "\0\0\0\x10ftypavif"];
+    const property = fc.property(
+      fc.constantFrom(...starts),
+      fc.uint8Array({ maxLength: 40, size: "max" }),
+      (start, rest) => {
+        expect(() => pictureIn(Buffer.concat([Buffer.from(start, "latin1"), rest]))).not.toThrow();
+      },
+    );
+    fc.assert(property, { seed: 18, numRuns: 2000 });
   });
 
   test.each([

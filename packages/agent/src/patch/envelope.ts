@@ -1,7 +1,7 @@
 /** Reads the `*** Begin Patch` form, which OpenAI's models write. */
 import { type FilePatch, type Hunk, hunkLine, malformed, NO_MARK } from "./types.ts";
 
-const HEADER = /^\*\*\* (Add|Delete|Update) File: *(.*?)\s*$/;
+const HEADER = /^\*\*\* (Add|Delete|Update) File:(.*)$/s;
 
 /** Blank lines before the next header divide, and are no context. */
 function lastOfBody(lines: string[], start: number, end: number): number {
@@ -56,13 +56,14 @@ export function parseEnvelope(lines: string[], begin: number): FilePatch[] {
   if (more >= 0) throw malformed(more, 'put all files before one "*** End Patch"');
   const files: FilePatch[] = [];
   for (let i = begin + 1; i < end; ) {
-    const [, action, path] = HEADER.exec(lines[i] ?? "") ?? [];
+    const [, action, named] = HEADER.exec(lines[i] ?? "") ?? [];
+    const path = named?.trim();
     if (!path) {
       if (lines[i++]?.trim() === "") continue;
       throw malformed(i - 1, 'expected "*** Add File: PATH", "*** Update File: PATH" or "*** Delete File: PATH"');
     }
     const header = i++;
-    const moved = action === "Update" ? /^\*\*\* Move to: *(.+?)\s*$/.exec(lines[i] ?? "")?.[1] : undefined;
+    const moved = action === "Update" ? /^\*\*\* Move to:(.*)$/s.exec(lines[i] ?? "")?.[1]?.trim() : undefined;
     const start = moved ? ++i : i;
     while (i < end && !HEADER.test(lines[i] ?? "")) i++;
     const last = lastOfBody(lines, start, i);

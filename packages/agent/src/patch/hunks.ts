@@ -3,6 +3,7 @@ import { linesOf, type TextFormat } from "../../../core/src/text.ts";
 import { shorten } from "../bounds.ts";
 import { endingOf, joinApart, usualEnding, withoutEnding } from "../text/endings.ts";
 import { nearestLines } from "../text/nearest.ts";
+import { checkLines } from "../text/stored.ts";
 import { ToolError } from "../tool.ts";
 import type { FilePatch, Hunk } from "./types.ts";
 
@@ -204,6 +205,7 @@ function applyLoosely(path: string, { text, format }: Text, given: Hunk[], work:
 }
 
 export function applyHunks(path: string, before: Text, { hunks, form }: FilePatch, work: Work): Text {
+  checkLines(path, before.text);
   return (
     (form === "envelope" ? undefined : applyExactly(path, before, hunks, work)) ??
     applyLoosely(path, before, hunks, work)

@@ -4,13 +4,16 @@ import { parentOf, ROOT } from "../paths.ts";
 import { shownPath, ToolError, type ToolWorkspace } from "../tool.ts";
 import { ancestorsOf, type Plan, type Version } from "./plan.ts";
 
-/** As with git, a directory goes with the last of its files. The deepest come first. */
-async function emptiedDirectories(fs: ToolWorkspace["fs"], { versions, stored }: Plan): Promise<string[]> {
+/** As with git, a directory goes with the last of its files, unless it is the top of what may be changed. The deepest come first. */
+async function emptiedDirectories({ fs, grants }: ToolWorkspace, { versions, stored }: Plan): Promise<string[]> {
   const gone = new Set(
     [...versions].flatMap(([path, version]) => (version === null && stored.get(path) ? [path] : [])),
   );
   const needed = new Set([...versions].flatMap(([path, version]) => (version ? ancestorsOf(path) : [])));
-  const candidates = new Set([...gone].flatMap(ancestorsOf).filter((dir) => dir !== ROOT && !needed.has(dir)));
+  const tops = (gone.size > 0 && (await grants.self()).paths) || [ROOT];
+  const mayGo = (dir: string): boolean =>
+    dir !== ROOT && !needed.has(dir) && tops.some((top) => ancestorsOf(dir).includes(top));
+  const candidates = new Set([...gone].flatMap(ancestorsOf).filter(mayGo));
   const emptied: string[] = [];
   for (const dir of [...candidates].sort((a, b) => b.length - a.length)) {
     const names = await fs.readdir(dir, { limit: gone.size + 1 });
@@ -28,10 +31,10 @@ function canMove(path: string, { origin }: Version, { versions, stored }: Plan):
 }
 
 export async function operationsOf(
-  fs: ToolWorkspace["fs"],
+  workspace: ToolWorkspace,
   plan: Plan,
 ): Promise<{ operations: BatchOperation[]; changes: ExecChange[] }> {
-  const emptied = await emptiedDirectories(fs, plan);
+  const emptied = await emptiedDirectories(workspace, plan);
   const clearing: BatchOperation[] = [];
   const filling: BatchOperation[] = [];
   const changes: ExecChange[] = [];

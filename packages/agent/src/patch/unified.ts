@@ -44,7 +44,9 @@ function gitNames(line: string): [string | undefined, string | undefined] {
   const middle = (names.length - 1) / 2;
   const halves = [names.slice(0, middle), names.slice(middle + 1)];
   const areSame = names[middle] === " " && belowFirst(halves[0] ?? "") === belowFirst(halves[1] ?? "");
-  const [from, to] = areSame ? halves : (new RegExp(`^(${QUOTED}|.*?) (${QUOTED}|b/.*)$`).exec(names)?.slice(1) ?? []);
+  const [from, to] = areSame
+    ? halves
+    : (new RegExp(`^(${QUOTED}|.*?) (${QUOTED}|b/.*)$`, "s").exec(names)?.slice(1) ?? []);
   return stripped(from && unquote(from), to && unquote(to));
 }
 

@@ -1,5 +1,6 @@
 /** A model sees every line end as "\n". These put a file's own back. */
 import { linesOf } from "../../../core/src/text.ts";
+import { checkLines } from "./stored.ts";
 
 export const endingOf = (line: string): string =>
   line.endsWith("\r\n") ? "\r\n" : line.endsWith("\n") || line.endsWith("\r") ? line.slice(-1) : "";
@@ -27,6 +28,9 @@ export function joinApart(pieces: string[]): string {
 /** Gives `fresh` the line ends of the text that it replaces. Where those are mixed, a line that stays keeps its own. */
 export function withEndingsOf(old: string, fresh: string): string {
   if (!old.includes("\r")) return fresh;
+  if (!old.includes("\n")) return fresh.replaceAll("\n", "\r");
+  if (!/\r(?!\n)|(?<!\r)\n/.test(old)) return fresh.replaceAll("\n", "\r\n");
+  for (const text of [old, fresh]) checkLines("this file with mixed line endings", text);
   const oldLines = linesOf(old);
   const usual = usualEnding(oldLines);
   const endings = new Map<string, string[]>();

@@ -7,7 +7,7 @@ import { ToolError } from "../tool.ts";
 import { type Replacement, replaceIn } from "./replace.ts";
 
 const MAX_OUTPUT_LENGTH = 4000;
-const SOURCE = /(?<="source"\s*:\s*)(?:\[(?:\s*"[^"\\]*(?:\\.[^"\\]*)*"\s*,?)*\s*\]|"[^"\\]*(?:\\.[^"\\]*)*")/g;
+const SOURCE = /("source"\s*:\s*)(\[(?:\s*"[^"\\]*(?:\\.[^"\\]*)*"\s*,?)*\s*\]|"[^"\\]*(?:\\.[^"\\]*)*")/g;
 const EMBEDDED = /data:(image\/[\w+.-]+);base64,([\w+/=]{64,})/g;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: tracebacks are coloured
 const COLOURS = /\x1b\[[\d;]*m/g;
@@ -115,19 +115,19 @@ export function replaceInCells(json: string, cells: Cells, edit: Replacement) {
   const sources = [...json.matchAll(SOURCE)];
   const wanted = new Set(holders.map((i) => cells[i]?.source));
   const sourceOf = (old: string): string => text.parse(JSON.parse(old));
-  if (sources.filter(([old]) => wanted.has(sourceOf(old))).length !== holders.length) {
+  if (sources.filter(([, , old = ""]) => wanted.has(sourceOf(old))).length !== holders.length) {
     throw new ToolError(
       "EINVAL",
       `the metadata of ${edit.path} repeats that cell's source; read it with raw, and edit the JSON`,
     );
   }
   let [replaced, line] = [0, 0];
-  const changed = json.replace(SOURCE, (old) => {
-    if (!wanted.has(sourceOf(old))) return old;
+  const changed = json.replace(SOURCE, (whole, key: string, old: string) => {
+    if (!wanted.has(sourceOf(old))) return whole;
     const result = replaceIn(sourceOf(old), edit);
     replaced += result.replaced;
     line ||= result.line;
-    return sourceLike(old, result.text);
+    return key + sourceLike(old, result.text);
   });
   return { text: changed, cell: holders[0] + 1, line, replaced };
 }

@@ -4,8 +4,10 @@ import { shorten } from "../bounds.ts";
 import { ToolError } from "../tool.ts";
 import { joinApart } from "./endings.ts";
 import { nearestLines } from "./nearest.ts";
+import { MAX_LINES } from "./stored.ts";
 
 const MATCHES_NAMED = 10;
+const MAX_MATCHES = 100_000;
 const MAX_GROWTH = 16 * 1024 * 1024;
 
 export interface Replacement {
@@ -47,7 +49,7 @@ function endingsNear(text: string): (index: number) => string {
 function matchesOf(text: string, wanted: string, all: boolean): number[] {
   const found: number[] = [];
   for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + (all ? wanted.length : 1))) {
-    if (found.push(at) > MATCHES_NAMED && !all) break;
+    if (found.push(at) > (all ? MAX_MATCHES : MATCHES_NAMED)) break;
   }
   return found;
 }
@@ -63,7 +65,7 @@ function whyNoMatch(text: string, oldText: string, newText: string): string {
   }
   if (oldText.includes("\ufffd")) return "It holds \ufffd, which stands for a damaged byte; match the text beside it.";
   if (newText.trim().length > 3 && text.includes(newText)) return "newText is there already, so this may be done.";
-  const lines = (value: string): string[] => (value === "" ? [] : value.replace(/\n$/, "").split("\n"));
+  const lines = (value: string): string[] => (value === "" ? [] : value.replace(/\n$/, "").split("\n", MAX_LINES));
   return `Copy the text exactly. ${nearestLines(lines(text), lines(oldText))}`;
 }
 
@@ -85,8 +87,11 @@ export function replaceIn(text: string, edit: Replacement): { text: string; line
     const detail = `oldText matches ${times} times in ${path} (lines ${lines}). Add text around it to make it unique, or give replaceAll.`;
     throw new ToolError("SEVERAL_MATCHES", detail);
   }
-  if (matches.length * (after.length - before.length) > MAX_GROWTH) {
-    throw new ToolError("EFBIG", `that would add over ${MAX_GROWTH} characters to ${path}; use a command such as sed`);
+  if (matches.length > MAX_MATCHES || matches.length * (after.length - before.length) > MAX_GROWTH) {
+    throw new ToolError(
+      "EFBIG",
+      `an edit replaces at most ${MAX_MATCHES} matches, and adds ${MAX_GROWTH} characters; change ${path} with a command such as sed`,
+    );
   }
 
   // What the two share at either end is context, and keeps its own line endings.

@@ -10,6 +10,16 @@ export function checkSize(path: string, size: number): void {
   throw new ToolError("EFBIG", `${path} is over ${WHOLE_FILE_BYTES} bytes; change it with a command such as sed`);
 }
 
+/** Each line becomes a string of its own, so a file of blank lines would take far more memory than its size. */
+export const MAX_LINES = 500_000;
+
+export function checkLines(what: string, text: string): void {
+  const endings = /\r\n?|\n/g;
+  for (let count = 0; endings.test(text); ) {
+    if (++count > MAX_LINES) throw new ToolError("E2BIG", `${what} has over ${MAX_LINES} lines; use a command`);
+  }
+}
+
 /** `field` is the input that the new text came from. */
 export function bytesFor(path: string, text: string, format: TextFormat, field: string): Uint8Array {
   const lacking = unencodable(text, format.encoding);

@@ -27,15 +27,15 @@ export const applyPatch = defineTool({
 *** End Patch
 "Move to" is optional, and so is the text after @@, which names a line above the hunk. Give about three lines of context on each side. Files keep their encoding and line endings. The result's \`undo\` is the input for the undo and diff tools.`,
   input: z.strictObject({ patch: textField.min(1).max(WHOLE_FILE_BYTES) }),
-  async run({ patch }, { workspace: { fs }, budget, signal }) {
+  async run({ patch }, { workspace, budget, signal }) {
     const files = parsePatch(patch);
     const exec = newId("patch");
     return untilUncontested(async () => {
-      const plan = new Plan(fs);
+      const plan = new Plan(workspace.fs);
       await plan.take(files);
-      const { operations, changes } = await operationsOf(fs, plan);
+      const { operations, changes } = await operationsOf(workspace, plan);
       signal?.throwIfAborted();
-      await fs.batch(operations, { exec });
+      await workspace.fs.batch(operations, { exec });
       return {
         changes: leading(changes, budget),
         changeCount: changes.length,

@@ -13,12 +13,13 @@ const MAX_NOTE = 800;
 const start = pathField.default("/workspace");
 const limit = z.int().min(1).max(1000).default(200);
 const cursor = z.string().optional().describe("From the previous result, with the other fields unchanged");
+const oneGlob = z.string().min(1).max(4096);
 const glob = z
-  .union([z.string().min(1), z.array(z.string().min(1))])
+  .union([oneGlob, z.array(oneGlob).max(1000)])
   .optional()
   .describe("Such as *.ts or src/**/*.{js,json}; with no slash, any depth. A leading ! leaves out");
 const exclude = z
-  .array(z.string().min(1))
+  .array(oneGlob)
   .optional()
   .describe(`Globs to leave out, in place of ${USUALLY_SKIPPED.join(" and ")}; [] searches everything`);
 
