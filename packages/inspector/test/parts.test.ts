@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { authorize } from "../../workspace/src/http/access.ts";
+import { identify } from "../../workspace/src/http/access.ts";
 import { Passes } from "../../workspace/src/inspector/passes.ts";
 import { LogWindow } from "../src/client/event-window.ts";
 import { changedPart, pairUp, parsePatch } from "../src/page/history/patch.ts";
@@ -10,17 +10,19 @@ import { FOLD_COMMITS, writersOf } from "../src/page/timeline/folding.ts";
 test("a pass stops working when its time is over", () => {
   let now = 0;
   const store = { meta: new Map(), identity: "a", now: () => now, codec: { hash: (bytes) => bytes.join() } };
-  const passes = new Passes(store, "token", "codes", 1000);
+  const passes = new Passes({ store }, "token", "codes", 1000, () => undefined);
   const { secret } = passes.issue();
   now = 999;
-  expect(passes.has(secret)).toBe(true);
+  expect(passes.find(secret)).toBeDefined();
   now = 1000;
-  expect(passes.has(secret)).toBe(false);
+  expect(passes.find(secret)).toBeUndefined();
 });
 
 test("on plain HTTP, where browsers send no Sec-Fetch-Site, a cookie needs proof of its origin", async () => {
   const ask = (headers) =>
-    authorize(new Request("http://box.test:80/c/a/status", { headers }), "token", undefined, { knows: () => true });
+    identify(new Request("http://box.test:80/c/a/status", { headers }), { token: "token" }, undefined, {
+      accessOf: () => "cookie",
+    });
   await expect(ask({ referer: "http://box.test/c/a/" })).resolves.toBe("cookie");
   for (const headers of [{}, { origin: "http://box.test:8080" }, { referer: "http://box.test.other.test/" }]) {
     await expect(ask(headers)).rejects.toMatchObject({ code: "FORBIDDEN" });

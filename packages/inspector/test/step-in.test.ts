@@ -77,7 +77,7 @@ describe.runIf(needs(hasChromium, "Chromium"))("stepping in from the inspector",
     const { workspace, page, dialog, confirm } = await open();
     await workspace.write("docs/old.txt", "theirs");
     await treeItem(page, "docs").click();
-    await page.locator(".whole-name", { hasText: "docs" }).waitFor();
+    await treeItem(page, "old.txt").waitFor();
     await page.getByRole("button", { name: "Upload" }).click();
     const file = (name, buffer) => ({ name, mimeType: "application/octet-stream", buffer });
     const binary = Buffer.of(0, 255, 13, 10);

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { parentOf } from "../path-encoding.ts";
 import { isPassing } from "../routes.ts";
 import { formatBytes, printable, shortPath } from "../text.ts";
@@ -11,6 +11,8 @@ import type { Listings, Row } from "./listings.ts";
 
 const ROW_HEIGHT = 26;
 const SPARE_ROWS = 12;
+/** This many characters fit in the narrowest tree. */
+const SHORT_NAME = 14;
 
 interface Props {
   listings: Listings;
@@ -31,7 +33,7 @@ export function FileTree({ listings, selected, onFolder }: Props): JSX.Element {
   const revealing = useRef(false);
   const current = rows[found];
   const folder = !current ? "/workspace" : current.type === "directory" ? current.path : parentOf(current.path);
-  useEffect(() => onFolder(folder), [folder]);
+  useLayoutEffect(() => onFolder(folder), [folder]);
 
   useEffect(() => {
     if (selected === undefined) return;
@@ -136,7 +138,9 @@ export function FileTree({ listings, selected, onFolder }: Props): JSX.Element {
         <div style={{ height: rows.length * ROW_HEIGHT }}>{shown.map((row, i) => item(row, first + i))}</div>
       </div>
       {/* A row has one line, and a phone has no tooltips. An open file's name is above its content. */}
-      {current && current.path !== selected && <p class="path whole-name">{shortPath(current.path)}</p>}
+      {current && current.name.length + 2 * current.depth > SHORT_NAME && current.path !== selected && (
+        <p class="path whole-name">{shortPath(current.path)}</p>
+      )}
     </>
   );
 }

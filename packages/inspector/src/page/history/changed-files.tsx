@@ -18,8 +18,14 @@ const FILTERED_FILES = 8;
 const SPLIT_PX = 640;
 
 /** Every diff of the page follows the one choice. */
-const sideBySide = new Cell(localStorage.getItem("side-by-side") === "true");
-sideBySide.subscribe(() => localStorage.setItem("side-by-side", String(sideBySide.getSnapshot())));
+const sideBySide = new Cell(false);
+// A browser that blocks cookies throws on `localStorage`, and the page must still be able to say so.
+try {
+  sideBySide.set(localStorage.getItem("side-by-side") === "true");
+  sideBySide.subscribe(() => localStorage.setItem("side-by-side", String(sideBySide.getSnapshot())));
+} catch (error) {
+  if (!(error instanceof DOMException)) throw error;
+}
 
 export const countOf = ({ changes, isCut }: Listed, noun: string): string =>
   isCut ? `${formatCount(changes.length)} or more ${noun}s` : plural(changes.length, noun);
@@ -43,6 +49,7 @@ interface FileProps {
 function FileDiff({ change, readPatch, isSplit, children }: FileProps): JSX.Element {
   const [box, isNear] = useIsNear<HTMLDivElement>();
   const hasBody = change.fileType !== "directory";
+  const hasSides = change.type === "modified" || change.type === "renamed";
   const [isOpen, setOpen] = useState(true);
   const wasNear = useRef(false);
   wasNear.current ||= isNear && hasBody;
@@ -71,7 +78,7 @@ function FileDiff({ change, readPatch, isSplit, children }: FileProps): JSX.Elem
       </header>
       {hasBody && isOpen && !value && <Pending error={error} />}
       {isOpen && value && lines.length === 0 && <p class="note">{whyNoLines(change)}</p>}
-      {isOpen && lines.length > 0 && <Lines path={change.path} lines={lines} isSplit={isSplit} />}
+      {isOpen && lines.length > 0 && <Lines path={change.path} lines={lines} isSplit={isSplit && hasSides} />}
     </div>
   );
 }

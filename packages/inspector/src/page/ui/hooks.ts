@@ -42,7 +42,8 @@ export function useLoaded<T>(load: (previous: T | undefined) => Promise<T>, vers
       job.wanted ||= retries;
       job.state = retries && value !== undefined ? { value } : next;
       setState(job.state);
-      await pause(retries ? RETRY_MS : REFRESH_GAP_MS);
+      if (retries || next.value !== undefined || next.error !== undefined)
+        await pause(retries ? RETRY_MS : REFRESH_GAP_MS);
     }
     job.running = false;
   }

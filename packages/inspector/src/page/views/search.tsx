@@ -144,6 +144,9 @@ export function Search(): JSX.Element {
           <option value="pattern">Pattern (RE2)</option>
           <option value="names">File names</option>
         </select>
+        <button type="submit" class="primary">
+          Search
+        </button>
         <input
           name="glob"
           aria-label="In files"
@@ -158,9 +161,6 @@ export function Search(): JSX.Element {
         <label class="muted">
           <input type="checkbox" name="all" /> Include {SKIPPED.join(" and ")}
         </label>
-        <button type="submit" class="primary">
-          Search
-        </button>
       </form>
       <div class="scroller sheet">
         {!results && <Empty icon="search" title="Search the files" />}
