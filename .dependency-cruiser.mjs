@@ -12,7 +12,7 @@ const LAYERS = [
   ["history", "archive", "events", "live", "memory", "ports", "grants", "bash", "container"],
   ["workspace"],
 ];
-const CLIENTS = ["cli", "inspector", "agent"];
+const CLIENTS = ["cli", "inspector", "agent", "loop"];
 
 /** The `exports` of package.json. */
 const ENTRY_POINTS = [
@@ -23,6 +23,7 @@ const ENTRY_POINTS = [
   "agent/src/index.ts",
   "agent/src/mcp.ts",
   "inspector/src/client/index.ts",
+  "loop/src/index.ts",
 ];
 /** The main entry point loads only in a Worker, so a client that runs elsewhere takes these parts of it directly. */
 const PORTABLE_API = [
@@ -33,6 +34,8 @@ const PORTABLE_API = [
   "workspace/src/api.ts",
 ];
 const ALSO_FOR = {
+  // It checks its input as the workspace does, and tells open tasks from finished ones as memory does.
+  loop: ["core/src/options.ts", "core/src/route.ts", "core/src/event-group.ts", "core/src/task-states.ts"],
   // `dws doctor` asks the daemon's own code whether this machine can mount, and `dws serve` clears up after daemons.
   cli: ["rpc/src/protocol.ts", "wsd/src/exec/jobs.ts", "wsd/src/driver-choice.ts", "wsd/src/fuse/diagnose.ts"],
   // Its entry point is the one that publishes `connect`, and the page makes a few calls in the same format.

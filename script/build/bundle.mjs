@@ -17,6 +17,8 @@ export async function bundle() {
   const [workerd, node, libraryInputs] = await Promise.all([
     build({
       ...workerdOptions(),
+      // The loop calls the application's own copy of the AI SDK.
+      external: [...(workerdOptions().external ?? []), "ai"],
       entryPoints: workerdEntries,
       outdir: "dist/workerd",
       splitting: true,

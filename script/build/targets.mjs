@@ -25,6 +25,7 @@ export const workerdEntries = {
   "agent/deepagents": "packages/agent/src/adapters/deepagents.ts",
   "agent/waterflow": "packages/agent/src/adapters/waterflow.ts",
   client: "packages/inspector/src/client/index.ts",
+  loop: "packages/loop/src/index.ts",
   serve: "packages/cli/src/worker/index.ts",
 };
 

@@ -1,24 +1,17 @@
-import { generateText, type LanguageModel, stepCountIs } from "ai";
-import type { WorkspaceStub } from "durable-workspace";
-import { createAiTools } from "durable-workspace/agent";
-
-const MAX_STEPS = 40;
+import { defineAgent } from "durable-workspace/loop";
+import { configuredModel, type ModelConfig } from "./model.ts";
 
 const SYSTEM = `You are a coding agent. Your working directory is /workspace, and it lasts between conversations.
 Read before you edit, and run the project's tests before you say that a change works.
 Keep what is worth knowing next time in memory.`;
 
-/** One turn. All that it changes carries one label, so the turn can be shown or undone as a whole. */
-export async function runTurn(workspace: WorkspaceStub, model: LanguageModel, prompt: string) {
-  const label = `turn-${crypto.randomUUID()}`;
-  const marked = await workspace.as({ actor: "agent", label });
-  const { persona, tasks } = await workspace.memory.introspect();
-  const { text, steps } = await generateText({
-    model,
-    system: `${SYSTEM}\n\nFrom memory: ${JSON.stringify({ persona, tasks })}`,
-    prompt,
-    tools: await createAiTools(marked),
-    stopWhen: stepCountIs(MAX_STEPS),
+export const codingAgent = (config: ModelConfig) =>
+  defineAgent({
+    // A function, so that a missing key fails the turn and not the whole workspace.
+    model: () => configuredModel(config),
+    system: SYSTEM,
+    memory: true,
+    maxSteps: 40,
+    // It shows how a turn waits for a person. It is no barrier, since a script can push under another name.
+    needsApproval: ({ tool, input }) => tool === "exec" && /\bgit\b.*\bpush\b/.test(JSON.stringify(input)),
   });
-  return { text, label, calls: steps.flatMap((step) => step.toolCalls.map((call) => call.toolName)) };
-}

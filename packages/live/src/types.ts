@@ -80,6 +80,12 @@ export interface EventsWake<Data = unknown> extends Wake {
   events: LiveEvent<Data>[];
   /** Events in this range were archived before the watcher saw them. */
   missed?: { after: number; through: number };
+  /** Aborts when the workspace is closed or destroyed. */
+  signal: AbortSignal;
+  /** Has the handler run again by this time, even with no events. Each run must ask anew, before it returns. */
+  again(time: number): void;
+  /** Keeps the object awake for work that outlasts the handler, which runs again when it ends or after a restart. */
+  waitUntil(work: Promise<unknown>): void;
 }
 
 export interface ValueWake<Value = unknown> extends Wake {

@@ -1,5 +1,6 @@
 /** One watcher: whether it has work, and running its handler. Only work that is found, done or failed is stored. */
 import type { Core } from "../../core/src/core.ts";
+import { WorkspaceError } from "../../core/src/errors.ts";
 import type { WholeWorkspace } from "../../exec/src/part.ts";
 import { describeFailure, toJson, watchesEvents } from "./definitions.ts";
 import { type LogReader, readable } from "./log-reader.ts";
@@ -13,6 +14,8 @@ const LAST_RETRY_MS = 15 * 60_000;
 const RUN_MS = 10 * 60_000;
 /** The cursor is saved after this many events that don't match, so that a restart does not search them again. */
 const UNSAVED_EVENTS = 1000;
+/** An object that gets no event is evicted after 70 seconds or more, whatever it is doing. */
+const KEEP_AWAKE_MS = 15_000;
 
 export interface WatcherState {
   cursor: number;
@@ -20,6 +23,10 @@ export interface WatcherState {
   error?: string;
   /** When it next runs. Without it, the watcher waits for an event and needs no alarm. */
   due?: number;
+  /** When the handler asked to run again, if no event comes first. */
+  again?: number;
+  /** The handler left work running, which a restart cuts off. */
+  busy?: true;
   /** What a projection's watcher saw last: its condition, or a hash of the value. */
   seen?: string;
   /** A value that is kept until the handler has taken it. */
@@ -47,10 +54,14 @@ export class Watcher {
   readonly state: WatcherState;
   retired = false;
   private savedCursor: number;
+  /** The earliest time asked for since the handler last began. */
+  private asked = Number.POSITIVE_INFINITY;
+  private unfinished = 0;
 
   constructor(
     private readonly host: WatcherHost,
     readonly definition: WatcherDefinition,
+    private readonly rescheduled: () => void,
   ) {
     const stored = host.records.get(definition.name);
     const { head } = host.log;
@@ -63,6 +74,13 @@ export class Watcher {
     const sooner = next !== undefined && state.failures === 0 && next < (state.due ?? Number.POSITIVE_INFINITY);
     if (sooner) state.due = next;
     if (sooner || !stored) this.save();
+    if (state.busy) state.again = this.now;
+    // Its name may have belonged to a watcher of another type.
+    if (!watchesEvents(definition)) Object.assign(state, { again: undefined, busy: undefined });
+  }
+
+  get nextRun(): number | undefined {
+    return this.state.due ?? this.state.again;
   }
 
   /** Schedules a run if there is work. A condition that throws schedules one too, which then reports the failure. */
@@ -124,9 +142,35 @@ export class Watcher {
 
   private async deliverEvents(watcher: EventWatcher, attempt: number): Promise<void> {
     const { through, ...batch } = await this.nextBatch(watcher);
-    if (batch.events.length > 0 || batch.missed)
-      await inTime(watcher.handle({ ...batch, attempt, workspace: this.host.view() }));
-    this.state.cursor = through;
+    const { state, host } = this;
+    if (batch.events.length > 0 || batch.missed || (state.again !== undefined && state.again <= this.now)) {
+      this.asked = Number.POSITIVE_INFINITY;
+      const again = (time: number): void => this.askFor(time);
+      const waitUntil = (work: Promise<unknown>): void => this.waitUntil(work);
+      const signal = host.core.closed;
+      await inTime(watcher.handle({ ...batch, attempt, workspace: host.view(), signal, again, waitUntil }));
+      if (this.unfinished > 0) this.askFor(this.now + KEEP_AWAKE_MS);
+      state.again = Number.isFinite(this.asked) ? this.asked : undefined;
+      state.busy = this.unfinished > 0 || undefined;
+    }
+    state.cursor = through;
+  }
+
+  private askFor(time: number): void {
+    if (!Number.isFinite(time)) throw new WorkspaceError("EINVAL", "again takes a time, in milliseconds since 1970");
+    this.asked = Math.min(this.asked, Math.ceil(time));
+  }
+
+  private waitUntil(work: Promise<unknown>): void {
+    this.unfinished++;
+    Promise.resolve(work)
+      .catch((error) => console.error(`durable-workspace: work of the watcher "${this.definition.name}" failed`, error))
+      .then(() => {
+        this.unfinished--;
+        // This need not be stored, since `busy` is.
+        this.state.again = this.asked = this.now;
+        this.rescheduled();
+      });
   }
 
   private async hasValue(watcher: ProjectionWatcher): Promise<boolean> {

@@ -31,7 +31,7 @@ export class Watchers {
     if (this.running.size >= MAX_WATCHERS) {
       throw new WorkspaceError("E2BIG", `a workspace has at most ${MAX_WATCHERS} watchers`);
     }
-    this.running.set(name, new Watcher(this.host, definition));
+    this.running.set(name, new Watcher(this.host, definition, () => this.poke()));
     this.poke();
   }
 
@@ -40,8 +40,8 @@ export class Watchers {
     this.host.core.closed.throwIfAborted();
     const { records } = this.host;
     return records.names().map((name) => {
-      const { cursor = 0, failures = 0, error, due } = this.running.get(name)?.state ?? records.get(name) ?? {};
-      return { name, registered: this.running.has(name), cursor, failures, error, due };
+      const { cursor = 0, failures = 0, error, due, again } = this.running.get(name)?.state ?? records.get(name) ?? {};
+      return { name, registered: this.running.has(name), cursor, failures, error, due: due ?? again };
     });
   }
 
@@ -86,7 +86,7 @@ export class Watchers {
       await this.looking;
       if (this.host.core.closed.aborted) return;
       const now = this.host.core.store.now();
-      const due = [...this.running.values()].filter(({ state }) => state.due !== undefined && state.due <= now);
+      const due = [...this.running.values()].filter(({ nextRun }) => nextRun !== undefined && nextRun <= now);
       await Promise.all(due.map((watcher) => watcher.run()));
     } finally {
       this.firing = false;
@@ -98,7 +98,7 @@ export class Watchers {
   private async arm(): Promise<void> {
     const { alarms, closed } = this.host.core;
     if (closed.aborted) return;
-    const times = [...this.running.values()].flatMap(({ state }) => state.due ?? []);
+    const times = [...this.running.values()].flatMap(({ nextRun }) => nextRun ?? []);
     const first = times.length > 0 ? Math.min(...times) : undefined;
     const time = first !== undefined && first === this.retry ? first + 1 : first;
     if (time !== alarms.get(ALARM)) await (time === undefined ? alarms.clear(ALARM) : alarms.set(ALARM, time));
