@@ -1,3 +1,4 @@
+import { type Access, forbidden } from "../../core/src/access.ts";
 import { LargeData } from "../../core/src/large-data.ts";
 import type { Origin } from "../../dofs/src/index.ts";
 import type { Part, PartHost } from "../../exec/src/part.ts";
@@ -29,6 +30,15 @@ export interface LogApi {
   values: ValuesApi;
 }
 
+/** An agent obeys events of these kinds, so appending one must take every right that the agent uses. */
+function checkKinds(events: readonly EventInput[], access: Access): void {
+  const steering = events.find(({ kind }) => kind.startsWith("loop."));
+  if (!steering || (access.has("exec") && !access.isConfined)) return;
+  throw forbidden(
+    `a ${JSON.stringify(steering.kind)} event steers a loop, so it needs the rights read, write and exec`,
+  );
+}
+
 export function openEvents({ core, options }: PartHost<EventsOptions>): Part<LogApi> {
   const large = new LargeData(core);
   core.chunks.keepers.add((hash) => large.holds(hash));
@@ -37,15 +47,17 @@ export function openEvents({ core, options }: PartHost<EventsOptions>): Part<Log
   const appender = new Appender(core, large, objects, values, options.events?.schemas);
   const retention = new Retention(core, large, options.events?.retention ?? []);
 
-  const append = (events: readonly EventInput[], origin: Origin): Promise<EventReceipt[]> =>
-    appender.append(
+  async function append(events: readonly EventInput[], origin: Origin, access: Access): Promise<EventReceipt[]> {
+    checkKinds(events, access);
+    return appender.append(
       events.map((event) => ({ ...event, version: event.version ?? 1 })),
       origin,
     );
+  }
 
-  const eventsApi = (origin: Origin): EventsApi => ({
-    append: async (event) => (await append([event], origin))[0] as EventReceipt,
-    appendBatch: (events) => append(events, origin),
+  const eventsApi = (origin: Origin, access: Access): EventsApi => ({
+    append: async (event) => (await append([event], origin, access))[0] as EventReceipt,
+    appendBatch: (events) => append(events, origin, access),
     async query<Data>(query: EventQuery = {}) {
       return (await readPage(core, query)) as EventPage<Data>;
     },
@@ -55,9 +67,14 @@ export function openEvents({ core, options }: PartHost<EventsOptions>): Part<Log
     },
     archive: async (which) => ({ archived: await retention.archive(which) }),
   });
-  const objectsApi = (origin: Origin): ObjectsApi => ({
+  const objectsApi = (origin: Origin, access: Access): ObjectsApi => ({
     register: (type) => objects.register(type),
-    create: async <Data>(object: ObjectInput) => (await objects.create(object, origin)) as WorkspaceObject<Data>,
+    async create<Data>(input: ObjectInput) {
+      const object = (await objects.create(input, origin)) as WorkspaceObject<Data>;
+      // It may have existed already, so this would be a way to read it.
+      if (!access.has("read")) delete object.data;
+      return object;
+    },
     get: async <Data>(id: string) => objects.get(id) as WorkspaceObject<Data>,
     list: async <Data>(query = {}) => objects.list(query) as ObjectPage<Data>,
   });
@@ -66,7 +83,11 @@ export function openEvents({ core, options }: PartHost<EventsOptions>): Part<Log
     get: async <Value>(hash: string) => ({ value: (await values.get(hash)) as Value }),
   };
   return {
-    api: (origin) => ({ events: eventsApi(origin), objects: objectsApi(origin), values: valuesApi }),
+    api: (origin, access) => ({
+      events: eventsApi(origin, access),
+      objects: objectsApi(origin, access),
+      values: valuesApi,
+    }),
     routes: [...eventRoutes(eventsApi), ...objectRoutes(objectsApi), ...valueRoutes(valuesApi)],
   };
 }

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Access } from "../../core/src/access.ts";
 import { json, type Route, readJson, readQuery, validate } from "../../core/src/route.ts";
 import type { Origin } from "../../dofs/src/index.ts";
 import { MAX_APPEND_BYTES } from "./append.ts";
@@ -27,17 +28,17 @@ const PARAMETERS = z
 /** The kinds, keys and punctuation around a full batch's data. */
 const ENVELOPE_BYTES = 2 * 1024 * 1024;
 
-export function eventRoutes(api: (origin: Origin) => EventsApi): Route[] {
+export function eventRoutes(api: (origin: Origin, access: Access) => EventsApi): Route[] {
   return [
     {
       method: "GET",
       path: "/events",
       right: "read",
       readsQuery: true,
-      async handle({ url }) {
+      async handle({ url, access }) {
         const query = validate(QUERY, readQuery(url, PARAMETERS), "the query");
         const nearest = query.before !== undefined && query.reverse === undefined;
-        const page = await api({}).query(nearest ? { ...query, reverse: true } : query);
+        const page = await api({}, access).query(nearest ? { ...query, reverse: true } : query);
         if (nearest) page.events.reverse();
         return json(page);
       },
@@ -46,52 +47,54 @@ export function eventRoutes(api: (origin: Origin) => EventsApi): Route[] {
       method: "POST",
       path: "/events",
       right: "write",
-      async handle({ request, origin }) {
+      async handle({ request, origin, access }) {
         const body = await readJson(request, z.looseObject({}), MAX_APPEND_BYTES + ENVELOPE_BYTES);
-        if (!("events" in body)) return json(await api(origin).append(validate(EVENT, body, "the event")));
-        return json({ events: await api(origin).appendBatch(validate(BATCH, body, "the batch").events) });
+        if (!("events" in body)) return json(await api(origin, access).append(validate(EVENT, body, "the event")));
+        return json({ events: await api(origin, access).appendBatch(validate(BATCH, body, "the batch").events) });
       },
     },
     {
       method: "POST",
       path: "/events/archive",
       right: "write",
-      handle: async ({ request, origin }) => json(await api(origin).archive(await readJson(request, ARCHIVE))),
+      handle: async ({ request, origin, access }) =>
+        json(await api(origin, access).archive(await readJson(request, ARCHIVE))),
     },
   ];
 }
 
 const OBJECT_PARAMETERS = z.object({ type: z.string(), after: number, limit: number }).partial();
 
-export function objectRoutes(api: (origin: Origin) => ObjectsApi): Route[] {
+export function objectRoutes(api: (origin: Origin, access: Access) => ObjectsApi): Route[] {
   return [
     {
       method: "POST",
       path: "/objects",
       right: "write",
-      handle: async ({ request, origin }) => json(await api(origin).create(await readJson(request, OBJECT))),
+      handle: async ({ request, origin, access }) =>
+        json(await api(origin, access).create(await readJson(request, OBJECT))),
     },
     {
       method: "GET",
       path: "/objects",
       right: "read",
       readsQuery: true,
-      handle: async ({ url }) =>
-        json(await api({}).list(validate(OBJECT_QUERY, readQuery(url, OBJECT_PARAMETERS), "the query"))),
+      handle: async ({ url, access }) =>
+        json(await api({}, access).list(validate(OBJECT_QUERY, readQuery(url, OBJECT_PARAMETERS), "the query"))),
     },
     {
       method: "GET",
       path: "/objects/:id",
       right: "read",
-      handle: async ({ params: { id = "" } }) => json(await api({}).get(id)),
+      handle: async ({ params: { id = "" }, access }) => json(await api({}, access).get(id)),
     },
     {
       method: "POST",
       path: "/object-types",
       right: "admin",
-      async handle({ request, origin }) {
+      async handle({ request, origin, access }) {
         const { type, version = 1, schema } = await readJson(request, OBJECT_TYPE);
-        await api(origin).register({ type, version, schema } as ObjectType);
+        await api(origin, access).register({ type, version, schema } as ObjectType);
         return json({ type, version });
       },
     },

@@ -36,6 +36,12 @@ export function openLive(host: PartHost<LiveOptions>): Part<LiveApi> {
   const get = ((which: string | { name: string }, group?: EventGroup) =>
     projections.get(typeof which === "object" ? which?.name : which, group)) as ProjectionsApi["get"];
 
+  /** Code acts on its projections, as an agent does on who approved what. So `write` may not swap or empty one. */
+  const protectCode = (name: string, access: Access): void => {
+    if (projections.isInCode(name))
+      access.demand({ right: "admin" }, `discarding the projection "${name}", which is code,`);
+  };
+
   const api = (origin: Origin, access: Access): LiveApi => ({
     projections: {
       get,
@@ -43,9 +49,13 @@ export function openLive(host: PartHost<LiveOptions>): Part<LiveApi> {
       list: () => projections.list(),
       async reset(name, given) {
         access.demand({ right: "read" }, "a projection's value");
+        if (given?.baseline === false) protectCode(name, access);
         return projections.reset(name, given?.baseline ?? true);
       },
-      remove: (name) => projections.remove(name),
+      async remove(name) {
+        protectCode(name, access);
+        return projections.remove(name);
+      },
     },
     watchers: {
       register: (definition: WatcherDefinition) => watchers.register(definition),

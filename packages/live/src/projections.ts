@@ -86,6 +86,10 @@ export class Projections {
     return projection ? projection.read({ save }) : { seq: this.log.head, value: this.hub.status() };
   }
 
+  isInCode(name: string): boolean {
+    return this.running.get(name)?.folder.source === "function";
+  }
+
   /** What to show after a projection was defined or reset. A family has only its initial value to show. */
   async overview(name: string): Promise<Projected> {
     const projection = this.find(name);

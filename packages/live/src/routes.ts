@@ -49,8 +49,8 @@ export function liveRoutes(
       method: "DELETE",
       path: "/projections/:name",
       right: "write",
-      async handle({ params: { name = "" } }) {
-        await projections.remove(name);
+      async handle({ access, params: { name = "" } }) {
+        await api({}, access).projections.remove(name);
         return json({ removed: true });
       },
     },

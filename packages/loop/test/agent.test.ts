@@ -320,6 +320,36 @@ test("the routes send, wait, approve and cancel, and refuse bad input", async ()
   }
 });
 
+test("a grant steers the agent only if it has every right that the agent uses", async () => {
+  const rig = await scriptedAgent([{ calls: [write("a")] }, { text: "done" }], { needsApproval: ["write"] });
+  const { turn, approvals } = await rig.ask();
+  const [{ id }] = approvals;
+  async function statuses(can, more) {
+    const { token } = await rig.ws.grants.create({ can, ttlMs: 60_000, ...more });
+    const replies = [];
+    for (const [method, path, body] of [
+      ["GET", "/agents/agent/chat/messages"],
+      ["POST", "/agents/agent/other/messages", { text: "go" }],
+      ["POST", `/agents/agent/chat/approvals/${id}`, { approved: true }],
+      ["POST", "/events", { kind: "loop.agent.decision", scope: "chat", data: { id, approved: true } }],
+      ["POST", "/projections/agent.conversation/reset", { baseline: false }],
+      ["DELETE", "/projections/agent.conversation"],
+    ]) {
+      const init = { method, headers: { authorization: `Bearer ${token}` }, body: JSON.stringify(body) };
+      replies.push((await rig.ws.fetch(new Request(`http://host/c/w${path}`, init))).status);
+    }
+    return replies.join(" ");
+  }
+  expect(await statuses(["read", "write"])).toBe("200 403 403 403 403 403");
+  expect(await statuses(["read", "exec"])).toBe("200 403 403 403 403 403");
+  expect(await statuses(["write", "exec"])).toBe("403 403 403 403 403 403");
+  expect(await statuses(["read", "write", "exec"], { paths: ["pub"] })).toBe("403 403 403 403 403 403");
+  expect(await rig.chat.turn(turn)).toMatchObject({ status: "waiting" });
+  expect(await statuses(["read", "write", "exec"], { actor: "ada" })).toBe("200 200 200 200 403 403");
+  expect(await rig.chat.wait(turn)).toMatchObject({ status: "done" });
+  expect(await rig.ws.events.latest({ key: id })).toMatchObject({ actor: "ada" });
+});
+
 test("wrong options are refused, as is a message to a workspace that has no agent", async () => {
   expect(() => defineAgent({})).toThrow("model");
   expect(() => defineAgent({ model: "m", approve: ["exec"] })).toThrow('"approve"');

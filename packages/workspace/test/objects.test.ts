@@ -26,6 +26,17 @@ test("the same type and external id give one object, also at once and after a re
   ]);
 });
 
+test("a grant that only writes cannot read an object by creating it again, and one with paths has neither part", async () => {
+  const { ws } = liveWorkspace();
+  const view = async (terms) => ws.as({ grant: (await ws.grants.create({ ttlMs: MINUTE, ...terms })).token });
+  const { id } = await ws.objects.create({ type: "t", externalId: "x", data: "secret" });
+  const { hash } = await ws.values.put("secret");
+  const [writer, fenced] = [await view({ can: ["write"] }), await view({ can: ["read", "write"], paths: ["pub"] })];
+  expect(await writer.objects.create({ type: "t", externalId: "x" })).toEqual({ id, type: "t", externalId: "x" });
+  const refused = [writer.objects.get(id), writer.values.get(hash), fenced.objects.list(), fenced.values.put(1)];
+  expect(await Promise.all(refused.map(codeOf))).toEqual(Array(4).fill("FORBIDDEN"));
+});
+
 test("objects are listed by type in pages, and outlast the log", async () => {
   const { objects, events } = liveWorkspace().ws;
   expect(await objects.list()).toEqual({ objects: [] });
