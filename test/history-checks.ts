@@ -44,7 +44,7 @@ export async function undoesRemoval(server, files: number) {
 }
 
 /** miniflare keeps each object in a file of its own, and deletes it a moment after the key. */
-async function bucketFiles(server) {
+export async function bucketFiles(server) {
   const entries = await readdir(join(server.data, "bucket"), { recursive: true });
   return entries.filter((path) => path.includes("/blobs/")).sort();
 }

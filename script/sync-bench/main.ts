@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { startServer } from "../../test/harness/server.ts";
 import { Bench, type Figure, type Measurement } from "./bench.ts";
 import { bucket } from "./bucket.ts";
+import { forks, merging } from "./forks.ts";
 import { memory, scaling } from "./growth.ts";
 import { appends, coldOverwrite, randomWrites } from "./small-writes.ts";
 import { cost, filteredDiff, packing } from "./storage.ts";
@@ -23,6 +24,8 @@ const MEASUREMENTS: Record<string, Measurement> = {
   cost,
   packing,
   filteredDiff,
+  forks,
+  merging,
   transfer,
   bucket,
   largeTree,

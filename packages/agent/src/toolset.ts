@@ -9,6 +9,7 @@ import type { ToolAccess, ToolContext, ToolDefinition, ToolError, ToolWorkspace 
 import { applyPatch } from "./tools/apply-patch.ts";
 import { edit, write } from "./tools/change.ts";
 import { execTool } from "./tools/exec.ts";
+import { fork, merge } from "./tools/forks.ts";
 import { diff, snapshot, undo } from "./tools/history.ts";
 import { memoryTool } from "./tools/memory.ts";
 import { read } from "./tools/read.ts";
@@ -27,6 +28,8 @@ export interface ToolOptions {
   env?: Record<string, string>;
   /** The name of a session in which `exec` keeps its working folder and exported variables. */
   session?: string;
+  /** Adds `fork` and `merge`. A model can then make workspaces under any name that `beforeFork` allows. */
+  forks?: boolean;
 }
 
 export interface AgentTool {
@@ -81,14 +84,14 @@ async function call(
 
 async function definitions(
   workspace: ToolWorkspace,
-  readOnly: boolean,
   allowed: Allowed,
-  session?: string,
+  { readOnly = false, session, forks }: ToolOptions,
 ): Promise<ToolDefinition[]> {
   const backends = hasRight(allowed, "exec") ? await workspace.shell.backends() : [];
   const exec = backends.length > 0 && !readOnly ? [execTool(backends, session), logs, kill] : [];
   const memory = memoryTool(readOnly || !hasRight(allowed, "write"));
   const all = [read, write, edit, applyPatch, list, find, grep, ...exec, snapshot, diff, undo, memory];
+  if (forks) all.push(fork, merge);
   return all.filter((tool) => (!readOnly || tool.access === "read") && mayUse(allowed, tool));
 }
 
@@ -98,6 +101,7 @@ const OPTIONS = z.strictObject({
   maxOutputChars: z.int(BUDGET_RULE).min(MIN_BUDGET, BUDGET_RULE).optional(),
   env: z.record(z.string(), z.string()).optional(),
   session: z.string().min(1).max(100).optional(),
+  forks: z.boolean().optional(),
 } satisfies Record<keyof ToolOptions, z.ZodType>);
 
 /** A misspelt `readOnly` would hand a model the tools that write. */
@@ -111,14 +115,9 @@ export function checkToolOptions(call: string, options: ToolOptions | undefined)
 
 /** It is async because `exec` describes the backends that the workspace has. With none, `exec` is left out. */
 export async function createTools(workspace: ToolWorkspace, options?: ToolOptions): Promise<AgentTool[]> {
-  const {
-    readOnly = false,
-    maxOutputChars: budget = DEFAULT_BUDGET,
-    env,
-    session,
-  } = checkToolOptions("createTools", options);
+  const { maxOutputChars: budget = DEFAULT_BUDGET, env, ...chosen } = checkToolOptions("createTools", options);
   const allowed = await workspace.grants.self();
-  return (await definitions(workspace, readOnly, allowed, session)).map((definition) => {
+  return (await definitions(workspace, allowed, chosen)).map((definition) => {
     const { name, description, access, input } = definition;
     return {
       name,

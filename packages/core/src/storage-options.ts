@@ -9,6 +9,8 @@ export interface WorkspaceNamespace {
 export interface StorageOptions {
   /** The namespace that this object is in. Forks are made there. */
   namespace?: WorkspaceNamespace;
+  /** This workspace's name there, by which its forks reach it. By default it is the name in `ctx.id`. */
+  name?: string;
   /** Large chunks live here, and do not count towards `maxBytes`. */
   bucket?: ChunkBucket;
   /** Starts each key in the bucket. A workspace and its forks keep the one that they first used. */

@@ -36,7 +36,7 @@ export interface Family {
 }
 
 export interface RegistryCalls {
-  /** Also makes `member` one of the family. */
+  /** Also makes `member` one of the family, unless it is an image. */
   hold(member: string, hashes: Hash[]): Promise<void>;
   release(family: Family, member: string, hashes: Hash[]): Promise<void>;
   /** Releases some of the member's chunks, and returns where to go on if there may be more. */
@@ -112,24 +112,30 @@ export class BucketTier {
   /** `record` stores the objects' rows. */
   async upload(objects: readonly BucketObject[], record: () => void): Promise<void> {
     this.closed.throwIfAborted();
-    const bucket = needBucket(this.options.bucket);
+    needBucket(this.options.bucket);
     const names = objects.map(({ name }) => name);
     const family = this.family();
     this.store.chunks.released.add(names);
     this.store.garbage.raise();
-    const put = (key: string, data: Uint8Array) => this.writes.run(key, () => bucket.put(key, data));
     // A deletion under way may be of one of these. Later ones pass over what is arriving.
     const arrival = this.deletions.idle().then(async () => {
       if (family.state !== "alone") await this.hold(family, names);
-      const puts = objects.map(({ name, data }) => data && put(keyOf(family, name), data));
-      for (const result of await Promise.allSettled(puts)) {
-        if (result.status === "rejected")
-          throw new FsError("EIO", `the bucket refused a chunk (${String(result.reason)})`);
-      }
-      this.closed.throwIfAborted();
+      await this.put(family, objects);
       record();
     });
     await this.keep(names, arrival);
+  }
+
+  /** Has the registry hold objects for an image, and uploads those that have data. */
+  async holdFor(image: string, objects: readonly BucketObject[]): Promise<void> {
+    if (objects.length === 0) return;
+    const [family, names] = [this.family(), objects.map(({ name }) => name)];
+    await this.keep(
+      names,
+      this.registryOf(family)
+        .hold(image, names)
+        .then(() => this.put(family, objects)),
+    );
   }
 
   /** Keeps objects in the bucket until `work` ends, even if collection drops or rewrites them meanwhile. */
@@ -211,6 +217,8 @@ export class BucketTier {
     const family = this.membership;
     if (!family) return 0;
     const prefix = keyOf(family, "");
+    const inherited = new Set(Array.from(this.store.inherited.image?.from("objects") ?? [], ([, name]) => name));
+    const reliesOn = (name: ObjectName): boolean => inherited.has(name) || this.store.chunks.isInBucket(name);
     let bytes = 0;
     for (let cursor: string | undefined, more = true; more; ) {
       const page = await needBucket(this.options.bucket).list({ prefix, cursor });
@@ -223,10 +231,21 @@ export class BucketTier {
         );
       }
       for (const { key, size = 0 } of page.objects) {
-        if (family.state === "alone" || this.store.chunks.isInBucket(key.slice(prefix.length))) bytes += size;
+        if (family.state === "alone" || reliesOn(key.slice(prefix.length))) bytes += size;
       }
     }
     return bytes;
+  }
+
+  private async put(family: Family, objects: readonly BucketObject[]): Promise<void> {
+    const bucket = needBucket(this.options.bucket);
+    const put = (key: string, data: Uint8Array) => this.writes.run(key, () => bucket.put(key, data));
+    const puts = objects.map(({ name, data }) => data && put(keyOf(family, name), data));
+    for (const result of await Promise.allSettled(puts)) {
+      if (result.status === "rejected")
+        throw new FsError("EIO", `the bucket refused a chunk (${String(result.reason)})`);
+    }
+    this.closed.throwIfAborted();
   }
 
   private hold(family: Family, hashes: Hash[]): Promise<void> {

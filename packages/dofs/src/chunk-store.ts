@@ -3,7 +3,7 @@ import { type Arrival, hashesOf } from "./chunks/catalog.ts";
 import { fetchChunks, fetchPacks } from "./chunks/fetch.ts";
 import { arrivalOf, planChunks, planEdit, planPacks, planPatch } from "./chunks/intake.ts";
 import type { Chunk, PackedChunk } from "./codec.ts";
-import { FsError } from "./errors.ts";
+import { FsError, missingChunk } from "./errors.ts";
 import { MemoryShare } from "./memory-share.ts";
 import type { Hash } from "./model.ts";
 import { type Pack, packSize } from "./pack.ts";
@@ -52,7 +52,7 @@ export class ChunkStore {
     private readonly store: Store,
     readonly tier: BucketTier,
     /** Keeps new packs in the database, whatever their size. */
-    private readonly localPacks = false,
+    readonly localPacks = false,
     /** Where those who move chunks say how much they hold. */
     readonly memory = new MemoryShare(),
   ) {}
@@ -99,11 +99,20 @@ export class ChunkStore {
     chunks.reader.remember(chunk.hash, chunk.bytes);
   }
 
-  /** For a fork: takes on chunks and packs that its parent has in the family's bucket. */
+  /**
+   * For a fork: takes on chunks and packs as its parent stores them, which checked them on arrival. Those without data
+   * are in the family's bucket.
+   */
   async adopt(rows: StoredChunk[], packs: StoredPack[]): Promise<void> {
-    const names = [...rows.map(({ hash }) => hash), ...packs.map(({ name }) => name)];
+    const part = (copied: boolean): Arrival => {
+      const belongs = ({ data }: StoredChunk | StoredPack): boolean => (data !== null) === copied;
+      return { rows: rows.filter(belongs), packs: packs.filter(belongs), known: [] };
+    };
+    const shared = part(false);
+    const names = [...shared.rows.map(({ hash }) => hash), ...shared.packs.map(({ name }) => name)];
     const objects = names.map((name) => ({ name, data: null }));
-    if (objects.length > 0) await this.tier.upload(objects, () => this.store.putArrival({ rows, packs, known: [] }));
+    if (objects.length > 0) await this.tier.upload(objects, () => this.store.putArrival(shared));
+    if (objects.length < rows.length + packs.length) await this.write(part(true), {});
   }
 
   /** With less than this free, the workspace is nearly full. */
@@ -135,6 +144,15 @@ export class ChunkStore {
   /** Those of the chunks that are stored and no others, each once, in any order. The caller bounds their total size. */
   getPacks(hashes: readonly Hash[]): Promise<Pack[]> {
     return fetchPacks(this.store.chunks, this.tier, hashes);
+  }
+
+  /** `getPacks` for chunks that a retained revision names, so that a missing one is damage. */
+  async getAllPacks(hashes: readonly Hash[]): Promise<Pack[]> {
+    const packs = await this.getPacks(hashes);
+    const found = new Set(packs.flatMap((pack) => pack.hashes));
+    const missing = hashes.find((hash) => !found.has(hash));
+    if (missing) throw missingChunk(missing);
+    return packs;
   }
 
   async getPacked(hash: Hash): Promise<PackedChunk | undefined> {

@@ -48,3 +48,5 @@ export class FsError extends Error {
     super(`${code}: ${detail}`);
   }
 }
+
+export const missingChunk = (hash: string): FsError => new FsError("EIO", `chunk ${hash} is missing; run fsck`);

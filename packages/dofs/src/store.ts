@@ -4,6 +4,7 @@ import type { Codec, PackedChunk } from "./codec.ts";
 import { contentTag, EMPTY_CONTENT } from "./content.ts";
 import { FsError } from "./errors.ts";
 import { History } from "./history/history.ts";
+import { Image } from "./image/image.ts";
 import { DEFAULT_MAX_BYTES } from "./limits.ts";
 import {
   type ContentTag,
@@ -28,12 +29,16 @@ import { Changes } from "./tables/changes.ts";
 import { Checkpoints, DEFAULT_RETENTION, type Retention } from "./tables/checkpoints.ts";
 import { Dirents, type ListedEntry } from "./tables/dirents.ts";
 import { Events } from "./tables/events.ts";
+import type { Images } from "./tables/images.ts";
+import { Inherited } from "./tables/inherited.ts";
 import { Inodes } from "./tables/inodes.ts";
 import { Jobs } from "./tables/jobs.ts";
 import { IMPORTING, Meta } from "./tables/meta.ts";
 import { PastRows } from "./tables/past-rows.ts";
 import { Points } from "./tables/points.ts";
+import { Relatives } from "./tables/relatives.ts";
 import { Replicas } from "./tables/replicas.ts";
+import { Stages } from "./tables/stages.ts";
 import { countFiles, type FileCount, glance } from "./tables/summaries.ts";
 import type { Tables } from "./tables/tables.ts";
 import { Transaction, type TreeReader } from "./transaction.ts";
@@ -59,6 +64,8 @@ export class Store implements Tables, TreeReader {
   readonly maxBytes: number;
   readonly now: () => number;
   readonly meta: Meta;
+  readonly inherited: Inherited;
+  readonly images: Images;
   readonly inodes: Inodes;
   readonly dirents: Dirents;
   readonly chunks: Chunks;
@@ -69,6 +76,8 @@ export class Store implements Tables, TreeReader {
   readonly points: Points;
   readonly checkpoints: Checkpoints;
   readonly jobs: Jobs;
+  readonly relatives: Relatives;
+  readonly stages: Stages;
   readonly garbage: GarbageSignal;
   readonly drops: RecentDrops;
   readonly history: History;
@@ -84,12 +93,14 @@ export class Store implements Tables, TreeReader {
     this.maxBytes = maxBytes;
     this.now = now;
     this.meta = new Meta(sql);
-    this.inodes = new Inodes(sql);
-    this.dirents = new Dirents(sql);
-    this.chunks = new Chunks(sql, this.meta, codec, now);
+    this.inherited = new Inherited(sql);
+    this.inodes = new Inodes(sql, this.inherited);
+    this.dirents = new Dirents(sql, this.inodes, this.inherited);
+    this.chunks = new Chunks(sql, this.meta, this.inherited, codec, now);
+    this.images = this.chunks.images;
     this.events = new Events(sql, now);
     this.replicas = new Replicas(sql, now, () => this.checkWhole());
-    this.past = new PastRows(sql);
+    this.past = new PastRows(sql, this.inherited);
     this.changes = new Changes(sql);
     this.points = new Points(sql, now);
     this.checkpoints = new Checkpoints(sql, now, {
@@ -98,11 +109,15 @@ export class Store implements Tables, TreeReader {
     });
     this.jobs = new Jobs(sql);
     this.garbage = new GarbageSignal(this.meta, now);
+    this.relatives = new Relatives(sql, this.garbage);
+    this.stages = new Stages(sql, codec);
     this.history = new History(this);
     this.identity = sql.transaction(() => {
       migrate(sql, "store", STORE_MIGRATIONS);
       return this.meta.get<string>("identity") ?? this.initialize();
     });
+    const image = this.images.list().find(({ inherited }) => inherited);
+    this.inherited.image = image && new Image(this.images, codec, image.name);
     this.drops = new RecentDrops(this.rev);
     this.importing = this.meta.get(IMPORTING) !== undefined;
   }
@@ -155,16 +170,17 @@ export class Store implements Tables, TreeReader {
   }
 
   /**
-   * A quicker `list`, only for showing and reading. Its inodes lack their owner and xattrs. A file over `contentUpTo`
-   * bytes, which is at most one window, has only its size.
+   * A quicker `list`, only for showing and reading. Its inodes may lack their owner and xattrs. A file over
+   * `contentUpTo` bytes, which is at most one window, may have only its size.
    */
   glance(dir: Inode, after: Name, limit: number, contentUpTo: number): { entries: ListedEntry[]; done: boolean } {
+    if (this.inherited.image) return this.list(dir, after, limit);
     return glance(this.sql, dir.id, after, limit, contentUpTo);
   }
 
   /** The regular files among the next `limit` inodes by id, and their total size. */
   countFiles(after: InodeId, limit: number): FileCount {
-    return countFiles(this.sql, after, limit);
+    return countFiles(this.sql, this.inherited, after, limit);
   }
 
   /** Stores all of it or none, within the quota. */

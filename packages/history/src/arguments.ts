@@ -3,8 +3,18 @@ import * as z from "zod";
 import { WorkspaceError } from "../../core/src/errors.ts";
 import { checkOptions } from "../../core/src/options.ts";
 import { toPoint, toWork } from "../../vfs/src/point.ts";
-import type { DiffOptions, ForkProgress, Point, RestoreOptions, UndoOptions, Work } from "./types.ts";
+import type {
+  DiffOptions,
+  ForkProgress,
+  MergeOptions,
+  MergeProgress,
+  Point,
+  RestoreOptions,
+  UndoOptions,
+  Work,
+} from "./types.ts";
 
+const MAX_RESOLUTIONS = 10_000;
 const MAX_PATHS = 1000;
 /** They are stored in the job's row. */
 const MAX_PATHS_BYTES = 256 * 1024;
@@ -15,13 +25,11 @@ const number = z.number().optional();
 /** `toPoint` checks it, with a better message than a union's. */
 const point = z.custom<Point>().optional();
 /** Over RPC it is a stub, which is callable too. */
-const listener = z.custom<(progress: ForkProgress) => void | Promise<void>>(
-  (value) => typeof value === "function",
-  "expected a function",
-);
+const listener = <Progress>() =>
+  z.custom<(progress: Progress) => void | Promise<void>>((value) => typeof value === "function", "expected a function");
 const paths = z
   .array(z.string().min(1))
-  .min(1, "name at least one path, or leave the option out to undo everything")
+  .min(1, "name at least one path, or leave the option out for everything")
   .max(MAX_PATHS)
   .refine(
     (all) => new TextEncoder().encode(JSON.stringify(all)).length <= MAX_PATHS_BYTES,
@@ -34,7 +42,31 @@ export const CHECKPOINTS = z.strictObject({ limit: number });
 export const LOG = z.strictObject({ before: number, limit: number });
 export const GC = z.strictObject({ graceMs: number, keepCheckpoints: number });
 export const RESTORE = z.strictObject({ path: text, dryRun: flag, ifRev: z.int().min(0).optional() });
-export const UNDO = z.strictObject({ exec: text, label: text, paths: paths.optional(), dryRun: flag, own: flag });
+export const UNDO = z.strictObject({
+  exec: text,
+  label: text,
+  paths: paths.optional(),
+  dryRun: flag,
+  own: flag,
+  merge: flag,
+});
+const RESOLUTION = z
+  .strictObject({
+    path: z.string().min(1),
+    take: z.enum(["ours", "theirs", "markers"]).optional(),
+    content: z.union([z.string(), z.instanceof(Uint8Array)], "expected text or bytes").optional(),
+  })
+  .refine(({ take, content }) => (take === undefined) !== (content === undefined), "give one of `take` and `content`")
+  .transform(({ path, take, content = "" }) => (take ? { path, take } : { path, content }));
+export const MERGE_BODY = z.strictObject({
+  from: z.string().min(1).max(256),
+  paths: paths.optional(),
+  dryRun: flag,
+  resolutions: z.array(RESOLUTION).max(MAX_RESOLUTIONS).optional(),
+  ifRev: z.int().min(0).optional(),
+  ifFromRev: z.int().min(0).optional(),
+});
+export const MERGE: z.ZodType<MergeOptions> = MERGE_BODY.extend({ onProgress: listener<MergeProgress>().optional() });
 export const DIFF: z.ZodType<DiffOptions> = z.strictObject({
   from: point,
   to: point,
@@ -48,7 +80,7 @@ export const DIFF: z.ZodType<DiffOptions> = z.strictObject({
   limit: number,
   cursor: text,
 });
-const FORK = z.strictObject({ at: point, onProgress: listener.optional() });
+const FORK = z.strictObject({ at: point, onProgress: listener<ForkProgress>().optional() });
 
 /** For a call that takes its options in its first argument, its second, or both. */
 function joined<T extends object>(call: string, first: T, second: T): T {

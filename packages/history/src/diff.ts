@@ -69,14 +69,14 @@ export async function readChanges(core: Core, options: DiffOptions, fence?: Fenc
 }
 
 export async function diffResult(
-  { chunks }: Core,
+  core: Core,
   changes: PathChange[],
   patch?: boolean,
   cursor?: string,
 ): Promise<DiffResult> {
   return {
     changes: changes.flatMap(publicChange),
-    ...(patch && { patch: await writePatch(chunks, changes) }),
+    ...(patch && { patch: await writePatch(core, changes) }),
     ...(cursor && { cursor }),
   };
 }

@@ -4,6 +4,7 @@ import {
   type EventRow,
   eventFromRow,
   type JobResult,
+  MERGE_EVENT,
   type Store,
   type StoredEvent,
 } from "../../dofs/src/index.ts";
@@ -11,7 +12,7 @@ import type { ExecTable } from "../../exec/src/shell/exec-table.ts";
 import { formatPoint } from "../../vfs/src/point.ts";
 import type { LogEntry, Point, Work } from "./types.ts";
 
-const KINDS = ["exec", "restore", "undo", "import", "snapshot", "fork"] as const;
+const KINDS = ["exec", "restore", "undo", "import", "snapshot", "fork", MERGE_EVENT] as const;
 const CHANGES_PER_ENTRY = 20;
 const LATE_CHANGES_COUNTED = 200;
 
@@ -36,19 +37,27 @@ function latestSeqs(store: Store, kind: string, before: number, limit: number): 
   return rows.map(({ seq }) => seq);
 }
 
-function summarizeUndo({ request, changeCount }: JobResult): string {
-  const { paths = [], pathCount = 0, ...work } = request as Work & { paths?: string[]; pathCount?: number };
+function summarizeChoice({ request, changeCount }: JobResult): string {
+  const {
+    paths = [],
+    pathCount = 0,
+    ...work
+  } = request as (Work | { from: string }) & { paths?: string[]; pathCount?: number };
   return [
-    "exec" in work ? `undo ${work.exec}` : `undo --label ${work.label}`,
+    "from" in work
+      ? `merge ${quoteWord(work.from)}`
+      : "exec" in work
+        ? `undo ${work.exec}`
+        : `undo --label ${work.label}`,
     ...paths.map((path) => `--path ${quoteWord(path)}`),
     ...(pathCount > paths.length ? [`and ${pathCount - paths.length} more`] : []),
-    ...(changeCount === 0 ? ["(took nothing back)"] : []),
+    ...(changeCount !== 0 ? [] : "from" in work ? ["(changed nothing)"] : ["(took nothing back)"]),
   ].join(" ");
 }
 
 function summarizeJob({ kind, data }: StoredEvent): string {
   if (kind === "import") return `import into ${(data as { path: string }).path}`;
-  if (kind === "undo") return summarizeUndo(data as JobResult);
+  if (kind === "undo" || kind === MERGE_EVENT) return summarizeChoice(data as JobResult);
   const { to, path } = (data as JobResult).request as { to: Point | { rev: number }; path?: string };
   const point = typeof to === "object" && "rev" in to ? `revision ${to.rev}` : formatPoint(to);
   return `${kind} ${point}${path === undefined ? "" : ` ${path}`}`;
@@ -96,8 +105,18 @@ function execChanges(store: Store, execs: ExecTable, { seq, exec = "", data }: S
 
 function entryOf(store: Store, execs: ExecTable, event: StoredEvent): LogEntry {
   const { seq, time, actor, label, exec: id = "", key } = event;
-  const entry = { seq, time, type: event.kind as LogEntry["type"], actor, label, changes: [] };
-  if (entry.type === "fork") return { ...entry, summary: "forked from another workspace" };
+  const entry = {
+    seq,
+    time,
+    type: (event.kind === MERGE_EVENT ? "merge" : event.kind) as LogEntry["type"],
+    actor,
+    label,
+    changes: [],
+  };
+  if (entry.type === "fork") {
+    const { parent } = event.data as { parent?: string };
+    return { ...entry, summary: `forked from ${parent === undefined ? "another workspace" : quoteWord(parent)}` };
+  }
   if (entry.type === "snapshot") return { ...entry, id: key, summary: `snapshot ${key}` };
   if (entry.type !== "exec") return { ...entry, id, summary: summarizeJob(event), ...jobChanges(store, event) };
   const { command, exitCode, error } = event.data as ExecExit;

@@ -1,5 +1,6 @@
 import { type Access, forbidden } from "../../core/src/access.ts";
 import { errorDetail, publicCode, WorkspaceError } from "../../core/src/errors.ts";
+import { checkValue } from "../../core/src/options.ts";
 import type { PeerCalls, PeerEntry } from "../../core/src/peer.ts";
 import { FsError, type Origin } from "../../dofs/src/index.ts";
 import type { Part, PartHost } from "../../exec/src/part.ts";
@@ -8,16 +9,19 @@ import { ExecTable } from "../../exec/src/shell/exec-table.ts";
 import { toCount } from "../../vfs/src/arguments.ts";
 import { fenceOf } from "../../vfs/src/fence.ts";
 import { isStringForm, resolvable } from "../../vfs/src/point.ts";
-import { forkArguments, restoreArguments, undoArguments } from "./arguments.ts";
+import { forkArguments, MERGE_BODY, restoreArguments, undoArguments } from "./arguments.ts";
 import { check } from "./check.ts";
 import { Collector } from "./collector.ts";
 import { diffPage } from "./diff.ts";
 import { FencedDiffs } from "./fenced-diff.ts";
 import { FencedReverts } from "./fenced-reverts.ts";
-import { Forks } from "./fork.ts";
-import { forkTargetCalls } from "./fork-target.ts";
+import { Kin } from "./fork/kin.ts";
+import { Forks } from "./fork/make.ts";
+import { registryCalls } from "./fork/registry.ts";
+import { forkTargetCalls } from "./fork/target.ts";
 import { readLog } from "./log.ts";
-import { registryCalls } from "./registry.ts";
+import { Merges } from "./merge/merges.ts";
+import { mergeSourceCalls } from "./merge/source.ts";
 import { Reverts } from "./reverts.ts";
 import { historyRoutes } from "./routes.ts";
 import type { DiffResult, HistoryApi, HistoryOptions } from "./types.ts";
@@ -48,8 +52,15 @@ export function openHistory(host: PartHost<HistoryOptions>): Part<HistoryApi> {
   const collector = new Collector(core, hub);
   const reverts = new Reverts(core);
   const fencedDiffs = new FencedDiffs(core);
-  const forks = new Forks(host);
-  const peer: PeerCalls = { ...forkTargetCalls(host), ...registryCalls(host) };
+  const kin = new Kin(host);
+  const forks = new Forks(host, kin);
+  const merges = new Merges(host, kin, reverts);
+  const peer: PeerCalls = {
+    ...forkTargetCalls(host),
+    ...registryCalls(host),
+    ...kin.calls,
+    ...mergeSourceCalls(host, kin),
+  };
 
   async function call<T>(work: () => T | Promise<T>, { whole = true } = {}): Promise<T> {
     try {
@@ -112,6 +123,9 @@ export function openHistory(host: PartHost<HistoryOptions>): Part<HistoryApi> {
       }
       return settled(() => forks.make({ ...options, grant: access.grant }, origin));
     },
+    forks: ({ after = "", limit = MAX_PAGE } = {}) => call(() => kin.list(after, toCount("limit", limit, 1, MAX_PAGE))),
+    merge: (options) => call(() => merges.merge(options, origin)),
+    detach: (name) => call(() => kin.detach(checkValue("detach's name", MERGE_BODY.shape.from, name))),
     gc: (options = {}) => current(() => collector.collect(options)),
     fsck: () => call(() => check(core)),
     _peer: (method, values) =>
@@ -124,5 +138,10 @@ export function openHistory(host: PartHost<HistoryOptions>): Part<HistoryApi> {
       ),
   });
 
-  return { api, routes: historyRoutes(api), destroy: () => core.chunks.tier.destroy() };
+  async function destroy(): Promise<void> {
+    await kin.leave();
+    await core.chunks.tier.destroy();
+  }
+
+  return { api, routes: historyRoutes(api), destroy };
 }

@@ -1,18 +1,11 @@
 /** Changes as a patch in git's format. */
 import { structuredPatch } from "diff";
+import type { Core } from "../../core/src/core.ts";
 import { readText, wellFormed } from "../../core/src/text.ts";
-import {
-  type ChunkStore,
-  encodeName,
-  type Inode,
-  isFile,
-  isSymlink,
-  type PathChange,
-  sameContent,
-} from "../../dofs/src/index.ts";
+import { encodeName, type Inode, isFile, isSymlink, type PathChange, sameContent } from "../../dofs/src/index.ts";
 import { readBytes } from "../../vfs/src/bytes-out.ts";
 
-const MAX_TEXT_BYTES = 2 * 1024 * 1024;
+export const MAX_TEXT_BYTES = 2 * 1024 * 1024;
 /** The search for the shortest edit takes the square of its length. Past this, all between the common ends is replaced. */
 const MAX_EDITS = 1000;
 const CONTEXT = 3;
@@ -20,10 +13,22 @@ const ROOT = "/workspace/";
 const NO_NEWLINE = "\\ No newline at end of file";
 const BYTES_PER_CHANGE = 2048;
 
-interface Version {
-  path: string;
-  inode: Inode;
+export interface FileVersion {
+  mode: number;
+  size: number;
+  /** Equal for equal bytes. */
+  tag: string;
+  bytes(): Promise<Uint8Array>;
 }
+
+export interface PatchChange {
+  path: string;
+  from?: string;
+  before?: FileVersion;
+  after?: FileVersion;
+}
+
+type Version = FileVersion & { path: string };
 
 /** What a change counts for on a page, so that 1,000 of them come to about 2 MiB of text. */
 export function patchWeight({ before, after }: PathChange): number {
@@ -33,12 +38,12 @@ export function patchWeight({ before, after }: PathChange): number {
 }
 
 /** git holds only files and symlinks, and refuses a path in `.git`. */
-function versionOf(path: string, inode: Inode | undefined): Version | undefined {
-  if (!inode || !(isFile(inode) || isSymlink(inode))) return undefined;
-  return path.startsWith(ROOT) && !/\/\.git(\/|$)/i.test(path) ? { path: path.slice(ROOT.length), inode } : undefined;
+function versionOf(path: string, file: FileVersion | undefined): Version | undefined {
+  if (!file || !(isFile(file) || isSymlink(file))) return undefined;
+  return path.startsWith(ROOT) && !/\/\.git(\/|$)/i.test(path) ? { ...file, path: path.slice(ROOT.length) } : undefined;
 }
 
-const modeOf = ({ inode }: Version): string => (isSymlink(inode) ? "120000" : inode.mode & 0o100 ? "100755" : "100644");
+const modeOf = (file: Version): string => (isSymlink(file) ? "120000" : file.mode & 0o100 ? "100755" : "100644");
 
 function quote(path: string): string {
   const octal = (char: string): string =>
@@ -54,10 +59,9 @@ interface Text {
 }
 
 /** Undefined for a binary file. */
-async function textOf(chunks: ChunkStore, version: Version | undefined): Promise<Text | undefined> {
+async function textOf(version: Version | undefined): Promise<Text | undefined> {
   if (!version) return { text: "" };
-  const { content } = version.inode;
-  const read = readText(await readBytes(chunks, content, { start: 0, stop: content.size }));
+  const read = readText(await version.bytes());
   if (!read) return undefined;
   const [text, { encoding, bom }] = [wellFormed(read.text), read.format];
   if (encoding !== "utf-8") return { text, foreign: encoding };
@@ -107,17 +111,17 @@ function headerOf(old: Version | undefined, fresh: Version | undefined): string[
     : [...modes, `rename from ${quote(old.path)}`, `rename to ${quote(fresh.path)}`];
 }
 
-async function filePatch(chunks: ChunkStore, old: Version | undefined, fresh: Version | undefined): Promise<string> {
+async function filePatch(old: Version | undefined, fresh: Version | undefined): Promise<string> {
   const path = (fresh ?? old)?.path;
   if (path === undefined) return "";
   const [a, b] = [quote(`a/${old?.path ?? path}`), quote(`b/${path}`)];
   const header = headerOf(old, fresh);
   const start = [`diff --git ${a} ${b}`, ...header, ""].join("\n");
   const bare = header.length > 0 ? start : "";
-  if (old && fresh && sameContent(old.inode.content, fresh.inode.content)) return bare;
+  if (old && fresh && old.tag === fresh.tag) return bare;
 
-  const large = [old, fresh].some((version) => version && version.inode.content.size > MAX_TEXT_BYTES);
-  const [before, after] = large ? [] : [await textOf(chunks, old), await textOf(chunks, fresh)];
+  const large = [old, fresh].some((version) => version && version.size > MAX_TEXT_BYTES);
+  const [before, after] = large ? [] : [await textOf(old), await textOf(fresh)];
   // git's own "Binary files differ" would make it refuse the whole patch. Lines that start with "#" it passes over.
   const remark = (kind: string, how: string): string =>
     `${old && fresh ? bare : ""}# ${kind} file ${old ? (fresh ? "changed" : "deleted") : "added"}, ${how}: ${quote(path)}\n`;
@@ -128,24 +132,32 @@ async function filePatch(chunks: ChunkStore, old: Version | undefined, fresh: Ve
   return lines ? `${start}--- ${old ? a : "/dev/null"}\n+++ ${fresh ? b : "/dev/null"}\n${lines}` : bare;
 }
 
-export async function writePatch(chunks: ChunkStore, changes: PathChange[]): Promise<string> {
+export async function patchOf(changes: readonly PatchChange[]): Promise<string> {
   const files = changes.map(({ path, from = path, before, after }) => ({
     old: versionOf(from, before),
     fresh: versionOf(path, after),
   }));
-  const versions = files.flatMap(({ old, fresh }) => [old ?? [], fresh ?? []].flat());
-  const small = versions.filter(({ inode }) => inode.content.size <= MAX_TEXT_BYTES);
-  const pin = chunks.pin(small.flatMap(({ inode }) => inode.content.chunks.map(([, hash]) => hash)));
   // git applies a deletion to what the patch has put at that path so far, so it must come first.
   const arriving = new Set(files.map(({ fresh }) => fresh?.path));
   const isEarly = ({ old, fresh }: (typeof files)[number]): number =>
     Number(old && !fresh && arriving.has(old.path)) || 0;
   let patch = "";
+  for (const { old, fresh } of files.sort((a, b) => isEarly(b) - isEarly(a))) patch += await filePatch(old, fresh);
+  return patch;
+}
+
+export async function writePatch({ store, chunks }: Core, changes: PathChange[]): Promise<string> {
+  const pin = chunks.pin();
+  const versionFor = (inode: Inode | undefined): FileVersion | undefined => {
+    if (!inode) return undefined;
+    const { mode, content } = inode;
+    const { size } = content;
+    for (const [, hash] of size <= MAX_TEXT_BYTES ? content.chunks : []) pin.hashes.add(hash);
+    return { mode, size, tag: store.tagOf(inode), bytes: () => readBytes(chunks, content, { start: 0, stop: size }) };
+  };
   try {
-    for (const { old, fresh } of files.sort((a, b) => isEarly(b) - isEarly(a)))
-      patch += await filePatch(chunks, old, fresh);
+    return await patchOf(changes.map((it) => ({ ...it, before: versionFor(it.before), after: versionFor(it.after) })));
   } finally {
     pin.release();
   }
-  return patch;
 }

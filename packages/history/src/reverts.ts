@@ -1,4 +1,4 @@
-/** Drives restores and undos to their end, from the alarm if the object restarts. */
+/** Drives restores, undos and merges to their end, from the alarm if the object restarts. */
 
 import type { Core } from "../../core/src/core.ts";
 import { WorkspaceError } from "../../core/src/errors.ts";
@@ -9,6 +9,7 @@ import { typeOf } from "../../vfs/src/view.ts";
 import { lastOwnUndoable, lastUndoable } from "./last-undoable.ts";
 import { absolutePath, namesOf } from "./path.ts";
 import type { DiffChange, Point, RestoreOptions, RevertResult, UndoOptions, UndoResult, Work } from "./types.ts";
+import { stageLines } from "./undo-lines.ts";
 
 const ALARM = "history";
 const RESUME_MS = 2000;
@@ -40,7 +41,7 @@ export class Reverts {
     if (core.store.history.busy) {
       pause(RESUME_MS)
         .then(() => (core.closed.aborted ? undefined : this.drive()))
-        .catch((error: unknown) => core.log("a restore or undo failed to resume", error));
+        .catch((error: unknown) => core.log("a restore, undo or merge failed to resume", error));
     }
   }
 
@@ -60,22 +61,37 @@ export class Reverts {
     return this.finish(id);
   }
 
-  async undo(given: Work | undefined, { paths, dryRun, own }: UndoOptions, origin: Origin): Promise<UndoResult> {
+  async undo(given: Work | undefined, { paths, dryRun, own, merge }: UndoOptions, origin: Origin): Promise<UndoResult> {
     const { store } = this.core;
     // Which work is the last, and what is left of it, is known only once earlier jobs are over.
-    if (!given || dryRun) while (store.history.busy) await this.drive();
+    if (!given || dryRun || merge) while (store.history.busy) await this.drive();
     const undone = given ?? (own ? lastOwnUndoable(store, origin.actor) : lastUndoable(store));
     if (!undone) throw new WorkspaceError("ENOENT", "there is no command left to undo");
     const options = { idle: isIdle(store, undone), paths: paths?.map(absolutePath) };
-    const start = (): string => store.history.startUndo(undone, origin, options);
-    return { ...(dryRun ? this.preview(start) : await this.finish(start())), undone };
+    const start = (stage?: string): string => store.history.startUndo(undone, origin, { ...options, stage });
+    const conflicts = merge ? store.history.preview(start).conflicts : [];
+    if (conflicts.length === 0) return { ...(dryRun ? this.preview(start) : await this.finish(start())), undone };
+
+    const [stage, pin] = [store.stages.begin(), this.core.chunks.pin()];
+    let id: string | undefined;
+    try {
+      store.garbage.raise();
+      await stageLines(this.core, undone, conflicts, stage, pin);
+      while (dryRun && store.history.busy) await this.drive();
+      this.core.closed.throwIfAborted();
+      id = dryRun ? undefined : start(stage.id);
+      return { ...(id ? await this.finish(id) : this.preview(() => start(stage.id))), undone };
+    } finally {
+      pin.release();
+      if (!this.core.closed.aborted) stage.close(id === undefined);
+    }
   }
 
   private preview(start: () => string): RevertResult {
     return { ...publicResult(this.core.store.history.preview(start)), id: "", dryRun: true };
   }
 
-  private async finish(id: string): Promise<RevertResult> {
+  async finish(id: string): Promise<RevertResult> {
     const { history } = this.core.store;
     let result = history.result(id);
     for (; !result; result = history.result(id)) {
@@ -85,7 +101,8 @@ export class Reverts {
     return publicResult(result);
   }
 
-  private drive(): Promise<void> {
+  /** Runs the jobs that are queued. */
+  drive(): Promise<void> {
     this.driving ??= this.steps().finally(() => {
       this.driving = undefined;
     });

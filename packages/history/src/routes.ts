@@ -5,8 +5,8 @@ import { json, type Route, type RouteCall, readJson, readQuery } from "../../cor
 import { EVENT_STREAM_HEADERS, serverEvent, wantsEvents } from "../../core/src/server-events.ts";
 import type { Origin } from "../../dofs/src/index.ts";
 import { toPoint, toWork } from "../../vfs/src/point.ts";
-import { GC, RESTORE, UNDO } from "./arguments.ts";
-import type { ForkProgress, ForkResult, HistoryApi } from "./types.ts";
+import { GC, MERGE_BODY, RESTORE, UNDO } from "./arguments.ts";
+import type { HistoryApi } from "./types.ts";
 
 const text = z.string().optional();
 const count = z.coerce.number().optional();
@@ -34,15 +34,17 @@ const DIFF = z.object({
 const NARROWING = ["/diff", "/restore", "/undo"];
 const RESTORE_TO = RESTORE.extend({ to: point });
 
-/** A client that leaves does not stop the fork. */
-function forkEvents(fork: (onProgress: (progress: ForkProgress) => void) => Promise<ForkResult>): Response {
+const MERGING = ["merge", "admin"] as const;
+
+/** A client that leaves does not stop the work. */
+function progressEvents(work: (onProgress: (progress: object) => void) => Promise<object>): Response {
   let listening = true;
   const body = new ReadableStream<Uint8Array>({
     start(controller) {
       const send = (event: string, data: unknown): void => {
         if (listening) controller.enqueue(serverEvent(event, data));
       };
-      fork((progress) => send("progress", progress))
+      work((progress) => send("progress", progress))
         .then(
           (result) => send("result", result),
           (error: Error) => send("error", { code: errorCode(error) ?? "INTERNAL", message: error.message }),
@@ -108,7 +110,17 @@ export function historyRoutes(apiFor: (origin: Origin, access: Access) => Histor
       const { name, at: given } = await readJson(request, NAMED);
       const at = toPoint(given);
       if (!wantsEvents(request)) return history.fork(name, { at });
-      return forkEvents((onProgress) => history.fork(name, { at, onProgress }));
+      return progressEvents((onProgress) => history.fork(name, { at, onProgress }));
+    }),
+    { ...query("/forks", PAGE, (history, page) => history.forks(page)), right: MERGING },
+    route("DELETE", "/forks/:name", "admin", async (history, { params: { name = "" } }) => {
+      await history.detach(name);
+      return { detached: name };
+    }),
+    route("POST", "/merge", MERGING, async (history, { request }) => {
+      const options = await readJson(request, MERGE_BODY);
+      if (!wantsEvents(request)) return history.merge(options);
+      return progressEvents((onProgress) => history.merge({ ...options, onProgress }));
     }),
     route("POST", "/gc", "admin", async (history, { request }) => history.gc(await readJson(request, GC))),
     route("GET", "/fsck", "read", (history) => history.fsck()),

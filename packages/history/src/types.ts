@@ -95,6 +95,8 @@ export interface UndoOptions {
   own?: boolean;
   /** Change nothing, and say what would change. */
   dryRun?: boolean;
+  /** Where someone has edited a text file since, take back the work's lines and keep theirs. */
+  merge?: boolean;
 }
 
 export interface RevertResult extends Behind {
@@ -132,11 +134,95 @@ export interface ForkResult extends ForkProgress, Behind {
   rev: number;
 }
 
+export interface ForkList {
+  /** The name of the workspace that this one is a fork of, while the two can merge. */
+  parent?: string;
+  /** In order of name. `rev` is this workspace's revision that the fork started from. */
+  forks: { name: string; rev: number; time: number }[];
+  /** Give it as `after` for the next page. */
+  next?: string;
+}
+
+/** "ours" is the workspace that receives the merge. A side can be taken for a folder, and so for all below it. */
+export type MergeResolution =
+  { path: string; take: "ours" | "theirs" | "markers" } | { path: string; content: string | Uint8Array };
+
+export interface MergeProgress {
+  /** How many of the `total` files and folders have their content here. */
+  files: number;
+  total: number;
+  bytes: number;
+}
+
+export interface MergeOptions {
+  /** A fork of this workspace, or its parent. */
+  from: string;
+  /** Only the changes at or below these. A later merge brings the rest. */
+  paths?: string[];
+  /** Change nothing, and say what would change. */
+  dryRun?: boolean;
+  resolutions?: MergeResolution[];
+  /** The `rev` and the `fromRev` of a dry run. If that side has changed since, the merge is refused with `ESTALE`. */
+  ifRev?: number;
+  ifFromRev?: number;
+  onProgress?(progress: MergeProgress): void | Promise<void>;
+}
+
+/** Lines that both sides changed, each with its line end. */
+export interface MergeHunk {
+  /** Where they start in the receiver's file, from 1. */
+  line: number;
+  base: string;
+  ours: string;
+  theirs: string;
+}
+
+export interface MergeConflict {
+  path: string;
+  /** git's word for it. "overtaken" is a file that was written while a long merge ran, and was left as it was. */
+  kind: "content" | "add/add" | "modify/delete" | "rename/delete" | "rename/rename" | "file/directory" | "overtaken";
+  reason: string;
+  hunks?: MergeHunk[];
+  /** Some hunks were too long to list. */
+  moreHunks?: true;
+  /** Of one that was overtaken: where the file stands. */
+  kept?: string;
+}
+
+export interface MergeNote {
+  path: string;
+  note: string;
+}
+
+export interface MergeResult extends Behind {
+  /** False for a dry run, and while a conflict is unsettled. Then nothing has changed. */
+  merged: boolean;
+  /** `undo({ exec: id })` takes the merge back. Absent if there was nothing to merge. */
+  id?: string;
+  rev: number;
+  /** The source's revision. */
+  fromRev: number;
+  dryRun?: true;
+  /** What it did to the tree, or what a dry run would do apart from its conflicts. The first 1,000 at most. */
+  changes: DiffChange[];
+  changeCount: number;
+  conflicts: MergeConflict[];
+  moreConflicts?: true;
+  /** Of a dry run: its changes, for `git apply`. */
+  patch?: string;
+  /** The patch has only the first of the changes. Use `paths` to see others. */
+  partialPatch?: true;
+  /** `paths` left other changes for later. */
+  remaining?: true;
+  /** For each `.git` folder that both sides changed. */
+  notes?: MergeNote[];
+}
+
 export interface LogEntry {
   /** Its event's sequence number. */
   seq: number;
   time: number;
-  type: "exec" | "restore" | "undo" | "import" | "snapshot" | "fork";
+  type: "exec" | "restore" | "undo" | "import" | "snapshot" | "fork" | "merge";
   /** What `diff` and `undo` take as `exec`, or the snapshot's name. */
   id?: string;
   /** The command line, or what was restored, undone or imported. */
@@ -175,7 +261,7 @@ export interface HistoryApi {
   delete(name: string): Promise<void>;
   /** The most recently active first. */
   checkpoints(options?: { limit?: number }): Promise<Checkpoint[]>;
-  /** Commands, restores, undos, imports and snapshots, the latest first. `before` is an entry's `seq`. */
+  /** Commands, restores, undos, merges, imports and snapshots, the latest first. `before` is an entry's `seq`. */
   log(options?: { before?: number; limit?: number }): Promise<LogEntry[]>;
   diff(options: DiffOptions): Promise<DiffResult>;
   restore(to: Point | ({ to: Point } & RestoreOptions), options?: RestoreOptions): Promise<RevertResult>;
@@ -185,6 +271,11 @@ export interface HistoryApi {
     name: string | { name: string; at?: Point },
     options?: { at?: Point; onProgress?(progress: ForkProgress): void | Promise<void> },
   ): Promise<ForkResult>;
+  /** This workspace's parent, and its forks: 1,000 of them by default, and at most. */
+  forks(options?: { after?: string; limit?: number }): Promise<ForkList>;
+  merge(options: MergeOptions): Promise<MergeResult>;
+  /** Gives up merging with a fork or the parent, so that neither has to keep their common base. Both stay whole. */
+  detach(name: string): Promise<void>;
   gc(options?: GcOptions): Promise<{ freedBytes: number }>;
   fsck(): Promise<{ problems: FsckProblem[] }>;
 }

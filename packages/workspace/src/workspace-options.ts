@@ -38,6 +38,7 @@ export const WORKSPACE_OPTIONS = z.strictObject({
   maxBytes: checkedLater,
   sharedMemoryBytes: checkedLater,
   namespace: instance("a Durable Object namespace").nullish(),
+  name: z.string().min(1).nullish(),
   beforeFork: callback.nullish(),
   cookieMayFork: callback.nullish(),
   cors: ORIGINS.nullish(),

@@ -188,7 +188,7 @@ test("work that a driver could not attribute is refused, and the point before it
 
 test.each([
   ["undo", [{ label: "turn", path: "a" }], '"path"'],
-  ["undo", [{ label: "turn", merge: true }], '"merge"'],
+  ["undo", [{ label: "turn", force: true }], '"force"'],
   ["undo", [{ label: "turn", dryRun: "no" }], "dryRun"],
   ["undo", [{ label: "turn", paths: "a" }], "paths"],
   ["undo", [{ label: "turn", paths: [] }], "paths"],

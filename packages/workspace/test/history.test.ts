@@ -135,9 +135,8 @@ test("a half-copied fork is not served, and can be made again", async () => {
   const { ws, get, objects } = world;
   const bytes = randomBytes(1 << 20);
   await ws.fs.writeFile("a", bytes);
-  let pages = 0;
   world.onCall = (method) => {
-    if (method === "abort" || (method === "putPage" && ++pages === 2)) throw new Error("the network failed");
+    if (method === "abort" || method === "putPage") throw new Error("the network failed");
   };
   await expect(ws.history.fork("fork")).rejects.toThrow("the network failed");
   const half = await world.restart("fork");
@@ -150,6 +149,8 @@ test("a half-copied fork is not served, and can be made again", async () => {
   ]) {
     await expect(use()).rejects.toMatchObject({ code: "EBUSY" });
   }
+  expect(await ws.history.forks()).toEqual({ forks: [] });
+  world.onCall = () => {};
   await ws.history.fork("fork");
   await get("fork").history.fork("grandchild");
   for (const name of ["main", "fork"]) await get(name).destroy();

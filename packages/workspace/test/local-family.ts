@@ -5,7 +5,7 @@ import { localStorage } from "./local-workspace.ts";
 
 /** Workspaces in one process, with a clock that the test moves and a bucket that it can break. */
 export function family(options = {}) {
-  const hooks = { onCall: (_method) => {}, onAnswer: (_method, answer) => answer };
+  const hooks = { onCall: (_method, _values) => {}, onAnswer: (_method, answer) => answer };
   const world = { time: 1e12, objects: new Map(), storages: new Map(), open: new Map(), ...hooks };
   const bucket = {
     get: async (key) => (world.objects.has(key) ? new Response(world.objects.get(key)) : null),
@@ -17,14 +17,14 @@ export function family(options = {}) {
     },
   };
   const peer = (name) => async (method, values) => {
-    await world.onCall(method);
+    await world.onCall(method, values);
     return world.onAnswer(method, await get(name).history._peer(method, structuredClone(values)));
   };
   const namespace = { getByName: (name) => ({ stub: async () => ({ history: { _peer: peer(name) } }) }) };
   function get(name = "main") {
     if (!world.storages.has(name)) world.storages.set(name, localStorage());
     if (!world.open.has(name)) {
-      const all = { storage: world.storages.get(name), namespace, bucket, prefix: `${name}/`, ...options };
+      const all = { storage: world.storages.get(name), name, namespace, bucket, prefix: `${name}/`, ...options };
       world.open.set(name, new BaseWorkspace(all, { codec: nativeCodec, now: () => world.time }));
     }
     return world.open.get(name);

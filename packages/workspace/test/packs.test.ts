@@ -164,18 +164,28 @@ describe("with a bucket", () => {
     expect(world.objects.size).toBe(0);
   });
 
-  test("a pack that is rewritten on its way to a fork stays in the bucket", async () => {
-    const world = storedFiles();
-    const entries = sampleFiles("f", 100);
-    await world.write(entries);
-    await world.remove(nineInTen(entries));
-    world.onCall = (method) => method === "putPacks" && world.ws.history.gc(EVERYTHING);
-    await world.ws.history.fork("fork");
-    await world.ws.history.gc(EVERYTHING);
-    await world.expectWhole({ name: "fork" });
-    await world.get("fork").history.gc(EVERYTHING);
-    expect(world.objects.size).toBe(0);
-  });
+  test.each(["this release", "an earlier one"])(
+    "a pack that is rewritten on its way to a fork of %s stays in the bucket",
+    async (release) => {
+      const world = storedFiles();
+      const entries = sampleFiles("f", 100);
+      await world.write(entries);
+      await world.remove(nineInTen(entries));
+      // The registry is about to hear of the pack, from the fork or for its image.
+      const isDue = ([holder, names]) => holder !== world.core().store.identity && String(names).startsWith("pack-");
+      const collections = [];
+      world.onCall = (method, values) =>
+        method === "hold" && isDue(values) && world.ws.history.gc(EVERYTHING).then((done) => collections.push(done));
+      if (release === "an earlier one")
+        world.onAnswer = (method, answer) => (method === "begin" ? { takesPacks: true } : answer);
+      await world.ws.history.fork("fork");
+      await world.ws.history.gc(EVERYTHING);
+      await world.expectWhole({ name: "fork" });
+      await world.get("fork").destroy();
+      expect(collections).toHaveLength(1);
+      expect(world.objects.size).toBe(0);
+    },
+  );
 
   test("requests go side by side, up to a bound, and one key is written once", async () => {
     const world = storedFiles();

@@ -27,7 +27,7 @@ async function latestWork({ history }: ToolWorkspace): Promise<Work> {
   return "label" in latest.work && other?.after === latest.after ? other.work : latest.work;
 }
 
-const changeLine = ({ type, path, from }: DiffChange): string =>
+export const changeLine = ({ type, path, from }: DiffChange): string =>
   `${type} ${from === undefined ? "" : `${shownPath(from)} -> `}${shownPath(path)}`;
 
 export const snapshot = defineTool({
@@ -96,7 +96,7 @@ export const undo = defineTool({
   access: "destroy",
   description:
     "Take back the file changes of one command, write or edit (`exec`), or of a `label`; with no input, your latest. " +
-    "Files that have changed since are left alone and reported, so undo the later change first. `snapshot` puts " +
+    "Files that have changed since are left alone and reported, so undo the later change first, or give `merge`. `snapshot` puts " +
     "every file back as it was then. Memory is not affected.",
   input: z.strictObject({
     exec,
@@ -104,20 +104,22 @@ export const undo = defineTool({
     snapshot: name.optional().describe("The name of a snapshot to go back to"),
     paths: z.array(pathField).min(1).optional().describe("Only these files or folders; just one with `snapshot`"),
     dryRun: z.boolean().optional().describe("Only list what would change"),
+    merge: z.boolean().optional().describe("In a file that has changed since, take back just this work's lines"),
     ifRev: z
       .int()
       .min(0)
       .optional()
       .describe("With `snapshot`: refuse if files changed since the dry run with this `rev`"),
   }),
-  async run({ exec, label, snapshot, paths, dryRun, ifRev }, { workspace: { history }, budget }) {
+  async run({ exec, label, snapshot, paths, dryRun, merge, ifRev }, { workspace: { history }, budget }) {
     checkOneOf({ exec, label, snapshot });
     if (snapshot === undefined && ifRev !== undefined) throw new ToolError("EINVAL", "`ifRev` needs `snapshot`");
+    if (snapshot !== undefined && merge) throw new ToolError("EINVAL", "`merge` cannot go with `snapshot`");
     if (snapshot !== undefined && paths && paths.length > 1) {
       throw new ToolError("EINVAL", "with `snapshot`, `paths` takes one path; call again for each other one");
     }
     const whole = await (snapshot === undefined
-      ? history.undo({ ...(workOf(exec, label) ?? { own: true }), paths, dryRun })
+      ? history.undo({ ...(workOf(exec, label) ?? { own: true }), paths, dryRun, merge })
       : history.restore(snapshot, { path: paths?.[0], dryRun, ifRev }));
     const { id, ...result } = whole;
     const changes = leading(result.changes.slice(0, CHANGES_PER_PAGE), budget / 2);

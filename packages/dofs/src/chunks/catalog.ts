@@ -1,10 +1,12 @@
-/** Which chunks are stored, and where. Each is in exactly one place: a row of its own, whole or as a patch, or a pack. */
+/** Which chunks are stored, and where. Each is in exactly one place: a row, whole or as a patch; a pack; or a fork's image. */
 import type { Codec, PackedChunk } from "../codec.ts";
 import { FsError } from "../errors.ts";
 import type { Hash } from "../model.ts";
 import { MissingBaseError } from "../patch.ts";
 import type { Sql } from "../sql.ts";
 import { type ChunkRow, ChunkRows, DEFAULT_GRACE_MS, isPatch, type StoredChunk } from "../tables/chunks.ts";
+import { Images, isImageName } from "../tables/images.ts";
+import type { Inherited } from "../tables/inherited.ts";
 import type { Meta } from "../tables/meta.ts";
 import { liveMembers } from "../tables/pack-members.ts";
 import { isPackName, Packs, type StoredPack } from "../tables/packs.ts";
@@ -29,18 +31,21 @@ export class Chunks {
   readonly released: Released;
   readonly rows: ChunkRows;
   readonly packs: Packs;
+  readonly images: Images;
   readonly reader: ChunkReader;
 
   constructor(
     private readonly sql: Sql,
     meta: Meta,
+    readonly inherited: Inherited,
     readonly codec: Codec,
     private readonly now: () => number,
   ) {
     this.released = new Released(sql);
     this.rows = new ChunkRows(sql, this.released);
     this.packs = new Packs(sql, meta, this.released);
-    this.reader = new ChunkReader(this.rows, this.packs, codec);
+    this.images = new Images(sql, this.released);
+    this.reader = new ChunkReader(this.rows, this.packs, inherited, codec);
   }
 
   get isEmpty(): boolean {
@@ -49,13 +54,18 @@ export class Chunks {
 
   /** The unpacked size of a stored chunk. */
   sizeOf(hash: Hash): number | undefined {
-    return this.rows.sizeOf(hash) ?? this.packs.placeOf(hash)?.size;
+    return this.rows.sizeOf(hash) ?? (this.packs.placeOf(hash) ?? this.inherited.image?.placeOf(hash))?.size;
   }
 
   /** `sizeOf` for each of those that are stored. */
   sizesOf(hashes: readonly Hash[]): Map<Hash, number> {
     const sizes = this.rows.sizesOf(hashes);
     for (const [hash, { size }] of this.packs.locate(hashes.filter((hash) => !sizes.has(hash)))) sizes.set(hash, size);
+    const { image } = this.inherited;
+    for (const hash of image ? hashes : []) {
+      const place = sizes.has(hash) ? undefined : image?.placeOf(hash);
+      if (place) sizes.set(hash, place.size);
+    }
     return sizes;
   }
 
@@ -66,6 +76,7 @@ export class Chunks {
 
   /** Whether a row relies on this object of the bucket. */
   isInBucket(name: ObjectName): boolean {
+    if (isImageName(name)) return this.images.has(name);
     return isPackName(name) ? this.packs.isInBucket(name) : this.rows.info(name)?.stored === null;
   }
 

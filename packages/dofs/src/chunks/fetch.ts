@@ -15,11 +15,11 @@ export async function fetchChunks(
   const { found, remote } = chunks.reader.read(hashes);
   const moved: Hash[] = [];
   await Promise.all(
-    remote.map(async ({ name, hashes: inside, finish }) => {
+    remote.map(async ({ name, hashes: inside, isInherited, finish }) => {
       const data = await tier.read(name);
       if (data) finish(data);
       // Collection may have rewritten the pack, or folded the patch, while the request was on its way.
-      else if (!chunks.isInBucket(name)) moved.push(...inside);
+      else if (!isInherited && !chunks.isInBucket(name)) moved.push(...inside);
     }),
   );
   if (moved.length > 0) for (const [hash, bytes] of await fetchChunks(chunks, tier, moved)) found.set(hash, bytes);
@@ -29,7 +29,7 @@ export async function fetchChunks(
 type AsStored = Omit<Pack, "data"> & { name: ObjectName; data: Uint8Array | null };
 
 /** The whole chunks among the hashes, and the packs that hold nothing else. */
-function storedWhole({ rows, packs }: Chunks, hashes: readonly Hash[]): AsStored[] {
+function storedWhole({ rows, packs, inherited }: Chunks, hashes: readonly Hash[]): AsStored[] {
   const whole: AsStored[] = [];
   for (const row of rows.findAll(hashes)) {
     if (!isPatch(row)) whole.push({ name: row.hash, hashes: [row.hash], sizes: [row.size], data: row.data });
@@ -42,6 +42,13 @@ function storedWhole({ rows, packs }: Chunks, hashes: readonly Hash[]): AsStored
     const members = pack.members.all();
     const [inside, sizes] = [members.map(({ hash }) => hash), members.map((member) => member.size)];
     whole.push({ name: pack.name, hashes: inside, sizes, data: packs.dataOf(pack) });
+  }
+  const wantedChunks = new Map<ObjectName, number>();
+  for (const hash of inherited.image ? hashes : []) {
+    const object = inherited.image?.placeOf(hash)?.object;
+    if (!object) continue;
+    wantedChunks.set(object.name, (wantedChunks.get(object.name) ?? 0) + 1);
+    if (wantedChunks.get(object.name) === object.hashes.length) whole.push({ ...object, data: null });
   }
   return whole;
 }

@@ -4,8 +4,10 @@ import { FsError } from "../errors.ts";
 import { CHUNK_SIZE } from "../limits.ts";
 import { Lru, STORE_CACHES } from "../lru.ts";
 import type { Hash } from "../model.ts";
+import { packSize } from "../pack.ts";
 import { applyPatches, type Patch } from "../patch.ts";
 import { type ChunkRow, type ChunkRows, isPatch } from "../tables/chunks.ts";
+import type { Inherited } from "../tables/inherited.ts";
 import { isPackName, type PackPlace, type Packs } from "../tables/packs.ts";
 import type { ObjectName } from "../tables/released.ts";
 
@@ -18,6 +20,8 @@ const MAX_CHAIN = 256;
 export interface RemoteRead {
   name: ObjectName;
   hashes: Hash[];
+  /** It is an image's, which collection never rewrites. */
+  isInherited?: true;
   /** Takes the object, and adds those chunks to the read's `found`. */
   finish(data: Uint8Array): void;
 }
@@ -32,6 +36,7 @@ export interface Read {
 interface Source {
   name: ObjectName;
   size: number;
+  isInherited?: true;
   /** Null if it lives in a bucket. */
   load(): Uint8Array | null;
 }
@@ -60,6 +65,7 @@ export class ChunkReader {
   constructor(
     private readonly rows: ChunkRows,
     private readonly packs: Packs,
+    private readonly inherited: Inherited,
     private readonly codec: Codec,
   ) {}
 
@@ -76,7 +82,8 @@ export class ChunkReader {
       if (cached) make(cached);
       else if (!data) {
         const finish = (fetched: Uint8Array) => make(this.opened.get(source.name) ?? this.open(source, fetched));
-        remote.push({ name: source.name, hashes: recipes.map(({ hash }) => hash), finish });
+        const { name, isInherited } = source;
+        remote.push({ name, isInherited, hashes: recipes.map(({ hash }) => hash), finish });
       } else if (recipes.length === 1 && only?.hash === source.name) found.set(only.hash, this.inflate(source, data));
       else make(this.open(source, data));
     }
@@ -100,8 +107,23 @@ export class ChunkReader {
       wanted.delete(row.hash);
       add(this.ofRow(row));
     }
-    for (const [hash, place] of this.packs.locate([...wanted])) add(this.ofMember(hash, place));
+    for (const [hash, place] of this.packs.locate([...wanted])) {
+      wanted.delete(hash);
+      add(this.ofMember(hash, place));
+    }
+    for (const hash of wanted) {
+      const recipe = this.ofImage(hash);
+      if (recipe) add(recipe);
+    }
     return groups.values();
+  }
+
+  private ofImage(hash: Hash): Recipe | undefined {
+    const place = this.inherited.image?.placeOf(hash);
+    if (!place) return undefined;
+    const { object, offset, size } = place;
+    const source: Source = { name: object.name, size: packSize(object), isInherited: true, load: () => null };
+    return { hash, source, offset, size, patches: [] };
   }
 
   private ofMember(hash: Hash, { pack, offset, size }: PackPlace): Recipe {
@@ -126,7 +148,8 @@ export class ChunkReader {
         continue;
       }
       const place = this.packs.placeOf(row.base);
-      if (place) return from(this.ofMember(row.base, place));
+      const base = place ? this.ofMember(row.base, place) : this.ofImage(row.base);
+      if (base) return from(base);
       break;
     }
     throw new FsError("EIO", `the patch for chunk ${top.hash} has lost the chunk that it starts from`);

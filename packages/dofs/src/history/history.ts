@@ -1,11 +1,13 @@
 import { decodeName } from "../bytes.ts";
 import { FsError } from "../errors.ts";
-import type { Name, Origin, Revision } from "../model.ts";
-import type { CheckpointKind } from "../tables/checkpoints.ts";
+import type { InodeId, Name, Origin, Revision } from "../model.ts";
+import type { CheckpointKind, Run } from "../tables/checkpoints.ts";
 import type { Snapshot } from "../tables/points.ts";
+import type { StoredMerge } from "../tables/relatives.ts";
+import { type KeyPosition, rowsBetween, walkChangedRows } from "./changed-rows.ts";
 import { type DiffOptions, type DiffPage, diff } from "./diff.ts";
 import type { HistoryStore } from "./history-store.ts";
-import type { JobResult } from "./job.ts";
+import type { JobResult, Task } from "./job.ts";
 import { JobRunner } from "./job-runner.ts";
 import { lookUp, PastTree } from "./past-tree.ts";
 import {
@@ -34,12 +36,32 @@ export interface PinnedRevision {
   holder: string;
 }
 
+export interface UndoExtras {
+  idle?: boolean;
+  paths?: string[];
+  /** Edits to make after the rest, for `merge`. */
+  stage?: string;
+}
+
+export interface MergeRequest {
+  from: string;
+  paths?: string[];
+}
+
+/** It hears of each inode that was made, changed, deleted or given another name, and may hear of one twice. */
+export interface ChangeVisitor {
+  inode(id: InodeId): void;
+  entry?(parent: InodeId, name: Name): void;
+}
+
 const SNAPSHOT_NAME = /^[^\p{Cc}\p{Cs}]{1,255}$/u;
 /** In a URL the dots name another route, and a DELETE of that one destroys the workspace. */
 const RESERVED_NAMES = [NOW, ".", ".."];
 const PAGE = 1000;
-/** How many of an undo's paths its event names. */
+/** How many of the paths of an undo or a merge its event names. */
 const PATHS_LOGGED = 10;
+
+const pathsLogged = (paths?: string[]) => ({ paths: paths?.slice(0, PATHS_LOGGED), pathCount: paths?.length });
 
 /** A store's past. Every method but `preview` is one bounded, synchronous step. */
 export class History {
@@ -141,14 +163,70 @@ export class History {
    * Queues an undo of what the work has committed so far, or of its changes at and below `paths`, which are absolute.
    * Returns the job's id. Work that is `idle` has no checkpoint.
    */
-  startUndo(work: Work, origin: Origin = {}, { idle, paths }: { idle?: boolean; paths?: string[] } = {}): string {
-    const request = { ...work, paths: paths?.slice(0, PATHS_LOGGED), pathCount: paths?.length };
+  startUndo(work: Work, origin: Origin = {}, { idle, paths, stage }: UndoExtras = {}): string {
+    const request = { ...work, ...pathsLogged(paths) };
     if (idle)
       return this.runner.add({ type: "undo", kind: "exec", name: "", first: 0, end: 0, through: 0 }, request, origin);
     const checkpoint = findOwnCheckpoint(this.store, work);
     const { kind, name, first } = checkpoint;
     const end = endOf(this.store, checkpoint);
-    return this.runner.add({ type: "undo", kind, name, first, end, through: end, paths }, request, origin);
+    const lines = stage === undefined ? undefined : { stage, page: 0, index: 0 };
+    return this.runner.add({ type: "undo", kind, name, first, end, through: end, paths, lines }, request, origin);
+  }
+
+  /** The work's own commits, the oldest first. */
+  runsOf(work: Work): Run[] {
+    const checkpoint = findOwnCheckpoint(this.store, work);
+    return this.store.checkpoints.runsOf(checkpoint, endOf(this.store, checkpoint));
+  }
+
+  /**
+   * Starts a merge whose steps are staged, while no other job is, and does its first part. If that finds a write that
+   * the plan did not know of, nothing is left of it and the result is undefined. Otherwise it is the job's id.
+   */
+  startMerge(
+    stage: string,
+    record: Omit<StoredMerge, "number">,
+    request: MergeRequest,
+    origin: Origin,
+  ): string | undefined {
+    const { store, runner } = this;
+    const outdated = new Error("the plan is out of date");
+    try {
+      return store.sql.transaction(() => {
+        const task: Task = {
+          type: "merge",
+          steps: { stage, page: 0, index: 0 },
+          record: store.relatives.putMerge(record),
+        };
+        const id = runner.add(task, { from: request.from, ...pathsLogged(request.paths) }, origin);
+        runner.step();
+        if (runner.conflictsOf(id).length > 0) throw outdated;
+        return id;
+      });
+    } catch (error) {
+      if (error === outdated) return undefined;
+      throw error;
+    }
+  }
+
+  /** Visits up to `limit` keys of the rows that differ between two retained revisions. Returns where to go on. */
+  changedRows(
+    from: Revision,
+    to: Revision,
+    start: KeyPosition | undefined,
+    limit: number,
+    visitor: ChangeVisitor,
+  ): KeyPosition | undefined {
+    const [earlier, later] = [this.at({ rev: Math.min(from, to) }), this.at({ rev: Math.max(from, to) })];
+    return walkChangedRows(this.store.changes, rowsBetween(earlier, later), start, {
+      proceed: () => limit-- > 0,
+      inode: (id) => visitor.inode(id),
+      entry(parent, name) {
+        visitor.entry?.(parent, name);
+        for (const id of [earlier.childId(parent, name), later.childId(parent, name)]) if (id) visitor.inode(id);
+      },
+    });
   }
 
   /** Runs the job that `start` queues to its end, and leaves no trace of it. Its `rev` is the head's. */

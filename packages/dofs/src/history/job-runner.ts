@@ -1,5 +1,6 @@
-/** Runs restores and undos, one at a time, in steps. A step's commits and the job's progress are one transaction. */
+/** Runs restores, undos and merges, one at a time, in steps. A step's commits and the job's progress are one transaction. */
 import { FsError } from "../errors.ts";
+import { changedIn, rollBackMerges } from "../merge/standing.ts";
 import type { Origin } from "../model.ts";
 import type { Run } from "../tables/checkpoints.ts";
 import { byPath } from "./diff.ts";
@@ -9,6 +10,9 @@ import { STEP_WORK, Step } from "./job-step.ts";
 import { endOf } from "./point.ts";
 import { advanceReview, beginReview } from "./review.ts";
 
+/** An application may already have events of its own that are called "merge". */
+export const MERGE_EVENT = "dws.merge";
+const EVENT_KINDS = { restore: "restore", path: "restore", undo: "undo", merge: MERGE_EVENT };
 const MAX_QUEUED = 64;
 /** A preview cannot pause, and an object gets 30 seconds of processor time. 20,000 files take about 90 steps. */
 const MAX_PREVIEW_STEPS = 400;
@@ -26,7 +30,7 @@ export class JobRunner {
   add(task: Task, request: unknown, origin: Origin): string {
     const { store } = this;
     if (store.jobs.count >= MAX_QUEUED) throw new FsError("EBUSY", `${MAX_QUEUED} restores and undos are waiting`);
-    const id = `${eventKind(task)}-${crypto.randomUUID().slice(0, 13)}`;
+    const id = `${task.type === "path" ? "restore" : task.type}-${crypto.randomUUID().slice(0, 13)}`;
     const pinned = store.rev;
     const job: Job = {
       id,
@@ -59,7 +63,8 @@ export class JobRunner {
   /** It is the real job, so the two cannot disagree, and SQLite holds its writes, so memory does not bound its size. */
   preview(start: () => string): JobResult {
     const { store } = this;
-    if (store.jobs.count > 0) throw new FsError("EBUSY", "a restore or undo is under way; preview when it is over");
+    if (store.jobs.count > 0)
+      throw new FsError("EBUSY", "a restore, undo or merge is under way; preview when it is over");
     const { rev } = store;
     try {
       return store.sql.transaction(() => {
@@ -76,10 +81,17 @@ export class JobRunner {
     }
   }
 
+  /** The conflicts that a job has met so far. */
+  conflictsOf(id: string): JobResult["conflicts"] {
+    const job = this.store.jobs.first<Job>()?.state;
+    return (job?.id === id ? job : this.result(id))?.conflicts ?? [];
+  }
+
   result(id: string): JobResult | undefined {
     const [row] = this.store.sql.query<{ data: string }>(
-      "SELECT data FROM dws_events WHERE exec = ? AND +kind IN ('restore', 'undo') ORDER BY seq DESC LIMIT 1",
+      "SELECT data FROM dws_events WHERE exec = ? AND +kind IN ('restore', 'undo', ?) ORDER BY seq DESC LIMIT 1",
       id,
+      MERGE_EVENT,
     );
     return row && JSON.parse(row.data);
   }
@@ -117,7 +129,9 @@ export class JobRunner {
     // A job begins with its first step, so a restore also takes back the jobs that ran before it.
     if (!job.range && !last) job.pinned = head;
     if (job.task.type === "restore") job.range ??= { before: job.task.to, after: head, phase: 0 };
-    const { rev, value: done } = store.commit(job.origin, (tx) => new Step(store, tx, job, work).run());
+    const { rev, value } = store.commit(job.origin, (tx) => ({ tx, done: new Step(store, tx, job, work).run() }));
+    const { tx, done } = value;
+    rollBackMerges(store, job, rev, () => changedIn(tx), done);
     store.points.pin(rev, job.id);
     if (last?.after === head) last.after = rev;
     else if (rev !== head) runs.push({ before: head, after: rev });
@@ -151,14 +165,12 @@ export class JobRunner {
       ...(task.type === "undo" && { through: task.through, partial: task.partial, remaining: job.remaining }),
       request,
     };
-    store.events.append({ ...job.origin, kind: eventKind(task), data: result });
+    store.events.append({ ...job.origin, kind: EVENT_KINDS[task.type], data: result });
     store.jobs.delete(number);
     store.points.unpinAll(id);
     store.garbage.raise();
     return store.jobs.count > 0;
   }
 }
-
-const eventKind = (task: Task): string => (task.type === "undo" ? "undo" : "restore");
 
 export const isUndoId = (id: string): boolean => /^undo-[0-9a-f]{8}-[0-9a-f]{4}$/.test(id);

@@ -1,9 +1,14 @@
-/** One bounded step of a restore or an undo, within one commit. */
-import type { Revision } from "../model.ts";
+/** One bounded step of a restore, an undo or a merge, within one commit. */
+
+import { weightOf } from "../inode-state.ts";
+import { type Skipped, StepApplier } from "../merge/apply.ts";
+import { IdSet } from "../merge/id-set.ts";
+import type { MergeStep, StagePlace } from "../merge/steps.ts";
+import { type Revision, WORKSPACE } from "../model.ts";
 import type { Transaction } from "../transaction.ts";
 import { type ChangedRows, rowsBetween, walkChangedRows } from "./changed-rows.ts";
 import type { HistoryStore } from "./history-store.ts";
-import type { Job, UndoTask } from "./job.ts";
+import type { Job, MergeTask, UndoTask } from "./job.ts";
 import { OwnView } from "./own-view.ts";
 import { PastTree } from "./past-tree.ts";
 import { PathRestore } from "./path-restore.ts";
@@ -40,6 +45,7 @@ export class Step {
   run(): boolean {
     const { job } = this;
     const { task } = job;
+    if (task.type === "merge") return this.merge(task);
     if (task.type === "path") {
       const restore = new PathRestore(this.store, this.tx, this.tree(task.to), task.path, task.stack, this.report);
       while (this.proceed()) if (!restore.advance()) return true;
@@ -50,7 +56,54 @@ export class Step {
       job.range = undefined;
     }
     // An earlier release took runs back one by one, so its job may have some left after that range.
-    return task.type === "restore" || task.end <= task.first || this.undo(task);
+    if (task.type === "restore") return true;
+    if (task.end > task.first && !this.undo(task)) return false;
+    if (!task.lines) return true;
+    [task.end, job.range] = [task.first, undefined];
+    return this.staged(task.lines, (step, skipped) => {
+      if (!skipped && step.do === "edit") job.conflicts = job.conflicts.filter(({ kept }) => kept !== step.settles);
+    });
+  }
+
+  /** A step that finds another's write is left out, and stays for the next merge. */
+  private merge({ steps, record }: MergeTask): boolean {
+    const { store, tx, job } = this;
+    const missed = new Set<number>();
+    const done = this.staged(steps, ({ ids }, skipped) => {
+      if (!skipped) return;
+      this.report(skipped);
+      for (const id of ids) missed.add(id);
+    });
+    const merge = (done || missed.size > 0) && store.relatives.merge(record);
+    if (merge && missed.size > 0) {
+      merge.ids = IdSet.pack([...new IdSet(merge.ids)].filter((id) => !missed.has(id)));
+      merge.left = IdSet.pack([...new IdSet(merge.left), ...missed]);
+    }
+    if (merge && done) merge.marks = [[tx.rev, [], job.id]];
+    if (merge) store.relatives.putMerge(merge);
+    // The record changes with a revision of the merge's own, even where it keeps all that the receiver has.
+    const top = done && tx.originals.size === 0 && tx.inode(WORKSPACE);
+    if (top) tx.setAttributes(top, { mtime: tx.time });
+    return done;
+  }
+
+  /** Returns whether all of the steps are done. */
+  private staged(place: StagePlace, after: (step: MergeStep, skipped: Skipped | undefined) => void): boolean {
+    const { stages, codec } = this.store;
+    const applier = new StepApplier(this.tx, codec.hash, this.job.id);
+    for (let page = stages.read(place.stage, place.page); page; page = stages.read(place.stage, place.page)) {
+      place.page = page.page;
+      for (const step of page.steps.slice(place.index)) {
+        if (!this.proceed()) return false;
+        // What a step creates is not loaded, and still takes room in the commit.
+        this.spent += "inode" in step ? weightOf(step.inode) : 0;
+        after(step, applier.apply(step));
+        place.index++;
+      }
+      [place.page, place.index] = [page.page + 1, 0];
+    }
+    stages.delete(place.stage);
+    return true;
   }
 
   /**

@@ -1,4 +1,5 @@
-/** A restore or an undo, as it is stored between its steps and logged at its end. Both forms are stored data. */
+/** A restore, an undo or a merge, as it is stored between its steps and logged at its end. Both forms are stored data. */
+import type { StagePlace } from "../merge/steps.ts";
 import type { Name, Origin, Revision } from "../model.ts";
 import type { CheckpointKind, Run } from "../tables/checkpoints.ts";
 import type { KeyPosition } from "./changed-rows.ts";
@@ -20,19 +21,31 @@ export interface UndoTask {
   net?: boolean;
   /** Only the changes at or below these absolute paths. */
   paths?: string[];
+  /** Edits that take the work's lines out of files that others have changed since. They come last. */
+  lines?: StagePlace;
   /** Only in a job that an earlier release queued. */
   partial?: boolean;
 }
 
+export interface MergeTask {
+  type: "merge";
+  steps: StagePlace;
+  /** The number of its record, which it marks when the last step is done. */
+  record: number;
+}
+
 export type Task =
-  { type: "restore"; to: Revision } | { type: "path"; to: Revision; path: Name[]; stack: Frame[] } | UndoTask;
+  | { type: "restore"; to: Revision }
+  | { type: "path"; to: Revision; path: Name[]; stack: Frame[] }
+  | UndoTask
+  | MergeTask;
 
 /** What the job did to a path. */
 export interface JobChange extends Pick<PathChange, "path" | "type" | "from"> {
   mode: number;
 }
 
-/** The data of the `restore` or `undo` event that ends a job. */
+/** The data of the `restore`, `undo` or `dws.merge` event that ends a job. */
 export interface JobResult {
   /** The exec id of the job's commits: `undo({ exec: id })` takes the job back. */
   id: string;
@@ -50,7 +63,7 @@ export interface JobResult {
   through?: Revision;
   /** An earlier release undid work whose first part had expired. */
   partial?: boolean;
-  /** What was asked for: the work to undo, with the first of its `paths`, or `{ to, path? }`. */
+  /** What was asked for: the work to undo, with the first of its `paths`, `{ to, path? }`, or `{ from, paths? }`. */
   request: unknown;
 }
 

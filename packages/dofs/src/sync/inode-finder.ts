@@ -158,8 +158,7 @@ export class InodeFinder {
 
   /** What has this id, or had it in a revision that is still retained. */
   private lastVersion(id: InodeId): { mode: number } | undefined {
-    const past = "SELECT mode FROM dws_past_inodes WHERE id = ? ORDER BY died DESC LIMIT 1";
-    return this.tx.load(id) ?? this.store.sql.query<{ mode: number }>(past, id)[0];
+    return this.tx.load(id) ?? this.store.past.lastMode(id);
   }
 
   private wasIssued(id: InodeId): boolean {

@@ -2,6 +2,7 @@ import { fromByteString, fromHex, toByteString, toHex } from "../bytes.ts";
 import { EMPTY_CONTENT } from "../content.ts";
 import { type ChunkRef, type Inode, type InodeId, NO_XATTRS } from "../model.ts";
 import { blobBytes, type Sql, type SqlBlob, type SqlValue } from "../sql.ts";
+import type { Inherited } from "./inherited.ts";
 
 /** All but `id`. Past rows are copied by position, so both tables take their columns from here. */
 export const INODE_COLUMNS = `
@@ -85,7 +86,7 @@ export function inodeFromRow(row: InodeRow): Inode {
   };
 }
 
-function valuesOf(inode: Inode): SqlValue[] {
+export function valuesOf(inode: Inode): SqlValue[] {
   const { id, rev, mode, uid, gid, nlink, rdev, atime, mtime, ctime, parent, name, xattrs } = inode;
   const { size, inline, chunks } = inode.content;
   // biome-ignore format: in the lines of INODE_COLUMNS
@@ -113,14 +114,18 @@ const PUT_ROWS = Array.from(
 );
 
 export class Inodes {
-  constructor(private readonly sql: Sql) {}
+  constructor(
+    private readonly sql: Sql,
+    private readonly inherited: Inherited,
+  ) {}
 
   get(id: InodeId): Inode | undefined {
     const [row] = this.sql.query<InodeRow>("SELECT * FROM dws_inodes WHERE id = ?", id);
-    return row && inodeFromRow(row);
+    return row ? inodeFromRow(row) : this.inherited.inode(id);
   }
 
   put(inodes: readonly Inode[]): void {
+    if (this.inherited.image) this.inherited.hideInodes(inodes.map(({ id }) => id));
     for (let at = 0; at < inodes.length; at += ROWS_PER_STATEMENT) {
       const page = inodes.slice(at, at + ROWS_PER_STATEMENT);
       const values: SqlValue[] = [];
@@ -130,6 +135,7 @@ export class Inodes {
   }
 
   delete(id: InodeId): void {
+    this.inherited.hideInodes([id]);
     this.sql.query("DELETE FROM dws_inodes WHERE id = ?", id);
   }
 }

@@ -30,13 +30,19 @@ export const CURSOR_HOLDER = "cursor";
 
 const snapshotFromRow = (row: SnapshotRow): Snapshot => ({ ...row, actor: row.actor ?? undefined });
 
-/** SQL that is true if a retained revision lies from `first` up to, and not including, `end`. */
-export const retainedBetween = (first: string, end: string): string =>
-  ["dws_spans", "dws_snapshots", "dws_pins"]
-    .map((table) => `EXISTS (SELECT 1 FROM ${table} p WHERE p.rev >= ${first} AND p.rev < ${end})`)
-    .join(" OR ");
+/** The tables of revisions that a caller can name, and of all that are retained. */
+const NAMING = ["dws_spans", "dws_snapshots"];
+const RETAINING = [...NAMING, "dws_pins", "dws_kept"];
 
-/** The retained revisions: those of snapshots, pins and spans. The tree can be read at each, and at the head. */
+const extremesOf = (pick: string): string =>
+  `SELECT ${RETAINING.map((table) => `(SELECT ${pick}(rev) FROM ${table}) AS ${table}`).join()}`;
+const EXTREMES = { min: extremesOf("min"), max: extremesOf("max") };
+
+/** SQL that is true if a retained revision lies from `first` up to, and not including, `end`. */
+export const retainedBetween = (first: string, end: string, tables = RETAINING): string =>
+  tables.map((table) => `EXISTS (SELECT 1 FROM ${table} p WHERE p.rev >= ${first} AND p.rev < ${end})`).join(" OR ");
+
+/** The retained revisions: those of snapshots, pins, spans and merge bases. The tree can be read at each, and at the head. */
 export class Points {
   /** Starts the holder of each pin whose work lives in this instance's memory, and so ends with it. */
   private readonly instance = `${crypto.randomUUID().slice(0, 8)}/`;
@@ -57,6 +63,12 @@ export class Points {
   retains(rev: Revision): boolean {
     const query = `SELECT 1 FROM (SELECT ? AS wanted) WHERE ${retainedBetween("wanted", "wanted + 1")}`;
     return this.sql.query(query, rev).length > 0;
+  }
+
+  /** Whether a restore or an undo could go back to a revision from `first` up to, and not including, `end`. */
+  hasNamed(first: Revision, end: Revision): boolean {
+    const query = `SELECT 1 FROM (SELECT ? AS low, ? AS high) WHERE ${retainedBetween("low", "high", NAMING)}`;
+    return this.sql.query(query, first, end).length > 0;
   }
 
   snapshot(name: string): Snapshot | undefined {
@@ -118,10 +130,7 @@ export class Points {
   }
 
   private extreme(pick: "min" | "max"): Revision | undefined {
-    const [row] = this.sql.query<Record<string, Revision | null>>(
-      `SELECT (SELECT ${pick}(rev) FROM dws_spans) AS span, (SELECT ${pick}(rev) FROM dws_snapshots) AS snapshot,
-              (SELECT ${pick}(rev) FROM dws_pins) AS pin`,
-    );
+    const [row] = this.sql.query<Record<string, Revision | null>>(EXTREMES[pick]);
     const revs = Object.values(row ?? {}).filter((rev) => rev !== null);
     return revs.length > 0 ? Math[pick](...revs) : undefined;
   }

@@ -61,16 +61,7 @@ export class Replicas {
     const known = this.find(key);
     if (known) return known;
     this.checkWhole();
-    const number = this.lastLease + 1;
-    if ((number + 1) * IDS_PER_LEASE > Number.MAX_SAFE_INTEGER) throw new FsError("ENOSPC", "no inode ids are left");
-    const nextId = number * IDS_PER_LEASE;
-    this.sql.query(
-      "INSERT INTO dws_replicas (number, key, next_id, sequence) VALUES (?, ?, ?, 0)",
-      number,
-      key,
-      nextId,
-    );
-    return { number, nextId, sequence: 0 };
+    return this.add(this.lastLease + 1, key);
   }
 
   nextIdOf(number: number): InodeId | undefined {
@@ -122,14 +113,22 @@ export class Replicas {
     return this.sql.query<{ number: number | null }>("SELECT max(number) AS number FROM dws_replicas")[0]?.number ?? 0;
   }
 
-  /** Keeps a fork from giving out the leases up to `number`, whose ids its files carry. Nobody holds the key. */
+  /** Keeps a fork from giving out the leases up to `number`, whose ids its files carry. */
   reserveLeases(number: number): void {
-    if (number <= this.lastLease) return;
-    this.sql.query(
-      "INSERT INTO dws_replicas (number, key, next_id, sequence) VALUES (?, ?, ?, 0)",
-      number,
-      crypto.randomUUID(),
-      number * IDS_PER_LEASE,
-    );
+    if (number > this.lastLease) this.add(number, crypto.randomUUID());
+  }
+
+  /** A lease for the inodes that a merge brings. Nobody holds its key, and all of its ids count as used. */
+  newLease(): number {
+    const number = this.lastLease + 1;
+    this.add(number, crypto.randomUUID(), (number + 1) * IDS_PER_LEASE);
+    return number;
+  }
+
+  private add(number: number, key: string, nextId: InodeId = number * IDS_PER_LEASE): ReplicaRecord {
+    if ((number + 1) * IDS_PER_LEASE > Number.MAX_SAFE_INTEGER) throw new FsError("ENOSPC", "no inode ids are left");
+    const query = "INSERT INTO dws_replicas (number, key, next_id, sequence) VALUES (?, ?, ?, 0)";
+    this.sql.query(query, number, key, nextId);
+    return { number, nextId, sequence: 0 };
   }
 }

@@ -7,6 +7,7 @@ import { EMPTY_CONTENT } from "../content.ts";
 import { type InodeId, MOUNT_OWNER, type Name, S_IFLNK, S_IFMT, S_IFREG } from "../model.ts";
 import type { Sql } from "../sql.ts";
 import type { ListedEntry } from "./dirents.ts";
+import type { Inherited } from "./inherited.ts";
 
 /** At worst an entry is 10 KB of JSON, for a symlink, and a value is at most 2 MB. */
 const PAGE_ENTRIES = 180;
@@ -100,12 +101,18 @@ export interface FileCount {
   next?: InodeId;
 }
 
-export function countFiles(sql: Sql, after: InodeId, limit: number): FileCount {
+export function countFiles(sql: Sql, inherited: Inherited, after: InodeId, limit: number): FileCount {
+  const image = inherited.files(after, limit);
   const [step] = sql.query<FileCount & { rows: number }>(
     `SELECT count(*) AS rows, max(id) AS next, total(file) AS files, total(file * size) AS bytes
-     FROM (SELECT id, size, mode & ${S_IFMT} = ${S_IFREG} AS file FROM dws_inodes WHERE id > ? ORDER BY id LIMIT ?)`,
+     FROM (SELECT id, size, mode & ${S_IFMT} = ${S_IFREG} AS file FROM dws_inodes
+           WHERE id > ? AND id <= ? ORDER BY id LIMIT ?)`,
     after,
+    image.next ?? Number.MAX_SAFE_INTEGER,
     limit,
   );
-  return { files: step?.files ?? 0, bytes: step?.bytes ?? 0, next: step?.rows === limit ? step.next : undefined };
+  const next = step?.rows === limit ? step.next : image.next;
+  const more = image.files.filter(([id]) => id <= (next ?? id));
+  const bytes = more.reduce((sum, [, size]) => sum + size, step?.bytes ?? 0);
+  return { files: (step?.files ?? 0) + more.length, bytes, next };
 }

@@ -10,7 +10,9 @@ import type { Jobs } from "./jobs.ts";
 import type { Meta } from "./meta.ts";
 import type { PastRows } from "./past-rows.ts";
 import type { Points } from "./points.ts";
+import type { Relatives } from "./relatives.ts";
 import type { Replicas } from "./replicas.ts";
+import type { Stages } from "./stages.ts";
 
 export interface Tables {
   readonly meta: Meta;
@@ -24,6 +26,8 @@ export interface Tables {
   readonly points: Points;
   readonly checkpoints: Checkpoints;
   readonly jobs: Jobs;
+  readonly relatives: Relatives;
+  readonly stages: Stages;
   readonly garbage: GarbageSignal;
   readonly drops: RecentDrops;
 }

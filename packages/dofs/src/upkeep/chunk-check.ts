@@ -29,7 +29,7 @@ export class ChunkCheck {
     private readonly chunks: Chunks,
     private readonly inBucket?: InBucket,
   ) {
-    this.reader = new ChunkReader(chunks.rows, chunks.packs, chunks.codec);
+    this.reader = new ChunkReader(chunks.rows, chunks.packs, chunks.inherited, chunks.codec);
   }
 
   *run(): Steps<Map<Hash, Fault>> {
@@ -54,6 +54,11 @@ export class ChunkCheck {
       for (const { members } of page) this.check(liveMembers(members.all()).map(({ hash }) => hash));
       yield;
     }
+    for (const [number, , hashes] of this.chunks.inherited.image?.from("objects") ?? []) {
+      this.check(hashes);
+      if ((number + 1) % PACKS_PER_STEP === 0) yield;
+    }
+    yield;
     return this.faults;
   }
 
@@ -61,11 +66,13 @@ export class ChunkCheck {
     this.guarded(hashes, () => {
       const { found, remote } = this.reader.read(hashes);
       this.verify(found);
-      for (const { name, hashes: inside, finish } of remote) {
+      for (const { name, hashes: inside, isInherited, finish } of remote) {
         this.inBucket?.(name, (data) =>
           this.guarded(inside, () => {
             if (data) finish(data);
-            else if (this.chunks.isInBucket(name)) this.report(inside, "missing-chunk", `the bucket lacks ${name}`);
+            else if (isInherited || this.chunks.isInBucket(name)) {
+              this.report(inside, "missing-chunk", `the bucket lacks ${name}`);
+            }
             this.verify(found);
           }),
         );

@@ -80,6 +80,9 @@ function* collectionSteps(store: Store, options: CollectOptions, tally: Tally): 
   const size = store.sql.size();
   store.garbage.begin();
   yield* pruneHistory(store, keepCheckpoints, everything);
+  // An image can be built again, so it goes when room is wanted at once.
+  store.images.dropUnless(({ rev }) => graceMs > 0 && (rev === store.rev || store.points.retains(rev)));
+  if (!store.history.busy) store.stages.dropAbandoned();
   while (store.replicas.dropAliases(store.now() - ALIAS_MS, ROWS_PER_STEP) > 0) yield;
   if (options.archiveCommits ?? everything)
     yield* archiveEvents(store, { kind: "commit", through: options.archiveThrough ?? store.rev });

@@ -1,4 +1,5 @@
 /** Checks that the tree is valid, and that every chunk that is named is stored and sound. */
+import { FsError } from "../errors.ts";
 import type { PinnedRevision } from "../history/history.ts";
 import type { PastTree } from "../history/past-tree.ts";
 import { NOW, type Point } from "../history/point.ts";
@@ -31,6 +32,12 @@ const MAX_ROOTED = 50_000;
  * between steps cause no false ones.
  */
 export function* fsck(store: Store, { at = NOW, inBucket }: FsckOptions = {}): Steps<Problem[]> {
+  try {
+    yield* store.inherited.image?.check() ?? [];
+  } catch (error) {
+    if (!(error instanceof FsError)) throw error;
+    return [{ kind: "damaged-chunk", message: `${error.detail}, so the tree cannot be checked` }];
+  }
   const pin = store.history.pin(at);
   try {
     const check = new Check(store, pin);
@@ -83,7 +90,7 @@ class Check {
   *references(faults: ReadonlyMap<Hash, Fault>): Steps {
     const reported = new Set<string>();
     const unnamed = new Map(faults);
-    yield* visitReferences(this.store.sql, (id, hash) => {
+    yield* visitReferences(this.store, (id, hash) => {
       const fault = faults.get(hash);
       if ((!fault && this.store.chunks.sizeOf(hash) !== undefined) || reported.has(`${id}/${hash}`)) return;
       if (reported.size < MAX_PROBLEMS) reported.add(`${id}/${hash}`);

@@ -1,6 +1,7 @@
-/** Finds the chunks that current and past inode rows name. */
+/** Finds the chunks that current, inherited and past inode rows name. */
 import type { Hash, InodeId } from "../model.ts";
 import type { Sql, SqlBlob } from "../sql.ts";
+import type { Inherited } from "../tables/inherited.ts";
 import { unpackRefs } from "../tables/inodes.ts";
 
 /** Work that pauses at each `yield`, where other commits may land. No SQL cursor stays open across one. */
@@ -33,7 +34,14 @@ function* visitRows(sql: Sql, rows: Row[], visit: ReferenceVisitor): Steps {
 }
 
 /** Each reference is visited in the step that read it. Rows that commits write meanwhile may be missed. */
-export function* visitReferences(sql: Sql, visit: ReferenceVisitor): Steps {
+export function* visitReferences(
+  { sql, inherited }: { sql: Sql; inherited: Inherited },
+  visit: ReferenceVisitor,
+): Steps {
+  for (const inodes of inherited.allInodes()) {
+    for (const { id, content } of inodes) for (const [, hash] of content.chunks) visit(id, hash);
+    yield;
+  }
   for (let after: Row | undefined, more = true; more; more = after !== undefined) {
     const query = `SELECT id, 0 AS died, ${LISTS} FROM dws_inodes WHERE id > ? ORDER BY id LIMIT ?`;
     const rows: Row[] = sql.query<Row>(query, after?.id ?? 0, ROWS_PER_STEP);

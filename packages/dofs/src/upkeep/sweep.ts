@@ -61,7 +61,7 @@ export class Sweep {
       const isLast = yield* this.listRound();
       if (this.marks.count === 0) return;
       this.markedRev = this.store.rev;
-      yield* visitReferences(this.store.sql, (_id, hash) => this.marks.mark(hash));
+      yield* visitReferences(this.store, (_id, hash) => this.marks.mark(hash));
       if (!(yield* this.whileMarked(this.sweepRound()))) continue;
       if (isLast) return;
       this.from = this.to;
@@ -193,7 +193,8 @@ export class Sweep {
       comeBackAt(this.tally, this.store.now() + graceMs);
       return false;
     }
-    if (isPinned?.(hash)) return false;
+    // A merge that outlasts a restart has no pins. It raises the signal when it ends.
+    if (isPinned?.(hash) || (this.store.history.busy && this.store.stages.any)) return false;
     if (!isAwaited?.(hash)) return true;
     this.tally.awaitedBytes += bytes;
     // It stays for the rest of this round, and is counted once.

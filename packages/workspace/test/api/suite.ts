@@ -142,8 +142,13 @@ export const SUITE = {
     equal((await history.undo({ label: "turn" })).changeCount, 1);
     equal(await fs.readFile("f", "utf8"), "one");
     const heard = [];
-    const { inodes } = await history.fork(crypto.randomUUID(), { onProgress: (step) => void heard.push(step.inodes) });
+    const name = crypto.randomUUID();
+    const { inodes } = await history.fork(name, { onProgress: (step) => void heard.push(step.inodes) });
     equal(heard.at(-1), inodes);
+    equal((await history.forks()).forks.at(-1).name, name);
+    equal((await history.merge({ from: name, resolutions: [], onProgress() {} })).merged, true);
+    await history.detach(name);
+    equal((await history.forks()).forks.length, 0);
   },
 
   async "an export can be imported"({ fs, archive }) {

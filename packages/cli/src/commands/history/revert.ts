@@ -5,9 +5,8 @@ import { defineCommand, optionsOf } from "../../command.ts";
 import { CliError, codeOf, messageOf, usageError } from "../../errors.ts";
 import { paint, print, printable, printJson } from "../../terminal.ts";
 import { POINT_HELP, parseCount } from "./arguments.ts";
-import { changeLine, shortPath } from "./changes.ts";
+import { changeLines, howToTakeBack, shortPath } from "./changes.ts";
 
-const CHANGES_SHOWN = 20;
 const DRY_RUN_HELP = "change nothing, and list what would change";
 
 export const restore = defineCommand("restore", "put the whole tree, or one path, back as it was", [
@@ -30,15 +29,9 @@ export const undo = defineCommand("undo", "take back one command or label, and k
   .argument("[id]", "from `dws log`; by default the last command that changed something and is not undone yet")
   .option("--label <label>", "all the writes and commands under this label")
   .option("--path <path>", "only this file or folder; repeatable", (path, all: string[] = []) => [...all, path])
+  .option("--merge", "in a text file that was edited since, take back just this work's lines")
   .option("--dry-run", DRY_RUN_HELP)
   .action(runUndo);
-
-/** A dry run is asked for its list, so it shows all that it has. */
-function changeLines({ changes, changeCount, dryRun }: RevertResult): string[] {
-  const lines = (dryRun ? changes : changes.slice(0, CHANGES_SHOWN)).map(changeLine);
-  if (changeCount > lines.length) lines.push(paint("dim", `and ${changeCount - lines.length} more`));
-  return lines.map((line) => `  ${line}`);
-}
 
 function report(headline: string, result: RevertResult, next: string | undefined): Promise<void> {
   const lines = result.conflicts.map(
@@ -48,9 +41,6 @@ function report(headline: string, result: RevertResult, next: string | undefined
   if (lines.length > 0) lines.unshift(paint("yellow", "conflicts, left as they are:"));
   return print(printable(headline), ...changeLines(result), ...lines, ...(next ? [paint("dim", next)] : []));
 }
-
-const howToTakeBack = ({ id, changeCount }: RevertResult): string | undefined =>
-  id && changeCount > 0 ? `to take this back: dws undo ${id}` : undefined;
 
 /** A second `dws undo` would take back one more command, so a lost reply must not read as "try again". */
 async function revert<Result>(client: Client, kind: "restore" | "undo", json: { dryRun?: boolean }): Promise<Result> {
@@ -77,10 +67,10 @@ async function runRestore(to: string, path: string | undefined): Promise<void> {
 }
 
 async function runUndo(exec: string | undefined): Promise<void> {
-  const options = optionsOf<{ label?: string; path?: string[]; dryRun?: boolean }>(undo);
-  const { label, path: paths, dryRun } = options;
+  const options = optionsOf<{ label?: string; path?: string[]; dryRun?: boolean; merge?: boolean }>(undo);
+  const { label, path: paths, dryRun, merge } = options;
   if (exec !== undefined && label !== undefined) throw usageError("give a command's id or --label, not both");
-  const json = { exec, label, paths, dryRun };
+  const json = { exec, label, paths, dryRun, merge };
   const result = await withClient(options, (client) => revert<UndoResult>(client, "undo", json));
   if (options.json) return printJson(result);
   const { undone, changeCount, conflicts } = result;

@@ -1,18 +1,22 @@
-/** Who holds which chunk in a family of forks. It has an object of its own, so that it outlives any member. */
+/**
+ * Who holds which object in a family of forks. It has an object of its own, so that it outlives any member. An image
+ * holds its objects for as long as a member holds the image, so a fork costs two rows here however large it is.
+ */
 
 import {
   deleteFamily,
   type Family,
   type Hash,
+  isImageName,
   KEYS_PER_CALL,
   keyOf,
   migrate,
   needBucket,
   type RegistryCalls,
   Turns,
-} from "../../dofs/src/index.ts";
-import type { PartHost } from "../../exec/src/part.ts";
-import type { HistoryOptions } from "./types.ts";
+} from "../../../dofs/src/index.ts";
+import type { PartHost } from "../../../exec/src/part.ts";
+import type { HistoryOptions } from "../types.ts";
 
 const MIGRATIONS = [
   [
@@ -41,7 +45,12 @@ export function registryCalls({ core, view }: PartHost<HistoryOptions>): Registr
       list,
       member,
     );
-    if (unheld.length > 0) await needBucket(core.bucket).delete(unheld.map(({ value }) => keyOf(family, value)));
+    const names = unheld.map(({ value }) => value);
+    for (const image of names.filter(isImageName)) {
+      for (let after: Hash | undefined = ""; after !== undefined; ) after = await releaseSome(family, image, after);
+    }
+    const keys = names.filter((name) => !isImageName(name)).map((name) => keyOf(family, name));
+    if (keys.length > 0) await needBucket(core.bucket).delete(keys);
     sql.query("DELETE FROM dws_holds WHERE hash IN (SELECT value FROM json_each(?)) AND member = ?", list, member);
   }
 
@@ -51,23 +60,28 @@ export function registryCalls({ core, view }: PartHost<HistoryOptions>): Registr
       await view().destroy();
       return undefined;
     }
+    const next = await releaseSome(family, member, after);
+    if (next === undefined) sql.query("DELETE FROM dws_members WHERE member = ?", member);
+    return next;
+  }
+
+  /** Returns where to go on, if the holder may have more. */
+  async function releaseSome(family: Family, holder: string, after: Hash): Promise<Hash | undefined> {
     const page = sql.query<{ hash: Hash; held: number }>(
       "SELECT hash, max(member = ?) AS held FROM dws_holds WHERE hash > ? GROUP BY hash ORDER BY hash LIMIT ?",
-      member,
+      holder,
       after,
       KEYS_PER_CALL,
     );
     const held = page.flatMap(({ hash, held }) => (held ? [hash] : []));
-    await release(family, member, held);
-    const next = page[KEYS_PER_CALL - 1]?.hash;
-    if (next === undefined) sql.query("DELETE FROM dws_members WHERE member = ?", member);
-    return next;
+    await release(family, holder, held);
+    return page[KEYS_PER_CALL - 1]?.hash;
   }
 
   return {
     hold: (member, hashes) =>
       inTurn(async () => {
-        sql.query("INSERT OR IGNORE INTO dws_members VALUES (?)", member);
+        if (!isImageName(member)) sql.query("INSERT OR IGNORE INTO dws_members VALUES (?)", member);
         sql.query("INSERT OR IGNORE INTO dws_holds SELECT value, ? FROM json_each(?)", member, JSON.stringify(hashes));
       }),
     release: (...values) => inTurn(() => release(...values)),

@@ -1,9 +1,9 @@
 /** The end of a fork that receives. Until the last page the store refuses to be read or changed. */
 
-import { WorkspaceError } from "../../core/src/errors.ts";
-import type { ForkTargetCalls, PeerEntry } from "../../core/src/peer.ts";
-import { beginImport, FsError, importPage, verifyChunk } from "../../dofs/src/index.ts";
-import type { PartHost } from "../../exec/src/part.ts";
+import { WorkspaceError } from "../../../core/src/errors.ts";
+import type { ForkTargetCalls, ForkWelcome, PeerEntry } from "../../../core/src/peer.ts";
+import { beginImport, FsError, importPage, inherit, verifyChunk } from "../../../dofs/src/index.ts";
+import type { PartHost } from "../../../exec/src/part.ts";
 
 /** A copy that has been silent for this long is taken to have failed. */
 const SILENCE_MS = 60_000;
@@ -30,14 +30,13 @@ export function forkTargetCalls({ core, view, carried }: PartHost): ForkTargetCa
           throw new FsError("EEXIST", "another fork is being copied there");
         }
         await view().destroy();
-        await (view() as unknown as { history: PeerEntry }).history._peer("begin", [offer]);
-        return { takesPacks: true };
+        return (await (view() as unknown as { history: PeerEntry }).history._peer("begin", [offer])) as ForkWelcome;
       }
       if (!store.chunks.isEmpty) throw new FsError("EEXIST");
       beginImport(store, origin);
       current = { attempt, parent, heard: store.now() };
       if (family) await chunks.tier.join(family);
-      return { takesPacks: true };
+      return { takesPacks: true, identity: store.identity };
     },
 
     async lacking(attempt, hashes) {
@@ -58,6 +57,24 @@ export function forkTargetCalls({ core, view, carried }: PartHost): ForkTargetCa
       check(attempt);
       await chunks.putPacks(copied);
       await chunks.adopt([], shared);
+    },
+
+    async putStored(attempt, rows, packs) {
+      check(attempt);
+      await chunks.adopt(rows, packs);
+    },
+
+    async putBlocks(attempt, image, blocks) {
+      check(attempt);
+      store.sql.transaction(() => {
+        for (const block of blocks) store.images.addBlock(image, block);
+      });
+    },
+
+    async putImage(attempt, image) {
+      check(attempt);
+      if (image.shared) await chunks.tier.upload([{ name: image.name, data: null }], () => inherit(store, image));
+      else inherit(store, image);
     },
 
     async putCarried(attempt, name, page) {
