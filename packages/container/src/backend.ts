@@ -68,7 +68,7 @@ export class ContainerBackend extends DaemonBackend {
     await this.used();
   }
 
-  async fetchPort(port: number, request: Request): Promise<Response> {
+  override async fetchPort(port: number, request: Request): Promise<Response> {
     if (this.instance.running) await this.used();
     return this.instance.fetch(port, request);
   }

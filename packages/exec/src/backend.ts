@@ -1,13 +1,13 @@
 /** What the shell asks of a place where commands run. */
 
 import type { Core } from "../../core/src/core.ts";
-import type { Feature } from "../../rpc/src/protocol.ts";
+import type { Feature, TerminalSize } from "../../rpc/src/protocol.ts";
 import type { Command, CommandExit, OutputSink, Script, Verdict } from "./command.ts";
 import type { NetworkPolicy } from "./network/policy.ts";
 import type { ReplicaHub } from "./replicas/hub.ts";
 
 export type * from "./command.ts";
-export type { Feature };
+export type { Feature, TerminalSize };
 
 export interface BackendHost {
   core: Core;
@@ -42,6 +42,9 @@ export interface Backend {
   run(command: Command, output: OutputSink): Promise<CommandExit>;
   /** `signal` is a name such as "SIGTERM". Works as soon as `run` was called, and ignores a command that is over. */
   kill(exec: string, signal: string): Promise<void>;
+  /** Gives a terminal input. It drops what it has had already of this writer's, and input for a command that is over. */
+  type?(exec: string, data: Uint8Array, writer: string, offset: number): Promise<void>;
+  resize?(exec: string, size: TerminalSize): Promise<void>;
   /** Resolves once the backend sees every revision so far. */
   push(): Promise<void>;
   /** Resolves once everything written on the backend so far is committed. */

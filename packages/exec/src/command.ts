@@ -1,6 +1,7 @@
 /** A command as a backend receives it, and the output and exit that the backend reports. */
 import type { Access } from "../../core/src/access.ts";
 import type { Origin } from "../../dofs/src/index.ts";
+import type { TerminalSize } from "../../rpc/src/protocol.ts";
 import type { SessionEnd, SessionVariables } from "../../rpc/src/session-state.ts";
 
 export interface Command {
@@ -20,6 +21,8 @@ export interface Command {
   confinedTo?: Access;
   /** Laid under `env`. Only a backend that offers "sessions" gets it. */
   session?: SessionVariables;
+  /** It runs on a pseudo-terminal. Only a backend that offers "terminals" gets it. */
+  pty?: TerminalSize;
 }
 
 /** A command that has not been given to a backend yet. */

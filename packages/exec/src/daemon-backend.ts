@@ -3,8 +3,9 @@ import * as z from "zod";
 import { errorCode, WorkspaceError } from "../../core/src/errors.ts";
 import { callback, checkOptions } from "../../core/src/options.ts";
 import { pause } from "../../core/src/pacing.ts";
-import type { Backend, BackendHost, Command, CommandExit, Feature, OutputSink } from "./backend.ts";
+import type { Backend, BackendHost, Command, CommandExit, Feature, OutputSink, TerminalSize } from "./backend.ts";
 import type { DaemonChannel } from "./replicas/channel.ts";
+import { fetchThrough } from "./replicas/port-link.ts";
 
 export interface DaemonLaunch {
   /** For `wsd --backend`. */
@@ -109,7 +110,7 @@ export class DaemonBackend implements Backend {
       return await channel.run(command, output, this.needsProxy);
     } catch (error) {
       // Input can be read only once, and a session belongs to its machine.
-      const canMove = this.options.launch && !command.stdin && !command.session;
+      const canMove = this.options.launch && !command.stdin && !command.pty && !command.session;
       if (errorCode(error) !== "BACKEND_UNAVAILABLE" || !host || !canMove) throw error;
       const { lives } = host.replicas;
       if (lives.stopping.get(this.id) === CLOSING) throw error;
@@ -131,6 +132,23 @@ export class DaemonBackend implements Backend {
   kill(exec: string, signal: string): Promise<void> {
     this.turnedAway.delete(exec);
     return this.channel.kill(exec, signal);
+  }
+
+  type(exec: string, data: Uint8Array, writer: string, offset: number): Promise<void> {
+    return this.channel.type(exec, data, writer, offset);
+  }
+
+  resize(exec: string, size: TerminalSize): Promise<void> {
+    return this.channel.resize(exec, size);
+  }
+
+  /** It launches nothing, and waits only for a daemon that is dialling again. */
+  async fetchPort(port: number, request: Request): Promise<Response> {
+    const { channel, host } = this;
+    const session = await channel.attached(channel.redialLeft);
+    if (!session || !host) throw new Error(`backend "${this.id}" has no daemon attached`);
+    if (!this.offers("ports")) throw new Error(`the wsd of backend "${this.id}" is too old to open ports`);
+    return fetchThrough(session.daemon, host.core.runtime, port, request);
   }
 
   push(): Promise<void> {

@@ -1,6 +1,6 @@
 import { WorkspaceError } from "../../core/src/errors.ts";
-import type { Backend } from "../../exec/src/backend.ts";
 import type { Part, PartHost } from "../../exec/src/part.ts";
+import { heldSocket } from "./held-socket.ts";
 import type { PortsApi } from "./types.ts";
 
 type Send = (request: Request) => Promise<Response>;
@@ -11,15 +11,17 @@ const POLL_MS = 100;
 
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-function senderFor(backends: Backend[], port: number, id: string | undefined): Send {
+function senderFor({ shell: { places }, hub }: PartHost, port: number, id: string | undefined): Send {
   if (!Number.isInteger(port) || port < 1 || port > 65_535) {
     throw new WorkspaceError("EINVAL", `a port is a number from 1 to 65535, not ${JSON.stringify(port)}`);
   }
-  const backend = backends.find((one) => (id === undefined ? one.fetchPort : one.id === id));
+  const able = places.all().filter((one) => one.fetchPort);
+  const attached = hub.backends();
+  const backend = id === undefined ? (able.find((one) => attached.includes(one.id)) ?? able[0]) : places.named(id);
   if (backend?.fetchPort) return backend.fetchPort.bind(backend, port);
   if (id !== undefined && !backend) throw new WorkspaceError("UNKNOWN_BACKEND", `unknown backend "${id}"`);
   const who = id === undefined ? "no backend of this workspace has" : `backend "${id}" has no`;
-  throw new WorkspaceError("ENOTSUP", `${who} ports to reach; a ContainerBackend has`);
+  throw new WorkspaceError("ENOTSUP", `${who} ports to reach; a container or a daemon has`);
 }
 
 /** The link to the container is private, and the platform refuses TLS on it. */
@@ -56,21 +58,27 @@ async function wait(send: Send, port: number, timeoutMs: number, closed: AbortSi
   } finally {
     clearTimeout(timer);
   }
-  const detail = `port ${port} did not answer within ${timeoutMs / 1000} s (${problem}); a server must listen on 0.0.0.0`;
+  const detail = `port ${port} did not answer within ${timeoutMs / 1000} s (${problem}); in a container, a server must listen on 0.0.0.0`;
   throw new WorkspaceError("TIMEOUT", detail);
 }
 
-export function openPorts({ core, options: { backends = [] } }: PartHost<{ backends?: Backend[] }>): Part<PortsApi> {
-  const api: PortsApi = {
-    async wait(port, { backend, timeoutMs } = {}) {
-      return wait(senderFor(backends, port, backend), port, timeoutMs ?? DEFAULT_WAIT_MS, core.closed);
-    },
-    async fetch(port, request = "/", options) {
-      const send = senderFor(backends, port, options?.backend);
-      return send(plainRequest(port, request)).catch((cause: unknown) => {
-        throw new WorkspaceError("PORT_UNREACHABLE", `cannot reach port ${port}: ${messageOf(cause)}`, { cause });
-      });
-    },
+export function openPorts(host: PartHost): Part<PortsApi> {
+  const { core } = host;
+  return {
+    api: (_, access) => ({
+      async wait(port, { backend, timeoutMs } = {}) {
+        senderFor(host, port, backend);
+        // A daemon may attach meanwhile.
+        const send: Send = (request) => senderFor(host, port, backend)(request);
+        return access.during(wait(send, port, timeoutMs ?? DEFAULT_WAIT_MS, core.closed));
+      },
+      async fetch(port, request = "/", options) {
+        const send = senderFor(host, port, options?.backend);
+        const response = await send(plainRequest(port, request)).catch((cause: unknown) => {
+          throw new WorkspaceError("PORT_UNREACHABLE", `cannot reach port ${port}: ${messageOf(cause)}`, { cause });
+        });
+        return heldSocket(core, access, response);
+      },
+    }),
   };
-  return { api: () => api };
 }

@@ -1,5 +1,5 @@
 export interface PortOptions {
-  /** The default is the first backend that has ports. */
+  /** The default is the first backend that has ports, and of those one that is up. */
   backend?: string;
 }
 
@@ -8,7 +8,7 @@ export interface PortWaitOptions extends PortOptions {
   timeoutMs?: number;
 }
 
-/** Reaches a server that a command started in the container. Neither call starts the container. */
+/** Reaches a server that a command started in a container or on a daemon. Neither call starts a backend. */
 export interface PortsApi {
   /** Resolves once the port answers an HTTP request, with any status. Fails with TIMEOUT. */
   wait(port: number, options?: PortWaitOptions): Promise<void>;

@@ -17,6 +17,7 @@ import {
   tuple,
 } from "./check.ts";
 import { chunksDown, chunksUp, downloaded, packsUp, patches, uploaded } from "./chunk-shapes.ts";
+import { portMessage, portMessages, portRequest } from "./ports.ts";
 import {
   type AuthorityApi,
   type DaemonApi,
@@ -29,6 +30,7 @@ import {
   MAX_MESSAGE_BYTES,
   MAX_PIECE_BYTES,
   MAX_REPORTS_PER_CALL,
+  type TerminalSize,
   type Welcome,
 } from "./protocol.ts";
 import type { SessionEnd, SessionVariables } from "./session-state.ts";
@@ -54,6 +56,8 @@ const environment = (value: unknown): value is Record<string, string> =>
 const variables = (value: unknown): value is SessionVariables =>
   isObject(value) &&
   Object.entries(value).every(([name, held]) => /^[^=\0]+$/.test(name) && (held === null || argument(held)));
+
+const size = object<TerminalSize>({ cols: integer(1, 65_535), rows: integer(1, 65_535) });
 
 const output = object<Exclude<ExecReport, { name: "exit" }>>({
   seq: integer(1),
@@ -113,9 +117,16 @@ export const DAEMON_METHODS: Methods<DaemonApi> = {
         rev: count,
         session: optional(variables),
         proxy: optional(boolean),
+        pty: optional(size),
       }),
     ),
   },
   writeStdin: { arguments: tuple(execId, count, nullable(bytes(0, MAX_PIECE_BYTES))), bytesIn: "arguments" },
   kill: { arguments: tuple(execId, text(1, 16)) },
+  type: { arguments: tuple(execId, bytes(0, MAX_PIECE_BYTES), label, count), bytesIn: "arguments" },
+  resize: { arguments: tuple(execId, size) },
+  openPort: { arguments: tuple(label, portRequest), result: portMessages, bytesIn: "result" },
+  readPort: { arguments: tuple(label), result: portMessages, bytesIn: "result" },
+  writePort: { arguments: tuple(label, portMessage), bytesIn: "arguments" },
+  closePort: { arguments: tuple(label) },
 };

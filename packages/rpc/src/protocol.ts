@@ -1,5 +1,6 @@
 /** The two objects of a session. docs/protocol.md tells the whole conversation. */
 import type { Hash, Pack, PackedChunk, Patch, Revision, SyncReply, SyncRequest } from "../../dofs/src/index.ts";
+import type { PortMessage, PortRequest } from "./ports.ts";
 import type { SessionEnd, SessionVariables } from "./session-state.ts";
 
 /** The versions of the wire that this release speaks. A session uses the highest that both sides know. */
@@ -32,7 +33,7 @@ export const CloseCode = {
 } as const;
 
 /** What a daemon can do beyond running a command. An older one would drop the request's field, and say nothing. */
-export type Feature = "sessions" | "network";
+export type Feature = "sessions" | "network" | "terminals" | "ports";
 
 /** The reasons for a close that the other side acts on. */
 export const CloseReason = {
@@ -68,6 +69,11 @@ export interface Welcome {
   replica: number;
 }
 
+export interface TerminalSize {
+  cols: number;
+  rows: number;
+}
+
 export interface ExecRequest {
   id: string;
   /** A bash script, or an argument vector. */
@@ -84,6 +90,8 @@ export interface ExecRequest {
   session?: SessionVariables;
   /** Its HTTP requests go through the workspace. */
   proxy?: boolean;
+  /** It runs on a pseudo-terminal of this size, and all of its output is `stdout`. */
+  pty?: TerminalSize;
 }
 
 export interface ExecFailure {
@@ -148,4 +156,13 @@ export interface DaemonApi {
   /** Input from `offset` on, so a repeat is harmless; null ends it. Resolves once the command has room for more. */
   writeStdin(exec: string, offset: number, data: Uint8Array | null): Promise<void>;
   kill(exec: string, signal: string): Promise<void>;
+  /** A terminal's input, from `offset` of what this writer has sent, so a repeat is harmless. */
+  type(exec: string, data: Uint8Array, writer: string, offset: number): Promise<void>;
+  resize(exec: string, size: TerminalSize): Promise<void>;
+  /** Sends a request to a loopback port, and then does as `readPort`. A link ends with its socket. */
+  openPort(link: string, request: PortRequest): Promise<PortMessage[]>;
+  /** Waits for the next messages of the answer. */
+  readPort(link: string): Promise<PortMessage[]>;
+  writePort(link: string, message: PortMessage): Promise<void>;
+  closePort(link: string): Promise<void>;
 }

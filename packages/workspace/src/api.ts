@@ -66,7 +66,10 @@ export interface RemoteExecHandle<Value> extends Pick<shell.ExecHandle<Value>, "
   next(): Promise<IteratorResult<shell.ExecEvent<Value>, undefined>>;
 }
 
-export interface RemoteShell extends Omit<shell.ShellApi, "exec" | "get"> {
+export interface RemoteShell extends Omit<shell.ShellApi, "exec" | "get" | "terminal"> {
+  terminal<E extends shell.ExecEncoding = undefined>(
+    options?: shell.TerminalOptions<E>,
+  ): Promise<RemoteExecHandle<shell.ExecOutput<E>> & shell.TerminalControls & Disposable>;
   exec<E extends shell.ExecEncoding = undefined>(
     command: string | string[],
     options?: Omit<shell.ExecOptions<E>, "signal">,
@@ -107,7 +110,10 @@ export interface RemoteWorkspace extends Omit<WorkspaceApi, "fs" | "shell" | "as
     /** Use it at once, or await it to learn that it has started. */
     watch(path?: string, options?: fs.WatchOptions): ResumingWatcher & Promise<ResumingWatcher>;
   };
-  readonly shell: Omit<shell.ShellApi, "exec" | "get"> & {
+  readonly shell: Omit<shell.ShellApi, "exec" | "get" | "terminal"> & {
+    terminal<E extends shell.ExecEncoding = undefined>(
+      options?: shell.TerminalOptions<E>,
+    ): Promise<ResumingHandle<shell.ExecOutput<E>> & shell.TerminalControls>;
     exec<E extends shell.ExecEncoding = undefined>(
       command: string | string[],
       options?: shell.ExecOptions<E>,

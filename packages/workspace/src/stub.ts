@@ -1,5 +1,5 @@
 /** The object's side of Workers RPC, which carries data, byte streams and functions, but no methods or symbols. */
-import type { ExecHandle } from "../../exec/src/shell/types.ts";
+import type { ExecHandle, TerminalControls } from "../../exec/src/shell/types.ts";
 import type { Watcher } from "../../vfs/src/types.ts";
 import type { WorkspaceApi, WorkspaceStub } from "./api.ts";
 import { callsWhere } from "./calls/table.ts";
@@ -8,12 +8,13 @@ import { invoke, shapeOf } from "./calls/traits.ts";
 export const STUB_CALLS = callsWhere(({ only }) => only !== "local");
 const membersOf = shapeOf(Object.keys(STUB_CALLS));
 
-function commandForRpc(handle: ExecHandle): object {
+function commandForRpc(handle: ExecHandle & Partial<TerminalControls>): object {
   const reader = handle.getReader();
   return {
     id: handle.id,
     result: handle.result,
     kill: handle.kill,
+    ...(handle.write && { write: handle.write, resize: handle.resize }),
     next: () => reader.read(),
     // A reader that left must not hold the command back. If the stream failed, `result()` tells of that.
     [Symbol.dispose]: () => void Promise.allSettled([reader.cancel()]),

@@ -42,6 +42,7 @@ import { deploymentRoutes } from "./http/deployment-routes.ts";
 import { execRoutes } from "./http/exec-routes.ts";
 import { fileRoutes } from "./http/file-routes.ts";
 import { refuse, serve } from "./http/router.ts";
+import { terminalRoute } from "./http/terminal-route.ts";
 import { workspaceRoutes } from "./http/workspace-routes.ts";
 import { openInspector } from "./inspector/part.ts";
 import { meterOf, type WorkspaceMeter } from "./meter.ts";
@@ -152,6 +153,7 @@ class Lifetime {
     const own = [
       ...fileRoutes(core),
       ...execRoutes(shell),
+      terminalRoute(core, view),
       ...callRoutes(view, core.log),
       ...deploymentRoutes(core),
       ...workspaceRoutes(core, hub, shell, (options) => this.destroy(options)),

@@ -13,6 +13,7 @@ import { mountAt } from "./fuse/mount-table.ts";
 import type { Log } from "./log.ts";
 import { prepareMountPoint } from "./mount-point.ts";
 import type { Options } from "./options.ts";
+import { Ports } from "./ports.ts";
 import { localPaths } from "./replica/local-paths.ts";
 import { measureMachine, sizesFor } from "./sizing.ts";
 import { StartError } from "./start-error.ts";
@@ -23,7 +24,8 @@ import { Watchdog } from "./watchdog.ts";
 
 const PROGRESS_CHECK_MS = 100;
 const REPORT_WAIT_MS = 500;
-const FEATURES: Feature[] = ["sessions", "network"];
+const FEATURES: Feature[] = ["sessions", "network", "ports"];
+if (process.platform === "linux") FEATURES.push("terminals");
 
 /** Starts the daemon's parts, joins them up, and stops them in order. */
 export async function runDaemon(options: Options, log: Log): Promise<void> {
@@ -46,6 +48,7 @@ class Daemon {
   private readonly connection: Connection;
   private readonly link: Link;
   private readonly commands: Commands;
+  private readonly ports = new Ports();
   /** The commands that have started and are not over, each with its shell, its mark and the first write of it that failed. */
   private readonly running = new Map<string, { pid: number; mark: number; failure?: ExecFailure }>();
   private readonly mounted = deferred<Driver>();
@@ -169,6 +172,15 @@ class Daemon {
       },
       writeStdin: (exec, offset, data) => this.commands.writeStdin(exec, offset, data),
       kill: (exec, signal) => this.commands.kill(exec, signal),
+      type: async (exec, ...input) => this.commands.keyboardOf(exec)?.type(...input),
+      resize: async (exec, size) => this.commands.keyboardOf(exec)?.resize(size),
+      openPort: async (link, request) => {
+        if (this.backend === undefined) throw new Error("this daemon opens no ports; start it with --backend");
+        return this.ports.open(link, request);
+      },
+      readPort: (link) => this.ports.read(link),
+      writePort: (link, message) => this.ports.write(link, message),
+      closePort: (link) => this.ports.close(link),
     };
     return new Connection({
       url: this.options.url,
@@ -188,7 +200,7 @@ class Daemon {
       }),
       onlineChanged: (online) => {
         this.driver?.post({ type: "online", online });
-        if (!online) return;
+        if (!online) return this.ports.closeAll();
         this.driver?.post({ type: "poke" });
         this.commands.resend();
       },

@@ -14,6 +14,7 @@ import { open } from "./open.ts";
 import { put } from "./put.ts";
 import { rm } from "./rm.ts";
 import { serve } from "./serve.ts";
+import { shell } from "./shell.ts";
 import { status } from "./status.ts";
 import { verify } from "./verify/index.ts";
 import { workspaces } from "./workspaces.ts";
@@ -22,6 +23,7 @@ import { workspaces } from "./workspaces.ts";
 export const commands = [
   serve,
   exec,
+  shell,
   ls,
   cat,
   put,

@@ -2,7 +2,7 @@
 
 import { isErrorCode, WorkspaceError } from "../../../core/src/errors.ts";
 import type { Store } from "../../../dofs/src/index.ts";
-import type { DaemonApi, ExecReport } from "../../../rpc/src/index.ts";
+import type { DaemonApi, ExecReport, TerminalSize } from "../../../rpc/src/index.ts";
 import type { Command, CommandExit, OutputSink } from "../command.ts";
 import { expectProgress, PATIENCE_MS } from "./patience.ts";
 import type { DaemonLink, Peer } from "./peer.ts";
@@ -125,12 +125,12 @@ export class DaemonChannel {
   }
 
   run(
-    { id, command, cwd, env, stdin, timeoutMs, session }: Command,
+    { id, command, cwd, env, stdin, timeoutMs, session, pty }: Command,
     sink: OutputSink,
     proxy = false,
   ): Promise<CommandExit> {
     const remote = new RemoteCommand(id, sink, 0, timeoutMs);
-    const request = { id, command, cwd, env, stdin: stdin !== undefined, timeoutMs, session, rev: this.store.rev };
+    const request = { id, command, cwd, env, stdin: stdin !== undefined, timeoutMs, session, pty, rev: this.store.rev };
     const exit = this.follow(remote);
     remote.starting = this.drive(remote, async (daemon, peer) => {
       remote.replica = peer?.number;
@@ -157,6 +157,21 @@ export class DaemonChannel {
     if (ENDING_SIGNALS.includes(signal)) this.expectEnd(command, "kill", 0);
     await command.starting;
     await this.call((daemon) => daemon.kill(exec, signal), command);
+  }
+
+  async type(exec: string, data: Uint8Array, writer: string, offset: number): Promise<void> {
+    const command = this.commands.get(exec);
+    await command?.starting;
+    for (let at = 0; command && at < data.length; at += STDIN_PIECE_BYTES) {
+      const piece = data.subarray(at, at + STDIN_PIECE_BYTES);
+      await this.call((daemon) => daemon.type(exec, piece, writer, offset + at), command, { mayBlock: true });
+    }
+  }
+
+  async resize(exec: string, size: TerminalSize): Promise<void> {
+    const command = this.commands.get(exec);
+    await command?.starting;
+    if (command) await this.call((daemon) => daemon.resize(exec, size), command);
   }
 
   push(): Promise<void> {

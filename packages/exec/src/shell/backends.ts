@@ -11,6 +11,9 @@ import { AUTO, chooseBackend } from "./choice.ts";
 
 export function demand(backend: Backend, feature: Feature): void {
   if (backend.offers?.(feature)) return;
+  if (feature === "terminals") {
+    throw new WorkspaceError("ENOTSUP", `backend "${backend.id}" has no terminals; they need a recent wsd, on Linux`);
+  }
   const lack = feature === "network" ? "cannot keep to the network policy" : `has no ${feature}`;
   throw new WorkspaceError("ENOTSUP", `backend "${backend.id}" ${lack}; if it is a daemon, upgrade its wsd`);
 }
@@ -31,7 +34,7 @@ export class Backends {
 
   all(): Backend[] {
     const attached = this.replicas.backends().filter((id) => !this.configured.some((backend) => backend.id === id));
-    return [...this.configured, ...attached.map((id) => new DaemonBackend({ id }))];
+    return [...this.configured, ...attached.map((id) => this.daemon(id))];
   }
 
   openTo(access: Access): Backend[] {
@@ -64,6 +67,12 @@ export class Backends {
 
   /** Also a daemon that has attached before, and is away now. */
   named(id: string): Backend | undefined {
-    return this.all().find((one) => one.id === id) ?? (this.replicas.knows(id) ? new DaemonBackend({ id }) : undefined);
+    return this.all().find((one) => one.id === id) ?? (this.replicas.knows(id) ? this.daemon(id) : undefined);
+  }
+
+  private daemon(id: string): Backend {
+    const backend = new DaemonBackend({ id });
+    backend.open(this.host);
+    return backend;
   }
 }

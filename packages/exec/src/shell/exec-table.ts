@@ -44,6 +44,7 @@ export interface ExecStart {
   grant?: string;
   /** It is killed when one of these ends. */
   terms?: readonly Term[];
+  terminal?: true;
   /** It was given values to mask, which only memory holds. */
   redacts?: true;
   /** `movesThere` is for a command that was given a `cwd`, which its session then takes over. */

@@ -32,8 +32,8 @@ export class Execution {
 
   info(): ExecInfo {
     const { id, number, start, outcome } = this.record;
-    const { command, backend, cwd, actor, label, time } = start;
-    const common = { id, command, backend, cwd, actor, label, startedAt: time };
+    const { command, backend, cwd, actor, label, time, terminal } = start;
+    const common = { id, command, backend, cwd, actor, label, startedAt: time, ...(terminal && { terminal }) };
     if (!outcome) return { ...common, status: "running", seq: this.live?.output.position.seq ?? 0 };
     const { seq, exitCode, changeCount, error } = outcome;
     const ended = { ...common, seq, changeCount, endedAt: outcome.time, ...this.table.uncertainty(number) };

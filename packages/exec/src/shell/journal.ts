@@ -69,7 +69,7 @@ export class ExecJournal implements CommandBook {
 
   begin(
     { id, command: whole, cwd: folder, origin, timeoutMs }: Command,
-    facts: Pick<ExecStart, "backend" | "digest" | "session" | "grant" | "terms" | "redacts">,
+    facts: Pick<ExecStart, "backend" | "digest" | "session" | "grant" | "terms" | "redacts" | "terminal">,
     secrets: Secrets,
   ): ExecRecord {
     const { store } = this;

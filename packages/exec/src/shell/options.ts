@@ -41,6 +41,16 @@ export const execFields = {
 
 const input = z.union([z.string(), z.instanceof(Uint8Array), z.instanceof(ReadableStream)]);
 export const EXEC = z.strictObject({ ...execFields, encoding, stdin: input.optional(), signal: abortSignal });
+const cells = z.int().min(1).max(10_000);
+export const SIZE = z.strictObject({ cols: cells, rows: cells });
+export const TERMINAL = z.strictObject({
+  ...execFields,
+  ...SIZE.partial().shape,
+  command: commandSchema.optional(),
+  encoding,
+});
+export const keysSchema = z.union([z.string(), z.instanceof(Uint8Array)], "expected text or bytes");
+export const PLACE = z.strictObject({ writer: name.optional(), offset: z.int().min(0).optional() });
 export const CHOOSE = EXEC.pick({ cwd: true, env: true, session: true });
 export const ATTACH = z.strictObject({
   encoding,

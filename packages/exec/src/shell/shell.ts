@@ -19,6 +19,7 @@ import { ExecJournal } from "./journal.ts";
 import * as input from "./options.ts";
 import { OutputLog } from "./output-log.ts";
 import { elsewhere, Sessions } from "./sessions.ts";
+import { type StartOptions, type TerminalHost, terminalCalls } from "./terminals.ts";
 import type * as api from "./types.ts";
 import { waitForLine } from "./wait-for-line.ts";
 
@@ -26,7 +27,7 @@ const DEFAULT_LIST_LIMIT = 100;
 const DEFAULT_WAIT_MS = 60_000;
 
 /** Each call takes its caller last. The rights were checked before; which commands and backends are its own is not. */
-export class Shell implements api.ShellApi {
+export class Shell {
   readonly places: Backends;
   private readonly table: ExecTable;
   private readonly journal: ExecJournal;
@@ -55,7 +56,15 @@ export class Shell implements api.ShellApi {
 
   /** The same API, with each command and its commits marked. */
   as(origin: Origin, access: Access = OWNER): api.ShellApi {
+    const caller: TerminalHost = {
+      exec: (command, options) => this.exec(command, options, origin, access),
+      get: (id, options) => this.get(id, options, access),
+      has: (id) => this.find(access.commandId(id)) !== undefined,
+      record: (id) => this.existing(id, access).record,
+      homeOf: (session) => this.placeOf({ session }, access),
+    };
     return {
+      ...terminalCalls(caller, this.places, access),
       exec: (command, options) => this.exec(command, options, origin, access),
       choose: (command, options) => this.choose(command, options, access),
       get: (id, options) => this.get(id, options, access),
@@ -69,7 +78,7 @@ export class Shell implements api.ShellApi {
 
   async exec<E extends api.ExecEncoding = undefined>(
     command: string | string[],
-    options: api.ExecOptions<E> = {},
+    options: StartOptions<E> = {},
     { actor, label }: Origin = {},
     access: Access = OWNER,
   ): Promise<api.ExecHandle<api.ExecOutput<E>>> {
@@ -208,21 +217,16 @@ export class Shell implements api.ShellApi {
     throw new WorkspaceError("UNKNOWN_EXEC", `no command has the id "${id}", or it ended long ago`);
   }
 
-  private start(
-    backend: Backend,
-    request: Command,
-    digest: string,
-    options: api.ExecOptions,
-    access: Access,
-  ): Execution {
-    const { stdin, session: shown, cwd, redact = [] } = options;
+  private start(backend: Backend, request: Command, digest: string, options: StartOptions, access: Access): Execution {
+    const { stdin, session: shown, cwd, pty, redact = [] } = options;
     const load = [...this.running.values()].filter(({ record }) => record.start.backend === backend.id).length;
     if (load >= MAX_COMMANDS) {
       const detail = `backend "${backend.id}" already holds ${MAX_COMMANDS} commands; wait for one, or kill one`;
       throw new WorkspaceError("TOO_MANY_EXECS", detail);
     }
     if (this.places.host.network) demand(backend, "network");
-    const command = { ...request };
+    if (pty) demand(backend, "terminals");
+    const command = { ...request, ...(pty && { pty }) };
     let session: ExecStart["session"];
     if (shown !== undefined) {
       demand(backend, "sessions");
@@ -232,7 +236,13 @@ export class Shell implements api.ShellApi {
       session = { name, machine: backend.machine?.(), ...(cwd !== undefined && { movesThere: true }) };
     }
     if (stdin !== undefined) command.stdin = input.inputStream(stdin);
-    const holder = access.grant && { grant: access.grant.id, terms: access.withoutSignIn.terms };
+    // A command goes on after its browser has signed out, and a terminal does not.
+    const { terms } = pty ? access : access.withoutSignIn;
+    const holder = {
+      grant: access.grant?.id,
+      terms: terms.length > 0 ? terms : undefined,
+      terminal: pty && (true as const),
+    };
     const redacts = redact.length > 0 || undefined;
     const secrets = redacts ? new Secrets(redact, this.core.secrets) : this.core.secrets;
     const record = this.journal.begin(command, { backend: backend.id, digest, session, redacts, ...holder }, secrets);
@@ -258,7 +268,7 @@ export class Shell implements api.ShellApi {
     run: (sink: OutputSink, seq: number) => Promise<CommandExit>,
     secrets = this.core.secrets,
   ): Execution {
-    const output = new OutputLog(this.table, record.number, secrets);
+    const output = new OutputLog(this.table, record.number, secrets, record.start.terminal);
     const attempt = async (): Promise<CommandExit> => run((pieces) => output.write(pieces), output.position.seq);
     const outcome = this.core
       .inSpan("command", attempt, { backend: record.start.backend, exec: record.id })

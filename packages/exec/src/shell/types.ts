@@ -1,5 +1,8 @@
 /** The public types of `workspace.shell`. docs/commands.md explains them. */
 import type { Revision } from "../../../dofs/src/index.ts";
+import type { TerminalSize } from "../../../rpc/src/protocol.ts";
+
+export type { TerminalSize };
 
 /** Text with "utf8", and otherwise bytes. */
 export type ExecEncoding = "utf8" | undefined;
@@ -98,6 +101,28 @@ export type ExecHandle<Value = string | Uint8Array> = ReadableStream<ExecEvent<V
   kill(signal?: string): Promise<void>;
 };
 
+export interface TerminalOptions<E extends ExecEncoding = ExecEncoding>
+  extends Omit<ExecOptions<E>, "stdin" | "signal">,
+    Partial<TerminalSize> {
+  /** The default is an interactive bash. */
+  command?: string | string[];
+}
+
+export interface TerminalControls {
+  /** Types into the terminal. Ctrl-C is "\x03". */
+  write(data: string | Uint8Array): Promise<void>;
+  resize(size: TerminalSize): Promise<void>;
+}
+
+/** All of its output is `stdout`. */
+export type TerminalHandle<Value = string | Uint8Array> = ExecHandle<Value> & TerminalControls;
+
+/** Where some input stands in all that one writer sends. The terminal drops what it has had already. */
+export interface InputPlace {
+  writer: string;
+  offset: number;
+}
+
 export interface ExecInfo {
   id: string;
   /** Cut short if it is long. */
@@ -106,6 +131,7 @@ export interface ExecInfo {
   cwd: string;
   actor?: string;
   label?: string;
+  terminal?: true;
   status: "running" | "exited" | "failed";
   /** The `seq` of its latest output. */
   seq: number;
@@ -167,6 +193,11 @@ export interface ShellApi {
   logs<E extends ExecEncoding = undefined>(id: string, options?: LogsOptions<E>): Promise<ExecLogs<ExecOutput<E>>>;
   /** The first line of output that holds the text, or matches the pattern. Fails with TIMEOUT or EXEC_ENDED. */
   waitFor(id: string, line: string | RegExp, options?: WaitForOptions): Promise<MatchedLine>;
+  /** Opens a pseudo-terminal on a daemon. With the `id` of one that is there, it attaches to that. */
+  terminal<E extends ExecEncoding = undefined>(options?: TerminalOptions<E>): Promise<TerminalHandle<ExecOutput<E>>>;
+  /** Types into a terminal. */
+  write(id: string, data: string | Uint8Array, place?: InputPlace): Promise<void>;
+  resize(id: string, size: TerminalSize): Promise<void>;
   /** The commands that run, newest first. */
   list(options?: ListOptions): Promise<ExecInfo[]>;
   /** The default comes first. */

@@ -39,6 +39,7 @@ const params =
     checkParams(action, given);
 const command: Argument = (given) => checkValue("command", shell.commandSchema, given);
 const line: Argument = (given) => checkValue("shell.waitFor's line", shell.lineSchema, given);
+const keys: Argument = (given) => checkValue("shell.write's data", shell.keysSchema, given);
 const gitWords: Argument = (given) => checkValue("git.run's arguments", git.WORDS, given);
 const eventList: Argument = (given, call) => checkOptions(call, events.BATCH, { events: given }).events;
 const backend: Argument = (given, call) => {
@@ -96,6 +97,10 @@ export const CALLS: Record<CallName, Call> = {
     signal: 1,
     gives: "command",
   },
+  "shell.terminal": { ...exec, repeat: true, args: [options(shell.TERMINAL)], gives: "command" },
+  // A remote caller always gives its input a place.
+  "shell.write": { ...exec, repeat: true, args: [later, keys, options(shell.PLACE)] },
+  "shell.resize": { ...exec, repeat: true, args: [later, options(shell.SIZE)] },
   "shell.choose": { ...exec, narrows, repeat: true, args: [command, options(shell.CHOOSE)] },
   "shell.get": { ...follow, args: [later, options(shell.ATTACH)], gives: "command" },
   "shell.info": { ...follow, args: [later] },

@@ -2,6 +2,7 @@
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import type { ViewOptions } from "../../../core/src/origin.ts";
 import type { ExecInfo } from "../../../exec/src/shell/types.ts";
+import { randomId, typist } from "../../../exec/src/shell/typist.ts";
 import type { FileType, TypeTests } from "../../../vfs/src/types.ts";
 import type { RemoteWorkspace } from "../api.ts";
 import { isPlain, shapeOf, type Traits, type TraitTable, withInput } from "../calls/traits.ts";
@@ -81,9 +82,13 @@ function prepare(name: string, traits: Traits, origin: ViewOptions, given: unkno
   // A definition holds functions, and only its name is read.
   if (name === "projections.get" && isPlain(given[0])) call.args[0] = given[0].name;
   if (name === "shell.exec" && (given[1] === undefined || isPlain(given[1])) && options.id === undefined) {
-    // A page that is not on https has no `randomUUID`.
-    const id = crypto.randomUUID?.() ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
-    call.args[1] = { ...optionsAt(call.args, 1), id };
+    call.args[1] = { ...optionsAt(call.args, 1), id: randomId() };
+  }
+  if (name === "shell.terminal" && isPlain(given[0] ?? {})) {
+    call.args[0] = { ...optionsAt(given, 0), id: optionsAt(given, 0).id ?? randomId() };
+  }
+  if (name === "shell.write" && isPlain(given[2] ?? {})) {
+    call.args[2] = { ...optionsAt(given, 2), writer: optionsAt(given, 2).writer ?? randomId() };
   }
   if (!traits.input) return call;
   const [index, option] = traits.input;
@@ -111,13 +116,20 @@ export function remoteWorkspace(link: Link, table: TraitTable, dispose: () => vo
   const send = (name: string, args: unknown[], more?: Partial<Outgoing>): Promise<unknown> =>
     deliver(link, { name, traits: table[name] as Traits, origin: {}, args, ...more });
 
-  async function command({ args, signal, input, origin }: Outgoing, id: string): Promise<object> {
-    const { encoding, resume } = optionsAt(args, 1);
+  async function command({ name, args, signal, input, origin }: Outgoing, id: string): Promise<object> {
+    const isTerminal = name === "shell.terminal";
+    const { encoding, resume } = optionsAt(args, isTerminal ? 0 : 1);
     const after = resume === "tail" ? ((await send("shell.info", [id], { origin })) as ExecInfo).seq : resume;
     const handle = remoteCommand({
       ...{ id, signal, input, retryMs: link.retryMs, after: typeof after === "number" ? after : undefined },
       attach: (use, resume, signal) => send("shell.get", [id, { encoding, resume }], { use, signal, origin }),
     });
+    if (isTerminal) {
+      Object.assign(handle, {
+        write: typist((data, place) => send("shell.write", [id, data, place], { origin })),
+        resize: (size: unknown) => send("shell.resize", [id, size], { origin }),
+      });
+    }
     return link.adapt?.(handle) ?? handle;
   }
 

@@ -4,6 +4,7 @@ import { PassThrough, type Readable } from "node:stream";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ExecFailure, ExecReport, ExecRequest } from "../../../rpc/src/protocol.ts";
 import type { SessionEnd } from "../../../rpc/src/session-state.ts";
+import { Keyboard } from "./keyboard.ts";
 import { newMark } from "./mark.ts";
 import { ProcessTree } from "./process-tree.ts";
 import { ReportQueue } from "./report-queue.ts";
@@ -27,6 +28,8 @@ export interface CommandHost {
 }
 
 const TIMEOUT_EXIT_CODE = 124;
+/** A person waits for each echo. */
+const TERMINAL_DELAY_MS = 8;
 const STDIN_BUFFER_BYTES = 256 * 1024;
 /** More than the pipes can hold, so whatever comes after it is from a background job. */
 const MAX_DRAIN_BYTES = 2 * 1024 * 1024;
@@ -35,6 +38,7 @@ const ENDING_SIGNALS = new Set(["SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGKI
 
 export class CommandRun {
   readonly reports: ReportQueue;
+  readonly keyboard?: Keyboard;
   private readonly input = new PassThrough({ highWaterMark: STDIN_BUFFER_BYTES });
   private inputOffset = 0;
   private inputRoom = Promise.resolve();
@@ -49,7 +53,8 @@ export class CommandRun {
     private readonly host: CommandHost,
     private readonly request: ExecRequest,
   ) {
-    this.reports = new ReportQueue((reports) => host.report(request.id, reports));
+    this.reports = new ReportQueue((reports) => host.report(request.id, reports), request.pty && TERMINAL_DELAY_MS);
+    this.keyboard = request.pty && new Keyboard(request.pty);
   }
 
   /** Never rejects: a failure goes into the exit report. */
@@ -67,6 +72,7 @@ export class CommandRun {
         this.tree = new ProcessTree(pid, mark);
         this.host.started(id, pid, mark);
       });
+      this.keyboard?.attach(shell.pty);
       exitCode = await this.attend(shell, () => clearTimeout(timer));
       const unsaved = await this.host.after(id);
       this.failure ??= unsaved;
@@ -105,7 +111,8 @@ export class CommandRun {
     if (!Object.hasOwn(constants.signals, signal)) {
       throw Object.assign(new Error(`unknown signal ${signal}`), { code: "EINVAL" });
     }
-    const name = signal as NodeJS.Signals;
+    // An interactive shell ignores SIGTERM.
+    const name = (this.keyboard && signal === "SIGTERM" ? "SIGHUP" : signal) as NodeJS.Signals;
     if (this.over) return;
     if (!ENDING_SIGNALS.has(name)) return void (await this.tree?.signal(name));
     if (!this.tree) return this.report(128 + constants.signals[name]);
@@ -142,7 +149,7 @@ export class CommandRun {
       });
     };
     forward("stdout", shell.stdout);
-    forward("stderr", shell.stderr);
+    if (shell.stderr) forward("stderr", shell.stderr);
     // A report that breaks off counts as none.
     shell.report?.on("data", (bytes: Buffer) => (received += bytes.length)).on("error", () => {});
     // A command need not read its input.
@@ -153,7 +160,8 @@ export class CommandRun {
     await this.ending;
     exited = true;
     shell.stdin?.destroy();
-    const pipes = [shell.stdout.resume(), shell.stderr.resume(), ...(shell.report ? [shell.report] : [])];
+    shell.pty?.drain();
+    const pipes = [shell.stdout, shell.stderr, shell.report].flatMap((pipe) => pipe?.resume() ?? []);
     const limit = received + MAX_DRAIN_BYTES;
     // All that the shell wrote is in the pipes by now, so one whole poll of the event loop with no data ends it.
     for (let seen = -1; seen !== received && received < limit && pipes.some((pipe) => !pipe.readableEnded); ) {
@@ -170,6 +178,7 @@ export class CommandRun {
   private report(exitCode: number): void {
     this.over = true;
     this.input.destroy();
+    this.keyboard?.attach(undefined);
     const { timedOut, failure, session } = this;
     this.reports.end({
       value: timedOut ? TIMEOUT_EXIT_CODE : exitCode,

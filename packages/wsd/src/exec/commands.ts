@@ -1,6 +1,7 @@
 /** The daemon's commands: a queue, and each one's way from `start` to an acknowledged exit. */
 import { type ExecRequest, MAX_COMMANDS } from "../../../rpc/src/protocol.ts";
 import { type CommandHost, CommandRun } from "./command-run.ts";
+import type { Keyboard } from "./keyboard.ts";
 
 const MAX_RUNNING = 64;
 /** How long `stop` waits for barriers and acknowledgements that may never come. */
@@ -35,6 +36,10 @@ export class Commands {
 
   async kill(exec: string, signal: string): Promise<void> {
     await this.runs.get(exec)?.kill(signal);
+  }
+
+  keyboardOf(exec: string): Keyboard | undefined {
+    return this.runs.get(exec)?.keyboard;
   }
 
   /** The commands whose exit the authority has not acknowledged. */

@@ -30,7 +30,10 @@ export class ReportQueue {
   private timer?: ReturnType<typeof setTimeout>;
   private readonly roomListeners: (() => void)[] = [];
 
-  constructor(private readonly send: (reports: ExecReport[]) => Promise<void>) {
+  constructor(
+    private readonly send: (reports: ExecReport[]) => Promise<void>,
+    private readonly maxDelayMs = MAX_DELAY_MS,
+  ) {
     this.delivered = new Promise((resolve) => {
       this.markDelivered = resolve;
     });
@@ -74,7 +77,7 @@ export class ReportQueue {
     if (this.state !== "idle") return;
     if (this.exit || this.waitingBytes >= MAX_PIECE_BYTES) void this.flush();
     else if (this.pieces.length > 0) {
-      this.timer ??= setTimeout(() => this.flush(), Math.min(MAX_DELAY_MS, DELAY_STEP_MS * (this.batches + 1)));
+      this.timer ??= setTimeout(() => this.flush(), Math.min(this.maxDelayMs, DELAY_STEP_MS * (this.batches + 1)));
     }
   }
 

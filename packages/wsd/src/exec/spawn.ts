@@ -10,12 +10,14 @@ import type { ExecRequest } from "../../../rpc/src/protocol.ts";
 import { environmentOf, MAX_SESSION_BYTES, type SessionEnd, sessionEnd } from "../../../rpc/src/session-state.ts";
 import { takeMark } from "./mark.ts";
 import { openPipe } from "./pipe.ts";
+import { Pty } from "./pty.ts";
 import { REPORT_NO_DIRECTORY, reporting, SessionReport } from "./session-report.ts";
 
 export interface ShellProcess {
   stdin?: Writable;
   stdout: Readable;
-  stderr: Readable;
+  stderr?: Readable;
+  pty?: Pty;
   /** Carries a session's report. Read it dry like the output, and then ask `sessionEnd`. */
   report?: Readable;
   sessionEnd(): SessionEnd | undefined;
@@ -36,6 +38,9 @@ unset OLDPWD; shift 2; exec -- "$@"`;
 /** Linux takes 128 KiB in one argument, so a longer script goes in pieces. A character is at most four bytes. */
 const SCRIPT_PIECE = /.{1,30000}/gsu;
 const JOIN_PIECES = 'printf -v BASH_EXECUTION_STRING %s "$@"; set --; eval "$BASH_EXECUTION_STRING"';
+
+/** Those of the daemon describe its own terminal, if it has one. */
+const TERMINAL_ENV = { TERM: "xterm-256color", COLUMNS: undefined, LINES: undefined };
 
 let bashPath: string | undefined;
 
@@ -81,13 +86,16 @@ export async function spawnShell(
   onSpawn: (pid: number) => void,
 ): Promise<ShellProcess> {
   const bash = findBash(host.mount);
-  const launch = [`${takeMark(mark)}\n${LAUNCHER}`, "bash", mapDirectory(host.mount, request.cwd), request.cwd];
-  const [input, output, errors] = [request.stdin ? openPipe() : undefined, openPipe(), openPipe()];
+  const pty = request.pty && new Pty(request.pty);
+  const launcher = [takeMark(mark), ...(pty ? [`exec <>${pty.path} >&0 2>&0`] : []), LAUNCHER].join("\n");
+  const launch = [launcher, "bash", mapDirectory(host.mount, request.cwd), request.cwd];
+  const [input, output, errors] = pty ? [] : [request.stdin ? openPipe() : undefined, openPipe(), openPipe()];
   const theirs = [input?.read, output?.write, errors?.write];
   const stdin = input && new Socket({ fd: input.write, readable: false });
   const [stdout, stderr] = [output, errors].map((pipe) => pipe && new Socket({ fd: pipe.read, writable: false }));
-  const env = environmentOf(host.env, request.session, request.env);
-  const stdio = theirs.map((fd, i) => fd ?? (i === 0 && !request.stdin ? "ignore" : "pipe"));
+  const base = pty ? { LANG: "C.UTF-8", ...host.env, ...TERMINAL_ENV } : host.env;
+  const env = environmentOf(base, request.session, request.env);
+  const stdio = theirs.map((fd, i) => fd ?? (pty || (i === 0 && !request.stdin) ? "ignore" : "pipe"));
   if (request.session && typeof request.command === "string") stdio.push("pipe");
   let child: ChildProcess;
   try {
@@ -101,6 +109,7 @@ export async function spawnShell(
     if (child.pid === undefined) throw (await once(child, "error"))[0];
   } catch (error) {
     for (const socket of [stdin, stdout, stderr]) socket?.destroy();
+    pty?.close();
     throw error;
   } finally {
     for (const fd of theirs) if (fd !== undefined) closeSync(fd);
@@ -109,7 +118,10 @@ export async function spawnShell(
     child.once("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? "SIGKILL"]));
   });
   onSpawn(child.pid);
-  const outputs = { stdout: stdout ?? (child.stdout as Socket), stderr: stderr ?? (child.stderr as Socket) };
+  const outputs = {
+    stdout: pty?.output ?? stdout ?? (child.stdout as Socket),
+    stderr: stderr ?? (child.stderr as Socket | null) ?? undefined,
+  };
   const report = new SessionReport();
   const reportPipe = (child.stdio[3] as Socket | undefined)?.on("data", (piece: Buffer) => report.add(piece));
   return {
@@ -117,10 +129,12 @@ export async function spawnShell(
     sessionEnd: () => endOf(request, host.mount, env, report),
     stdin: stdin ?? child.stdin ?? undefined,
     ...outputs,
+    pty,
     exited,
     release() {
       outputs.stdout.unref();
-      outputs.stderr.unref();
+      outputs.stderr?.unref();
+      pty?.close();
       reportPipe?.destroy();
     },
   };
