@@ -5,14 +5,14 @@
 import { spawnSync } from "node:child_process";
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, relative } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { root } from "./build/root.mjs";
 import { installPackages } from "./setup.mjs";
 
-/** The declarations name these. The MCP SDK is large, and only `createMcpServer`'s result has its type. */
-const FOR_TYPES = { needed: ["zod"], optional: ["@modelcontextprotocol/sdk"] };
-/** What only `dws serve` and `durable-workspace/node` load. */
-const LEFT_OUT = /^dist\/(node$|node\.js$|dws\.js$|workerd\/serve\.js$|[^/]*\.wasm$)/;
+/** Only declarations name these, for inner types and for `createMcpServer`'s result. They are larger than all the rest. */
+const FOR_TYPES = ["@modelcontextprotocol/sdk", "capnweb", "zod"];
+/** What only `dws serve` and `durable-workspace/node` load, and the declarations, of which most are of inner files. */
+const LEFT_OUT = /^dist\/(types$|node$|node\.js$|dws\.js$|workerd\/serve\.js$|[^/]*\.wasm$)/;
 
 /** @param {string} program @param {string[]} args */
 function run(program, args, cwd = root) {
@@ -25,14 +25,27 @@ function manifest() {
   const { version, description, keywords, license, type } = full;
   /** @param {string[]} names */
   const versions = (names) => Object.fromEntries(names.map((name) => [name, full.dependencies[name]]));
-  const { "@platformatic/vfs": _, ...peerDependencies } = { ...full.peerDependencies, ...versions(FOR_TYPES.optional) };
+  const { "@platformatic/vfs": _, ...peerDependencies } = { ...full.peerDependencies, ...versions(FOR_TYPES) };
   return {
     ...{ name: `${full.name}-lite`, version, description, keywords, license, type },
     exports: Object.fromEntries(Object.entries(full.exports).filter(([entry]) => entry !== "./node")),
-    dependencies: versions(FOR_TYPES.needed),
     peerDependencies,
     peerDependenciesMeta: Object.fromEntries(Object.keys(peerDependencies).map((name) => [name, { optional: true }])),
   };
+}
+
+/**
+ * The declarations that the entries lead to.
+ * @param {Record<string, { types?: string }>} entries
+ */
+function declarationsOf(entries) {
+  const files = new Set(Object.values(entries).flatMap(({ types }) => (types ? [join(types)] : [])));
+  for (const file of files) {
+    for (const [, path] of readFileSync(join(root, file), "utf8").matchAll(/"(\.\.?\/[^"]+)\.ts"/g)) {
+      files.add(join(dirname(file), `${path}.d.ts`));
+    }
+  }
+  return files;
 }
 
 installPackages();
@@ -43,7 +56,9 @@ try {
     const filter = (/** @type {string} */ path) => !LEFT_OUT.test(relative(root, path));
     cpSync(join(root, name), join(folder, name), { recursive: true, filter });
   }
-  writeFileSync(join(folder, "package.json"), `${JSON.stringify(manifest(), null, 2)}\n`);
+  const lite = manifest();
+  for (const file of declarationsOf(lite.exports)) cpSync(join(root, file), join(folder, file));
+  writeFileSync(join(folder, "package.json"), `${JSON.stringify(lite, null, 2)}\n`);
   run("npm", ["pack", folder, "--loglevel=warn", ...process.argv.slice(2)]);
 } finally {
   rmSync(folder, { recursive: true });

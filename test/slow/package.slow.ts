@@ -103,7 +103,11 @@ test("the light package takes at most 20 MB, has nothing native, and has the Wor
   const source = `${readFileSync(join(root, "examples/container/worker.ts"), "utf8")}
     declare const project: Project;
     // @ts-expect-error
-    project.workspace.destroy({ permanent: "yes" });`;
+    project.workspace.destroy({ permanent: "yes" });
+    // @ts-expect-error
+    project.workspace.as({ actor: 5 });
+    // @ts-expect-error
+    new ContainerBackend({ ctx: null! as DurableObjectState, idleMs: "5m" });`;
   expect(await typeErrors(project, ["@cloudflare/workers-types"], source)).toEqual([]);
 });
 
