@@ -59,7 +59,7 @@ test("messages wait their turn, one id gives one turn, and conversations do not 
 
 test.each([
   ["a 500", { status: 500 }, /answered 500: scripted 500/],
-  ["a broken connection", { text: "half an", cut: "reset" }, /the model call failed/],
+  ["a broken connection", { text: "half an", cut: "reset" }, /the model call failed: .*\(terminated\)/],
   ["a stream that ends early", { calls: [write("half")], cut: "end" }, /ended/],
   ["a stream that stalls", { text: "half an", cut: "stall" }, /did not finish in/],
   ["a tool call with no name", call(undefined, {}), /function\.name/],

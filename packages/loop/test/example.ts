@@ -2,20 +2,21 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import { root } from "../../../script/build/root.mjs";
 import { startModel } from "../../../test/harness/model-server.ts";
 import { TestWorkspace } from "../../../test/harness/server.ts";
-import { bundleWorker, startWorker } from "../../../test/harness/workerd.ts";
+import { startWorker } from "../../../test/harness/workerd.ts";
+import { dryRun } from "../../../test/harness/wrangler.ts";
 
-/** examples/agent on workerd, with a model server that plays `script`. */
+/** examples/agent as wrangler bundles it, on workerd, with a model server that plays `script`. */
 export async function startExample(script) {
   const model = await startModel(script);
   onTestFinished(() => model.stop());
-  const outdir = await mkdtemp(join(tmpdir(), "dws-example-"));
-  onTestFinished(() => rm(outdir, { recursive: true }));
-  // With wrangler's export conditions, since the AI SDK needs "browser" among them.
-  const conditions = ["workerd", "worker", "browser"];
-  await bundleWorker({ conditions, entryPoints: { entry: "examples/agent/src/index.ts" }, outdir });
-  const worker = await startWorker(join(outdir, "entry.js"), {
+  const folder = await mkdtemp(join(tmpdir(), "dws-example-"));
+  onTestFinished(() => rm(folder, { recursive: true }));
+  const outdir = join(folder, "bundle");
+  await dryRun(join(root, "examples/agent"), outdir);
+  const worker = await startWorker(join(outdir, "index.js"), {
     durableObjects: { PROJECTS: "Project" },
     bindings: { TOKEN: "secret", PROVIDER: model.url, MODEL: "scripted" },
     // The Worker reaches that server, and nothing else.

@@ -35,7 +35,9 @@ function judged(error: unknown): Error {
   const { name = "", statusCode = 0, responseHeaders, cause }: ProviderError = Object(error);
   const isRefused = statusCode >= 400 && statusCode < 500 && !PASSING_STATUSES.includes(statusCode);
   const what = statusCode >= 400 ? `the model's server answered ${statusCode}` : "the model call failed";
-  return new EffectError(`${what}: ${messageOf(error)}`, {
+  // For a broken connection, only the cause says so.
+  const detail = cause && statusCode < 400 ? ` (${messageOf(cause)})` : "";
+  return new EffectError(`${what}: ${messageOf(error)}${detail}`, {
     retry: !isRefused && !HOPELESS.test(name),
     retryAfterMs: askedWait(responseHeaders ?? cause?.responseHeaders),
     cause: error,
