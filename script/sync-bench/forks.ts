@@ -18,7 +18,7 @@ import { npmProject } from "./npm-project.ts";
 
 const LARGE_TREE = 100_000;
 const FILES_PER_BATCH = 2000;
-const READ_ALL = "grep -r no-such-text-anywhere node_modules; [ $? = 1 ]";
+const READ_ALL = "grep -r no-such-text-anywhere node_modules || [ $? = 1 ]";
 
 async function* forkCosts(bench: Bench, store: string): AsyncGenerator<Figure> {
   const ws = bench.server.workspace();

@@ -126,6 +126,22 @@ describe.runIf(needs(hasFuse, "FUSE"))("the data folder of the release's `dws se
     expect(await parent.json("/fsck")).toEqual(CLEAN);
   });
 
+  test("refuses to merge the release's fork, and can merge a new fork of it", async () => {
+    for (const [ws, from] of [
+      [parent, "child"],
+      [child, "parent"],
+    ]) {
+      await expect(ws.json("/merge", { from })).rejects.toThrow(/400 .*no common base.*release without merges/);
+    }
+    const fork = server.workspace("grandchild");
+    await child.json("/fork", { name: fork.name });
+    await fork.write("new", "new");
+    expect(await child.json("/merge", { from: fork.name, dryRun: true })).toMatchObject({ changeCount: 1 });
+    await fork.json("/gc", { graceMs: 0, keepCheckpoints: 0 });
+    expect(await fork.json("/fsck")).toEqual(CLEAN);
+    expect((await fork.fetch("", { method: "DELETE" })).ok).toBe(true);
+  });
+
   test("keeps a fork whole when its parent is destroyed, and empties the bucket after the last of them", async () => {
     expect(await (await parent.fetch("", { method: "DELETE" })).json()).toEqual({ destroyed: true });
     const daemon = await startDaemon(child);

@@ -120,7 +120,7 @@ test.runIf(needs(hasFuse, "FUSE"))("one fork installs while two others commit, a
   await main.bash(`npm pack --silent minimist@1.2.8 && tar xzf minimist-1.2.8.tgz --strip-components 1 && rm minimist-1.2.8.tgz
     npm pkg delete devDependencies && echo node_modules > .gitignore && git init -q && git add -A && ${commit} first`);
   const work = {
-    install: `npm install ${NPM_FLAGS.replace("--offline", "--prefer-offline")} --save-dev tape@5`,
+    install: `npm install ${NPM_FLAGS} --save-dev tape@5`,
     top: `sed -i '2i var VERSION = 2;' index.js && echo 'require("tape")("version", (t) => { t.equal(require("..").version(), 2); t.end(); });' > test/version.js && git add -A && ${commit} top`,
     bottom: `echo 'module.exports.version = function () { return VERSION; };' >> index.js && git mv example examples && ${commit} bottom`,
   };

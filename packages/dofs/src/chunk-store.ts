@@ -6,7 +6,7 @@ import type { Chunk, PackedChunk } from "./codec.ts";
 import { FsError, missingChunk } from "./errors.ts";
 import { MemoryShare } from "./memory-share.ts";
 import type { Hash } from "./model.ts";
-import { type Pack, packSize } from "./pack.ts";
+import { makePacks, openPack, type Pack, packSize, SMALL_CHUNK_BYTES } from "./pack.ts";
 import { MissingBaseError, type Patch, verifyPatch } from "./patch.ts";
 import { chunksFit, noRoomIn, roomFor } from "./quota.ts";
 import type { Store } from "./store.ts";
@@ -146,13 +146,23 @@ export class ChunkStore {
     return fetchPacks(this.store.chunks, this.tier, hashes);
   }
 
-  /** `getPacks` for chunks that a retained revision names, so that a missing one is damage. */
+  /**
+   * `getPacks` for a copy of chunks that a retained revision names, so a missing one is damage. Small packs are joined,
+   * since each would cost its receiver rows or a request.
+   */
   async getAllPacks(hashes: readonly Hash[]): Promise<Pack[]> {
     const packs = await this.getPacks(hashes);
     const found = new Set(packs.flatMap((pack) => pack.hashes));
     const missing = hashes.find((hash) => !found.has(hash));
     if (missing) throw missingChunk(missing);
-    return packs;
+    const small = packs.filter((pack) => packSize(pack) <= SMALL_CHUNK_BYTES);
+    if (small.length < 2) return packs;
+    const { codec } = this.store;
+    const joined = makePacks(
+      codec,
+      small.flatMap((pack) => openPack(codec, pack)),
+    );
+    return [...packs.filter((pack) => packSize(pack) > SMALL_CHUNK_BYTES), ...joined];
   }
 
   async getPacked(hash: Hash): Promise<PackedChunk | undefined> {

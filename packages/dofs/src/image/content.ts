@@ -2,11 +2,11 @@
  * Notes where an image's chunks are. With a bucket they all end up in objects that the family's registry holds for the
  * image, so a fork stores none. Without one they are loose, and each fork gets a copy.
  */
-import { type BucketObject, MIN_BUCKET_BYTES } from "../bucket-tier.ts";
+import type { BucketObject } from "../bucket-tier.ts";
 import type { ChunkStore } from "../chunk-store.ts";
 import { missingChunk } from "../errors.ts";
 import type { Hash } from "../model.ts";
-import { MAX_PACK_BYTES, makePacks, openPack, type Pack } from "../pack.ts";
+import { MAX_PACK_BYTES } from "../pack.ts";
 import type { Store } from "../store.ts";
 import type { StoredImage } from "../tables/images.ts";
 import { prefixOf } from "../tables/pack-index.ts";
@@ -130,10 +130,7 @@ export class ImageContent {
       batch.push(hash);
       bytes += sizes.get(hash) ?? 0;
       if (bytes < UPLOAD_BYTES && at < hashes.length - 1) continue;
-      const found = await this.chunks.getAllPacks(batch);
-      const isLarge = ({ data }: Pack): boolean => data.length >= MIN_BUCKET_BYTES;
-      const small = found.filter((pack) => !isLarge(pack)).flatMap((pack) => openPack(codec, pack));
-      const objects = [...found.filter(isLarge), ...makePacks(codec, small)].map((pack) => {
+      const objects = (await this.chunks.getAllPacks(batch)).map((pack) => {
         const { name } = toStoredPack(codec.hash, pack);
         const number = this.list({ ...pack, name });
         for (const member of pack.hashes) this.place(member, number);

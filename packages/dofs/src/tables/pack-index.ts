@@ -58,8 +58,14 @@ export class PackIndex {
     return packs;
   }
 
-  add(chunks: readonly (readonly [hash: Hash, pack: number])[]): void {
+  /** In `bulk` the root may grow far past a page, since handing down in each call would write all its children each time. */
+  add(chunks: readonly (readonly [hash: Hash, pack: number])[], bulk: boolean): void {
     const entries = chunks.map(([hash, pack]) => (BigInt(prefixOf(hash)) << 32n) | BigInt(pack));
+    const root = bulk ? [...this.entries(ROOT_PAGE), ...entries] : undefined;
+    if (root && root.length <= FAN_OUT * PAGE_ENTRIES) {
+      this.write(ROOT_PAGE, root);
+      return;
+    }
     for (let at = 0; at < entries.length; at += PAGE_ENTRIES) this.push(entries.slice(at, at + PAGE_ENTRIES));
   }
 

@@ -4,7 +4,7 @@ import { Lru, STORE_CACHES } from "../lru.ts";
 import type { Hash } from "../model.ts";
 import type { Pack } from "../pack.ts";
 import { blobBytes, type Sql, type SqlBlob } from "../sql.ts";
-import type { Meta } from "./meta.ts";
+import { IMPORTING, type Meta } from "./meta.ts";
 import { PackIndex, prefixOf } from "./pack-index.ts";
 import { liveMembers, type Member, PackMembers, totalSize } from "./pack-members.ts";
 import type { ObjectName, Released } from "./released.ts";
@@ -157,7 +157,7 @@ export class Packs {
         else this.released.forget([name]);
         for (const { hash } of liveMembers(members)) entries.push([hash, id]);
       }
-      this.index.add(entries);
+      this.index.add(entries, this.meta.get(IMPORTING) !== undefined);
     });
   }
 

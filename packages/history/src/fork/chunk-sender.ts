@@ -7,6 +7,7 @@ import {
   openPack,
   type Pack,
   packChunk,
+  SMALL_CHUNK_BYTES,
   type StoredChunk,
   type StoredPack,
 } from "../../../dofs/src/index.ts";
@@ -55,7 +56,8 @@ export class ChunkSender {
   /** Takes a call's worth out of `lacking`. */
   private take(lacking: Set<Hash>): { copied: Hash[]; rows: StoredChunk[]; packs: StoredPack[] } {
     const { chunks } = this.core.store;
-    const takesStored = this.fork.identity !== undefined;
+    // What is small is packed anew with its like.
+    const goesAsStored = (size: number): boolean => this.fork.identity !== undefined && size > SMALL_CHUNK_BYTES;
     const batch: ReturnType<ChunkSender["take"]> = { copied: [], rows: [], packs: [] };
     let bytes = 0;
     for (const hash of lacking) {
@@ -64,7 +66,7 @@ export class ChunkSender {
       if (!pack) {
         lacking.delete(hash);
         const row = chunks.rows.find(hash);
-        const whole = row && !("base" in row) && (takesStored || !row.data) ? row : undefined;
+        const whole = row && !("base" in row) && (!row.data || goesAsStored(row.size)) ? row : undefined;
         if (whole) batch.rows.push(whole);
         else batch.copied.push(hash);
         bytes += whole ? (whole.data?.length ?? 0) : (chunks.sizeOf(hash) ?? 0);
@@ -75,7 +77,7 @@ export class ChunkSender {
       const size = wanted.reduce((sum, member) => sum + member.size, 0);
       if (pack.stored === null && this.fork.takesPacks) {
         batch.packs.push({ name: pack.name, members: pack.members.all(), data: null });
-      } else if (takesStored && size >= pack.size * (1 - MAX_DEAD_SHARE)) {
+      } else if (goesAsStored(size) && size >= pack.size * (1 - MAX_DEAD_SHARE)) {
         batch.packs.push({ name: pack.name, members, data: chunks.packs.dataOf(pack) });
         bytes += pack.stored ?? 0;
       } else {

@@ -2,10 +2,11 @@
 import { diff3Merge } from "node-diff3";
 import { linesOf, PLAIN, readText, type TextFormat, wellFormed, writeText } from "../../../core/src/text.ts";
 import type { MergeHunk } from "../types.ts";
+import { sameLines, stretchesOf } from "./stretches.ts";
 
 /** Three versions of this size, and their lines, are in memory together. */
 export const MAX_TEXT_BYTES = 4 * 1024 * 1024;
-const MAX_LINES = 200_000;
+const MAX_LINES = 100_000;
 const MARKER = 7;
 
 export const TOO_LARGE = `a file of over ${MAX_TEXT_BYTES >> 20} MiB or ${MAX_LINES} lines is not merged by line`;
@@ -38,6 +39,8 @@ export function mergeLines(
   const { bom } = (ours.format.bom === base.format.bom ? theirs : ours).format;
   const [o, a, b] = [linesOf(base.text), linesOf(ours.text), linesOf(theirs.text)];
   if (Math.max(o.length, a.length, b.length) > MAX_LINES) return TOO_LARGE;
+  const stretches = stretchesOf([o, a, b]);
+  if (!stretches) return "too many of its lines are alike to tell which were changed";
 
   const newline = /\r\n?|\n/.exec(ours.text || theirs.text)?.[0] ?? "\n";
   const ended = (text: string): string => (text === "" || /[\r\n]$/.test(text) ? text : text + newline);
@@ -45,12 +48,23 @@ export function mergeLines(
   const marker = (sign: string, name = ""): string =>
     `${sign.repeat(MARKER)} ${name.replace(/\P{ASCII}/gu, "?")}`.trimEnd() + newline;
   const hunks: MergeHunk[] = [];
-  const pieces = diff3Merge(a, o, b).map(({ ok = [], conflict }) => {
-    if (!conflict) return ok.join("");
-    const [mine, yours] = [conflict.a.join(""), conflict.b.join("")];
-    const shown = { base: wellFormed(conflict.o.join("")), ours: wellFormed(mine), theirs: wellFormed(yours) };
-    hunks.push({ line: conflict.aIndex + 1, ...shown });
-    return marker("<", names[0]) + ended(mine) + marker("=") + ended(yours) + marker(">", names[1]);
-  });
+  const pieces: string[] = [];
+  let passed = 0;
+  for (const [old, mine, yours] of stretches) {
+    const only = sameLines(old, mine) ? yours : sameLines(old, yours) ? mine : undefined;
+    for (const { ok = [], conflict } of only ? [{ ok: only, conflict: undefined }] : diff3Merge(mine, old, yours)) {
+      pieces.push(ok.join(""));
+      if (!conflict) continue;
+      const [was = "", here = "", there = ""] = [conflict.o, conflict.a, conflict.b].map((lines) => lines.join(""));
+      hunks.push({
+        line: passed + conflict.aIndex + 1,
+        base: wellFormed(was),
+        ours: wellFormed(here),
+        theirs: wellFormed(there),
+      });
+      pieces.push(marker("<", names[0]), ended(here), marker("="), ended(there), marker(">", names[1]));
+    }
+    passed += mine.length;
+  }
   return { hunks, bytes: () => writeText(pieces.join(""), { ...leader.format, bom }) };
 }

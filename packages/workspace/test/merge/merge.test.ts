@@ -311,3 +311,18 @@ describe("a .git folder", () => {
     await expect(merge({ paths: [".git/HEAD"] })).rejects.toThrow(/goes whole/);
   });
 });
+
+test("a long file with many equal lines merges, and one with nothing else and many edits is a conflict that says so", async () => {
+  const long = Array.from({ length: 8000 }, (_, n) => `"${n}": {\n},\n`).join("");
+  const [one, other] = [(text) => withLine(text, '"10": {', "one"), (text) => withLine(text, '"7000": {', "other")];
+  const alike = "0\n1\n".repeat(10_000);
+  const { ours, theirs, merge } = await diverged(write("f", one(long)), write("f", other(long)), { f: long, alike });
+  await merge();
+  expect(await ours.fs.readFile("f", "utf8")).toBe(one(other(long)));
+  await put(ours, { f: withLine(one(other(long)), "other", "mine"), alike: "1\n1\n0\n".repeat(7000) });
+  await put(theirs, { f: withLine(other(long), "other", "yours"), alike: `${alike}0\n` });
+  expect((await merge()).conflicts).toMatchObject([
+    { reason: expect.stringMatching(/lines are alike/) },
+    { hunks: [{ line: 14_001 }] },
+  ]);
+});
