@@ -65,6 +65,7 @@ export const MERGE_BODY = z.strictObject({
   resolutions: z.array(RESOLUTION).max(MAX_RESOLUTIONS).optional(),
   ifRev: z.int().min(0).optional(),
   ifFromRev: z.int().min(0).optional(),
+  offset: z.int().min(0).optional(),
 });
 export const MERGE: z.ZodType<MergeOptions> = MERGE_BODY.extend({ onProgress: listener<MergeProgress>().optional() });
 export const DIFF: z.ZodType<DiffOptions> = z.strictObject({

@@ -165,6 +165,8 @@ export interface MergeOptions {
   /** The `rev` and the `fromRev` of a dry run. If that side has changed since, the merge is refused with `ESTALE`. */
   ifRev?: number;
   ifFromRev?: number;
+  /** Of a dry run: how many of its changes to pass over, to see those after the first 1,000. */
+  offset?: number;
   onProgress?(progress: MergeProgress): void | Promise<void>;
 }
 

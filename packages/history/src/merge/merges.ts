@@ -32,6 +32,9 @@ export class Merges {
 
   /** `behind` names the mounts of both sides. */
   async merge(options: MergeOptions, origin: Origin): Promise<MergeResult> {
+    if (options.offset !== undefined && !options.dryRun) {
+      throw new WorkspaceError("EINVAL", "`offset` pages a dry run; to merge part of the work, give `paths`");
+    }
     const source: Behind = {};
     const result = await withMounts(this.host, () => this.turns.take(() => this.run(options, origin, source)));
     return source.behind ? { ...result, behind: [...(result.behind ?? []), ...source.behind] } : result;
@@ -101,7 +104,7 @@ class Attempt {
         ...(notes.length > 0 && { notes }),
         ...(remaining && { remaining }),
       };
-      if (dryRun) return { ...result, dryRun, ...(await previewOf(plan.layout, theirs.tree)) };
+      if (dryRun) return { ...result, dryRun, ...(await previewOf(plan.layout, theirs.tree, this.options.offset)) };
       const isIdle = plan.taken.length === 0 && plan.layout.touched.length === 0;
       if (!result.merged || isIdle) return result;
       const done = await this.apply(plan, ours, theirs, origin);

@@ -12,7 +12,7 @@ const PATCH_BYTES = 4 * 1024 * 1024;
 
 type Listed = { node: Node; change: DiffChange };
 
-async function listChanges(layout: Layout): Promise<{ listed: Listed[]; count: number }> {
+async function listChanges(layout: Layout, offset: number): Promise<{ listed: Listed[]; count: number }> {
   const [listed, touched]: [Listed[], Node[]] = [[], layout.touched];
   // Hidden folders and dependencies go last, so that a long list still starts with the work.
   const isBulk = async ({ ours, theirs, at }: Node): Promise<boolean> =>
@@ -20,10 +20,10 @@ async function listChanges(layout: Layout): Promise<{ listed: Listed[]; count: n
   const bulk: Node[] = [];
   const first: Node[] = [];
   for (const node of touched) {
-    if (first.length >= MAX_CHANGES) break;
+    if (first.length >= offset + MAX_CHANGES) break;
     (touched.length > MAX_CHANGES && (await isBulk(node)) ? bulk : first).push(node);
   }
-  for (const node of [...first, ...bulk].slice(0, MAX_CHANGES)) {
+  for (const node of [...first, ...bulk].slice(offset, offset + MAX_CHANGES)) {
     const { ours, gone, at, state } = node;
     const from = ours && (await layout.ours.pathOf(ours));
     const type = gone ? "deleted" : !ours ? "added" : at ? "renamed" : "modified";
@@ -56,8 +56,9 @@ async function versionAfter(
 export async function previewOf(
   layout: Layout,
   theirs: SideTree,
+  offset = 0,
 ): Promise<Pick<MergeResult, "changes" | "changeCount" | "patch" | "partialPatch">> {
-  const { listed, count } = await listChanges(layout);
+  const { listed, count } = await listChanges(layout, offset);
   const trees = { ours: layout.ours, theirs };
   const files: PatchChange[] = [];
   const queue = listed.map(({ node }) => node);

@@ -326,3 +326,13 @@ test("a long file with many equal lines merges, and one with nothing else and ma
     { hunks: [{ line: 14_001 }] },
   ]);
 });
+
+test("a dry run lists a long merge in pages, and a real one refuses an offset", async () => {
+  const paths = Array.from({ length: 1200 }, (_, n) => `/workspace/d/${n}`);
+  const many = (ws) => ws.fs.batch(paths.map((path) => ({ op: "writeFile", path, data: path })));
+  const { merge } = await diverged(all(), many);
+  const pages = [await merge({ dryRun: true }), await merge({ dryRun: true, offset: 1000 })];
+  expect(pages.flatMap(({ changes }) => changes.map(({ path }) => path)).sort()).toEqual(paths.sort());
+  expect(pages[1].patch).toContain(`+${pages[1].changes[0].path}`);
+  await expect(merge({ offset: 1000 })).rejects.toMatchObject({ code: "EINVAL" });
+});
