@@ -1,6 +1,6 @@
 /** Bundles the inspector into one HTML document and a few scripts, and supplies them as text for the workspace to serve. */
 import { createHash } from "node:crypto";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import { build } from "esbuild";
 import { root } from "./root.mjs";
 
@@ -11,7 +11,13 @@ const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><rect 
 const hashSource = (text) => `sha256-${createHash("sha256").update(text).digest("base64")}`;
 
 /** What the page loads on first use, by name. Each is one module that imports nothing. */
-const PARTS = { code: "packages/inspector/src/parts/code.ts" };
+const PARTS = {
+  code: { entryPoints: ["packages/inspector/src/parts/code.ts"] },
+  terminal: {
+    entryPoints: ["packages/inspector/src/parts/terminal.ts"],
+    inject: ["packages/inspector/src/parts/styled-document.ts"],
+  },
+};
 
 /** @satisfies {import("esbuild").BuildOptions} */
 const OPTIONS = {
@@ -26,19 +32,18 @@ const OPTIONS = {
   logLevel: "silent",
 };
 
-async function bundleParts() {
-  const { outputFiles, metafile } = await build({ ...OPTIONS, entryPoints: PARTS, loader: { ".css": "text" } });
-  const parts = outputFiles.map(({ path, text }) => {
-    const name = basename(path, ".js");
-    const file = `${name}-${createHash("sha256").update(text).digest("hex").slice(0, 12)}.js`;
-    return { name, file, hash: hashSource(text), text };
-  });
-  return { parts, inputs: Object.keys(metafile.inputs) };
+/** @param {[name: string, options: import("esbuild").BuildOptions]} part */
+async function bundlePart([name, options]) {
+  const { outputFiles, metafile } = await build({ ...options, ...OPTIONS, loader: { ".css": "text" } });
+  const text = outputFiles[0]?.text ?? "";
+  const file = `${name}-${createHash("sha256").update(text).digest("hex").slice(0, 12)}.js`;
+  return { name, file, hash: hashSource(text), text, inputs: Object.keys(metafile.inputs) };
 }
 
 /** @returns {Promise<import("../../packages/workspace/src/inspector/page-source.ts").PageSource & { inputs: string[] }>} */
 export async function bundlePage() {
-  const { parts, inputs: partInputs } = await bundleParts();
+  const built = await Promise.all(Object.entries(PARTS).map(bundlePart));
+  const parts = built.map(({ inputs: _inputs, ...part }) => part);
   const { outputFiles, metafile } = await build({
     ...OPTIONS,
     entryPoints: ["packages/inspector/src/page/main.tsx"],
@@ -59,7 +64,9 @@ export async function bundlePage() {
 <noscript>The inspector needs JavaScript.</noscript>
 <script type="module">${script}</script>
 `;
-  const inputs = [...Object.keys(metafile.inputs), ...partInputs].map((input) => join(root, input));
+  const inputs = [...Object.keys(metafile.inputs), ...built.flatMap((part) => part.inputs)].map((input) =>
+    join(root, input),
+  );
   return { html, scriptHash: hashSource(script), styleHash: hashSource(style), parts, inputs };
 }
 

@@ -9,6 +9,7 @@ import {
   pathsIn,
   row,
   shareBrowser,
+  showView,
   signInLink,
   treeItem,
   visit,
@@ -121,6 +122,42 @@ describe.runIf(needs(hasChromium, "Chromium") && needs(hasFuse, "FUSE"))("the in
     await page.locator(".line.added", { hasText: "n = 1998" }).waitFor();
     expect(patches).toBeLessThan(60);
     await report("2,000 files and 50,000 lines");
+  });
+
+  test("a reviewer with a grant sees all 2,000 files of a fork beside an install, and merges all but one", async () => {
+    const workspace = server.workspace();
+    await workspace.write("old/moved.txt", "text\n");
+    const fork = server.workspace(`${workspace.name}-fork`);
+    await workspace.json("/fork", { name: fork.name });
+    for (const folder of ["node_modules/dep", "src"]) {
+      const paths = range(2000).map((n) => `${folder}/part-${n % 4}/file-${n}.ts`);
+      await fork.json("/batch", {
+        operations: paths.map((path) => ({ op: "writeFile", path, data: `"${path}";\n`, recursive: true })),
+      });
+    }
+    await fork.json("/rename", { from: "old", to: "new" });
+    const { token } = await workspace.json("/grants", { can: ["read", "merge"], actor: "reviewer", ttlMs: 600_000 });
+    const asGrant = { method: "POST", headers: { authorization: `Bearer ${token}` } };
+    const { code } = await (await workspace.fetch("/sign-in-codes", asGrant)).json();
+    const { page, faults } = await visit(browser, `${workspace.url}/#code=${code}`);
+    const report = await watchPauses(page);
+    await showView(page, "Review");
+    await page.getByRole("link", { name: fork.name }).click();
+    await page.getByText("2,001 files").waitFor({ timeout: 60_000 });
+    await page.getByLabel("Filter the files").fill("file-1999.ts");
+    await page.locator(".line.added", { hasText: "src/part-3/file-1999.ts" }).waitFor();
+    await page.getByLabel("Accept src/part-3/file-1999.ts").uncheck();
+    await page.getByRole("button", { name: /^Merge/ }).click();
+    await page.getByRole("dialog").getByRole("button", { name: "Merge" }).click();
+    await page.getByText(/^Merged 4,0\d\d changes/).waitFor({ timeout: 60_000 });
+    await report("a fork of 2,000 files");
+    const left = await workspace.json("/merge", { from: fork.name, dryRun: true });
+    expect(left.changes.map(({ path }) => path)).toEqual(["/workspace/src/part-3/file-1999.ts"]);
+    expect(await workspace.read("new/moved.txt")).toBe("text\n");
+    await showView(page, "Timeline");
+    await row(page, `Merged part of ${fork.name}`).getByText("reviewer").waitFor();
+    expect([await page.getByRole("button", { name: /Undo|Upload/ }).count(), faults]).toEqual([0, []]);
+    await page.close();
   });
 
   test("a tab outlasts the command whose server it used, and catches up when dws open starts again", async () => {

@@ -38,6 +38,18 @@ describe.runIf(needs(hasChromium, "Chromium"))("history in the inspector, beside
     expect([await undoIn(command).count(), await command.locator(".tag").count()]).toEqual([1, 0]);
   });
 
+  test("an undo can take its own lines from a file that another has edited since", async () => {
+    const { workspace, page, dialog, confirm } = await open();
+    await workspace.write("a", "1\n2\n3\n");
+    await workspace.exec("sed -i s/1/mine/ a");
+    await workspace.write("a", "mine\n2\ntheirs\n");
+    await undoIn(row(page, "sed -i")).click();
+    await dialog.getByLabel("Take back its lines").check();
+    await expect.poll(() => pathsIn(dialog)).toEqual(["a"]);
+    await confirm("Undo");
+    await expect.poll(() => workspace.read("a")).toBe("1\n2\ntheirs\n");
+  });
+
   test("a restore, or the undo of a turn, asks again if more has been written since it asked", async () => {
     const { workspace, page, dialog, confirm } = await open();
     await workspace.json("/snapshots", { name: "s" });

@@ -1,8 +1,10 @@
+import { createPatch } from "diff";
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { identify } from "../../workspace/src/http/access.ts";
 import { Passes } from "../../workspace/src/inspector/passes.ts";
 import { LogWindow } from "../src/client/event-window.ts";
-import { changedPart, pairUp, parsePatch } from "../src/page/history/patch.ts";
+import { applyPatch, changedPart, pairUp, parsePatch } from "../src/page/history/patch.ts";
 import { decodePath, encodePath } from "../src/page/path-encoding.ts";
 import { printable, printableLines, startOf } from "../src/page/text.ts";
 import { FOLD_COMMITS, writersOf } from "../src/page/timeline/folding.ts";
@@ -101,4 +103,16 @@ test("a window that folds commits counts each once, however far it pages either 
     }
   }
   expect(window.getSnapshot().events.at(-1).seq).toBe(6000);
+});
+
+test("a patch applies to the exact text, whatever its line ends", () => {
+  const text = fc.array(fc.constantFrom("a", "b", "\n", "\n", "\r\n", "\r", "-", "\\"), { maxLength: 60, size: "max" });
+  fc.assert(
+    fc.property(text, text, (old, fresh) => {
+      const [before, after] = [old.join(""), fresh.join("")];
+      const [patch] = parsePatch(`diff --git a/f b/f\n${createPatch("f", before, after)}`);
+      expect(applyPatch(before, patch)).toBe(after);
+    }),
+    { seed: 20, numRuns: 500 },
+  );
 });

@@ -1,12 +1,15 @@
 import { execFileSync } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { gzipSync } from "node:zlib";
-import { describe, expect, test } from "vitest";
-import { needs } from "../../../test/harness/needs.ts";
-import { hasChromium, row, shareBrowser, showView, treeItem } from "./browser.ts";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { startDaemon } from "../../../test/harness/daemon.ts";
+import { hasFuse, needs } from "../../../test/harness/needs.ts";
+import { startProxy } from "../../../test/harness/proxy.ts";
+import { hasChromium, row, shareBrowser, showView, signInLink, treeItem } from "./browser.ts";
 
 describe.runIf(needs(hasChromium, "Chromium"))("stepping in from the inspector", () => {
-  const { open } = shareBrowser();
+  const shared = shareBrowser();
+  const { open } = shared;
   async function edit(page, name) {
     await treeItem(page, name).click();
     await page.getByRole("button", { name: "Edit", exact: true }).click();
@@ -72,6 +75,52 @@ describe.runIf(needs(hasChromium, "Chromium"))("stepping in from the inspector",
     await press("Control+s");
     await page.getByText("this file is in windows-1252, which has no “日”").waitFor();
   });
+
+  test.runIf(needs(hasFuse, "FUSE"))(
+    "a terminal outlasts a cut link and a reload, and its work can be undone",
+    async () => {
+      const { workspace, page, press, confirm } = await open();
+      const [daemon, proxy] = await Promise.all([
+        startDaemon(workspace, { backend: "box" }),
+        startProxy(shared.server),
+      ]);
+      onTestFinished(() => daemon.stop().then(() => proxy.stop()));
+      await page.goto((await signInLink(workspace)).replace(shared.server.url, proxy.url));
+      await showView(page, "Terminal");
+      await page.getByLabel("Machine").selectOption("worker");
+      await page.getByRole("button", { name: "Open a terminal" }).click();
+      await page.getByRole("alert").getByText("has no terminals").waitFor();
+      await page.getByLabel("Machine").selectOption("box");
+      await page.getByRole("button", { name: "Open a terminal" }).click();
+      await page.locator(".xterm.focus").waitFor();
+      const screen = page.locator(".xterm-rows");
+      async function enter(line) {
+        await page.keyboard.insertText(line);
+        await press("Enter");
+      }
+
+      // A true colour is a style attribute, and the second code asks the terminal where its cursor is.
+      await enter("printf '\\e[38;2;1;2;3m%s\\e[0m\\e[6n' $((40 + 2)); read -sd R; echo é > typed");
+      const colour = screen.getByText("42", { exact: true }).evaluate((element) => getComputedStyle(element).color);
+      expect(await colour).toBe("rgb(1, 2, 3)");
+      await treeItem(page, "typed").waitFor();
+      proxy.partition();
+      await page.getByText("Connecting…").waitFor();
+      await enter("echo once >> typed; echo size $(tput cols)");
+      proxy.restore();
+      await screen.getByText(/size 1\d\d/).waitFor();
+
+      await page.reload();
+      await screen.getByText(/size 1\d\d/).waitFor();
+      await enter("exit 3");
+      await page.getByText("Ended with exit code 3").waitFor();
+      expect(await workspace.read("typed")).toBe("é\nonce\n");
+      await press("Control+Backquote", "1");
+      await row(page, "bash -i").getByRole("button", { name: "Undo" }).click();
+      await confirm("Undo");
+      await treeItem(page, "typed").waitFor({ state: "detached" });
+    },
+  );
 
   test("an upload asks before it replaces a file, and a folder downloads as tar reads it", async () => {
     const { workspace, page, dialog, confirm } = await open();

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { hasRight, type Right } from "../../../core/src/rights.ts";
 import { Sidebar } from "./files/sidebar.tsx";
 import { FileViewer } from "./files/viewer.tsx";
 import { Header } from "./header.tsx";
@@ -9,6 +10,7 @@ import { nameOf } from "./path-encoding.ts";
 import { Review } from "./review/review.tsx";
 import { useCan, useProjection, useSession, useVersion } from "./session.ts";
 import { onShortcut } from "./shortcuts.ts";
+import { Terminals } from "./terminal/terminals.tsx";
 import { formatCount, printable } from "./text.ts";
 import { Timeline } from "./timeline/timeline.tsx";
 import { useHash, useOpenFile } from "./ui/hash.ts";
@@ -27,6 +29,8 @@ interface Tab {
   View(props: { place: string }): JSX.Element;
   /** Once opened, it stays laid out behind the other views, to keep its place and what is open in it. */
   stays?: true;
+  /** It is shown only to those who may do this. */
+  right?: Right;
 }
 
 const TIMELINE: Tab = { name: "Timeline", key: "1", View: Timeline, stays: true };
@@ -34,6 +38,7 @@ const TABS: Tab[] = [
   TIMELINE,
   { name: "Review", key: "r", View: Review, stays: true },
   { name: "Search", key: "s", View: Search, stays: true },
+  { name: "Terminal", key: "t", View: Terminals, stays: true, right: "exec" },
   { name: "Snapshots", key: "2", View: Snapshots },
   { name: "Conflicts", key: "3", View: Conflicts },
   { name: "Replicas", key: "4", View: Replicas },
@@ -54,7 +59,7 @@ function OpenFile(place: { path: string; line?: number }): JSX.Element {
   return <FileViewer {...place} version={useVersion()} canWrite={useCan("write")} />;
 }
 
-function Tabs({ current, file }: { current?: Tab; file?: string }): JSX.Element {
+function Tabs({ hrefs, current, file }: { hrefs: Map<Tab, string>; current?: Tab; file?: string }): JSX.Element {
   const counts: Record<string, number | undefined> = {
     Timeline: useProjection("execs")?.running.length,
     Conflicts: useStore(useSession().conflicts).open?.length,
@@ -62,18 +67,20 @@ function Tabs({ current, file }: { current?: Tab; file?: string }): JSX.Element 
   };
   return (
     <nav aria-label="Views">
-      {TABS.map((tab) => {
+      {[...hrefs].map(([tab, href]) => {
         const { name, key } = tab;
         return (
           <a
             key={name}
-            href={hashOf(tab)}
+            href={href}
             aria-current={tab === current && "page"}
             aria-keyshortcuts={key}
             title={`Press ${key}`}
           >
             {name}
-            {counts[name] ? <span class={`count ${name.toLowerCase()}`}>{formatCount(counts[name])}</span> : null}
+            {counts[name] ? (
+              <span class={name === "Conflicts" ? "count conflicts" : "count"}>{formatCount(counts[name])}</span>
+            ) : null}
           </a>
         );
       })}
@@ -89,11 +96,16 @@ function Tabs({ current, file }: { current?: Tab; file?: string }): JSX.Element 
 export function App({ signOut }: { signOut(): Promise<void> }): JSX.Element {
   const hash = useHash();
   const { file, line } = useOpenFile();
+  const { allowed } = useSession();
+  const tabs = TABS.filter(({ right }) => !right || hasRight(allowed, right));
   const current = hash.startsWith("#file/")
     ? undefined
-    : (TABS.find((tab) => `${hash}/`.startsWith(`${hashOf(tab)}/`)) ?? TIMELINE);
+    : (tabs.find((tab) => `${hash}/`.startsWith(`${hashOf(tab)}/`)) ?? TIMELINE);
   const [places] = useState(() => new Map([[TIMELINE, ""]]));
-  if (current) places.set(current, hash.slice(hashOf(current).length + 1));
+  if (current?.stays && current !== TIMELINE) places.set(current, hash.slice(hashOf(current).length + 1));
+  else if (current) places.set(current, "");
+  // A tab leads back to where it was left, and from there to its start.
+  const hrefOf = (tab: Tab): string => hashOf(tab) + (tab !== current && places.get(tab) ? `/${places.get(tab)}` : "");
   useEffect(() => {
     addEventListener("keydown", onShortcut);
     return () => removeEventListener("keydown", onShortcut);
@@ -104,7 +116,7 @@ export function App({ signOut }: { signOut(): Promise<void> }): JSX.Element {
         <Header signOut={signOut} />
         <Files file={file} />
         <main>
-          <Tabs current={current} file={file} />
+          <Tabs hrefs={new Map(tabs.map((tab) => [tab, hrefOf(tab)]))} current={current} file={file} />
           <div class="panes">
             {[...places]
               .filter(([tab]) => tab.stays || tab === current)

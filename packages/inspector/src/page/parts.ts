@@ -4,6 +4,7 @@ import { type Loaded, useLoaded } from "./ui/hooks.ts";
 
 export interface Parts {
   code: typeof import("../parts/code.ts");
+  terminal: typeof import("../parts/terminal.ts");
 }
 
 /** The build supplies it: see script/build/page-source.mjs. */

@@ -1,6 +1,6 @@
 /** The keys that work anywhere outside a field. */
 
-const TYPING = "input:not([type=checkbox], [type=radio]), textarea, select, dialog, .editor, .screen";
+const TYPING = "input:not([type=checkbox], [type=radio]), textarea, select:not(.stop), dialog, .editor, .screen";
 const SHOWN = ".pane:not([inert])";
 
 /** Gives the focus to an element of a view, once that view is drawn. */

@@ -17,6 +17,7 @@ interface Options {
 export interface Editor {
   /** One step, which Ctrl-Z takes back. */
   replace(text: string): void;
+  focus(): void;
   close(): void;
 }
 
@@ -61,9 +62,9 @@ export function openEditor(host: HTMLElement, { path, text, onChange, onSave }: 
       [THEME, syntaxHighlighting(COLOURS), languageOf(path) ?? []],
     ],
   });
-  view.focus();
   return {
     replace: (insert) => view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert } }),
+    focus: () => view.focus(),
     close: () => view.destroy(),
   };
 }

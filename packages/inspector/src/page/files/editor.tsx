@@ -50,6 +50,7 @@ function OpenEditor({ path, draft, code, onClose }: Props & { draft: Draft; code
       setState((now) => ({ ...now }));
     };
     if (host.current) editor.current = code.openEditor(host.current, { path, text: draft.text, onChange, onSave });
+    editor.current?.focus();
     return () => editor.current?.close();
   }, []);
 

@@ -43,10 +43,11 @@ interface FileProps {
   change: Change;
   readPatch: PatchReader;
   isSplit: boolean;
+  plain?: boolean;
   children: ComponentChildren;
 }
 
-function FileDiff({ change, readPatch, isSplit, children }: FileProps): JSX.Element {
+function FileDiff({ change, readPatch, isSplit, plain, children }: FileProps): JSX.Element {
   const [box, isNear] = useIsNear<HTMLDivElement>();
   const hasBody = change.fileType !== "directory";
   const hasSides = change.type === "modified" || change.type === "renamed";
@@ -71,7 +72,7 @@ function FileDiff({ change, readPatch, isSplit, children }: FileProps): JSX.Elem
         >
           <Icon name={hasBody ? "chevron" : "folder"} />
         </button>
-        <ChangeName change={change} />
+        <ChangeName change={change} plain={plain} />
         {added > 0 && <span class="added">+{formatCount(added)}</span>}
         {deleted > 0 && <span class="deleted">−{formatCount(deleted)}</span>}
         {children}
@@ -87,6 +88,8 @@ interface Props {
   heading: string;
   set: ChangeSet;
   readPatch: PatchReader;
+  /** The files are not those of this workspace, so their names lead nowhere. */
+  plain?: boolean;
   /** Reads on, where a list is cut. */
   onMore?(): void;
   /** What stands at the end of a file's header. */
@@ -97,6 +100,7 @@ export function ChangedFiles({
   heading,
   set: { main, bulk, ignored },
   readPatch,
+  plain,
   onMore,
   controls,
 }: Props): JSX.Element {
@@ -160,7 +164,7 @@ export function ChangedFiles({
         </p>
       )}
       {matching.slice(0, limit).map((change) => (
-        <FileDiff key={change.type + change.path} change={change} readPatch={readPatch} isSplit={isSplit}>
+        <FileDiff key={change.type + change.path} change={change} readPatch={readPatch} isSplit={isSplit} plain={plain}>
           {ignored.has(change.path) && <span class="tag">ignored by git</span>}
           {controls?.(change)}
         </FileDiff>

@@ -34,7 +34,14 @@ export interface ChangeSet {
 }
 
 const queryOf = (subject: Subject): Query => ("from" in subject ? subject : { ...subject, own: true });
-const isBulk = (path: string): boolean => path.split("/").some((name) => BULK.includes(name));
+const isBulk = (path: string): boolean => bulkRootOf(path) !== undefined;
+
+/** The outermost such folder that the path is in. */
+export function bulkRootOf(path: string): string | undefined {
+  const names = path.split("/");
+  const at = names.findIndex((name) => BULK.includes(name));
+  return at < 0 ? undefined : names.slice(0, at + 1).join("/");
+}
 
 /** A page may be empty although more follow. */
 async function list(query: Query, most: number): Promise<Listed> {

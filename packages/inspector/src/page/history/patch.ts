@@ -4,6 +4,8 @@ import { decodePath } from "../path-encoding.ts";
 export interface PatchLine {
   kind: "hunk" | "added" | "deleted" | "same" | "remark";
   text: string;
+  /** Set where the line does not end in LF alone. */
+  end?: "\r\n" | "\r" | "";
   before?: number;
   after?: number;
 }
@@ -11,6 +13,8 @@ export interface PatchLine {
 export interface FilePatch {
   /** Absolute. */
   path: string;
+  /** Set if the file is not in UTF-8. */
+  encoding?: string;
   lines: PatchLine[];
   added: number;
   deleted: number;
@@ -45,7 +49,7 @@ export function parsePatch(patch: string): FilePatch[] {
     if (omitted) {
       const text = omitted[2] === "not shown" ? `A ${omitted[1]} file, which is not shown` : `Read as ${omitted[1]}`;
       const lines: PatchLine[] = [{ kind: "remark", text }];
-      files.push({ path: absolute(unquote(omitted[3] ?? "")), lines, added: 0, deleted: 0 });
+      files.push({ path: absolute(unquote(omitted[3] ?? "")), encoding: omitted[1], lines, added: 0, deleted: 0 });
     } else if (line.startsWith("diff --git ")) {
       // Both names are the same but in a rename, which names its target in a line of its own.
       const names = line.slice("diff --git ".length);
@@ -60,15 +64,36 @@ export function parsePatch(patch: string): FilePatch[] {
       else if (/^(old|new) mode /.test(line)) file.lines.push({ kind: "remark", text: line });
     } else if (file) {
       const text = line.slice(1).replace(/\r$/, "");
-      if (line.startsWith("+")) file.lines.push({ kind: "added", text, after: after++ });
-      else if (line.startsWith("-")) file.lines.push({ kind: "deleted", text, before: before++ });
-      else if (line.startsWith(" ")) file.lines.push({ kind: "same", text, before: before++, after: after++ });
-      else if (line.startsWith("\\")) file.lines.push({ kind: "remark", text: text.trim() });
+      const shown = { text, ...(line.endsWith("\r") && { end: "\r\n" as const }) };
+      const last = file.lines.at(-1);
+      if (line.startsWith("+")) file.lines.push({ kind: "added", ...shown, after: after++ });
+      else if (line.startsWith("-")) file.lines.push({ kind: "deleted", ...shown, before: before++ });
+      else if (line.startsWith(" ")) file.lines.push({ kind: "same", ...shown, before: before++, after: after++ });
+      else if (last && line.startsWith("\\")) {
+        last.end = last.end ? "\r" : "";
+        file.lines.push({ kind: "remark", text: text.trim() });
+      }
       file.added += Number(line.startsWith("+"));
       file.deleted += Number(line.startsWith("-"));
     }
   }
   return files;
+}
+
+/** Undefined if the patch is not for this text. */
+export function applyPatch(text: string, { lines }: FilePatch): string | undefined {
+  const old = text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+  const result: string[] = [];
+  let at = 0;
+  for (const { kind, text: body, end = "\n", before } of lines) {
+    if (before !== undefined) {
+      if (old[before - 1] !== body + end) return undefined;
+      result.push(old.slice(at, before - 1).join(""));
+      at = before;
+    }
+    if (kind === "added" || kind === "same") result.push(body + end);
+  }
+  return result.join("") + old.slice(at).join("");
 }
 
 /** A row of a diff that is shown side by side. */

@@ -97,7 +97,7 @@ const OUTDATED = (
 
 const revision = async (): Promise<number> => (await get<{ rev: number }>("/status")).rev;
 
-type UndoRequest = Work & { paths?: string[] };
+type UndoRequest = Work & { paths?: string[]; merge?: boolean };
 
 /** Undefined if the work is too large for one. */
 const dryRun = (request: UndoRequest): Promise<(Reverted & { rev: number }) | undefined> =>
@@ -114,7 +114,7 @@ async function previewUndo(
   request: UndoRequest,
   most: number,
 ): Promise<{ set: ChangeSet; forecast?: Reverted & { rev: number } }> {
-  const { paths, ...work } = request;
+  const { paths, merge: _, ...work } = request;
   const forecast = await dryRun(request);
   const isListed = forecast?.changes?.length === forecast?.changeCount;
   const known = isListed ? forecast?.changes?.map(opposite) : undefined;
@@ -128,12 +128,16 @@ async function previewUndo(
 }
 
 export function UndoDialog({
-  request,
+  request: given,
   summary,
   onDone,
   onClose,
 }: Props & { request: UndoRequest; summary: string }): JSX.Element {
-  const { preview, error, isCurrent, isOutdated, outdate, onMore } = usePreview((most) => previewUndo(request, most));
+  const [merge, setMerge] = useState(false);
+  const request = { ...given, merge };
+  const { preview, error, isCurrent, isOutdated, outdate, reload, onMore } = usePreview((most) =>
+    previewUndo(request, most),
+  );
   const forecast = preview?.forecast;
 
   async function run(): Promise<void> {
@@ -159,6 +163,19 @@ export function UndoDialog({
         <Pending error={error} />
       )}
       {forecast && forecast.conflicts.length > 0 && <LeftAlone {...forecast} isForecast />}
+      {(merge || Boolean(forecast?.conflicts.length)) && (
+        <label class="choice">
+          <input
+            type="checkbox"
+            checked={merge}
+            onChange={() => {
+              setMerge(!merge);
+              reload();
+            }}
+          />
+          Take back its lines from files that others have edited since
+        </label>
+      )}
       <p class="muted">Other work stays. An undo can be undone from the timeline.</p>
     </Dialog>
   );

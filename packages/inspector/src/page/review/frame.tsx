@@ -6,12 +6,13 @@ interface Props {
   name: string;
   /** They stay in view while the files scroll. */
   actions: ComponentChildren;
+  banner?: ComponentChildren;
   /** What this review adds to the keys. */
   keys: string;
   children: ComponentChildren;
 }
 
-export function ReviewFrame({ kind, name, actions, keys, children }: Props): JSX.Element {
+export function ReviewFrame({ kind, name, actions, banner, keys, children }: Props): JSX.Element {
   return (
     <section class="review" aria-label={`${kind} ${printable(name)}`}>
       <header class="toolbar">
@@ -20,6 +21,7 @@ export function ReviewFrame({ kind, name, actions, keys, children }: Props): JSX
         </h2>
         {actions}
       </header>
+      {banner}
       <div class="scroller sheet">
         {children}
         <p class="muted keys">Keys: j and k go from file to file, Enter folds one, {keys}, v sets them side by side.</p>

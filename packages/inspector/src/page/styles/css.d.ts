@@ -1,2 +1,5 @@
-/** The build bundles the style sheets that the page imports. */
-declare module "*.css";
+/** The build bundles the style sheets that the page imports. A part gets its own as text. */
+declare module "*.css" {
+  const text: string;
+  export default text;
+}

@@ -1,6 +1,6 @@
 /** One line for an event that has no row of its own design. */
 import type { LiveEvent } from "../../client/live.ts";
-import { formatDuration, plural, shortPath } from "../text.ts";
+import { formatDuration, plural, shortPath, startOf } from "../text.ts";
 import type { IconName } from "../ui/icon.tsx";
 
 export interface Caption {
@@ -25,6 +25,16 @@ interface Fields {
 
 const BACKEND_PHASES = { start: "started", stop: "stopped", lost: "was lost", failed: "did not start" };
 
+/** The fields that say most about an event of the loop or its agent, and often about an application's. */
+const TELLING = ["type", "phase", "tool", "status", "reason", "text"];
+const GIST_CHARACTERS = 120;
+
+function gistOf(data: unknown): string {
+  const texts = TELLING.map((name): unknown => Object(data)[name]).filter((value) => typeof value === "string");
+  const gist = texts.filter(Boolean).join(" · ");
+  return startOf(gist, GIST_CHARACTERS).replace(/\s+/g, " ") + (gist.length > GIST_CHARACTERS ? "…" : "");
+}
+
 export function captionOf({ kind, key, data }: LiveEvent): Caption {
   const { title, action, count, description, change, state, tool, ok, path, durationMs } = (data ?? {}) as Fields;
   if (kind === "title") return { icon: "pencil", title: title ? `Titled “${title}”` : "Cleared the title" };
@@ -46,5 +56,5 @@ export function captionOf({ kind, key, data }: LiveEvent): Caption {
     const detail = ok ? formatDuration(durationMs ?? 0) : "failed";
     return { icon: ok ? "dot" : "cross", title: `Called ${tool} ${path ?? action ?? ""}`, detail };
   }
-  return { icon: "dot", title: key === undefined ? kind : `${kind} ${key}` };
+  return { icon: "dot", title: key === undefined ? kind : `${kind} ${key}`, detail: gistOf(data) };
 }

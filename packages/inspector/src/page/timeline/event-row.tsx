@@ -5,6 +5,7 @@ import type { LiveEvent } from "../../client/live.ts";
 import { useActions } from "../history/actions.tsx";
 import { Diff } from "../history/diff.tsx";
 import { LeftAlone } from "../history/revert-dialogs.tsx";
+import { parentOf } from "../path-encoding.ts";
 import { useCan } from "../session.ts";
 import { formatCount, plural, printable, printableLines, shortPath, startOf } from "../text.ts";
 import { Icon } from "../ui/icon.tsx";
@@ -40,7 +41,8 @@ function revertTitle(
   { request = {}, changeCount, remaining, conflicts }: Revert,
   subject?: string,
 ): string {
-  const { to, path, label, paths = [], pathCount = 0 } = request;
+  const { from, to, path, label, paths = [], pathCount = 0 } = request;
+  if (kind === "dws.merge") return `Merged ${remaining || pathCount > 0 ? "part of " : ""}${from}`;
   if (kind === "restore") return `Restored ${path === undefined ? "the tree" : shortPath(path)} to ${pointText(to)}`;
   const work = label === undefined ? (subject === undefined ? "earlier work" : commandTitle(subject)) : `“${label}”`;
   if (changeCount === 0) return `Took nothing back from ${work}`;
@@ -50,9 +52,11 @@ function revertTitle(
 }
 
 function writesTitle({ changes, changeCount }: Writes): string {
-  const named = changes.slice(-NAMED_FILES).reverse();
+  const folders = new Set(changes.map(({ path }) => parentOf(path)));
+  const files = changes.filter(({ path }) => !folders.has(path));
+  const named = files.slice(-NAMED_FILES).reverse();
   const [type = "modified", other] = new Set(changes.map((change) => change.type));
-  const others = changeCount - named.length;
+  const others = changeCount - (changes.length - files.length) - named.length;
   const rest = others > 0 ? ` and ${Number.isFinite(others) ? formatCount(others) : "many"} more` : "";
   return `${VERBS[other ? "modified" : type]} ${named.map(({ path }) => shortPath(path)).join(", ")}${rest}`;
 }
@@ -111,15 +115,19 @@ export function EventRow({ event, exec, live, undone, subject }: Props): JSX.Ele
     );
     return <Row {...row} icon={<Icon name="flag" />} tone="accent" title={title} actions={actions} />;
   }
-  if (kind === "undo" || kind === "restore") {
+  if (kind === "undo" || kind === "restore" || kind === "dws.merge") {
     const revert = data as Revert;
-    const { conflicts, partial } = revert;
+    const { conflicts, partial, changeCount = 0 } = revert;
     const title = revertTitle(kind, revert, subject);
-    const facts = [conflicts.length > 0 && plural(conflicts.length, "conflict"), actor];
+    const facts = [
+      changeCount > 0 && plural(changeCount, "change"),
+      conflicts.length > 0 && plural(conflicts.length, "conflict"),
+      actor,
+    ];
     return (
       <Row
         {...opening(title)}
-        icon={<Icon name="undo" />}
+        icon={<Icon name={kind === "dws.merge" ? "fork" : "undo"} />}
         tone={conflicts.length > 0 ? "warn" : "accent"}
         facts={facts}
       >

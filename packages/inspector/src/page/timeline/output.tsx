@@ -1,8 +1,10 @@
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call, get, hasCode, inTurn, pause, RETRY_MS, RouteError, unreachable } from "../routes.ts";
+import { useCan } from "../session.ts";
 import { formatBytes, printableLines, startOf } from "../text.ts";
 import { Failure } from "../ui/notices.tsx";
+import { terminalHash } from "../ui/paths.tsx";
 
 const KEPT_CHARACTERS = 200_000;
 const KEPT_PIECES = 2000;
@@ -13,6 +15,7 @@ type Stream = (typeof STREAMS)[number];
 
 type Logs = Record<Stream, string> & {
   seq: number;
+  terminal?: true;
   truncated?: Partial<Record<Stream, { at: number; bytes: number }>>;
 };
 
@@ -25,6 +28,8 @@ interface Piece {
 interface Transcript {
   pieces: Piece[];
   seq?: number;
+  /** Its output is for a screen, and cannot be read as text. */
+  isTerminal?: boolean;
   cut?: boolean;
   done?: boolean;
   error?: unknown;
@@ -90,8 +95,11 @@ async function readOn(route: string, transcript: Transcript): Promise<Transcript
 async function follow(id: string, isRunning: boolean, signal: AbortSignal, show: (shown: Transcript) => void) {
   const route = `/exec/${encodeURIComponent(id)}`;
   let transcript: Transcript = { pieces: [] };
+  let isTerminal: boolean | undefined;
   while (!signal.aborted && !transcript.done) {
     try {
+      isTerminal ??= (await get<Logs>(`${route}/logs`, { after: Number.MAX_SAFE_INTEGER })).terminal === true;
+      if (isTerminal) return show({ pieces: [], isTerminal });
       transcript = await (isRunning ? readOn(route, transcript) : readWhole(route, signal));
       if (!signal.aborted) show(transcript);
       await pause(POLL_MS);
@@ -103,7 +111,8 @@ async function follow(id: string, isRunning: boolean, signal: AbortSignal, show:
 }
 
 export function Output({ id, isRunning }: { id: string; isRunning: boolean }): JSX.Element {
-  const [{ pieces, cut, done, error }, show] = useState<Transcript>({ pieces: [] });
+  const [{ pieces, cut, done, error, isTerminal }, show] = useState<Transcript>({ pieces: [] });
+  const canExec = useCan("exec");
   const box = useRef<HTMLPreElement>(null);
   const following = useRef(true);
   useEffect(() => {
@@ -117,6 +126,8 @@ export function Output({ id, isRunning }: { id: string; isRunning: boolean }): J
 
   if (hasCode(error, "UNKNOWN_EXEC")) return <p class="note">The output is no longer stored.</p>;
   if (error) return <Failure error={error} />;
+  if (isTerminal)
+    return <p class="note">This is a terminal. {canExec && <a href={terminalHash(id)}>Show its screen</a>}</p>;
   if (pieces.length === 0) return <p class="note">{done ? "No output." : "No output yet."}</p>;
   return (
     <pre

@@ -6,10 +6,18 @@ import { commandText } from "../text.ts";
 import { type Writes, writersOf } from "./folding.ts";
 
 /** Each of these stands for the commits that carry its `exec`. */
-const JOBS = ["exec", "undo", "restore", "import"];
+const JOBS = ["exec", "undo", "restore", "import", "dws.merge"];
 
 export interface Revert extends Reverted {
-  request?: { exec?: string; label?: string; paths?: string[]; pathCount?: number; to?: unknown; path?: string };
+  request?: {
+    exec?: string;
+    label?: string;
+    paths?: string[];
+    pathCount?: number;
+    from?: string;
+    to?: unknown;
+    path?: string;
+  };
   remaining?: boolean;
 }
 
@@ -37,6 +45,11 @@ export function summaryOf({ exec = "", actor, label, time, data }: LiveEvent): E
   const { command, error, ...rest } = data as ExecData;
   const reason = typeof error === "object" ? error.message : error;
   return { ...rest, id: exec, actor, label, time, command: commandText(command), error: reason };
+}
+
+function subjectOf(event: LiveEvent): string {
+  if (event.kind === "exec") return summaryOf(event).command;
+  return event.kind === "dws.merge" ? `the merge of ${(event.data as Revert).request?.from}` : `the ${event.kind}`;
 }
 
 const joined = (a: Undone | undefined, b: Undone | undefined): Undone | undefined =>
@@ -94,7 +107,7 @@ export function stepsOf(window: readonly LiveEvent[], allRunning: readonly ExecS
         event,
         label,
         exec: (data as { changeCount?: number }).changeCount === 0 ? undefined : exec,
-        subject: taken?.kind === "exec" ? summaryOf(taken).command : undefined,
+        subject: taken && subjectOf(taken),
       });
     } else steps.push({ key: `${seq}`, event, label, exec: writeOf(event) });
   }

@@ -3,6 +3,7 @@ import type { Store } from "../../client/live.ts";
 import { isPassing, pause, RETRY_MS } from "../routes.ts";
 
 const REFRESH_GAP_MS = 250;
+const POLL_MS = 2000;
 
 /** Draws the component again whenever the source changes. */
 export function useSubscription(source: { subscribe(listener: () => void): () => void }): void {
@@ -56,6 +57,16 @@ export function useLoaded<T>(load: (previous: T | undefined) => Promise<T>, vers
     };
   }, [version]);
   return state;
+}
+
+/** A version for what no event tells of. It grows while the view is shown, so that otherwise the object can sleep. */
+export function usePolls(isShown: boolean): number {
+  const [polls, setPolls] = useState(0);
+  useEffect(() => {
+    const timer = isShown ? setInterval(() => document.hidden || setPolls((n) => n + 1), POLL_MS) : undefined;
+    return () => clearInterval(timer);
+  }, [isShown]);
+  return polls;
 }
 
 export function useSize<E extends Element>(): [ref: { current: E | null }, size: { width: number; height: number }] {

@@ -26,6 +26,8 @@ export const fileHash = (path: string, line?: number): string => `#file${encodeP
 
 export const reviewHash = (kind: "turn" | "fork", name: string): string => `#review/${kind}/${encodePath(name)}`;
 
+export const terminalHash = (id: string): string => `#terminal/${encodePath(id)}`;
+
 export function PathLink({ path }: { path: string }): JSX.Element {
   return (
     <a class="path" href={fileHash(path)}>

@@ -1,12 +1,11 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { get } from "../routes.ts";
 import { useProjection, useVersion } from "../session.ts";
 import { formatBytes, formatCount, formatTime } from "../text.ts";
-import { useLoaded, useSize } from "../ui/hooks.ts";
+import { useLoaded, usePolls, useSize } from "../ui/hooks.ts";
 import { Empty, Pending } from "../ui/notices.tsx";
 
-const POLL_MS = 2000;
 const HEIGHT = 190;
 const MARGIN = { left: 68, right: 10, top: 10, bottom: 24 };
 /** With a single point, the chart still spans this long. */
@@ -79,13 +78,8 @@ function Chart({ title, points, base, format }: ChartProps): JSX.Element {
 export function Storage(): JSX.Element {
   const usage = useProjection("usage");
   const points = useProjection("storage")?.points;
-  // A collection changes the database's size and logs no event. A hidden tab lets the object sleep.
-  const [polls, setPolls] = useState(0);
-  useEffect(() => {
-    const timer = setInterval(() => document.hidden || setPolls((n) => n + 1), POLL_MS);
-    return () => clearInterval(timer);
-  }, []);
-  const version = `${useVersion()} ${polls}`;
+  // A collection changes the database's size, and logs no event.
+  const version = `${useVersion()} ${usePolls(true)}`;
   const status = useLoaded(() => get<{ databaseBytes: number; maxBytes: number }>("/status"), version).value;
   if (!usage || !points) return <Pending />;
   const series = (name: "bytes" | "files"): ChartProps["points"] =>

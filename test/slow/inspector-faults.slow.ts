@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { needs } from "../../../test/harness/needs.ts";
-import { actAs, hasChromium, row, shareBrowser, showView, treeItem } from "./browser.ts";
+import { actAs, hasChromium, row, shareBrowser, showView, treeItem } from "../../packages/inspector/test/browser.ts";
+import { needs } from "../harness/needs.ts";
 
 describe.runIf(needs(hasChromium, "Chromium"))("the inspector, with awkward links, writers and files", () => {
   const { open } = shareBrowser();
