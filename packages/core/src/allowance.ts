@@ -14,7 +14,7 @@ export interface EventLimits {
 }
 
 const ALARM = "allowance";
-/** An alarm takes a while to come, and work goes on meanwhile. Calls to other objects are subrequests too. */
+/** An alarm takes a while to come, and work goes on meanwhile. The application makes subrequests too. */
 const ASK_AT_CPU = 0.1;
 const ASK_AT_SUBREQUESTS = 0.25;
 const WAIT_AT_SUBREQUESTS = 0.5;

@@ -102,7 +102,7 @@ export class Core {
     };
     this.bucket = options.bucket ? patientBucket(options.bucket, this.allowance) : undefined;
     const remote = { bucket: this.bucket, prefix: options.prefix };
-    const tier = new BucketTier(this.store, remote, (family) => registryOf(options.namespace, family), this.closed);
+    const tier = new BucketTier(this.store, remote, (family) => registryOf(this, family), this.closed);
     this.chunks = new ChunkStore(this.store, tier, runtime.localPacks, memory);
     this.secrets = new Secrets(options.redact ?? []);
     this.terms = new Terms(this.alarms, this.store.now, this.closed, this.log);

@@ -19,6 +19,7 @@ import type {
   StoredImage,
   StoredPack,
 } from "../../dofs/src/index.ts";
+import type { Allowance } from "./allowance.ts";
 import { WorkspaceError } from "./errors.ts";
 import type { WorkspaceNamespace } from "./storage-options.ts";
 
@@ -114,13 +115,20 @@ export interface PeerEntry {
 /** Starts the name of each registry object. */
 export const REGISTRY_PREFIX = "dws-family/";
 
+/** What a call needs of the workspace that makes it. */
+interface PeerCaller {
+  options: { namespace?: WorkspaceNamespace };
+  allowance: Pick<Allowance, "subrequest">;
+}
+
 export async function callPeer<M extends keyof PeerCalls>(
-  namespace: WorkspaceNamespace | undefined,
+  { options: { namespace }, allowance }: PeerCaller,
   name: string,
   method: M,
   ...values: Parameters<PeerCalls[M]>
 ): Promise<Awaited<ReturnType<PeerCalls[M]>>> {
   if (!namespace) throw new WorkspaceError("ENOTSUP", "forks need the `namespace` option: this object's own namespace");
+  await allowance.subrequest();
   // A new stub each time, since one that has thrown may stay broken.
   const object = namespace.getByName(name) as { stub(): Promise<{ history: PeerEntry } & Partial<Disposable>> };
   const stub = await object.stub();
@@ -131,11 +139,11 @@ export async function callPeer<M extends keyof PeerCalls>(
   }
 }
 
-export function registryOf(namespace: WorkspaceNamespace | undefined, { id }: Family): RegistryCalls {
+export function registryOf(caller: PeerCaller, { id }: Family): RegistryCalls {
   const name = REGISTRY_PREFIX + id;
   return {
-    hold: (...values) => callPeer(namespace, name, "hold", ...values),
-    release: (...values) => callPeer(namespace, name, "release", ...values),
-    leave: (...values) => callPeer(namespace, name, "leave", ...values),
+    hold: (...values) => callPeer(caller, name, "hold", ...values),
+    release: (...values) => callPeer(caller, name, "release", ...values),
+    leave: (...values) => callPeer(caller, name, "leave", ...values),
   };
 }

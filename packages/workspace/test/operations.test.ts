@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { version } from "node:os";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { SlowBucket } from "../../../test/harness/slow-bucket.ts";
+import { strictObjects } from "../../../test/stand-in/strict-objects.ts";
 import { createLog } from "../../core/src/log.ts";
 import { CHUNK_SIZE, MemoryShare } from "../../dofs/src/index.ts";
 import { CachePool, Lru } from "../../dofs/src/lru.ts";
@@ -122,36 +123,9 @@ describe("the bucket", () => {
 });
 
 describe("long work", () => {
-  /** Refuses the subrequest that passes the limit. As on the platform, no alarm rings while another does. */
-  function strictObject(limits) {
-    const [bucket, storage] = [new SlowBucket(0), localStorage()];
-    const seen = { events: 0, subrequests: 0, rows: 0, mostRows: 0 };
-    const make = bucket.request.bind(bucket);
-    bucket.request = () => (++seen.subrequests > limits.subrequests ? Promise.reject(new Error("Too many")) : make());
-    const { exec } = storage.sql;
-    storage.sql.exec = (...args) => {
-      const cursor = exec(...args);
-      seen.rows += cursor.rowsRead;
-      seen.mostRows = Math.max(seen.mostRows, seen.rows);
-      return cursor;
-    };
-    let skew = 0;
-    const ws = open({ bucket, storage }, { limits, now: () => Date.now() + skew });
-    let firing = false;
-    const ring = async () => {
-      if (firing || storage.alarm === null || storage.alarm > Date.now() + skew) return;
-      const scheduledTime = storage.alarm;
-      [firing, storage.alarm] = [true, null];
-      Object.assign(seen, { events: seen.events + 1, subrequests: 0, rows: 0 });
-      await ws.alarm({ scheduledTime });
-      firing = false;
-    };
-    const timer = setInterval(ring, 1);
-    return { ws, bucket, seen, later: (ms) => (skew += ms), stop: () => clearInterval(timer) };
-  }
-
   test("keeps within the subrequests of one event", async ({ onTestFinished }) => {
-    const { ws, stop } = strictObject({ subrequests: 20, cpuMs: 1e9 });
+    const { get, stop } = strictObjects({ subrequests: 20, cpuMs: 1e9 });
+    const { ws } = get();
     onTestFinished(stop);
     const data = randomBytes(60 * CHUNK_SIZE);
     await ws.fs.writeFile("big", data);
@@ -161,15 +135,27 @@ describe("long work", () => {
     expect(Buffer.from(archive).includes(data)).toBe(true);
   });
 
+  test("counts the calls of a fork and a merge as subrequests", async ({ onTestFinished }) => {
+    const { get, stop } = strictObjects({ subrequests: 4, cpuMs: 1e9 });
+    onTestFinished(stop);
+    const data = randomBytes(8 * CHUNK_SIZE);
+    await get().ws.fs.writeFile("a", data);
+    await get().ws.history.fork("fork");
+    await get("fork").ws.fs.writeFile("b", data.reverse());
+    expect(await get().ws.history.merge({ from: "fork" })).toMatchObject({ merged: true });
+    expect(data.equals(await get().ws.fs.readFile("b", "bytes"))).toBe(true);
+  });
+
   test("has the alarm ring while it only computes", async ({ onTestFinished }) => {
-    const { ws, seen, stop } = strictObject({ subrequests: 1e9, cpuMs: 500 });
+    const { get, stop } = strictObjects({ subrequests: 1e9, cpuMs: 500 });
+    const { ws, seen } = get();
     onTestFinished(stop);
     await ws.fs.writeFile("zeros", "x");
     await ws.fs.truncate("zeros", 4_000_000);
     for (let i = 0; i < 8; i++) await ws.fs.cp("zeros", `copy${i}`);
-    const before = seen.events;
+    const before = seen.alarms;
     await new Response(await ws.archive.export({ gzip: true })).arrayBuffer();
-    expect(seen.events - before).toBeGreaterThan(2);
+    expect(seen.alarms - before).toBeGreaterThan(2);
   });
 
   test("that an alarm began lets the next alarm ring, and ends with its own time cleared", async () => {

@@ -68,7 +68,7 @@ export class Kin {
     ...values: Parameters<PeerCalls[M]>
   ): Promise<Awaited<ReturnType<PeerCalls[M]>>> {
     await this.host.core.allowance.subrequest();
-    return callPeer(this.host.options.namespace, address, method, ...values);
+    return callPeer(this.host.core, address, method, ...values);
   }
 
   /** Forgets a relative that has no record of this workspace, and gives the error that says so. */
