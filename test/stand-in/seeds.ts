@@ -85,7 +85,7 @@ export function testSeeds(seeds: number[]): void {
       expect(await bash(`tar xpf all.tar; ${DESCRIBE}`, out)).toBe(expected);
       rmSync(out, { recursive: true });
 
-      expect((await ws.call("DELETE", "")).status).toBe(200);
+      expect(await (await ws.call("DELETE", "")).json()).toEqual({ destroyed: true });
       expect(await (await platform.worker.fetch(`/objects/seed-${seed}`)).json()).toBe(0);
       totals.lost += commands.filter(({ lost }) => lost).length;
       totals.containers += ws.containers().length;

@@ -12,11 +12,17 @@ function cpuMs() {
 /** A subrequest past the limit fails. Processor time is the whole process's, so `mostCpuMs` errs on the high side. */
 export function strictObjects(limits) {
   const shared = new SlowBucket(0);
+  const list = shared.list.bind(shared);
+  // R2 may give a short page before the end.
+  shared.list = async (options) => {
+    const { objects } = await list(options);
+    return { objects: objects.slice(0, 1), truncated: objects.length > 1 };
+  };
   const objects = new Map();
 
   function make(name) {
     const storage = localStorage();
-    const seen = { alarms: 0, subrequests: 0, allSubrequests: 0, cpuAtEvent: cpuMs(), mostCpuMs: 0 };
+    const seen = { alarms: 0, subrequests: 0, cpuAtEvent: cpuMs(), mostCpuMs: 0 };
     function event() {
       seen.mostCpuMs = Math.max(seen.mostCpuMs, cpuMs() - seen.cpuAtEvent);
       Object.assign(seen, { subrequests: 0, cpuAtEvent: cpuMs() });
@@ -24,7 +30,6 @@ export function strictObjects(limits) {
     const counted =
       (request) =>
       async (...args) => {
-        seen.allSubrequests++;
         if (++seen.subrequests > limits.subrequests) throw new Error("Too many subrequests.");
         return request(...args);
       };
@@ -70,5 +75,5 @@ export function strictObjects(limits) {
     for (const { timer } of objects.values()) clearInterval(timer);
   }
 
-  return { get, stop };
+  return { get, bucket: shared, stop };
 }

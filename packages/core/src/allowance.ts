@@ -30,6 +30,7 @@ export class Allowance {
   private subrequests = 0;
   private renewal: { done: Promise<true>; resolve(done: true): void } | undefined;
   private awakeFor = 0;
+  private isErasing = false;
   private heartbeat: ReturnType<typeof setInterval> | undefined;
 
   /** @param limits Undefined on a runtime that has none. */
@@ -42,6 +43,11 @@ export class Allowance {
   /** Call it when an event comes in. */
   renew(): void {
     this.cpuMs = this.subrequests = 0;
+    this.wake();
+  }
+
+  /** Has those who wait for the alarm look again. */
+  wake(): void {
     this.renewal?.resolve(true);
     this.renewal = undefined;
   }
@@ -55,7 +61,7 @@ export class Allowance {
   /** Resolves when one more may be made. */
   async subrequest(): Promise<void> {
     const limit = this.limits?.subrequests ?? Number.POSITIVE_INFINITY;
-    while (this.subrequests >= WAIT_AT_SUBREQUESTS * limit && !this.host.closed.aborted) {
+    while (this.subrequests >= WAIT_AT_SUBREQUESTS * limit && this.canAsk) {
       // If no alarm comes, the plan's real limit may well be higher than the one that we go by.
       if (!(await within(ALARM_PATIENCE_MS, this.ask()))) this.subrequests = Number.NEGATIVE_INFINITY;
     }
@@ -77,9 +83,24 @@ export class Allowance {
     }
   }
 
+  /** For emptying the bucket, the one long job that comes after the workspace has closed. */
+  async erasing(work: () => Promise<void>): Promise<void> {
+    this.isErasing = true;
+    try {
+      await work();
+    } finally {
+      this.isErasing = false;
+    }
+  }
+
+  private get canAsk(): boolean {
+    return this.isErasing || !this.host.closed.aborted;
+  }
+
   private ask(): Promise<true> {
     if (this.renewal) return this.renewal.done;
-    const { alarms, closed, log } = this.host;
+    if (!this.canAsk) return Promise.resolve(true);
+    const { alarms, log } = this.host;
     let resolve = (_: true): void => {};
     const done = new Promise<true>((settle) => {
       resolve = settle;
@@ -87,7 +108,7 @@ export class Allowance {
     this.renewal = { done, resolve };
     // Outside the caller's transaction.
     queueMicrotask(() => {
-      if (!closed.aborted) alarms.ring(ALARM, this.now()).catch((error) => log("the alarm could not be set", error));
+      if (this.canAsk) alarms.ring(ALARM, this.now()).catch((error) => log("the alarm could not be set", error));
     });
     return done;
   }

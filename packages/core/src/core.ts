@@ -115,7 +115,7 @@ export class Core {
 
   close(reason: Error): void {
     this.lifetime.abort(reason);
-    this.allowance.renew();
+    this.allowance.wake();
     this.chunks.memory.close();
   }
 }

@@ -123,7 +123,9 @@ class Lifetime {
       const { latest } = this;
       if (this.state === "open" && latest) {
         await this.close(true);
-        for (const part of Object.values(latest.features)) await part.destroy?.();
+        await latest.core.allowance.erasing(async () => {
+          for (const part of Object.values(latest.features)) await part.destroy?.();
+        });
         await latest.core.alarms.release();
       } else if (this.state === "gone" || !permanent) return;
       await eraseWorkspace(this.options.storage, this.sql, permanent ? () => setTombstone(this.sql) : undefined);

@@ -146,6 +146,14 @@ describe("long work", () => {
     expect(data.equals(await get().ws.fs.readFile("b", "bytes"))).toBe(true);
   });
 
+  test("goes on after destroy has closed the workspace, until the bucket is empty", async ({ onTestFinished }) => {
+    const { get, bucket, stop } = strictObjects({ subrequests: 4, cpuMs: 1e9 });
+    onTestFinished(stop);
+    await get().ws.fs.writeFile("a", randomBytes(8 * CHUNK_SIZE));
+    await get().ws.destroy();
+    expect(bucket.objects.size).toBe(0);
+  });
+
   test("has the alarm ring while it only computes", async ({ onTestFinished }) => {
     const { get, stop } = strictObjects({ subrequests: 1e9, cpuMs: 500 });
     const { ws, seen } = get();
