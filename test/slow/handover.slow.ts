@@ -13,6 +13,7 @@ import { startWorker } from "../harness/workerd.ts";
 import { BACKEND, canMount, eventually, useServer } from "../mount/rig.ts";
 
 const rig = useServer();
+const OWNERS = crypto.randomUUID();
 const hasPrograms = needs(spawnSync("which", ["vim", "top", "python3"]).status === 0, "vim, top and python3");
 
 describe.runIf(canMount && hasPrograms)("dws shell", () => {
@@ -104,45 +105,32 @@ test("revoking and expiry close the sockets of an object that hibernates", async
     await hibernate();
     const endedAt = how === "expiry" ? expiresAt : Date.now();
     if (how === "revoking") await grants.revoke(id);
+    // workerd ends the TCP connection only when the object next hibernates.
+    await eventually(() => expect(socket.readyState).not.toBe(WebSocket.OPEN));
+    console.log(`${how}: the close arrived after ${Date.now() - endedAt} ms`);
     expect((await closed)[0]).toBe(1008);
-    console.log(`${how}: the socket closed after ${Date.now() - endedAt} ms`);
   }
 });
 
 test("prints what a grant adds to a small read", async () => {
-  const served = rig.server.workspace();
-  const local = open();
-  await local.ws.fs.mkdir("pub");
-  await local.ws.fs.writeFile("pub/a", "small");
-  await served.write("pub/a", "small");
-  const asked = [{ can: ["read"] }, { can: ["read"], paths: ["pub"] }].map((one) => ({ ...one, ttlMs: 600_000 }));
-  const tokens = [
-    rig.server.token,
-    ...(await Promise.all(asked.map(async (one) => (await served.json("/grants", one)).token))),
-  ];
-  const views = [
-    local.ws,
-    ...(await Promise.all(asked.map(async (one) => local.ws.as({ grant: (await local.ws.grants.create(one)).token })))),
-  ];
+  const { ws, grant, request } = open({ token: OWNERS });
+  await ws.fs.mkdir("pub");
+  await ws.fs.writeFile("pub/a", "small");
+  const holders = [{ token: OWNERS, view: ws }, await grant(["read"]), await grant(["read"], { paths: ["pub"] })];
   const ways = {
-    "GET /file on workerd": tokens.map((token) => async () => {
-      const response = await fetch(`${served.url}/file/workspace/pub/a`, {
-        headers: { authorization: `Bearer ${token}` },
-      });
-      return response.text();
-    }),
-    "fs.readFile in Node": views.map((view) => () => view.fs.readFile("pub/a", "utf8")),
+    "GET /file": async ({ token }) => (await request(token, "GET", "/file/workspace/pub/a")).text(),
+    "fs.readFile": ({ view }) => view.fs.readFile("pub/a", "utf8"),
   };
-  for (const [way, reads] of Object.entries(ways)) {
-    const times = reads.map(() => []);
-    for (let turn = 0; turn < 9000; turn++) {
+  for (const [way, read] of Object.entries(ways)) {
+    const times = holders.map(() => []);
+    for (let turn = 0; turn < 15_000; turn++) {
       const which = (turn + Math.floor(turn / 3)) % 3;
       const began = performance.now();
-      const text = await reads[which]();
+      const text = await read(holders[which]);
       times[which].push(performance.now() - began);
-      expect(text).toBe("small");
+      if (text !== "small") throw new Error(text);
     }
-    const [owner, ...granted] = times.map((all) => all.slice(500).sort((a, b) => a - b)[1250]);
+    const [owner, ...granted] = times.map((all) => all.slice(2000).sort((a, b) => a - b)[1500]);
     const [whole, narrow] = granted.map((median) => (100 * (median / owner - 1)).toFixed(1));
     console.log(`${way}: ${(1000 * owner).toFixed(0)} µs; a grant adds ${whole}%, and one with paths ${narrow}%`);
   }

@@ -12,6 +12,13 @@ export const REDACT = z
   .array(z.string().min(MIN_LENGTH, `a value to mask has at least ${MIN_LENGTH} characters`).max(MAX_LENGTH))
   .max(256);
 
+/** Its time depends only on the length of `given`. */
+export function sameSecret(given: string, secret: string): boolean {
+  let difference = given.length ^ secret.length;
+  for (let i = 0; i < given.length; i++) difference |= given.charCodeAt(i) ^ secret.charCodeAt(i % secret.length);
+  return difference === 0;
+}
+
 /** A terminal turns each line end into two characters. */
 const formsOf = (value: string): string[] => [
   value,

@@ -1,7 +1,9 @@
 /** The grants that still hold, each with the hash of its token. */
+
 import { WorkspaceError } from "../../core/src/errors.ts";
 import type { Grant } from "../../core/src/rights.ts";
-import { fromByteString, Lru, migrate, type Store, toHex } from "../../dofs/src/index.ts";
+import { sameSecret } from "../../core/src/secrets.ts";
+import { Lru, migrate, type Store, toHex } from "../../dofs/src/index.ts";
 
 const MIGRATIONS = [
   [
@@ -15,12 +17,19 @@ export const MAX_GRANTS = 1000;
 /** So that a list of all of them fits in one reply. */
 const MAX_GRANT_CHARACTERS = 8192;
 const CACHE_BYTES = 256 * 1024;
-const TOKEN = /^dws-grant\.([0-9a-f]{16})\.[0-9a-f]{64}$/;
+const TOKEN_START = /^dws-grant\.([0-9a-f]{16})\./;
 
 const randomHex = (bytes: number): string => toHex(crypto.getRandomValues(new Uint8Array(bytes)));
 
+interface Row {
+  grant: Grant;
+  hash: string;
+  /** Once it has been shown, which spares later requests the hashing. */
+  token?: string;
+}
+
 export class GrantTable {
-  private readonly cache = new Lru<string, { grant: Grant; hash: string }>(CACHE_BYTES);
+  private readonly cache = new Lru<string, Row>(CACHE_BYTES);
 
   constructor(private readonly store: Store) {
     migrate(store.sql, "grants", MIGRATIONS);
@@ -48,10 +57,13 @@ export class GrantTable {
   }
 
   byToken(token: string): Grant | undefined {
-    const id = TOKEN.exec(token)?.[1];
+    const id = TOKEN_START.exec(token)?.[1];
     const row = id === undefined ? undefined : this.row(id);
-    // Comparing hashes keeps the time taken from telling how much of the token was right.
-    return row && row.hash === this.hashOf(token) ? row.grant : undefined;
+    if (!row) return undefined;
+    // Neither comparison lets the time taken tell how much of the token was right.
+    if (row.token === undefined ? row.hash !== this.hashOf(token) : !sameSecret(token, row.token)) return undefined;
+    row.token = token;
+    return row.grant;
   }
 
   all(): Grant[] {
@@ -66,19 +78,19 @@ export class GrantTable {
     this.cache.delete(id);
   }
 
-  private row(id: string): { grant: Grant; hash: string } | undefined {
+  private row(id: string): Row | undefined {
     let known = this.cache.get(id);
     if (!known) {
       const select = "SELECT hash, data FROM dws_grants WHERE id = ?";
       const [row] = this.store.sql.query<{ hash: string; data: string }>(select, id);
       if (!row) return undefined;
       known = { hash: row.hash, grant: JSON.parse(row.data) };
-      this.cache.set(id, known, 2 * row.data.length);
+      this.cache.set(id, known, 2 * row.data.length + 512);
     }
     return known.grant.expiresAt > this.store.now() ? known : undefined;
   }
 
   private hashOf(token: string): string {
-    return this.store.codec.hash(fromByteString(token));
+    return this.store.codec.hash(new TextEncoder().encode(token));
   }
 }

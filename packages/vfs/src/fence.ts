@@ -35,6 +35,10 @@ export class Fenced extends FsError {
   }
 }
 
+/** A WeakMap would need no limit, and costs a small read several percent. */
+const KEPT_ZONES = 1024;
+const ON_THE_WAY = { ...newAttributes(S_IFDIR | 0o755, [0, 0]), nlink: 2, rev: 0 };
+
 const shared = (): Fenced => new Fenced("the file also has a name outside the paths of this grant");
 const step = (zone: Zone | undefined, name: Name): Zone | undefined => (zone === "inside" ? zone : zone?.get(name));
 const namesIn = (path: string): Name[] => encodeName(path).split("/").filter(Boolean);
@@ -108,7 +112,7 @@ export function shellFenceOf(access: Access): Fence | undefined {
 
 class FencedTree<Tree extends TreeReader> implements TreeReader {
   /** Of the directories that this has handed out, which saves climbing from each to the root. */
-  private readonly zones = new WeakMap<Inode, Zone>();
+  private readonly zones = new Map<Inode, Zone>();
 
   constructor(
     protected readonly fence: Fence,
@@ -151,6 +155,7 @@ class FencedTree<Tree extends TreeReader> implements TreeReader {
   }
 
   protected admit(node: Inode, zone: Zone): Inode {
+    if (this.zones.size >= KEPT_ZONES) this.zones.clear();
     if (isDirectory(node)) this.zones.set(node, zone);
     return node;
   }
@@ -196,7 +201,7 @@ export class FencedVolume extends FencedTree<ReadVolume> implements ReadVolume {
   /** The times and the link count of a directory on the way would tell of its other entries. */
   protected override admit(node: Inode, zone: Zone): Inode {
     if (zone === "inside") return super.admit(node, zone);
-    return super.admit({ ...node, ...newAttributes(S_IFDIR | 0o755, [0, 0]), nlink: 2, rev: 0 }, zone);
+    return super.admit(Object.assign({ ...node }, ON_THE_WAY), zone);
   }
 }
 

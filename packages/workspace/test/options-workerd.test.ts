@@ -34,8 +34,8 @@ test("the constructors that need workerd refuse what they would ignore", async (
 });
 
 describe("over HTTP", () => {
-  const ANY_QUERY = ["GET /", "GET /sync", "GET /echo"];
-  const RAW_BODY = ["PUT /file/*", "POST /import", "POST /exec/:id/stdin"];
+  const ANY_QUERY = ["GET /", "GET /sync", "POST /outbound", "GET /echo"];
+  const RAW_BODY = ["PUT /file/*", "POST /import", "POST /exec/:id/stdin", "POST /outbound"];
   const filled = (route) => route.replace("*", "workspace/f").replace(/:\w+/, "x").replace(/ \/$/, " ");
   let routes: string[];
   beforeAll(async () => {

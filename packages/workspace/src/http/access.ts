@@ -3,17 +3,11 @@
 import { type Access, OWNER } from "../../../core/src/access.ts";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import type { ExtensionRoute, SignIn } from "../../../core/src/route.ts";
+import { sameSecret } from "../../../core/src/secrets.ts";
 import { withSocketToken } from "../../../core/src/socket-token.ts";
 import type { GrantsPart } from "../../../grants/src/part.ts";
 
 const LOOPBACK = /^(?:(?:.+\.)?localhost|127(?:\.\d+){3}|\[::1\])$/;
-
-/** Its time depends only on the length of `given`. */
-function sameSecret(given: string, secret: string): boolean {
-  let difference = given.length ^ secret.length;
-  for (let i = 0; i < given.length; i++) difference |= given.charCodeAt(i) ^ secret.charCodeAt(i % secret.length);
-  return difference === 0;
-}
 
 export const bearerOf = ({ headers }: Request): string | undefined =>
   /^Bearer +(.+)$/i.exec(headers.get("Authorization") ?? "")?.[1];
