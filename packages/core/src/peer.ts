@@ -100,8 +100,11 @@ export interface MergeSourceCalls {
   /** Undefined if it does not know the caller. */
   openMerge(caller: Caller): Promise<MergeOffer | undefined>;
   readSide(caller: Caller, method: keyof SideReads, values: unknown[]): Promise<unknown>;
-  /** From now on it retains these revisions for the caller, and the one at which they parted. */
-  keepMerged(caller: Caller, revs: Revision[]): Promise<void>;
+  /**
+   * From now on it retains these revisions for the caller, and the one at which they parted. It gives false instead if it has
+   * merged from the caller since its record of that `order`, or is about to: each merge must know of the one before.
+   */
+  keepMerged(caller: Caller, revs: Revision[], order: number | undefined): Promise<boolean>;
   closeMerge(caller: Caller, pin: PinnedRevision): Promise<void>;
 }
 

@@ -69,7 +69,13 @@ export class Reverts {
     if (!undone) throw new WorkspaceError("ENOENT", "there is no command left to undo");
     const options = { idle: isIdle(store, undone), paths: paths?.map(absolutePath) };
     const start = (stage?: string): string => store.history.startUndo(undone, origin, { ...options, stage });
-    const conflicts = merge ? store.history.preview(start).conflicts : [];
+    const { conflicts = [], moreConflicts } = merge ? store.history.preview(start) : {};
+    if (moreConflicts) {
+      throw new WorkspaceError(
+        "E2BIG",
+        "too many files have changed since to undo by line at once; take them in parts, with `paths`",
+      );
+    }
     if (conflicts.length === 0) return { ...(dryRun ? this.preview(start) : await this.finish(start())), undone };
 
     const [stage, pin] = [store.stages.begin(), this.core.chunks.pin()];

@@ -66,7 +66,7 @@ export async function stageLines(
       if (mode === after.mode) mode = before.mode;
       else if (before.mode !== after.mode && mode !== before.mode) continue files;
       if (sameContent(before.content, after.content)) continue;
-      const merged = mergeLines([await read(after.content), bytes, await read(before.content)]);
+      const merged = await mergeLines([await read(after.content), bytes, await read(before.content)]);
       if (typeof merged === "string" || merged.hunks.length > 0) continue files;
       bytes = merged.bytes();
     }

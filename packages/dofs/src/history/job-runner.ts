@@ -131,7 +131,7 @@ export class JobRunner {
     if (job.task.type === "restore") job.range ??= { before: job.task.to, after: head, phase: 0 };
     const { rev, value } = store.commit(job.origin, (tx) => ({ tx, done: new Step(store, tx, job, work).run() }));
     const { tx, done } = value;
-    rollBackMerges(store, job, rev, () => changedIn(tx), done);
+    rollBackMerges(store, job, rev, () => changedIn(store, tx), done);
     store.points.pin(rev, job.id);
     if (last?.after === head) last.after = rev;
     else if (rev !== head) runs.push({ before: head, after: rev });

@@ -20,14 +20,20 @@ const MAX_UNDONE_NUMBERS = 4000;
 export const undoneAt = ({ marks }: Pick<MergeRecord, "marks">, rev = Number.POSITIVE_INFINITY): Undone =>
   marks.findLast(([marked]) => marked <= rev)?.[1] ?? "all";
 
-/** Those whose existence, names or state the commit changed. A directory's listing does not count. */
-export function changedIn(tx: Transaction): InodeId[] {
+/**
+ * Those whose existence, names or state the commit changed, and those that had their names before: a merge brought the file
+ * that an editor's save has since replaced. A directory's listing does not count.
+ */
+export function changedIn({ past }: Tables, tx: Transaction): InodeId[] {
   const changed = [...tx.originals].filter(([inode, before]) => {
     if (!before || inode.nlink === 0 || !sameState(before, inode)) return true;
     const hasMoved = before.parent !== inode.parent || before.name !== inode.name;
     return hasMoved || (!isDirectory(inode) && before.nlink !== inode.nlink);
   });
-  return changed.map(([{ id }]) => id);
+  return changed.flatMap(([{ id, parent, name }]) => [
+    id,
+    ...past.entryVersions(parent, name, 0, Number.MAX_SAFE_INTEGER).map(({ child }) => child),
+  ]);
 }
 
 /** What was undone of the merge at the moment that the job goes back to. Undefined if the job does not reach it. */

@@ -19,6 +19,9 @@ export class Kin {
   /** The names of the forks that are being made. */
   readonly underWay = new Set<string>();
 
+  /** The relatives whose merge is about to be recorded here. */
+  readonly receiving = new Set<string>();
+
   readonly calls: KinCalls = {
     knows: async (caller) => this.recognize(caller) !== undefined,
     forget: async (caller) => this.drop(caller),

@@ -13,7 +13,7 @@ export class BaseTree extends Tree {
     super();
   }
 
-  /** `groups` has the oldest first. After a partial merge two may claim one name, and then the later has it. */
+  /** After a partial merge or an undo two inodes may claim one name, and then that of the later group has it. */
   static async of(side: SideTree, groups: [SideTree, number[]][]): Promise<BaseTree> {
     const base = new BaseTree(side);
     for (const [tree, ids] of groups) {

@@ -33,6 +33,12 @@ export class Conflicts {
     }
   }
 
+  /** Settles a conflict at this path, if there is one and the caller has not. */
+  prefer(path: string, choice: Choice): void {
+    if (!this.choices.has(path)) this.choices.set(path, choice);
+    this.used.add(path);
+  }
+
   get count(): number {
     return this.open.size;
   }

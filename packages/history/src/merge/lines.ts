@@ -2,7 +2,7 @@
 import { diff3Merge } from "node-diff3";
 import { linesOf, PLAIN, readText, type TextFormat, wellFormed, writeText } from "../../../core/src/text.ts";
 import type { MergeHunk } from "../types.ts";
-import { sameLines, stretchesOf } from "./stretches.ts";
+import { align } from "./align.ts";
 
 /** Three versions of this size, and their lines, are in memory together. */
 export const MAX_TEXT_BYTES = 4 * 1024 * 1024;
@@ -26,10 +26,10 @@ const fits = ({ text, format }: Text, encoding: string): boolean =>
     (text === "" || (!encoding.startsWith("utf-16") && format.encoding === "utf-8" && !/\P{ASCII}/u.test(text))));
 
 /** Gives the reason instead, if it cannot be done. `names` go on the markers. */
-export function mergeLines(
+export async function mergeLines(
   versions: [base: Uint8Array, ours: Uint8Array, theirs: Uint8Array],
   names: [ours: string, theirs: string] = ["ours", "theirs"],
-): MergedLines | string {
+): Promise<MergedLines | string> {
   const [base, ours, theirs] = versions.map((bytes) =>
     bytes.length > 0 ? readText(bytes) : { text: "", format: PLAIN },
   );
@@ -39,8 +39,8 @@ export function mergeLines(
   const { bom } = (ours.format.bom === base.format.bom ? theirs : ours).format;
   const [o, a, b] = [linesOf(base.text), linesOf(ours.text), linesOf(theirs.text)];
   if (Math.max(o.length, a.length, b.length) > MAX_LINES) return TOO_LARGE;
-  const stretches = stretchesOf([o, a, b]);
-  if (!stretches) return "too many of its lines are alike to tell which were changed";
+  const [mine, yours] = [await align(o, a), await align(o, b)];
+  if (!mine || !yours) return "it would take too long to tell which of its lines were changed";
 
   const newline = /\r\n?|\n/.exec(ours.text || theirs.text)?.[0] ?? "\n";
   const ended = (text: string): string => (text === "" || /[\r\n]$/.test(text) ? text : text + newline);
@@ -48,23 +48,14 @@ export function mergeLines(
   const marker = (sign: string, name = ""): string =>
     `${sign.repeat(MARKER)} ${name.replace(/\P{ASCII}/gu, "?")}`.trimEnd() + newline;
   const hunks: MergeHunk[] = [];
-  const pieces: string[] = [];
-  let passed = 0;
-  for (const [old, mine, yours] of stretches) {
-    const only = sameLines(old, mine) ? yours : sameLines(old, yours) ? mine : undefined;
-    for (const { ok = [], conflict } of only ? [{ ok: only, conflict: undefined }] : diff3Merge(mine, old, yours)) {
-      pieces.push(ok.join(""));
-      if (!conflict) continue;
-      const [was = "", here = "", there = ""] = [conflict.o, conflict.a, conflict.b].map((lines) => lines.join(""));
-      hunks.push({
-        line: passed + conflict.aIndex + 1,
-        base: wellFormed(was),
-        ours: wellFormed(here),
-        theirs: wellFormed(there),
-      });
-      pieces.push(marker("<", names[0]), ended(here), marker("="), ended(there), marker(">", names[1]));
-    }
-    passed += mine.length;
-  }
+  const textOf = (lines: (number | string)[]): string =>
+    lines.map((line) => (typeof line === "string" ? line : o[line])).join("");
+  const pieces = diff3Merge<number | string>(mine, [...o.keys()], yours).map(({ ok = [], conflict }) => {
+    if (!conflict) return textOf(ok);
+    const [was, here, there] = [textOf(conflict.o), textOf(conflict.a), textOf(conflict.b)];
+    if (here === there) return here;
+    hunks.push({ line: conflict.aIndex + 1, base: wellFormed(was), ours: wellFormed(here), theirs: wellFormed(there) });
+    return marker("<", names[0]) + ended(here) + marker("=") + ended(there) + marker(">", names[1]);
+  });
   return { hunks, bytes: () => writeText(pieces.join(""), { ...leader.format, bom }) };
 }

@@ -9,6 +9,7 @@ import { type Contact, type Kin, unlessGone } from "../fork/kin.ts";
 import { absolutePath } from "../path.ts";
 import type { Reverts } from "../reverts.ts";
 import type { MergeOptions, MergeProgress, MergeResult } from "../types.ts";
+import { isOvertaken } from "./overtaken.ts";
 import { type Plan, planMerge } from "./plan.ts";
 import { previewOf } from "./preview.ts";
 import { foldRecords, type Party } from "./records.ts";
@@ -19,6 +20,7 @@ import { SideTree } from "./trees.ts";
 
 /** How often a merge is planned, if the files that it changes keep being written meanwhile. */
 const MAX_PLANS = 4;
+const YIELD_MS = 50;
 const READS_PER_TURN = 256;
 
 export class Merges {
@@ -42,26 +44,28 @@ export class Merges {
 
   private async run(options: MergeOptions, origin: Origin, source: Behind): Promise<MergeResult> {
     const { host, kin, reverts } = this;
-    host.core.closed.throwIfAborted();
-    const contact = kin.find(options.from);
-    const caller = kin.callerFor(contact.relative);
-    const offer: (MergeOffer & Behind) | undefined = await unlessGone(kin.call(contact.address, "openMerge", caller));
-    if (!offer) throw kin.estranged(contact);
-    source.behind = offer.behind;
-    try {
-      kin.confirmed(contact.relative.name);
-      for (let plans = 0; plans < MAX_PLANS; plans++) {
+    for (let plans = 1; plans <= MAX_PLANS; plans++) {
+      host.core.closed.throwIfAborted();
+      const contact = kin.find(options.from);
+      const caller = kin.callerFor(contact.relative);
+      const offer: (MergeOffer & Behind) | undefined = await unlessGone(kin.call(contact.address, "openMerge", caller));
+      if (!offer) throw kin.estranged(contact);
+      source.behind = offer.behind;
+      try {
+        kin.confirmed(contact.relative.name);
         const result = await new Attempt(host, kin, reverts, contact, caller, options).run(offer, origin);
         if (result) return result;
+      } finally {
+        // If this fails, the source's pin ends by itself.
+        await Promise.allSettled([kin.call(contact.address, "closeMerge", caller, offer.pin)]);
       }
-      throw new WorkspaceError(
-        "EBUSY",
-        "the files that the merge would change keep being written; merge again when that is over",
-      );
-    } finally {
-      // If this fails, the source's pin ends by itself.
-      await Promise.allSettled([kin.call(contact.address, "closeMerge", caller, offer.pin)]);
+      // Of two that merge from each other at once, the parent goes first.
+      if (contact.relative.birth) await pause(plans * YIELD_MS);
     }
+    throw new WorkspaceError(
+      "EBUSY",
+      "the files that the merge would change keep being written; merge again when that is over",
+    );
   }
 }
 
@@ -114,9 +118,10 @@ class Attempt {
     }
   }
 
-  private async apply({ layout, taken, left }: Plan, ours: Party, theirs: Party, origin: Origin) {
+  private async apply(plan: Plan, ours: Party, theirs: Party, origin: Origin) {
     const { core } = this.host;
     const { store, chunks, closed } = core;
+    const { layout, taken, left } = plan;
     const { from, paths, ifRev, onProgress } = this.options;
     const { name, leases } = this.contact.relative;
     const [stage, pin] = [store.stages.begin(), chunks.pin()];
@@ -133,7 +138,10 @@ class Attempt {
       const rev = theirs.tree.rev;
       const kept = [...foldRecords(store, name), rev];
       const records = store.relatives.mergesFrom(name);
-      await this.kin.call(this.contact.address, "keepMerged", this.caller, kept);
+      this.kin.receiving.add(name);
+      const seen = theirs.offer.records.at(-1)?.order;
+      if (!(await this.kin.call(this.contact.address, "keepMerged", this.caller, kept, seen))) return undefined;
+      if (await isOvertaken(store, this.numbering, plan)) return undefined;
       while (store.history.busy) await this.reverts.drive();
       closed.throwIfAborted();
 
@@ -142,13 +150,15 @@ class Attempt {
       if (this.recordsDiffer(records)) return undefined;
       checkRev("this workspace", "ifRev", ifRev, store.rev);
       if (relative.leases.length < leases.length) store.relatives.put({ ...relative, leases });
-      const order = ours.offer.seq + theirs.offer.seq;
+      const order = store.events.head().seq + theirs.offer.seq;
       const record = { relative: name, order, rev, ids: IdSet.pack(taken), left: IdSet.pack(left), marks: [] };
       id = store.history.startMerge(stage.id, record, { from, paths: paths?.map(absolutePath) }, origin);
+      this.kin.receiving.delete(name);
       if (!id) return undefined;
       const { conflicts, ...result } = await this.reverts.finish(id);
       return { ...result, conflicts: conflicts.map((conflict) => ({ ...conflict, kind: "overtaken" as const })) };
     } finally {
+      this.kin.receiving.delete(name);
       pin.release();
       // A job that failed to run here still has its steps to do.
       if (!closed.aborted) stage.close(id === undefined);

@@ -1,24 +1,27 @@
 /** From two offers to a plan: what the source changed, which of that is wanted, and what it does here. */
 import { errorCode, WorkspaceError } from "../../../core/src/errors.ts";
 import type { TreeEntry } from "../../../core/src/peer.ts";
-import { isDirectory, samePrint } from "../../../dofs/src/index.ts";
+import { samePrint } from "../../../dofs/src/index.ts";
 import { isWithin } from "../../../vfs/src/paths.ts";
 import { absolutePath } from "../path.ts";
 import type { MergeNote, MergeOptions } from "../types.ts";
 import { BaseTree } from "./base.ts";
 import { Conflicts } from "./conflicts.ts";
-import { GitFolders } from "./git-folders.ts";
+import { byRepository, GitRule } from "./git-folders.ts";
 import { Layout } from "./layout.ts";
 import { type Change, Matching } from "./matching.ts";
 import { Planner } from "./planner.ts";
 import { Ancestry, type Party } from "./records.ts";
 import { joinRenames } from "./renames.ts";
+import type { Tree } from "./trees.ts";
 import { Versions } from "./versions.ts";
 
 export interface Plan {
   layout: Layout;
   conflicts: Conflicts;
   notes: MergeNote[];
+  /** The `.git` folders that are taken from the source, by their paths here. */
+  repositories: string[];
   /** The inodes whose version in the source becomes the base. None if there is nothing to merge. */
   taken: number[];
   /** Those that the source changed and that stay for a later merge. */
@@ -39,7 +42,7 @@ const sameNames = (a: readonly TreeEntry[], b: readonly TreeEntry[]): boolean =>
   a.length === b.length && a.every((x, i) => x.parent === b[i]?.parent && x.name === b[i].name && samePrint(x, b[i]));
 
 async function changesOf(ancestry: Ancestry, party: Party): Promise<SideChanges> {
-  const base = await BaseTree.of(party.tree, ancestry.bases(await ancestry.suspects(party)));
+  const base = await BaseTree.of(party.tree, await ancestry.bases(await ancestry.suspects(party)));
   const matching = new Matching(base, party.tree);
   return { matching, ...(await matching.changes()) };
 }
@@ -64,14 +67,6 @@ async function isChosen(
   });
 }
 
-/** Whether the side changed a repository. One whose changes are too many to read may have changed any. */
-async function repositoriesIn(side: SideChanges | undefined): Promise<(repository: string) => boolean> {
-  if (!side) return () => true;
-  const [folders, found] = [new GitFolders(side.matching), new Set<string | undefined>()];
-  for (const change of side.changes) found.add(await folders.of(change));
-  return (repository) => found.has(repository);
-}
-
 export async function planMerge(receiver: Party, source: Party, options: MergeOptions): Promise<Plan> {
   const conflicts = new Conflicts(options.resolutions ?? []);
   const paths = options.paths && new Set(options.paths.map(absolutePath));
@@ -92,29 +87,19 @@ export async function planMerge(receiver: Party, source: Party, options: MergeOp
     return asked;
   };
 
-  const git = new GitFolders(theirs);
-  const [plain, inRepositories]: [Change[], [Change, string][]] = [[], []];
-  for (const change of all) {
-    const repository = await git.of(change);
-    if (repository) inRepositories.push([change, repository]);
-    else plain.push(change);
-  }
+  const { plain, repositories } = await byRepository(theirs, all);
   const [wanted, unwanted]: [Change[], Change[]] = [[], []];
   for (const change of await joinRenames(plain, ours, theirs, ourChanges)) {
     (!paths || (await isChosen(change, paths, ours, theirs)) ? wanted : unwanted).push(change);
   }
+  if (paths) await checkExist(paths, [ours.tree, theirs.tree, theirs.base]);
   let remaining = unwanted.length > 0;
-  const disputed = new Set<string>();
-  let isChangedHere: ((repository: string) => boolean) | undefined;
-  for (const [change, repository] of inRepositories) {
-    if (paths && ![...paths].some((path) => isWithin(repository, path))) {
-      remaining = unwanted.push(change) > 0;
-      continue;
-    }
-    isChangedHere ??= await repositoriesIn(await ourChanges());
-    if (isChangedHere(repository)) disputed.add(repository);
-    const isTaken = !disputed.has(repository) || (await isMissingObject(change, git, ours, theirs));
-    (isTaken ? wanted : unwanted).push(change);
+  const git = new GitRule(ours, theirs, ourChanges, conflicts);
+  for (const [path, changes] of repositories) {
+    const isWanted = !paths || [...paths].some((chosen) => isWithin(path, chosen));
+    const taken = new Set(isWanted ? await git.choose(path, changes) : []);
+    remaining ||= !isWanted;
+    for (const change of changes) (taken.has(change) ? wanted : unwanted).push(change);
   }
 
   const layout = new Layout(receiver.tree);
@@ -135,26 +120,14 @@ export async function planMerge(receiver: Party, source: Party, options: MergeOp
   for (const id of wanted.length > 0 ? theirs.base.suspects : []) {
     if (!left.has(id) && !sameNames(await theirs.base.names(id), await theirs.tree.names(id))) taken.push(id);
   }
-  const note =
-    "both sides changed it, so this side's branches, HEAD and index were kept, and the other's objects were added";
-  return { layout, conflicts, notes: [...disputed].map((path) => ({ path, note })), taken, left, remaining };
+  return { layout, conflicts, notes: git.notes, repositories: git.taken, taken, left, remaining };
 }
 
-/** An object that the receiver's repository lacks. One that it has may be compressed in another way. */
-async function isMissingObject(change: Change, git: GitFolders, ours: Matching, theirs: Matching): Promise<boolean> {
-  if (!change.entry || !(await git.isNewObject(change))) return false;
-  const names: string[] = [];
-  for (let at: TreeEntry | undefined = change.entry; at; at = await theirs.tree.first(at.parent)) {
-    if (at.name !== ".git") {
-      names.unshift(at.name);
-      continue;
-    }
-    const origin = await theirs.origin(at);
-    // If each side made the repository, or the receiver deleted it, the two have nothing in common.
-    let found = origin && (await ours.counterpart(origin));
-    if (!found) return false;
-    for (const name of names) found = found && isDirectory(found) ? await ours.tree.child(found.id, name) : undefined;
-    return !found;
+/** A misspelt path must not pass for one that has nothing to merge. */
+async function checkExist(paths: Set<string>, trees: Tree[]): Promise<void> {
+  for (const path of paths) {
+    const found = await Promise.all(trees.map((tree) => tree.at(path)));
+    if (!found.some(Boolean))
+      throw new WorkspaceError("ENOENT", `${path} is on neither side, so there is nothing to merge there`);
   }
-  return false;
 }

@@ -1,6 +1,7 @@
 /**
  * What the two sides' records of earlier merges say. An inode's base is its version in the latest merge, in either
- * direction, that took it and still stands; if there is none, its version when the two parted.
+ * direction, that took it and still stands; if there is none, its version when the two parted. A merge does not stand
+ * for an inode if its source has since undone a merge that it built on: that version is one that the source took back.
  */
 import type { MergeOffer, SideReads } from "../../../core/src/peer.ts";
 import {
@@ -26,6 +27,13 @@ interface Earlier {
   undone: IdSet;
 }
 
+const undoneIn = (record: MergeRecord, rev?: Revision): IdSet => {
+  const undone = undoneAt(record, rev);
+  return new IdSet(undone === "all" ? record.ids : undone);
+};
+
+const treeOf = ({ source, record }: Earlier): SideTree => new SideTree(source.tree.side, record.rev);
+
 /** Never undone since it ended, not even for a while. */
 const isUntouched = ({ marks }: MergeRecord): boolean => marks.length === 1;
 const stands = (record: MergeRecord): boolean => undoneAt(record).length === 0;
@@ -39,15 +47,12 @@ export class Ancestry {
     theirs: Party,
   ) {
     const received = (receiver: Party, source: Party): Earlier[] =>
-      receiver.offer.records.map((record) => {
-        const undone = undoneAt(record);
-        return {
-          record,
-          source,
-          ids: new IdSet(record.ids),
-          undone: new IdSet(undone === "all" ? record.ids : undone),
-        };
-      });
+      receiver.offer.records.map((record) => ({
+        record,
+        source,
+        ids: new IdSet(record.ids),
+        undone: undoneIn(record),
+      }));
     this.merges = [...received(ours, theirs), ...received(theirs, ours)].sort(
       (a, b) => b.record.order - a.record.order,
     );
@@ -72,16 +77,39 @@ export class Ancestry {
     return ids;
   }
 
-  /** The inodes, by the tree that has their base. The oldest tree comes first. */
-  bases(ids: Iterable<number>): [SideTree, number[]][] {
-    const groups = new Map<Earlier | undefined, number[]>(
-      [undefined, ...this.merges.toReversed()].map((it) => [it, []]),
-    );
-    for (const id of ids) groups.get(this.merges.find((it) => it.ids.has(id) && !it.undone.has(id)))?.push(id);
-    return [...groups].flatMap(([merge, some]): [SideTree, number[]][] => {
-      const [party, rev] = merge ? [merge.source, merge.record.rev] : [this.ours, this.ours.offer.base];
-      return some.length > 0 ? [[new SideTree(party.tree.side, rev), some]] : [];
-    });
+  /** The inodes, by the tree that has their base. The oldest tree comes first, but all that was undone comes last. */
+  async bases(ids: Iterable<number>): Promise<[SideTree, number[]][]> {
+    const voided: Set<number>[] = [];
+    for (const merge of this.merges) voided.push(await this.voidedIn(merge));
+    const trees = [...this.merges.map(treeOf), new SideTree(this.ours.tree.side, this.ours.offer.base)];
+    const [plain, rolledBack] = [trees.map((): number[] => []), trees.map((): number[] => [])];
+    for (const id of ids) {
+      const latest = this.merges.findIndex((merge) => merge.ids.has(id));
+      const standing =
+        latest < 0
+          ? latest
+          : this.merges.findIndex((merge, i) => merge.ids.has(id) && !merge.undone.has(id) && !voided[i]?.has(id));
+      (standing === latest ? plain : rolledBack).at(standing)?.push(id);
+    }
+    const groups = (all: number[][]) => trees.map((tree, i): [SideTree, number[]] => [tree, all[i] ?? []]).reverse();
+    return [...groups(plain), ...groups(rolledBack)].filter(([, some]) => some.length > 0);
+  }
+
+  /** The inodes of a merge that its source had from another, and has taken back since, with those that replaced them. */
+  private async voidedIn(merge: Earlier): Promise<Set<number>> {
+    const voided = new Set<number>();
+    for (const footing of this.merges) {
+      if (footing.source === merge.source || stands(footing.record)) continue;
+      const wasUndone = undoneIn(footing.record, merge.record.rev);
+      const ids = [...footing.undone].filter((id) => merge.ids.has(id) && !wasUndone.has(id));
+      const [first, second] = [treeOf(footing), treeOf(merge)];
+      await first.load(ids);
+      const places = (await Promise.all(ids.map((id) => first.names(id)))).flat();
+      await second.loadSlots(places.map(({ parent, name }) => [parent, name]));
+      for (const id of ids) voided.add(id);
+      for (const { id, parent, name } of places) voided.add((await second.child(parent, name))?.id ?? id);
+    }
+    return voided;
   }
 }
 
@@ -102,6 +130,8 @@ export function foldRecords({ relatives, points, sql }: Store, name: string): Re
         const rest = ids.filter((id) => left.has(id));
         if (rest.length === ids.length && ids.length > 0) continue;
         later.ids = IdSet.pack([...new IdSet(later.ids), ...ids.filter((id) => !left.has(id))]);
+        // The other side's merges since the earlier one built on it, and must still be known to.
+        later.marks = merge.marks;
         relatives.putMerge(later);
         if (rest.length > 0) relatives.putMerge({ ...merge, ids: IdSet.pack(rest) });
         else relatives.deleteMerge(merge.number);

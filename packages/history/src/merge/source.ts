@@ -34,10 +34,13 @@ export function mergeSourceCalls(host: PartHost, kin: Kin): MergeSourceCalls {
       return Reflect.apply(side[method], side, values);
     },
 
-    async keepMerged(caller, revs) {
+    async keepMerged(caller, revs, order) {
       const relative = known(caller);
+      if (kin.receiving.has(caller.name) || store.relatives.mergesFrom(caller.name).at(-1)?.order !== order)
+        return false;
       for (const rev of revs) store.history.resolve({ rev });
       store.relatives.put({ ...relative, merged: [...new Set(revs)] });
+      return true;
     },
 
     async closeMerge(_caller, pin) {

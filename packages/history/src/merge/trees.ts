@@ -8,9 +8,11 @@ import {
   type Name,
   NO_INODE,
   type Revision,
+  ROOT,
   type Slot,
 } from "../../../dofs/src/index.ts";
 import { joinPath } from "../../../vfs/src/paths.ts";
+import { namesOf } from "../path.ts";
 
 /** A merge is planned in memory, at about 500 bytes for each. */
 export const MAX_MERGE_FILES = 100_000;
@@ -24,7 +26,7 @@ export function checkSize(count: number): void {
   if (count <= MAX_MERGE_FILES) return;
   throw new WorkspaceError(
     "E2BIG",
-    `a merge takes at most ${MAX_MERGE_FILES} changed files and folders; delete what can be built again, such as node_modules, from the source`,
+    `a merge takes at most ${MAX_MERGE_FILES} changed files and folders; delete what can be built again, such as node_modules, before it`,
   );
 }
 
@@ -37,6 +39,14 @@ export abstract class Tree {
 
   async first(id: number): Promise<TreeEntry | undefined> {
     return (await this.names(id))[0];
+  }
+
+  /** With no symlink followed. */
+  async at(path: string): Promise<TreeEntry | undefined> {
+    let entry = await this.first(ROOT);
+    for (const name of namesOf(path))
+      entry = entry && isDirectory(entry) ? await this.child(entry.id, name) : undefined;
+    return entry;
   }
 
   async pathOf({ parent, name }: Pick<TreeEntry, "parent" | "name">): Promise<string> {

@@ -87,7 +87,14 @@ const did = ({ steps }, pattern) => [...steps.ours, ...steps.theirs].some(({ nam
 /** What a case came to. Where only one side is clean, it is the rule of ours that differs from git's, if any explains it. */
 export function verdictOf(it) {
   const { merged, conflicts, listing, gitListing, gitConflicts } = it;
-  if (merged && gitListing) return String(listing) === String(gitListing) ? "the same tree" : "unexplained";
+  if (merged && gitListing) {
+    if (String(listing) === String(gitListing)) return "the same tree";
+    // git infers a folder's rename from the files that lie directly in it, and otherwise leaves new ones at the old name.
+    const [ours, gits] = [listing, gitListing].map((lines) => String(lines.map((line) => line.split("\t")[0]).sort()));
+    return ours === gits && did(it, /^moveFolder$/)
+      ? "a new file follows a rename that git does not see"
+      : "unexplained";
+  }
   if (!merged && !gitListing) return "both conflict";
   if (merged) {
     const sawFolderMove = gitConflicts.some((line) => /file location|directory rename|implicit dir/.test(line));

@@ -32,6 +32,14 @@ describe("a write to the receiver during a merge", () => {
     expect(await treeOf(world.ours)).toEqual({ a: withLine(withLine(TEN, "b", "B"), "h", "H"), n: "theirs" });
   });
 
+  test("that comes before a long job, at a name that its last step wants, stops all of it", async () => {
+    const { ours, theirs, merge } = await forked({}, { bucket: undefined });
+    await put(theirs, { ...many(2000, "new"), z: "theirs" });
+    const writes = ["mine"];
+    const result = await merge({ onProgress: () => writes.length > 0 && ours.fs.writeFile("z", writes.pop()) });
+    expect([result.merged, conflictsOf(result), await treeOf(ours)]).toEqual([false, ["add/add z"], { z: "mine" }]);
+  });
+
   test("that comes between its steps stays, is reported, and meets the next merge", async () => {
     const world = await forked(many(4000, "old"), { bucket: undefined });
     const { ours, theirs, merge } = world;
@@ -64,6 +72,16 @@ test("a merge that a restart cut short finishes, with its content, though its so
     { problems: [] },
     0,
   ]);
+});
+
+test("merges in both directions at once come one after the other", async () => {
+  const { ours, theirs, merge, pull } = await forked({ a: TEN });
+  await put(ours, { a: withLine(TEN, "b", "B") });
+  await put(theirs, { a: withLine(TEN, "h", "H") });
+  await Promise.all([merge(), pull()]);
+  await put(theirs, { a: withLine(TEN, "h", "H") });
+  await merge();
+  expect(await treeOf(ours)).toEqual({ a: withLine(TEN, "h", "H") });
 });
 
 test("a merge that does not fit is refused whole", async () => {
@@ -210,6 +228,14 @@ describe("an undo with merge", () => {
     await turn.fs.writeFile("a", lines(..."aBcdEfgHij"));
     expect((await undo({ merge: true })).conflicts).toEqual([]);
     expect(await treeOf(ws)).toEqual({ a: withLine(TEN, "e", "E") });
+  });
+
+  test("of more files than an undo lists is refused whole", async () => {
+    const { ws } = family({ bucket: undefined });
+    await put(ws, many(1001, TEN));
+    await put(ws.as({ label: "turn" }), many(1001, withLine(TEN, "b", "B")));
+    await put(ws, many(1001, lines(..."aBcdefgHij")));
+    await expect(ws.history.undo({ label: "turn", merge: true })).rejects.toThrow(/E2BIG.*`paths`/);
   });
 
   test("leaves a file whose same lines have changed, and one that the work made", async () => {

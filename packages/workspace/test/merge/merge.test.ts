@@ -285,6 +285,47 @@ test("an undo or a restore of one path lets the next merge bring that path again
   expect(changesOf(await merge())).toEqual(["added a", "modified d/f"]);
 });
 
+test("a path that was saved by rename since is brought again after its undo by line, or its restore", async () => {
+  const { ours, merge } = await diverged(
+    (ws) => ws.history.snapshot("before"),
+    (ws) => put(ws, { "d/f": THEIRS, n: "n" }),
+  );
+  const { id } = await merge();
+  await saveByRename(ours, "d/f", BOTH);
+  await saveByRename(ours, "n", "edited");
+  await ours.history.undo({ exec: id, paths: ["d/f"], merge: true });
+  await ours.history.restore("before", { path: "n" });
+  expect(await treeOf(ours)).toEqual({ "d/f": OURS });
+  await merge();
+  expect(await treeOf(ours)).toEqual({ "d/f": BOTH, n: "n" });
+});
+
+test.each(["undo", "restore"])(
+  "a fork that has pulled keeps its work after the parent's %s, and brings it again",
+  async (how) => {
+    const { ours, theirs, merge, pull } = await diverged(write("d/f", OURS), (ws) =>
+      put(ws, { "d/f": THEIRS, n: "n" }),
+    );
+    await ours.history.snapshot("before");
+    const { id } = await merge();
+    if (how === "restore") await saveByRename(ours, "n", "edited");
+    await pull();
+    const tree = await treeOf(theirs);
+    await (how === "undo" ? ours.history.undo({ exec: id }) : ours.history.restore("before"));
+    expect((await merge({ dryRun: true })).changeCount).toBe(2);
+    await pull();
+    expect(await treeOf(theirs)).toEqual(tree);
+    await merge();
+    expect(await treeOf(ours)).toEqual(tree);
+  },
+);
+
+test("a path that neither side has is refused", async () => {
+  const { merge } = await diverged(write("mine", ""), all());
+  await expect(merge({ paths: ["d/nope"] })).rejects.toThrow(/ENOENT.*d\/nope/);
+  expect((await merge({ paths: ["mine", "d"] })).changeCount).toBe(0);
+});
+
 describe("a .git folder", () => {
   const object = (digit) => `.git/objects/${digit.repeat(2)}/${digit.repeat(38)}`;
   const repository = { ".git/HEAD": "main", ".git/refs/heads/main": "0", [object("0")]: "0", f: TEN };
@@ -297,6 +338,37 @@ describe("a .git folder", () => {
     await commit("2")(theirs);
     expect((await merge()).notes).toBeUndefined();
     expect(await treeOf(ours)).toEqual({ ...(await treeOf(theirs)), f: OURS });
+  });
+
+  test("whose index alone was rewritten here, as by git status, is taken from the other side", async () => {
+    const { ours, theirs, merge } = await diverged(
+      save(".git/index", "\0ours"),
+      all(commit("1"), save(".git/index", "\0theirs")),
+      { ...repository, ".git/index": "\0" },
+    );
+    expect((await merge()).notes).toBeUndefined();
+    expect(await treeOf(ours)).toEqual(await treeOf(theirs));
+  });
+
+  test("that is used here while the merge is prepared counts as changed on both sides", async () => {
+    const { ours, merge } = await diverged(all(), all(commit("1"), remove(".git/refs/heads/old")), {
+      ...repository,
+      ".git/refs/heads/old": "0",
+    });
+    const checkouts = ["old"];
+    const { notes } = await merge({
+      onProgress: () => checkouts.length > 0 && ours.fs.writeFile(".git/HEAD", checkouts.pop()),
+    });
+    expect([notes.length, await ours.fs.exists(".git/refs/heads/old")]).toEqual([1, true]);
+  });
+
+  test("that each side made gains the other's objects, and one that was deleted here stays so", async () => {
+    const made = await diverged(write(object("1"), "1"), write(object("2"), "2"), { f: "" });
+    await made.merge();
+    expect(await treeOf(made.ours)).toEqual({ f: "", [object("1")]: "1", [object("2")]: "2" });
+    const deleted = await diverged(remove(".git"), commit("1"), repository);
+    expect((await deleted.merge()).notes[0].note).toMatch(/deleted here/);
+    expect(await treeOf(deleted.ours)).toEqual({ f: TEN });
   });
 
   test("that both changed stays, and gains the other's objects", async () => {
@@ -312,27 +384,9 @@ describe("a .git folder", () => {
   });
 });
 
-test("a long file with many equal lines merges, and one with nothing else and many edits is a conflict that says so", async () => {
-  const long = Array.from({ length: 8000 }, (_, n) => `"${n}": {\n},\n`).join("");
-  const [one, other] = [(text) => withLine(text, '"10": {', "one"), (text) => withLine(text, '"7000": {', "other")];
-  const alike = "0\n1\n".repeat(10_000);
-  const { ours, theirs, merge } = await diverged(write("f", one(long)), write("f", other(long)), { f: long, alike });
+test("a long file with many equal lines merges", async () => {
+  const long = "0\n1\n".repeat(20_000);
+  const { ours, merge } = await diverged(write("f", `1\n${long}`), write("f", `${long}0\n`), { f: long });
   await merge();
-  expect(await ours.fs.readFile("f", "utf8")).toBe(one(other(long)));
-  await put(ours, { f: withLine(one(other(long)), "other", "mine"), alike: "1\n1\n0\n".repeat(7000) });
-  await put(theirs, { f: withLine(other(long), "other", "yours"), alike: `${alike}0\n` });
-  expect((await merge()).conflicts).toMatchObject([
-    { reason: expect.stringMatching(/lines are alike/) },
-    { hunks: [{ line: 14_001 }] },
-  ]);
-});
-
-test("a dry run lists a long merge in pages, and a real one refuses an offset", async () => {
-  const paths = Array.from({ length: 1200 }, (_, n) => `/workspace/d/${n}`);
-  const many = (ws) => ws.fs.batch(paths.map((path) => ({ op: "writeFile", path, data: path })));
-  const { merge } = await diverged(all(), many);
-  const pages = [await merge({ dryRun: true }), await merge({ dryRun: true, offset: 1000 })];
-  expect(pages.flatMap(({ changes }) => changes.map(({ path }) => path)).sort()).toEqual(paths.sort());
-  expect(pages[1].patch).toContain(`+${pages[1].changes[0].path}`);
-  await expect(merge({ offset: 1000 })).rejects.toMatchObject({ code: "EINVAL" });
+  expect(await ours.fs.readFile("f", "utf8")).toBe(`1\n${long}0\n`);
 });

@@ -9,7 +9,11 @@ const below = (path, dir) => path.startsWith(`${dir}/`);
 export function worker(random, { names = ["a", "b", "c", "d", "e", "f"], wild = false } = {}) {
   const { below: roll, pick } = random;
   let count = 0;
-  const line = (end) => `line ${++count} of ${"x".repeat(roll(12))}${roll(1e9)}${end}`;
+  // Code has many lines that are alike, and those are where two ways to compare lines disagree.
+  const line = (end) =>
+    end !== "\0" && roll(3) === 0
+      ? pick(["}", "", "  return;"]) + end
+      : `line ${++count} of ${"x".repeat(roll(12))}${roll(1e9)}${end}`;
   const newText = () => {
     const [kind, length] = [roll(10), roll(8) === 0 ? 40 : 10];
     if (kind === 0) return `\0\x01\xff${Array.from({ length }, () => line("\0")).join("")}`;

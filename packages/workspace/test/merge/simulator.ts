@@ -43,7 +43,7 @@ async function checkWhole(world, names) {
 
 /**
  * Files stay at their paths here, so a model can tell every outcome. A path's base is what the source had there in the
- * latest merge that took it and has not been undone, or else at the fork.
+ * latest merge that took it, unless that merge was undone or the source has undone one that it built on; or else at the fork.
  */
 export async function playAgainstModel(seed, steps = 40) {
   const random = randomOf(seed);
@@ -95,10 +95,17 @@ export async function playAgainstModel(seed, steps = 40) {
     const edge = pick(edges);
     if (!edge) return;
     const [receiver, source] = below(2) ? edge.ends : edge.ends.toReversed();
-    const paths = below(3) === 0 ? [pick(PATHS), pick(PATHS)] : undefined;
+    const known = PATHS.filter((path) => path in receiver.files || path in source.files);
+    const paths = below(3) === 0 && known.length > 0 ? [pick(known), pick(known)] : undefined;
     const baseOf = (path) =>
-      (edge.taken.findLast((it) => it.path === path && it.receiver.standing.has(it)) ?? { text: edge.first[path] })
-        .text;
+      (
+        edge.taken.findLast(
+          (it) =>
+            it.path === path &&
+            it.receiver.standing.has(it) &&
+            it.builtOn.every((earlier) => earlier.receiver.standing.has(earlier)),
+        ) ?? { text: edge.first[path] }
+      ).text;
     const changed = (paths ? [...new Set(paths)] : PATHS).filter((path) => source.files[path] !== baseOf(path));
     const clashing = changed.filter((path) => ![baseOf(path), source.files[path]].includes(receiver.files[path]));
     log.push(`${receiver.name} merges ${source.name} ${paths ?? ""}: ${changed}, clashing ${clashing}`);
@@ -115,7 +122,8 @@ export async function playAgainstModel(seed, steps = 40) {
     if (!result && (await logged())?.seq !== last?.seq) result = await logged();
     if (!result) return;
     for (const path of changed) {
-      const record = { receiver, path, text: source.files[path] };
+      const builtOn = edge.taken.filter((it) => it.path === path && source.standing.has(it));
+      const record = { receiver, path, text: source.files[path], builtOn };
       edge.taken.push(record);
       receiver.standing.add(record);
       if (resolutions.some((it) => it.path === path && it.take === "ours")) continue;
@@ -220,7 +228,7 @@ export async function playWild(seed, rounds = 4) {
       if (!isOneSided) log.push(`${to}: ${JSON.stringify(await work(ours, 1 + below(4)))}`);
       const [before, take] = [await shapeOf(ours), pick(["ours", "theirs"])];
       if (isOneSided && below(2)) {
-        const paths = [pick(Object.keys(await entriesOf(pick([ours, theirs])))) ?? "a"];
+        const paths = [pick(Object.keys(await entriesOf(pick([ours, theirs])))) ?? "."];
         log.push(`${to} takes ${paths}: ${(await ours.history.merge({ from, paths })).merged}`);
       } else if (below(2)) {
         const { id } = await settled(ours, from, take);
