@@ -1,5 +1,5 @@
 import type { TreeEntry } from "../../../core/src/peer.ts";
-import { isDirectory, type Name } from "../../../dofs/src/index.ts";
+import { isDirectory, type Name, NO_INODE } from "../../../dofs/src/index.ts";
 import { type SideTree, slotKey, slotOf, Tree } from "./trees.ts";
 
 /** The common base, as one side's tree with each inode that may have changed there put back. */
@@ -24,15 +24,15 @@ export class BaseTree extends Tree {
         if (names.length > 0) base.sources.set(id, tree);
       }
     }
+    await side.load(new Set([...base.slots.values()].map(({ parent }) => parent)));
     for (const [id, tree] of [...base.sources]) {
-      const names = [];
+      const names: TreeEntry[] = [];
       const claimed = base.earlier.get(id) ?? [];
-      if (claimed.every(({ parent }) => base.has(parent))) continue;
       for (const entry of claimed) {
         const parent = await base.home(entry.parent, tree);
         if (parent !== undefined) names.push(parent === entry.parent ? entry : { ...entry, parent });
       }
-      base.claim(id, names);
+      if (claimed.some((entry, i) => entry !== names[i])) base.claim(id, names);
     }
     return base;
   }
@@ -65,10 +65,6 @@ export class BaseTree extends Tree {
     return (this.sources.get(entry.id) ?? this.side).bytes(entry);
   }
 
-  private has(dir: number): boolean {
-    return this.earlier.get(dir)?.length !== 0;
-  }
-
   private claim(id: number, names: readonly TreeEntry[]): void {
     this.earlier.set(id, names);
     for (const entry of names) {
@@ -84,7 +80,7 @@ export class BaseTree extends Tree {
    * made again but left some of its files, or the other way round.
    */
   private async home(id: number, tree: SideTree): Promise<number | undefined> {
-    if (this.has(id)) return id;
+    if (id === NO_INODE || (await this.first(id))) return id;
     const dir = await tree.first(id);
     const parent = dir && (await this.home(dir.parent, tree));
     if (!dir || parent === undefined) return undefined;

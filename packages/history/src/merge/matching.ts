@@ -18,6 +18,8 @@ type Found = TreeEntry | undefined;
 
 const sameKind = (a: Found, b: TreeEntry): Found => (a && isDirectory(a) === isDirectory(b) ? a : undefined);
 
+const byPlace = (a: TreeEntry, b: TreeEntry): number => a.parent - b.parent || (a.name < b.name ? -1 : 1);
+
 export class Matching {
   /** By a directory's id. While one is being worked out it is taken to be itself, which ends any loop. */
   private readonly counterparts = new Map<number, Found>();
@@ -130,12 +132,12 @@ export class Matching {
     return left[taken.indexOf(entry)];
   }
 
-  /** The places that an inode left empty, and the new places that it has. A hard link's are paired in order. */
+  /** The places that an inode left empty, and the new places that it has. A hard link's are paired in order of name. */
   private async moves(id: number): Promise<[TreeEntry[], TreeEntry[]]> {
     const [left, taken]: [TreeEntry[], TreeEntry[]] = [[], []];
     for (const entry of await this.tree.names(id)) if (!(await this.replaced(entry))) taken.push(entry);
     for (const old of taken.length > 0 ? await this.base.names(id) : []) if (!(await this.inPlace(old))) left.push(old);
-    return [left, taken];
+    return [left.sort(byPlace), taken.sort(byPlace)];
   }
 
   private async originOf(id: number): Promise<Found> {

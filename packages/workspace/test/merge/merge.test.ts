@@ -273,6 +273,19 @@ test("paths take part of the work, and a later merge brings the rest", async () 
   expect([changesOf(rest), rest.remaining]).toEqual([["added n/b"], undefined]);
 });
 
+test("the rest of a folder that was made again follows a part of it", async () => {
+  const files = { "d/e/f/kept": "1", "d/e/f/gone": "2", "d/first": "3" };
+  const again = { "d/e/f/kept": "1", "d/first": "new" };
+  const { ours, merge } = await diverged(
+    all(),
+    all(remove("d"), (ws) => put(ws, again)),
+    files,
+  );
+  await merge({ paths: ["d/first"] });
+  expect(changesOf(await merge())).toEqual(["deleted d/e/f/gone"]);
+  expect(await treeOf(ours)).toEqual(again);
+});
+
 test("an undo or a restore of one path lets the next merge bring that path again", async () => {
   const { ours, merge } = await diverged(
     (ws) => ws.history.snapshot("before"),
