@@ -37,7 +37,14 @@ const ALSO_FOR = {
   // It checks its input as the workspace does, and tells open tasks from finished ones as memory does.
   loop: ["core/src/options.ts", "core/src/route.ts", "core/src/event-group.ts", "core/src/task-states.ts"],
   // `dws doctor` asks the daemon's own code whether this machine can mount, and `dws serve` clears up after daemons.
-  cli: ["rpc/src/protocol.ts", "wsd/src/exec/jobs.ts", "wsd/src/driver-choice.ts", "wsd/src/fuse/diagnose.ts"],
+  // It also checks a network policy as it starts.
+  cli: [
+    "exec/src/network/patterns.ts",
+    "rpc/src/protocol.ts",
+    "wsd/src/exec/jobs.ts",
+    "wsd/src/driver-choice.ts",
+    "wsd/src/fuse/diagnose.ts",
+  ],
   // Its entry point is the one that publishes `connect`, and the page makes a few calls in the same format.
   inspector: ["workspace/src/remote/connect.ts", "workspace/src/calls/wire.ts"],
   // It checks its options and its route's query as the workspace does, so that the refusals read the same.

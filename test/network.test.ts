@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { CREDENTIALS, startGitServer } from "../packages/git/test/http-server.ts";
-import { bash } from "./harness/child.ts";
+import { bash, spawnDws } from "./harness/child.ts";
 import { startDaemon } from "./harness/daemon.ts";
 import { startWorker } from "./harness/workerd.ts";
 import { BACKEND, canMount, useServer } from "./mount/rig.ts";
@@ -44,6 +44,16 @@ const rig = useServer(["--network", join(folder, "network"), "--redact", join(fo
 afterAll(() => {
   git.close();
   rmSync(folder, { recursive: true });
+});
+
+test.each([
+  ['{"allow": ["a*b"]}', 'not "a*b"'],
+  [`{"allow": [], "credentials": {"a.test": {"x": ${TOKEN}}}}`, "must be JSON like"],
+])("dws serve refuses the policy %s as it starts", async (policy, complaint) => {
+  writeFileSync(join(folder, "bad"), policy);
+  const { code, stderr } = await spawnDws(["serve", "--data", join(folder, "data"), "--network", join(folder, "bad")])
+    .done;
+  expect([code, stderr.includes(complaint), stderr.includes(TOKEN)]).toEqual([2, true, false]);
 });
 
 describe.runIf(canMount)("a daemon under a network policy", () => {

@@ -1,6 +1,6 @@
 /** Serves previews as docs/deploy.md does: the cookie `port` stands in for a preview's host name. */
 import { DurableObject } from "cloudflare:workers";
-import { withWorkspace } from "../packages/workspace/src/index.ts";
+import { getWorkspace, withWorkspace } from "../packages/workspace/src/index.ts";
 
 export class Project extends withWorkspace(DurableObject, () => ({ token: "secret" })) {
   async fetch(request) {
@@ -13,4 +13,14 @@ export class Project extends withWorkspace(DurableObject, () => ({ token: "secre
   }
 }
 
-export default { fetch: (request, env) => env.PROJECT.getByName("w").fetch(request) };
+export default {
+  async fetch(request, env) {
+    const object = env.PROJECT.getByName("w");
+    if (new URL(request.url).pathname !== "/over-rpc") return object.fetch(request);
+    using ws = await getWorkspace(object);
+    const terminal = await ws.shell.terminal({ command: "read line; stty size", encoding: "utf8" });
+    await terminal.resize({ cols: 33, rows: 11 });
+    await terminal.write("typed\r");
+    return new Response((await terminal.result()).stdout);
+  },
+};

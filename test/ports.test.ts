@@ -90,6 +90,10 @@ describe.runIf(canMount)("the ports of an attached daemon", () => {
     expect(code).toBe(1008);
   });
 
+  test("the same daemon gives a Worker a terminal over RPC", async () => {
+    expect(await (await worker.fetch("/over-rpc")).text()).toBe("typed\r\n11 33\r\n");
+  });
+
   test.runIf(needs(hasChromium, "Chromium"))("let a write through fs hot-reload a page of Vite", async () => {
     const module = (text) => `document.body.textContent = "${text}"; import.meta.hot.accept();`;
     await ws.fs.writeFile("index.html", '<!doctype html><body><script type="module" src="/main.js"></script>');

@@ -35,8 +35,6 @@ export class Fenced extends FsError {
   }
 }
 
-/** A WeakMap would need no limit, and costs a small read several percent. */
-const KEPT_ZONES = 1024;
 const ON_THE_WAY = { ...newAttributes(S_IFDIR | 0o755, [0, 0]), nlink: 2, rev: 0 };
 
 const shared = (): Fenced => new Fenced("the file also has a name outside the paths of this grant");
@@ -112,7 +110,7 @@ export function shellFenceOf(access: Access): Fence | undefined {
 
 class FencedTree<Tree extends TreeReader> implements TreeReader {
   /** Of the directories that this has handed out, which saves climbing from each to the root. */
-  private readonly zones = new Map<Inode, Zone>();
+  private readonly zones = new WeakMap<Inode, Zone>();
 
   constructor(
     protected readonly fence: Fence,
@@ -155,7 +153,6 @@ class FencedTree<Tree extends TreeReader> implements TreeReader {
   }
 
   protected admit(node: Inode, zone: Zone): Inode {
-    if (this.zones.size >= KEPT_ZONES) this.zones.clear();
     if (isDirectory(node)) this.zones.set(node, zone);
     return node;
   }

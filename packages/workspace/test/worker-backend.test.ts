@@ -228,6 +228,6 @@ describe("the network", () => {
     }
     const paths = (await ws.call("seen")).requests.map((url) => new URL(url).pathname);
     expect(paths).toEqual(["/api/echo", "/api/r", "/api/b", "/api/r"]);
-    await expect(ws.call("allow", ["mock.test"])).rejects.toMatchObject({ code: "EINVAL" });
+    await expect(ws.call("allow", ["ftp://mock.test"])).rejects.toMatchObject({ code: "EINVAL" });
   });
 });
