@@ -147,6 +147,7 @@ describe.runIf(needs(hasChromium, "Chromium"))("stepping in from the inspector",
     const { workspace, page, press } = await open();
     await workspace.write("src/[id].Page.ts", `${"filler\n".repeat(2000)}a Needle(\n`);
     await workspace.write("node_modules/x/index.js", "needle(");
+    await page.route("**/calls", (route) => route.fulfill({ status: 502 }), { times: 1 });
     await press("s");
     await page.locator("#query:focus").fill("needle(");
     await press("Enter");

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useActions } from "./history/actions.tsx";
-import { workspaceName } from "./routes.ts";
+import { unreachable, workspaceName } from "./routes.ts";
 import { useCan, useProjection, useSession } from "./session.ts";
 import { printable } from "./text.ts";
 import { useStore } from "./ui/hooks.ts";
@@ -42,7 +42,8 @@ function Title({ onError }: { onError(error: unknown): void }): JSX.Element {
 
   function save(text: string): void {
     if (text === opened.current || text.trim() === (title ?? "")) close();
-    else client.setTitle(text.trim()).then(close, onError);
+    else
+      client.setTitle(text.trim()).then(close, (error) => onError(error instanceof TypeError ? unreachable() : error));
   }
 
   if (!canWrite) return <h1>{shown}</h1>;

@@ -26,15 +26,16 @@ function actionsOf(show: (dialog?: JSX.Element) => void): HistoryActions {
   const onClose = (): void => show();
 
   function report(verb: string, result: Reverted): void {
-    const { conflicts, changeCount } = result;
+    const { conflicts, changeCount, behind } = result;
     const outcome = changeCount === 0 ? "Nothing was taken back" : verb;
     const title = conflicts.length > 0 ? `${outcome}, with ${plural(conflicts.length, "conflict")}` : outcome;
     const dialog = (
       <Dialog key="report" title={title} onClose={onClose}>
         <LeftAlone {...result} />
+        {behind && <p>{plural(behind.length, "mount")} did not answer. What was written there may still arrive.</p>}
       </Dialog>
     );
-    show(conflicts.length > 0 || changeCount === 0 ? dialog : undefined);
+    show(conflicts.length > 0 || changeCount === 0 || behind ? dialog : undefined);
   }
 
   return {

@@ -22,6 +22,8 @@ export interface Reverted {
   conflicts: Conflict[];
   moreConflicts?: boolean;
   partial?: boolean;
+  /** The mounts that did not answer. */
+  behind?: unknown[];
 }
 
 interface Props {
@@ -91,7 +93,7 @@ function usePreview<T>(load: (most: number) => Promise<T>) {
 
 const OUTDATED = (
   <p class="banner" role="alert">
-    The files changed after you were asked, so nothing was done. This is the new list.
+    The files changed after you were asked. This is the list now, and it waits for your answer.
   </p>
 );
 

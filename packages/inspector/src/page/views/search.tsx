@@ -1,10 +1,10 @@
 /** Finds text in files, or files by name, with the workspace's own `grep` and `find`. */
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { invoke } from "../routes.ts";
+import { invoke, isPassing, pause, RETRY_MS } from "../routes.ts";
 import { plural, shortPath } from "../text.ts";
 import { Code } from "../ui/code.tsx";
-import { Empty, Failure } from "../ui/notices.tsx";
+import { Empty, Pending } from "../ui/notices.tsx";
 import { fileHash } from "../ui/paths.tsx";
 
 const PAGE_MATCHES = 200;
@@ -114,7 +114,11 @@ export function Search(): JSX.Element {
       } while (found.cursor && found.matches.length < matches.length + PAGE_MATCHES);
       show(found);
     } catch (error) {
-      if (latest.current === turn) show({ ...found, error });
+      if (latest.current !== turn) return;
+      show({ ...found, error });
+      if (!isPassing(error)) return;
+      await pause(RETRY_MS);
+      if (latest.current === turn) await search(found);
     }
   }
 
@@ -175,7 +179,7 @@ export function Search(): JSX.Element {
         )}
         {results && <Matches {...results} />}
         {results?.busy && <p class="note">Searching…</p>}
-        {results?.error !== undefined && <Failure error={results.error} />}
+        {results?.error !== undefined && <Pending error={results.error} />}
         {results?.cursor && !results.busy && (
           <button type="button" onClick={() => search(results)}>
             Search on
