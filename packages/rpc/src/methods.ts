@@ -17,7 +17,7 @@ import {
   tuple,
 } from "./check.ts";
 import { chunksDown, chunksUp, downloaded, packsUp, patches, uploaded } from "./chunk-shapes.ts";
-import { portMessage, portMessages, portRequest } from "./ports.ts";
+import { portMessage, portMessages, portRequest } from "./port-shapes.ts";
 import {
   type AuthorityApi,
   type DaemonApi,
