@@ -8,6 +8,7 @@ import { bash, Child, run } from "../harness/child.ts";
 import { fetchOnce } from "../harness/fetch-once.ts";
 import { hasFuse, needs } from "../harness/needs.ts";
 import { unusedPort } from "../harness/ports.ts";
+import { prebuiltSqlite } from "../harness/prebuilt-sqlite.ts";
 import { dryRun } from "../harness/wrangler.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "dws-package-"));
@@ -50,9 +51,7 @@ async function typeErrors(project, types, source) {
 }
 
 beforeAll(async () => {
-  const sqlite = manifest("node_modules/better-sqlite3").version;
-  const asset = `better-sqlite3-v${sqlite}-node-v${process.versions.modules}-${process.platform}-${process.arch}.tar.gz`;
-  await bash(`tar -czhf "${folder}/${asset}" -C node_modules/better-sqlite3 build/Release/better_sqlite3.node`, root);
+  await prebuiltSqlite(folder);
   await bash(`npm pack --pack-destination "${folder}"; npm run pack:lite -- --pack-destination "${folder}"`, root);
 });
 afterAll(() => rmSync(folder, { recursive: true }));
