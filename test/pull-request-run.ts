@@ -15,7 +15,12 @@ const UNSET = Object.fromEntries(
 
 export function runExample(command: string, args: string[], { cwd, env }: ChildOptions) {
   const temporary = realpathSync(mkdtempSync(join(tmpdir(), "dws-pull-")));
-  const options = { cwd, env: { ...UNSET, TMPDIR: temporary, WRANGLER_LOG_PATH: join(temporary, "wrangler.log"), ...env }, stdin: null, detached: true };
+  const options = {
+    cwd,
+    env: { ...UNSET, TMPDIR: temporary, WRANGLER_LOG_PATH: join(temporary, "wrangler.log"), ...env },
+    stdin: null,
+    detached: true,
+  };
   const child = new Child(command, args, options);
 
   async function opened() {
@@ -30,6 +35,7 @@ export function runExample(command: string, args: string[], { cwd, env }: ChildO
   async function stop() {
     if (child.process.exitCode === null) process.kill(-child.process.pid, "SIGINT");
     await child.done;
+    expect(child.stderr).not.toMatch(/error/i);
     if (existsSync("/proc/self/mounts")) expect(readFileSync("/proc/self/mounts", "utf8")).not.toContain(temporary);
     expect(readdirSync(temporary).filter((name) => name.startsWith("pull-request-"))).toEqual([]);
     rmSync(temporary, { recursive: true });

@@ -1,48 +1,32 @@
-/** Runs the README's commands and samples, as they stand there. */
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+/** Runs the README's commands, and the samples that connect an agent, as they stand there. */
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, expect, onTestFinished, test } from "vitest";
 import { workerdSettings } from "../packages/cli/src/runtime/workerd-settings.ts";
 import { root } from "../script/build/root.mjs";
-import { bash, Child, run } from "./harness/child.ts";
+import { run } from "./harness/child.ts";
 import { fetchOnce } from "./harness/fetch-once.ts";
 import { Miniflare } from "./harness/miniflare.ts";
 import { dryRun } from "./harness/wrangler.ts";
 
 const read = (path) => readFileSync(join(root, path), "utf8");
-const readme = read("README.md");
-const blocks = [...readme.matchAll(/^ *```(.*)\n([\s\S]*?)^ *```$/gm)].map(([, language, code]) => ({
-  language,
-  code,
-}));
-
-/** Each block that a test below runs, by its language and first words. */
-const KNOWN = {
-  npm: ["sh", "npm start"],
-  tour: ["sh", "alias dws="],
-  open: ["sh", "dws open"],
-  worker: ["ts", "import { DurableObject }"],
-  wrangler: ["jsonc", "{"],
-  agent: ["ts", "import { generateText"],
-  mcp: ["json", "{"],
+const blocksOf = (path) => [...read(path).matchAll(/^```.*\n([\s\S]*?)^```$/gm)].map(([, code]) => code);
+const block = (path, start) => blocksOf(path).find((code) => code.startsWith(start));
+const sample = {
+  worker: block("docs/guides/first-workspace.md", "// worker.ts"),
+  wrangler: block("docs/guides/first-workspace.md", "// wrangler.jsonc"),
+  agent: block("docs/agents.md", "import { generateText"),
+  mcp: block("docs/agents.md", '{\n  "mcpServers"'),
 };
-const nameOf = ({ language, code }) =>
-  Object.keys(KNOWN).find((name) => KNOWN[name][0] === language && code.startsWith(KNOWN[name][1])) ?? code;
-const sample = Object.fromEntries(blocks.map((block) => [nameOf(block), block.code]));
 
 const folder = mkdtempSync(join(tmpdir(), "dws-readme-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 
-test("the README has no block that this file does not run", () => {
-  expect(blocks.map(nameOf)).toEqual(Object.keys(KNOWN));
-  expect(sample.npm.replace(/ *#.*/g, "")).toBe("npm start\nnpm test\n");
-});
-
-test("the README links to every page of the docs", () => {
-  expect(readdirSync(join(root, "docs")).filter((page) => !readme.includes(`](docs/${page})`))).toEqual([]);
+test("the README has no command that a test does not run", () => {
+  expect(blocksOf("README.md").join("").replace(/ *#.*/g, "")).toBe("npm start\nnpm run example\nnpm test\n");
 });
 
 test("`npm test` is what CI runs", () => {
@@ -60,53 +44,16 @@ test("the tour of `npm start` runs to its end", async () => {
   expect(stdout).toContain("HELLO FROM A DURABLE OBJECT");
 });
 
-describe("in a clone that is built", () => {
-  const clone = join(folder, "my clone");
-  const withAliases = (script) => `shopt -s expand_aliases\n${script}`;
-  let open;
-
-  // It starts first, so that the other commands share its server and need not each start one.
-  beforeAll(async () => {
-    mkdirSync(clone);
-    symlinkSync(join(root, "dist"), join(clone, "dist"));
-    const script = withAliases(`trap : INT\n${sample.tour.split("\n")[0]}\n${sample.open}`);
-    open = new Child("bash", ["-ec", script], { cwd: clone, detached: true });
-    await open.printed(/\n/);
-  });
-  afterAll(async () => {
-    process.kill(-open.process.pid, "SIGINT");
-    await open.done;
-  });
-
-  test("the terminal tour undoes a delete, and prints what its last comment says", async () => {
-    const stdout = await bash(withAliases(`${sample.tour}dws cat .git/HEAD`), clone);
-    const [printed, head] = stdout.trimEnd().split("\n").slice(-2);
-    expect(printed).toBe(sample.tour.trimEnd().split("# ").at(-1));
-    expect(head).toMatch(/^ref: refs\/heads\//);
-  });
-
-  test("`dws open` prints a link that signs in to the inspector", async () => {
-    const [page, code] = open.stdout.trim().split("#code=");
-    const signedIn = await fetchOnce(`${page}sign-in`, {
-      method: "POST",
-      headers: { authorization: `Bearer ${code}` },
-    });
-    const [cookie] = signedIn.headers.get("set-cookie").split(";");
-    const { status, headers } = await fetchOnce(page, { headers: { cookie } });
-    expect([status, headers.get("content-type")]).toEqual([200, expect.stringContaining("text/html")]);
-  });
-
-  test("the MCP entry gives a client the tools", async () => {
-    const config = sample.mcp.replace("/path/to/clone", clone).replace("/path/to", clone);
-    const client = new Client({ name: "readme", version: "1" });
-    await client.connect(new StdioClientTransport(JSON.parse(config).mcpServers.workspace));
-    onTestFinished(() => client.close());
-    const { structuredContent } = await client.callTool({ name: "exec", arguments: { command: "echo over mcp" } });
-    expect(structuredContent).toMatchObject({ exitCode: 0, stdout: "over mcp\n" });
-  });
+test("the MCP entry gives a client the tools", async () => {
+  const config = sample.mcp.replace("/path/to/clone", root).replace("/path/to", folder);
+  const client = new Client({ name: "readme", version: "1" });
+  await client.connect(new StdioClientTransport(JSON.parse(config).mcpServers.workspace));
+  onTestFinished(() => client.close());
+  const { structuredContent } = await client.callTool({ name: "exec", arguments: { command: "echo over mcp" } });
+  expect(structuredContent).toMatchObject({ exitCode: 0, stdout: "over mcp\n" });
 });
 
-/** The README's Worker, and a route that hands its workspace to the README's agent, whose model plays a script. */
+/** The first guide's Worker, and a route that hands its workspace to the sample agent, whose model plays a script. */
 const ENTRY = `
   import { MockLanguageModelV3 } from "ai/test";
   import { getWorkspace } from "durable-workspace";
@@ -127,13 +74,13 @@ const ENTRY = `
       ];
       const model = new MockLanguageModelV3({ doGenerate: async () => replies.shift() });
       using workspace = await getWorkspace(env.PROJECTS.getByName("demo"));
-      return new Response((await turn(workspace, model, await request.text())).text);
+      return new Response((await turn(workspace, model, await request.text(), "turn-1")).text);
     },
   };`;
 
 test("wrangler bundles the Worker, which counts visits in a file that the agent can empty", async () => {
   const project = join(folder, "project");
-  const config = JSON.parse(sample.wrangler);
+  const config = JSON.parse(sample.wrangler.replace(/^\/\/.*/, ""));
   mkdirSync(join(project, "node_modules"), { recursive: true });
   symlinkSync(root, join(project, "node_modules/durable-workspace"));
   symlinkSync(join(root, "node_modules/ai"), join(project, "node_modules/ai"));

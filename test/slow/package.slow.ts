@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { root } from "../../script/build/root.mjs";
+import { blocksOf, follow, GUIDES, isInstall } from "../guides-run.ts";
 import { bash, Child, run } from "../harness/child.ts";
 import { fetchOnce } from "../harness/fetch-once.ts";
 import { hasFuse, needs } from "../harness/needs.ts";
@@ -110,12 +111,28 @@ test("the light package takes at most 20 MB, has nothing native, and has the Wor
   expect(await typeErrors(project, ["@cloudflare/workers-types"], source)).toEqual([]);
 });
 
+describe("a new user, with the packed file", () => {
+  const installed = join(folder, "new-user");
+  beforeAll(async () => {
+    mkdirSync(installed);
+    const { code } = blocksOf("first-workspace.md").find((block) => isInstall(block.code));
+    const env = { npm_config_better_sqlite3_local_prebuilds: folder, npm_config_prefer_offline: "true" };
+    const outcome = await run("bash", ["-ec", code.replace("/path/to/clone", folder)], { cwd: installed, env });
+    expect(outcome.code, outcome.stderr).toBe(0);
+  });
+
+  test.each(GUIDES)("can follow %s", async (guide) => {
+    await bash(`cp -al "${installed}" "${installed}-${guide}"`, folder);
+    await follow(guide, `${installed}-${guide}`);
+  });
+});
+
 const newerNode = process.env.DWS_TEST_NODE;
 describe.runIf(needs(newerNode !== undefined, "DWS_TEST_NODE")).each([
   ["this Node", process.execPath],
   ["the newer Node", newerNode],
 ])("on %s, with the wrangler that npm gives it", (title, node) => {
-  test.each(["full", "light"])("the README's Worker answers with the %s package", async (kind) => {
+  test.each(["full", "light"])("the first guide's Worker answers with the %s package", async (kind) => {
     const project = await install(`readme-${kind}-${title.split(" ")[0]}`, kind === "full" ? tarball : lite);
     const env = {
       PATH: `${dirname(node)}:${process.env.PATH}`,
@@ -127,7 +144,7 @@ describe.runIf(needs(newerNode !== undefined, "DWS_TEST_NODE")).each([
       env,
     });
     expect(installed.code, installed.stderr).toBe(0);
-    const section = readFileSync(join(root, "README.md"), "utf8").split("## In a Worker")[1];
+    const section = readFileSync(join(root, "docs/guides/first-workspace.md"), "utf8");
     writeFileSync(join(project, "worker.ts"), /```ts\n(.*?)```/s.exec(section)[1]);
     writeFileSync(join(project, "wrangler.jsonc"), /```jsonc\n(.*?)```/s.exec(section)[1]);
     const port = await unusedPort();

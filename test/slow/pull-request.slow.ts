@@ -46,12 +46,10 @@ test.runIf(needs(hasChromium, "Chromium"))(
     await merge(1);
     await review(2, "initials");
     await page.getByText("1 conflict to settle").waitFor();
-    await page.screenshot({ path: "/tmp/w19-review.png" }); // SHOT
     await page.getByLabel("Settle README.md").selectOption("hand");
     const readme = "# Text tools\n\nIt has count, slug and initials.\n";
     await page.locator(".cm-content").fill(readme);
     await merge(2);
-    await page.screenshot({ path: "/tmp/w19-timeline.png" }); // SHOT
     expect(faults).toEqual([]);
 
     await bash(`git clone -q -b ${branch} "${repository}" pushed`, folder);
