@@ -122,8 +122,7 @@ class Daemon {
     this.draining = true;
     const { drainMs } = this.options;
     this.log.info(`stopping once the commands have ended, or in ${drainMs / 1000} s`);
-    const deadline = performance.now() + drainMs;
-    while (!this.commands.idle && performance.now() < deadline) await sleep(PROGRESS_CHECK_MS);
+    await Promise.race([this.commands.whenIdle(), sleep(drainMs)]);
   }
 
   private async start(driver: Driver): Promise<void> {

@@ -12,6 +12,7 @@ export class Commands {
   private readonly queue: CommandRun[] = [];
   private running = 0;
   private stopping = false;
+  private onIdle: (() => void) | undefined;
 
   constructor(private readonly host: CommandHost) {}
 
@@ -57,6 +58,14 @@ export class Commands {
     return this.running === 0;
   }
 
+  /** Resolves at the first moment when it is idle, before another command can start. */
+  whenIdle(): Promise<void> {
+    return new Promise((resolve) => {
+      this.onIdle = resolve;
+      this.advance();
+    });
+  }
+
   /** Ends every command, and reports the exits if the socket allows that within `waitMs`. */
   async stop(waitMs = STOP_WAIT_MS): Promise<void> {
     this.stopping = true;
@@ -75,12 +84,13 @@ export class Commands {
   private advance(): void {
     while (this.running < MAX_RUNNING) {
       const run = this.queue.shift();
-      if (!run) return;
+      if (!run) break;
       this.running++;
       void run.execute().then(() => {
         this.running--;
         this.advance();
       });
     }
+    if (this.idle) this.onIdle?.();
   }
 }
