@@ -56,6 +56,21 @@ export function workerdOptions() {
     // workerd compiles wasm only when it is a module of its own.
     loader: { ".wasm": "copy" },
     assetNames: "[name]",
-    plugins: [shellSourcePlugin(), pageSourcePlugin()],
+    plugins: [shellSourcePlugin(), pageSourcePlugin(), onlyEnglish()],
+  };
+}
+
+/**
+ * Zod's messages in sixty languages are a quarter of a megabyte that every object would load, and nothing can select one.
+ * @returns {import("esbuild").Plugin}
+ */
+function onlyEnglish() {
+  return {
+    name: "only-english",
+    setup(plugin) {
+      plugin.onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({
+        contents: 'export { default as en } from "./en.js";',
+      }));
+    },
   };
 }
