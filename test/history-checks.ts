@@ -4,6 +4,7 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, vi } from "vitest";
 import { startDaemon } from "./harness/daemon.ts";
+import { NO_COMMIT_TIMER } from "./mount/rig.ts";
 
 export const EVERYTHING = { graceMs: 0, keepCheckpoints: 0 };
 const LISTING =
@@ -92,7 +93,8 @@ export async function storageComesBack(server, files: number) {
   await makeFiles(ws, files, () => randomBytes(2000).toString("base64"));
   await ws.json("/gc", EVERYTHING);
   const live = await size();
-  const daemon = await startDaemon(ws, { backend: "box" });
+  // Each commit ends a pack, and a short one stays in the database, so the timer would decide the size.
+  const daemon = await startDaemon(ws, { backend: "box", args: NO_COMMIT_TIMER });
   try {
     for (const name of ["one", "two"]) {
       const rewrite = `python3 -c 'import base64, glob, os
