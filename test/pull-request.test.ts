@@ -53,6 +53,7 @@ test("no agent's command can reach the repository, nor can the sandbox that test
 test("a reviewer runs and writes nothing, and a stranger makes no workspace", async () => {
   expect((await asReviewer("/exec", { command: "true" })).status).toBe(403);
   expect((await asReviewer("/mkdir", { path: "a" })).status).toBe(403);
+  expect(await (await asReviewer("/forks")).json()).not.toHaveProperty("parent");
   // An object would answer this with no token.
   const statusOf = async (name) => (await call(`/c/${name}/health`, undefined, {})).status;
   expect(await Promise.all([pull, `${pull}.agent-3`, "pr-other", "x"].map(statusOf))).toEqual([200, 401, 401, 401]);

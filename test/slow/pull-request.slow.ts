@@ -25,7 +25,7 @@ test.runIf(needs(hasChromium, "Chromium"))(
     const browser = await launch();
     onTestFinished(() => browser.close());
     const { page, faults } = await visit(browser, link);
-    page.setDefaultTimeout(120_000);
+    page.setDefaultTimeout(60_000);
     async function review(agent: number, added: string) {
       await showView(page, "Review");
       await page.getByRole("link", { name: `${pull}.agent-${agent}` }).click();
@@ -35,6 +35,7 @@ test.runIf(needs(hasChromium, "Chromium"))(
       await page.getByRole("button", { name: "Merge", exact: true }).click();
       await page.getByRole("dialog").getByRole("button", { name: "Merge", exact: true }).click();
       await page.getByText("Nothing to merge").waitFor();
+      await page.getByRole("heading").getByRole("link", { name: "Review" }).click();
       await showView(page, "Timeline");
       await child.printed(new RegExp(`(^push-\\d+: [^]*?){${pushes}}\n`, "m"));
       await row(page, "pushed")
@@ -48,7 +49,10 @@ test.runIf(needs(hasChromium, "Chromium"))(
     await page.getByText("1 conflict to settle").waitFor();
     await page.getByLabel("Settle README.md").selectOption("hand");
     const readme = "# Text tools\n\nIt has count, slug and initials.\n";
-    await page.locator(".cm-content").fill(readme);
+    // Typing over coloured text makes Chromium try an inline style, which the page's policy blocks. So delete it first.
+    await page.locator(".cm-content").press("ControlOrMeta+a");
+    await page.keyboard.press("Backspace");
+    await page.keyboard.insertText(readme);
     await merge(2);
     expect(faults).toEqual([]);
 

@@ -99,7 +99,7 @@ async function follow(pull, agents) {
     for (const { step, phase, output, error } of steps) {
       // The tests' output is long, and matters only if they failed.
       const { output: log, ...facts } = Object(output);
-      const line = `${step}: ${phase} ${error ?? JSON.stringify(facts)}${facts.passed === false ? `\n${log}` : ""}`;
+      const line = `${step}: ${phase} ${error ?? (output ? JSON.stringify(facts) : "")}${facts.passed === false ? `\n${log}` : ""}`;
       if (phase === "start" || printed.has(line)) continue;
       printed.add(line);
       console.log(line);

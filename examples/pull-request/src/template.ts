@@ -1,5 +1,5 @@
 /** The template holds the repository with its packages installed, and forks itself for each job. */
-import { defineProjection, type LiveEvent, type WorkspaceApi } from "durable-workspace";
+import { defineProjection, errorCode, type LiveEvent, type WorkspaceApi } from "durable-workspace";
 import { defineLoop, EffectError } from "durable-workspace/loop";
 import type { Env } from "./env.ts";
 import { type Job, pullOf, TEMPLATE } from "./job.ts";
@@ -44,7 +44,10 @@ export const templateLoop = (env: Env) =>
     concurrency: 1,
     retry: { attempts: 4 },
     projections: { job: requested },
-    rules: [({ job }) => (job ? [{ type: "open", key: "open", input: job, timeoutMs: 30 * 60_000 }] : [])],
+    rules: [
+      ({ job }) =>
+        job ? ["open", "detach"].map((type) => ({ type, key: type, input: job, timeoutMs: 30 * 60_000 })) : [],
+    ],
     effects: {
       async open(job: Job, { workspace, signal }) {
         const base = await checkOut(env, workspace);
@@ -52,6 +55,14 @@ export const templateLoop = (env: Env) =>
         using pull = await forkOnce(env, workspace, TEMPLATE, pullOf(job.name));
         await pull.events.append({ kind: "opened", data: job });
         return { base, installed };
+      },
+
+      // Otherwise a reviewer could merge from the template, whose files move on with later jobs.
+      async detach(job: Job, { workspace }) {
+        await workspace.history.detach(pullOf(job.name)).catch((error: unknown) => {
+          // It is no fork of this one: an earlier attempt has done it, or `open` failed.
+          if (errorCode(error) !== "EINVAL") throw error;
+        });
       },
     },
   });
