@@ -1,4 +1,4 @@
-/** Holds the source to the picture in docs/architecture.md. `npm run check` runs it, and imports of types count. */
+/** Holds the source to the picture in docs/internals/architecture.md. `npm run check` runs it, and imports of types count. */
 
 /** From the bottom up. A package may import from any layer below its own, and from none beside it. */
 const LAYERS = [

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures what sync takes and costs. See docs/performance.md. It takes ONLY (a pattern of measurement names), REPS,
+# Measures what sync takes and costs. See docs/reference/performance.md. It takes ONLY (a pattern of measurement names), REPS,
 # PROJECT as fs-bench.sh does, COMPUTER (a folder in which @cloudflare/computer is installed), RELEASE (a built
 # checkout of an earlier version) and `--json FILE`. A PROJECT that has its node_modules is not installed again.
 # `wake` also takes WAKE_COMMANDS (a pattern) and WAKE_DATA (a folder that keeps its workspace for the next run).

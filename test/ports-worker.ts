@@ -1,4 +1,4 @@
-/** Serves previews as docs/deploy.md does: the cookie `port` stands in for a preview's host name. */
+/** Serves previews as docs/reference/deploy.md does: the cookie `port` stands in for a preview's host name. */
 import { DurableObject } from "cloudflare:workers";
 import { getWorkspace, withWorkspace } from "../packages/workspace/src/index.ts";
 

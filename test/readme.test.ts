@@ -18,8 +18,8 @@ const block = (path, start) => blocksOf(path).find((code) => code.startsWith(sta
 const sample = {
   worker: block("docs/guides/first-workspace.md", "// worker.ts"),
   wrangler: block("docs/guides/first-workspace.md", "// wrangler.jsonc"),
-  agent: block("docs/agents.md", "import { generateText"),
-  mcp: block("docs/agents.md", '{\n  "mcpServers"'),
+  agent: block("docs/reference/agents.md", "import { generateText"),
+  mcp: block("docs/reference/agents.md", '{\n  "mcpServers"'),
 };
 
 const folder = mkdtempSync(join(tmpdir(), "dws-readme-"));

@@ -1,4 +1,4 @@
-/** Each block of docs/frameworks.md, on the packed package and the framework's own, with a scripted model. */
+/** Each block of docs/reference/frameworks.md, on the packed package and the framework's own, with a scripted model. */
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -16,7 +16,7 @@ const node =
   process.env.DWS_TEST_NODE ?? (Number.parseInt(process.versions.node, 10) >= 24 ? process.execPath : undefined);
 const kept = process.env.DWS_TEST_FRAMEWORKS;
 const folder = kept ?? mkdtempSync(join(tmpdir(), "dws-frameworks-"));
-const page = readFileSync(join(root, "docs/frameworks.md"), "utf8");
+const page = readFileSync(join(root, "docs/reference/frameworks.md"), "utf8");
 const PACKAGES = [...page.matchAll(/^\| `(\S+)` \| ([\d.]+) \|$/gm)].map(([, name, version]) => `${name}@${version}`);
 
 /** By the entry that each imports. A second block for an entry is NAME-2. */

@@ -132,7 +132,7 @@ test("WaterFlow's block of the docs registers the tools and the memory, and give
   const tools = new Map();
   const [registry, platform] = [{ register: (tool) => tools.set(tool.id, tool) }, {}];
   const [, block] = /^import .*\/waterflow";$(.*?)^```/ms.exec(
-    readFileSync(join(root, "docs/frameworks.md"), "utf8").split("## WaterFlow")[1],
+    readFileSync(join(root, "docs/reference/frameworks.md"), "utf8").split("## WaterFlow")[1],
   );
   const scope = { ...waterflow, ws, registry, platform, turnId: "turn" };
   await new Function(...Object.keys(scope), `return (async () => {${block}})()`)(...Object.values(scope));

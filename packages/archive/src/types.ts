@@ -1,4 +1,4 @@
-/** The public types of `workspace.archive`. docs/archives.md explains them. */
+/** The public types of `workspace.archive`. docs/reference/archives.md explains them. */
 import type { Behind } from "../../exec/src/present.ts";
 import type { MountBehind } from "../../exec/src/replicas/mounts.ts";
 import type { Point } from "../../vfs/src/point.ts";

@@ -33,7 +33,7 @@ Refused: ${builtins(({ refused }) => refused === true)}
 }
 
 test("the manual's table of commands is what the tools declare", async () => {
-  await expect(page()).toMatchFileSnapshot("../../../docs/shell-commands.md");
+  await expect(page()).toMatchFileSnapshot("../../../docs/reference/shell-commands.md");
 });
 
 test("no option is declared twice, or both done and refused", () => {

@@ -1,6 +1,6 @@
 import type { Errno, FsError } from "../../dofs/src/index.ts";
 
-/** Every code that the product fails with, and its HTTP status. docs/api.md explains them. */
+/** Every code that the product fails with, and its HTTP status. docs/reference/api.md explains them. */
 const STATUS = {
   E2BIG: 413,
   EACCES: 403,

@@ -1,4 +1,4 @@
-/** Sizes that the stored format and the tree rules depend on. docs/limits.md lists them for users. */
+/** Sizes that the stored format and the tree rules depend on. docs/reference/limits.md lists them for users. */
 
 export const CHUNK_SIZE = 512 * 1024;
 /** A first window up to this long lives in the inode's row. Listings carry it, so it is kept small. */

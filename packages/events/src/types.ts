@@ -1,4 +1,4 @@
-/** The event log's public API. docs/events.md explains it. */
+/** The event log's public API. docs/reference/events.md explains it. */
 
 /** The events of one scope, or about one object, are read without reading the others. */
 export interface EventGroup {

@@ -1,4 +1,4 @@
-/** The public types of `workspace.grants`. docs/grants.md explains them. */
+/** The public types of `workspace.grants`. docs/reference/grants.md explains them. */
 import type { Allowed, Grant, Right } from "../../core/src/rights.ts";
 
 export type { Allowed, Grant, Right };

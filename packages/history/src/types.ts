@@ -1,4 +1,4 @@
-/** The public types of `workspace.history`. docs/history.md explains them. */
+/** The public types of `workspace.history`. docs/reference/history.md explains them. */
 
 import type { Grant } from "../../core/src/rights.ts";
 import type { StorageOptions } from "../../core/src/storage-options.ts";

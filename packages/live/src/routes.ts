@@ -1,4 +1,4 @@
-/** The routes of projections, watchers and the push channel. docs/live-views.md describes them. */
+/** The routes of projections, watchers and the push channel. docs/reference/live-views.md describes them. */
 import * as z from "zod";
 import { type Access, OWNER } from "../../core/src/access.ts";
 import { EVENT_GROUP } from "../../core/src/event-group.ts";

@@ -1,4 +1,4 @@
-/** The public types of a loop. docs/loop.md explains them. */
+/** The public types of a loop. docs/reference/loop.md explains them. */
 import type { EventInput, ProjectionDefinition, WatcherDefinition, WorkspaceView } from "../../workspace/src/index.ts";
 
 /** Something to do, as data. */

@@ -1,4 +1,4 @@
-/** The public types of `workspace.memory`. docs/agents.md explains them. */
+/** The public types of `workspace.memory`. docs/reference/agents.md explains them. */
 
 export interface Triplet {
   subject: string;

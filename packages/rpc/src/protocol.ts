@@ -1,4 +1,4 @@
-/** The two objects of a session. docs/protocol.md tells the whole conversation. */
+/** The two objects of a session. docs/internals/protocol.md tells the whole conversation. */
 import type { Hash, Pack, PackedChunk, Patch, Revision, SyncReply, SyncRequest } from "../../dofs/src/index.ts";
 import type { PortMessage, PortRequest } from "./ports.ts";
 import type { SessionEnd, SessionVariables } from "./session-state.ts";

@@ -1,4 +1,4 @@
-/** `node drive.mjs BLOCK URL TOKEN` runs one block of docs/frameworks.md, and prints the tool results that its model was given. */
+/** `node drive.mjs BLOCK URL TOKEN` runs one block of docs/reference/frameworks.md, and prints the tool results that its model was given. */
 import { connect } from "durable-workspace/client";
 import { PROGRAM, RUN, SERVER, scriptedModel } from "./script.mjs";
 

@@ -45,7 +45,7 @@ class HeldError extends FsError {
 
 /**
  * Applies a replica's operations to a tree that others may have changed meanwhile. Every operation is applied,
- * kept beside the winner, or refused, and the last two are reported. docs/durability.md has the rules.
+ * kept beside the winner, or refused, and the last two are reported. docs/reference/durability.md has the rules.
  */
 export class Merge {
   readonly events: ({ kind: "conflict"; data: Conflict } | { kind: "conflict-withdrawn"; data: WithdrawnConflict })[] =

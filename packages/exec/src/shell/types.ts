@@ -1,4 +1,4 @@
-/** The public types of `workspace.shell`. docs/commands.md explains them. */
+/** The public types of `workspace.shell`. docs/reference/commands.md explains them. */
 import type { Revision } from "../../../dofs/src/index.ts";
 import type { TerminalSize } from "../../../rpc/src/protocol.ts";
 

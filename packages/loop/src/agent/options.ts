@@ -1,4 +1,4 @@
-/** What an agent is made with. docs/agent-loop.md explains it. */
+/** What an agent is made with. docs/reference/agent-loop.md explains it. */
 import type { LanguageModel, streamText, ToolSet } from "ai";
 import * as z from "zod";
 import { createAiTools, type ToolOptions } from "../../../agent/src/index.ts";

@@ -1,4 +1,4 @@
-/** The routes that run commands. docs/commands.md describes them. */
+/** The routes that run commands. docs/reference/commands.md describes them. */
 
 import * as z from "zod";
 import type { Access } from "../../../core/src/access.ts";

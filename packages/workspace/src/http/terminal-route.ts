@@ -1,4 +1,4 @@
-/** `GET /terminal`: a terminal over a WebSocket. docs/terminal.md gives its messages. */
+/** `GET /terminal`: a terminal over a WebSocket. docs/reference/terminal.md gives its messages. */
 import * as z from "zod";
 import type { Access } from "../../../core/src/access.ts";
 import type { Core } from "../../../core/src/core.ts";

@@ -1,4 +1,4 @@
-/** The inspector's routes: the page, and signing in and out. docs/inspector.md describes them. */
+/** The inspector's routes: the page, and signing in and out. docs/reference/inspector.md describes them. */
 
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import { NO_OPTIONS } from "../../../core/src/options.ts";
