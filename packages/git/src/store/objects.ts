@@ -105,18 +105,16 @@ export class Objects {
 
   async tree(oid: Oid): Promise<TreeEntry[]> {
     const known = this.trees.get(oid);
-    if (known) return known;
-    const entries = parseTree((await this.read(oid, "tree")).data);
-    this.trees.set(oid, entries, 180 * entries.length);
+    const entries = known ?? parseTree((await this.read(oid, "tree")).data);
+    if (!known) this.trees.set(oid, entries, 180 * entries.length);
     if (this.disk.due(50 + 30 * entries.length)) await this.disk.rest();
     return entries;
   }
 
   async commit(oid: Oid): Promise<Commit> {
     const known = this.commits.get(oid);
-    if (known) return known;
-    const commit = parseCommit(oid, (await this.read(oid, "commit")).data);
-    this.commits.set(oid, commit, 900 + commit.message.length);
+    const commit = known ?? parseCommit(oid, (await this.read(oid, "commit")).data);
+    if (!known) this.commits.set(oid, commit, 900 + commit.message.length);
     if (this.disk.due(300)) await this.disk.rest();
     return this.shallow.has(oid) ? { ...commit, parents: [] } : commit;
   }
