@@ -14,7 +14,7 @@ test("the history routes refuse what they would not obey, by name", async () => 
   await ws.exec("echo 1 > a", { id: "x" });
   for (const [route, body, named] of [
     ["/undo", { exec: "x", path: "a" }, "path"],
-    ["/undo", { exec: "x", merge: true }, "merge"],
+    ["/undo", { exec: "x", force: true }, "force"],
     ["/undo", { dryRun: "no" }, "dryRun"],
     ["/undo?dryRun=true", {}, "dryRun"],
     ["/restore", { to: "before:x", paths: ["a"] }, "paths"],

@@ -7,7 +7,7 @@ import { localCore } from "./local-workspace.ts";
 function open(options = {}) {
   const core = localCore(options);
   const opened = openMemory({ core });
-  const part = { ...opened, api: (marks) => checked("memory", opened.api(marks, OWNER), () => OWNER) };
+  const part = { ...opened, api: (marks) => checked("memory", opened.api(marks, OWNER), () => ({ access: OWNER })) };
   return { core, part, memory: part.api({}) };
 }
 

@@ -1,9 +1,10 @@
 /** The inspector's routes: the page, and signing in and out. docs/reference/inspector.md describes them. */
 
+import * as z from "zod";
 import { WorkspaceError } from "../../../core/src/errors.ts";
 import { NO_OPTIONS } from "../../../core/src/options.ts";
 import { RIGHTS } from "../../../core/src/rights.ts";
-import { json, type Route, type RouteCall, readJson } from "../../../core/src/route.ts";
+import { json, type Route, type RouteCall, readJson, readQuery } from "../../../core/src/route.ts";
 import type { Part, PartHost } from "../../../exec/src/part.ts";
 import type { GrantsPart } from "../../../grants/src/part.ts";
 import { bearerOf } from "../http/access.ts";
@@ -12,6 +13,8 @@ import { Passes } from "./passes.ts";
 
 const CODE_MS = 5 * 60_000;
 const COOKIE_MS = 7 * 24 * 3_600_000;
+/** A browser remembers a script that failed to load, so the page tries again with another query. */
+const RETRY = z.object({ try: z.string().optional() });
 
 export function openInspector({ core, options }: PartHost<{ token?: string }>, { grantOf }: GrantsPart): Part {
   const { store } = core;
@@ -77,14 +80,16 @@ export function openInspector({ core, options }: PartHost<{ token?: string }>, {
       },
       handle: () => pageResponse(200),
     },
-    // A browser remembers a script that failed to load, so the page tries again with another query.
     {
       method: "GET",
       path: "/page/:file",
       right: RIGHTS,
       narrows: true,
       readsQuery: true,
-      handle: ({ params }) => partResponse(params.file),
+      handle({ params, url }) {
+        readQuery(url, RETRY);
+        return partResponse(params.file);
+      },
     },
     // A cookie that could make codes could renew itself for ever.
     { method: "POST", path: "/sign-in-codes", right: RIGHTS, narrows: true, tokenOnly: true, handle: issueCode },
