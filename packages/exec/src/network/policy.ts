@@ -9,7 +9,7 @@ type HeaderValues = Record<string, string>;
 export type Credentials = HeaderValues | ((url: URL) => HeaderValues | Promise<HeaderValues>);
 
 export interface NetworkOptions {
-  /** Such as `github.com`, `*.npmjs.org` and `https://api.example.com/v1/`. `"*"` allows every URL. */
+  /** Such as `github.com`, `*.example.com` and `https://api.example.com/v1/`. `"*"` allows every URL. */
   allow: string[];
   /** The headers to add, by an entry like those of `allow`. Commands never see them. */
   credentials?: Record<string, Credentials>;
