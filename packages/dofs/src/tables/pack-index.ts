@@ -86,12 +86,10 @@ export class PackIndex {
   /** Drops the entries of these packs from a page, and the page if it is then of no use. */
   remove(key: number, packs: ReadonlySet<number>): void {
     const kept = this.entries(key).filter((entry) => !packs.has(packOf(entry)));
-    if (kept.length > 0 || this.hasChildren(key)) {
-      this.write(key, kept);
-      return;
-    }
+    // SQLite joins its half-empty pages after a delete, but not after a row has shrunk.
     this.sql.query("DELETE FROM dws_pack_index WHERE page = ?", key);
     this.cache.delete(key);
+    if (kept.length > 0 || this.hasChildren(key)) this.write(key, kept);
   }
 
   /** Siblings fill up together. Only the fullest goes on down, which bounds one call and still keeps up. */
