@@ -41,7 +41,7 @@ export function Sidebar({ listings, file, usage, canWrite }: Props): JSX.Element
           </button>
         ))}
       </header>
-      <FileTree listings={listings} selected={file} onFolder={setFolder} />
+      <FileTree canWrite={canWrite} listings={listings} selected={file} onFolder={setFolder} />
       {tool && <tool.Dialog folder={folder} onClose={() => setTool(undefined)} />}
     </aside>
   );

@@ -17,12 +17,13 @@ const SHORT_NAME = 14;
 interface Props {
   listings: Listings;
   selected?: string;
+  canWrite: boolean;
   /** Hears of the folder that the reader is in. */
   onFolder(path: string): void;
 }
 
 /** Only the rows in view are in the document, so the focus stays on the tree and points at the active one. */
-export function FileTree({ listings, selected, onFolder }: Props): JSX.Element {
+export function FileTree({ listings, selected, canWrite, onFolder }: Props): JSX.Element {
   useSubscription(listings);
   const rows = listings.rows ?? [];
   const [scroller, { height }] = useSize<HTMLDivElement>();
@@ -122,7 +123,11 @@ export function FileTree({ listings, selected, onFolder }: Props): JSX.Element {
       {(!listings.rows || failed) && <Pending error={listings.error} />}
       {listings.rows?.length === 0 && (
         <Empty icon="folder" title="No files yet">
-          Upload some, run a command, or copy a folder in with <code>dws put</code>.
+          {canWrite && (
+            <>
+              Upload some, run a command, or copy a folder in with <code>dws put</code>.
+            </>
+          )}
         </Empty>
       )}
       <div

@@ -56,5 +56,7 @@ export function captionOf({ kind, key, data }: LiveEvent): Caption {
     const detail = ok ? formatDuration(durationMs ?? 0) : "failed";
     return { icon: ok ? "dot" : "cross", title: `Called ${tool} ${path ?? action ?? ""}`, detail };
   }
-  return { icon: "dot", title: key === undefined ? kind : `${kind} ${key}`, detail: gistOf(data) };
+  // A loop's keys only keep an effect from being logged twice.
+  const named = key !== undefined && !kind.startsWith("loop.");
+  return { icon: "dot", title: named ? `${kind} ${key}` : kind, detail: gistOf(data) };
 }
