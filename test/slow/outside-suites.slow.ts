@@ -1,5 +1,5 @@
 /** Other people's work, run on the mount. Each test names the variable that must point at it. */
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -8,7 +8,7 @@ import { bash } from "../harness/child.ts";
 import { needs } from "../harness/needs.ts";
 import { canMount, LISTING, useServer } from "../mount/rig.ts";
 
-const { PJDFSTEST, PROJECT } = process.env;
+const { FSX, PJDFSTEST, PROJECT } = process.env;
 
 /** Each passing check of a `prove -v` report, as its file and number. */
 function passesIn(report: string) {
@@ -46,6 +46,24 @@ describe.runIf(canMount)("on the mount", () => {
       expect(await ws.json("/fsck")).toMatchObject({ problems: [] });
     },
   );
+
+  test.runIf(needs(Boolean(FSX), "FSX, the path of xfstests' fsx")).each([
+    ["within one chunk", "-S 1 -N 9000 -l 262144"],
+    ["over many chunks, with fsync", "-S 2 -N 2000 -l 4000000 -o 700000 -y"],
+    ["with small writes, reopening", "-S 3 -N 9000 -l 2000000 -o 5000 -c 20"],
+  ])("fsx passes %s, and the object stores what the disk does", async (_, flags) => {
+    const { ws, daemon } = await rig.mount();
+    const disk = await mkdtemp(join(tmpdir(), "dws-fsx-"));
+    // What a seed does depends on the filesystem, so both replay one record, without the calls that only some have.
+    const fsx = `${FSX} -q -F -H -z -C -I -J -B -u -0 -a -P ${disk} ${flags}`;
+    const replay = `${fsx} --replay-ops=${disk}/ops file && sync file`;
+    await bash(`${fsx} --record-ops=ops recorded > /dev/null && ${replay}`, disk);
+    console.log(await daemon.bash(replay));
+    const expected = await readFile(join(disk, "file"));
+    await rm(disk, { recursive: true });
+    expect((await ws.bytes("file")).equals(expected)).toBe(true);
+    expect(await ws.json("/fsck")).toMatchObject({ problems: [] });
+  });
 
   test.runIf(
     needs(Boolean(PROJECT), "PROJECT, a git repository with a lockfile of 10,000 files or more and `npm test`"),
