@@ -49,10 +49,8 @@ test.runIf(needs(hasChromium, "Chromium"))(
     await page.getByText("1 conflict to settle").waitFor();
     await page.getByLabel("Settle README.md").selectOption("hand");
     const readme = "# Text tools\n\nIt has count, slug and initials.\n";
-    // Typing over coloured text makes Chromium try an inline style, which the page's policy blocks. So delete it first.
     await page.locator(".cm-content").press("ControlOrMeta+a");
-    await page.keyboard.press("Backspace");
-    await page.keyboard.insertText(readme);
+    await page.keyboard.type(readme);
     await merge(2);
     expect(faults).toEqual([]);
 

@@ -56,6 +56,23 @@ describe.runIf(needs(hasChromium, "Chromium"))("stepping in from the inspector",
     await expect.poll(() => workspace.read("a.txt")).toBe("one\ntwo\nthree!");
   });
 
+  test("typing over selected coloured text replaces it, and breaks no rule of the page's policy", async () => {
+    const { workspace, page, press } = await open();
+    await workspace.write("a.md", "# one\n# two\n# three");
+    await edit(page, "a.md");
+    await page.locator(".cm-line span").first().waitFor();
+    await press("Shift+End", "x", "y", "ArrowRight", "Shift+End");
+    // An input method, as for Japanese or a dead key.
+    const devTools = await page.context().newCDPSession(page);
+    await devTools.send("Input.imeSetComposition", { text: "に", selectionStart: 1, selectionEnd: 1 });
+    await page.keyboard.insertText("日");
+    await press("Control+s");
+    await expect.poll(() => workspace.read("a.md")).toBe("xy\n日\n# three");
+
+    await press("Control+End", "Shift+Home", "z", "Control+z", "Control+End", "!", "Control+s");
+    await expect.poll(() => workspace.read("a.md")).toBe("xy\n日\n# three!");
+  });
+
   test("a save keeps the encoding, the BOM, the line ends and any damaged byte", async () => {
     const { workspace, page, press } = await open();
     const files = {

@@ -38,6 +38,22 @@ const THEME = EditorView.theme({
   ".cm-panel.cm-search [name=close]": { color: "var(--text)" },
 });
 
+function replaceSelected(view: EditorView, text: string): boolean {
+  if (view.state.selection.main.empty) return false;
+  view.dispatch(view.state.replaceSelection(text), { userEvent: "input.type", scrollIntoView: true });
+  return true;
+}
+
+/**
+ * CodeMirror leaves typing to the browser. Chromium gives text that replaces a selection the old text's colour, as an
+ * inline style, which the page's policy forbids. So the editor replaces a selection itself.
+ */
+const TYPING_OVER = EditorView.domEventHandlers({
+  beforeinput: ({ inputType, data }, view) => inputType === "insertText" && !!data && replaceSelected(view, data),
+  // An input method's text cannot be cancelled, so the selection goes first.
+  compositionstart: (_, view) => void replaceSelected(view, ""),
+});
+
 export function openEditor(host: HTMLElement, { path, text, onChange, onSave }: Options): Editor {
   const save = (): boolean => {
     onSave();
@@ -56,6 +72,7 @@ export function openEditor(host: HTMLElement, { path, text, onChange, onSave }: 
       EditorView.contentAttributes.of({ "aria-label": "Text of the file" }),
       EditorView.updateListener.of(({ docChanged, state }) => docChanged && onChange(state.doc.toString())),
       EditorView.lineWrapping,
+      TYPING_OVER,
       indentUnit.of(/^(\t| {4}| {2})/m.exec(text)?.[1] ?? "  "),
       keymap.of([{ key: "Mod-s", run: save }, ...defaultKeymap, ...historyKeymap, ...searchKeymap, indentWithTab]),
       [lineNumbers(), history(), drawSelection(), highlightSpecialChars(), bracketMatching()],
