@@ -1,6 +1,6 @@
 /** Runs restores, undos and merges, one at a time, in steps. A step's commits and the job's progress are one transaction. */
 import { FsError } from "../errors.ts";
-import { changedIn, rollBackMerges } from "../merge/standing.ts";
+import { changedIn, markRevision, rollBackMerges } from "../merge/standing.ts";
 import type { Origin } from "../model.ts";
 import type { Run } from "../tables/checkpoints.ts";
 import { byPath } from "./diff.ts";
@@ -129,9 +129,10 @@ export class JobRunner {
     // A job begins with its first step, so a restore also takes back the jobs that ran before it.
     if (!job.range && !last) job.pinned = head;
     if (job.task.type === "restore") job.range ??= { before: job.task.to, after: head, phase: 0 };
-    const { rev, value } = store.commit(job.origin, (tx) => ({ tx, done: new Step(store, tx, job, work).run() }));
-    const { tx, done } = value;
-    rollBackMerges(store, job, rev, () => changedIn(store, tx), done);
+    const { tx, done } = store.commit(job.origin, (tx) => ({ tx, done: new Step(store, tx, job, work).run() })).value;
+    const ownRevision = (): number => (store.rev === head ? store.commit(job.origin, markRevision).rev : store.rev);
+    rollBackMerges(store, job, ownRevision, () => changedIn(store, tx), done);
+    const { rev } = store;
     store.points.pin(rev, job.id);
     if (last?.after === head) last.after = rev;
     else if (rev !== head) runs.push({ before: head, after: rev });

@@ -3,8 +3,9 @@
 import { weightOf } from "../inode-state.ts";
 import { type Skipped, StepApplier } from "../merge/apply.ts";
 import { IdSet } from "../merge/id-set.ts";
+import { markRevision } from "../merge/standing.ts";
 import type { MergeStep, StagePlace } from "../merge/steps.ts";
-import { type Revision, WORKSPACE } from "../model.ts";
+import type { Revision } from "../model.ts";
 import type { Transaction } from "../transaction.ts";
 import { type ChangedRows, rowsBetween, walkChangedRows } from "./changed-rows.ts";
 import type { HistoryStore } from "./history-store.ts";
@@ -81,9 +82,7 @@ export class Step {
     }
     if (merge && done) merge.marks = [[tx.rev, [], job.id]];
     if (merge) store.relatives.putMerge(merge);
-    // The record changes with a revision of the merge's own, even where it keeps all that the receiver has.
-    const top = done && tx.originals.size === 0 && tx.inode(WORKSPACE);
-    if (top) tx.setAttributes(top, { mtime: tx.time });
+    if (done) markRevision(tx);
     return done;
   }
 

@@ -5,7 +5,7 @@
  */
 import type { Job } from "../history/job.ts";
 import { sameState } from "../inode-state.ts";
-import { type InodeId, isDirectory, type Revision } from "../model.ts";
+import { type InodeId, isDirectory, type Revision, WORKSPACE } from "../model.ts";
 import type { MergeMark, MergeRecord, StoredMerge } from "../tables/relatives.ts";
 import type { Tables } from "../tables/tables.ts";
 import type { Transaction } from "../transaction.ts";
@@ -62,8 +62,20 @@ function partly(tables: Tables, merge: StoredMerge, goal: Undone, changed: Inode
   return packed.length > MAX_UNDONE_NUMBERS ? "all" : packed;
 }
 
-/** Call it after each step of a job, with the step's revision and what it changed. */
-export function rollBackMerges(tables: Tables, job: Job, rev: Revision, changed: () => InodeId[], done: boolean): void {
+/** Gives a record's change a revision of its own, where the tree stays as it is. Else an earlier point would show it too. */
+export function markRevision(tx: Transaction): void {
+  const top = tx.originals.size === 0 && tx.inode(WORKSPACE);
+  if (top) tx.setAttributes(top, { mtime: tx.time });
+}
+
+/** Call it after each step of a job, with what the step changed. `revision` is asked only if a record changes. */
+export function rollBackMerges(
+  tables: Tables,
+  job: Job,
+  revision: () => Revision,
+  changed: () => InodeId[],
+  done: boolean,
+): void {
   const { task, id } = job;
   if (task.type === "merge") return;
   const isPartial = task.type === "path" || (task.type === "undo" && task.paths !== undefined);
@@ -74,6 +86,7 @@ export function rollBackMerges(tables: Tables, job: Job, rev: Revision, changed:
     if (!merge || goal === undefined) continue;
     const undone = isPartial ? partly(tables, merge, goal, changed()) : goal;
     if (String(undone) === String(undoneAt(merge))) continue;
-    tables.relatives.putMerge({ ...merge, marks: [...merge.marks.filter(([, , by]) => by !== id), [rev, undone, id]] });
+    const earlier = merge.marks.filter(([, , by]) => by !== id);
+    tables.relatives.putMerge({ ...merge, marks: [...earlier, [revision(), undone, id]] });
   }
 }

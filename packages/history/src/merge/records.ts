@@ -41,6 +41,7 @@ const stands = (record: MergeRecord): boolean => undoneAt(record).length === 0;
 export class Ancestry {
   /** The latest first. */
   private readonly merges: Earlier[];
+  private readonly knownVoided: Set<number>[] = [];
 
   constructor(
     private readonly ours: Party,
@@ -67,6 +68,7 @@ export class Ancestry {
       for (const id of taken) ids.add(id);
       checkSize(ids.size);
     }
+    for (const voided of await this.voided()) for (const id of voided) ids.add(id);
     const { side, rev } = party.tree;
     let page: Awaited<ReturnType<SideReads["changed"]>> | undefined;
     do {
@@ -79,8 +81,7 @@ export class Ancestry {
 
   /** The inodes, by the tree that has their base. The oldest tree comes first, but all that was undone comes last. */
   async bases(ids: Iterable<number>): Promise<[SideTree, number[]][]> {
-    const voided: Set<number>[] = [];
-    for (const merge of this.merges) voided.push(await this.voidedIn(merge));
+    const voided = await this.voided();
     const trees = [...this.merges.map(treeOf), new SideTree(this.ours.tree.side, this.ours.offer.base)];
     const [plain, rolledBack] = [trees.map((): number[] => []), trees.map((): number[] => [])];
     for (const id of ids) {
@@ -95,6 +96,12 @@ export class Ancestry {
     return [...groups(plain), ...groups(rolledBack)].filter(([, some]) => some.length > 0);
   }
 
+  /** For each merge, in their order. */
+  private async voided(): Promise<Set<number>[]> {
+    for (const merge of this.merges.slice(this.knownVoided.length)) this.knownVoided.push(await this.voidedIn(merge));
+    return this.knownVoided;
+  }
+
   /** The inodes of a merge that its source had from another, and has taken back since, with those that replaced them. */
   private async voidedIn(merge: Earlier): Promise<Set<number>> {
     const voided = new Set<number>();
@@ -107,7 +114,12 @@ export class Ancestry {
       const places = (await Promise.all(ids.map((id) => first.names(id)))).flat();
       await second.loadSlots(places.map(({ parent, name }) => [parent, name]));
       for (const id of ids) voided.add(id);
-      for (const { id, parent, name } of places) voided.add((await second.child(parent, name))?.id ?? id);
+      for (const place of places) {
+        // Each side may have made the folder for itself.
+        const isShared = await second.first(place.parent);
+        const heir = await (isShared ? second.child(place.parent, place.name) : second.at(await first.pathOf(place)));
+        if (heir) voided.add(heir.id);
+      }
     }
     return voided;
   }

@@ -333,6 +333,40 @@ test.each(["undo", "restore"])(
   },
 );
 
+describe.each([
+  ["a folder that both had", "d/n"],
+  ["a folder that each made", "new/n"],
+])("a merge that kept the receiver's file in %s, and changed nothing", (_where, path) => {
+  async function kept() {
+    const world = await diverged(write(path, "ours"), write(path, "theirs"));
+    const { id, changeCount } = await world.merge({ resolutions: [{ path, take: "ours" }] });
+    expect(changeCount).toBe(0);
+    const clashes = async (call) => (await call({ dryRun: true })).conflicts.map(({ kind }) => kind);
+    return { ...world, id, clashes };
+  }
+
+  test("is in conflict again once undone, and settled by a redo, or by a restore to before the undo", async () => {
+    const { ours, merge, id, clashes } = await kept();
+    await ours.history.snapshot("settled");
+    const undone = await ours.history.undo({ exec: id });
+    expect(await clashes(merge)).toEqual(["add/add"]);
+    const redone = await ours.history.undo({ exec: undone.id });
+    expect(await clashes(merge)).toEqual([]);
+    await ours.history.undo({ exec: redone.id });
+    expect(await clashes(merge)).toEqual(["add/add"]);
+    await ours.history.restore("settled");
+    expect(await clashes(merge)).toEqual([]);
+  });
+
+  test("takes the merge back that built on it when it is undone", async () => {
+    const { ours, theirs, pull, id, clashes } = await kept();
+    await pull();
+    await ours.history.undo({ exec: id });
+    await theirs.fs.writeFile(path, "theirs again");
+    expect(await clashes(pull)).toEqual(["add/add"]);
+  });
+});
+
 test("a path that neither side has is refused", async () => {
   const { merge } = await diverged(write("mine", ""), all());
   await expect(merge({ paths: ["d/nope"] })).rejects.toThrow(/ENOENT.*d\/nope/);
