@@ -1,12 +1,14 @@
 /** What takes real programs or real time: full-screen programs in `dws shell`, hibernation, and the cost of a grant. */
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
+import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import WebSocket from "ws";
 import { open } from "../../packages/grants/test/workspace.ts";
 import { connect } from "../../packages/workspace/src/remote/connect.ts";
 import { dwsPath } from "../harness/child.ts";
+import { startDaemon } from "../harness/daemon.ts";
 import { needs } from "../harness/needs.ts";
 import { startProxy } from "../harness/proxy.ts";
 import { startWorker } from "../harness/workerd.ts";
@@ -110,6 +112,26 @@ test("revoking and expiry close the sockets of an object that hibernates", async
     console.log(`${how}: the close arrived after ${Date.now() - endedAt} ms`);
     expect((await closed)[0]).toBe(1008);
   }
+});
+
+test.runIf(canMount)("expiry wakes an object that hibernates, and kills a job that the grant left", async () => {
+  const worker = await startWorker(new URL("../ports-worker.ts", import.meta.url), {
+    durableObjects: { PROJECT: "Project" },
+  });
+  onTestFinished(() => worker.stop());
+  const url = `${worker.url}/c/w`;
+  const daemon = await startDaemon({ url, server: { url: worker.url, token: "secret" } }, { backend: BACKEND });
+  onTestFinished(() => daemon.stop());
+  const { grants } = await connect({ url, token: "secret" });
+  const { token, expiresAt } = await grants.create({ can: ["read", "write", "exec"], ttlMs: 10_000 });
+  const { shell } = await connect({ url, token });
+  const job = "nohup sleep 600 > /dev/null 2>&1 & echo $!";
+  const pid = Number((await (await shell.exec(job, { backend: BACKEND, encoding: "utf8" })).result()).stdout);
+  const state = () => readFile(`/proc/${pid}/status`, "utf8").catch(() => "State: Z");
+  expect(await state()).toMatch(/^State:\s*[^Z\s]/m);
+  await worker.miniflare.unsafeEvictDurableObject("", "Project", { name: "w", webSockets: "hibernate" });
+  await eventually(async () => expect(await state()).toMatch(/^State:\s*Z/m));
+  console.log(`expiry: the job was gone after ${Date.now() - expiresAt} ms`);
 });
 
 test("prints what a grant adds to a small read", async () => {

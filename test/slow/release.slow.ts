@@ -241,6 +241,17 @@ describe.runIf(needs(hasRelease(), `commit ${RELEASE} in git history`))("the rel
       expect([await workspace.read("last.txt"), await workspace.json("/fsck")]).toEqual(["last\n", { problems: [] }]);
     });
 
+    test("wsd runs a grant's command, and goes on after the grant's end", async () => {
+      const workspace = server.workspace();
+      const { daemon } = await attach(oldWsd, workspace, "mirror");
+      const { id, token } = await workspace.json("/grants", { can: ["read", "write", "exec"], ttlMs: 600_000 });
+      const granted = await workspace.dws(["exec", "-b", "box", "echo one > a"], { env: { DWS_TOKEN: token } });
+      expect(granted).toMatchObject({ code: 0 });
+      expect(await workspace.dws(["grant", "--revoke", id])).toMatchObject({ code: 0 });
+      expect(await workspace.exec("cat a", { backend: "box" })).toMatchObject({ stdout: "one\n" });
+      expect(daemon.stderr).not.toContain("cannot reach");
+    });
+
     test.each(drivers)("what wsd with the %s driver could not send, today's wsd sends", async (driver) => {
       const workspace = server.workspace();
       await workspace.write("kept.txt", "kept\n");

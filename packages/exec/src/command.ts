@@ -1,5 +1,6 @@
 /** A command as a backend receives it, and the output and exit that the backend reports. */
 import type { Access } from "../../core/src/access.ts";
+import type { Term } from "../../core/src/terms.ts";
 import type { Origin } from "../../dofs/src/index.ts";
 import type { TerminalSize } from "../../rpc/src/protocol.ts";
 import type { SessionEnd, SessionVariables } from "../../rpc/src/session-state.ts";
@@ -19,6 +20,8 @@ export interface Command {
   origin: Origin;
   /** Set if the command may not touch every file. Only a backend that `confines` gets such a command. */
   confinedTo?: Access;
+  /** The grant that it runs under. What it leaves in the background must end with that. */
+  grant?: Term;
   /** Laid under `env`. Only a backend that offers "sessions" gets it. */
   session?: SessionVariables;
   /** It runs on a pseudo-terminal. Only a backend that offers "terminals" gets it. */

@@ -106,6 +106,7 @@ export class DaemonBackend implements Backend {
   async run(command: Command, output: OutputSink): Promise<CommandExit> {
     const { host, channel } = this;
     const { session } = channel;
+    if (command.grant) host?.replicas.jobs.expect(this.id, command.grant);
     try {
       return await channel.run(command, output, this.needsProxy);
     } catch (error) {

@@ -49,6 +49,7 @@ export type Methods<Api> = {
 };
 
 const label = text(0, 256);
+const grantId = text(1, 64, /[^\w-]/);
 const hashes = list(hash, MAX_HASHES_PER_CALL);
 const argument = text(0, MAX_MESSAGE_BYTES, /\0/);
 const environment = (value: unknown): value is Record<string, string> =>
@@ -118,11 +119,13 @@ export const DAEMON_METHODS: Methods<DaemonApi> = {
         session: optional(variables),
         proxy: optional(boolean),
         pty: optional(size),
+        grant: optional(grantId),
       }),
     ),
   },
   writeStdin: { arguments: tuple(execId, count, nullable(bytes(0, MAX_PIECE_BYTES))), bytesIn: "arguments" },
   kill: { arguments: tuple(execId, text(1, 16)) },
+  killJobs: { arguments: tuple(grantId) },
   type: { arguments: tuple(execId, bytes(0, MAX_PIECE_BYTES), label, count), bytesIn: "arguments" },
   resize: { arguments: tuple(execId, size) },
   openPort: { arguments: tuple(label, portRequest), result: portMessages, bytesIn: "result" },

@@ -33,7 +33,7 @@ export const CloseCode = {
 } as const;
 
 /** What a daemon can do beyond running a command. An older one would drop the request's field, and say nothing. */
-export type Feature = "sessions" | "network" | "terminals" | "ports";
+export type Feature = "sessions" | "network" | "terminals" | "ports" | "jobs";
 
 /** The reasons for a close that the other side acts on. */
 export const CloseReason = {
@@ -92,6 +92,8 @@ export interface ExecRequest {
   proxy?: boolean;
   /** It runs on a pseudo-terminal of this size, and all of its output is `stdout`. */
   pty?: TerminalSize;
+  /** The id of the grant that it runs under, for `killJobs`. */
+  grant?: string;
 }
 
 export interface ExecFailure {
@@ -156,6 +158,8 @@ export interface DaemonApi {
   /** Input from `offset` on, so a repeat is harmless; null ends it. Resolves once the command has room for more. */
   writeStdin(exec: string, offset: number, data: Uint8Array | null): Promise<void>;
   kill(exec: string, signal: string): Promise<void>;
+  /** Resolves once the processes that this grant's commands have left are killed. */
+  killJobs(grant: string): Promise<void>;
   /** A terminal's input, from `offset` of what this writer has sent, so a repeat is harmless. */
   type(exec: string, data: Uint8Array, writer: string, offset: number): Promise<void>;
   resize(exec: string, size: TerminalSize): Promise<void>;

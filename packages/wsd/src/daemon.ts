@@ -7,7 +7,7 @@ import { type DaemonApi, type ExecFailure, type Feature, PROTOCOL_VERSIONS } fro
 import type { Driver } from "./driver.ts";
 import { chooseDriver } from "./drivers.ts";
 import { Commands } from "./exec/commands.ts";
-import { endJobs } from "./exec/jobs.ts";
+import { endJobs, killJobsOf } from "./exec/jobs.ts";
 import { MarkFile } from "./exec/mark-file.ts";
 import { mountAt } from "./fuse/mount-table.ts";
 import type { Log } from "./log.ts";
@@ -25,7 +25,7 @@ import { Watchdog } from "./watchdog.ts";
 const PROGRESS_CHECK_MS = 100;
 const REPORT_WAIT_MS = 500;
 const FEATURES: Feature[] = ["sessions", "network", "ports"];
-if (process.platform === "linux") FEATURES.push("terminals");
+if (process.platform === "linux") FEATURES.push("terminals", "jobs");
 
 /** Starts the daemon's parts, joins them up, and stops them in order. */
 export async function runDaemon(options: Options, log: Log): Promise<void> {
@@ -171,6 +171,7 @@ class Daemon {
       },
       writeStdin: (exec, offset, data) => this.commands.writeStdin(exec, offset, data),
       kill: (exec, signal) => this.commands.kill(exec, signal),
+      killJobs: (grant) => killJobsOf(this.options.cache, grant),
       type: async (exec, ...input) => this.commands.keyboardOf(exec)?.type(...input),
       resize: async (exec, size) => this.commands.keyboardOf(exec)?.resize(size),
       openPort: async (link, request) => {
@@ -230,11 +231,11 @@ class Daemon {
         (await this.mounted.promise).hear({ step: "expected", exec: id, mark });
         await this.catchUp(rev);
       },
-      started: (exec, pid, mark) => {
+      started: (exec, pid, mark, grant) => {
         this.running.set(exec, { pid, mark });
         this.driver?.hear({ step: "started", exec, shell: pid });
         this.watchdog?.watch(pid, mark);
-        this.marks.add(exec, mark);
+        this.marks.add(exec, mark, grant);
       },
       after: async (exec) => {
         const run = this.running.get(exec);

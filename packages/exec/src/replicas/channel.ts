@@ -125,7 +125,7 @@ export class DaemonChannel {
   }
 
   run(
-    { id, command, cwd, env, stdin, timeoutMs, session, pty }: Command,
+    { id, command, cwd, env, stdin, timeoutMs, session, pty, grant }: Command,
     sink: OutputSink,
     proxy = false,
   ): Promise<CommandExit> {
@@ -134,7 +134,7 @@ export class DaemonChannel {
     const exit = this.follow(remote);
     remote.starting = this.drive(remote, async (daemon, peer) => {
       remote.replica = peer?.number;
-      await daemon.start(proxy ? { ...request, proxy } : request);
+      await daemon.start({ ...request, ...(proxy && { proxy }), ...(grant && { grant: grant[0] }) });
       remote.accepted = true;
     });
     if (stdin) void this.feed(remote, stdin);

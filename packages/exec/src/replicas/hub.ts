@@ -8,6 +8,7 @@ import { CloseCode, CloseReason, type Hello, WireError } from "../../../rpc/src/
 import { Attribution } from "./attribution.ts";
 import { SharedBudget } from "./budget.ts";
 import { DaemonChannel } from "./channel.ts";
+import { GrantJobs } from "./grant-jobs.ts";
 import { BackendLives } from "./lives.ts";
 import { type MountBehind, Mounts } from "./mounts.ts";
 import { registerReplica } from "./registrations.ts";
@@ -50,6 +51,7 @@ export class ReplicaHub {
   readonly attribution: Attribution;
   readonly mounts: Mounts;
   readonly lives: BackendLives;
+  readonly jobs: GrantJobs;
   private readonly sessions = new Map<WebSocket, ReplicaSession>();
   private readonly channels = new Map<string, DaemonChannel>();
   private readonly budget: SharedBudget;
@@ -62,6 +64,7 @@ export class ReplicaHub {
     this.budget = new SharedBudget(() => [...this.sessions.values()], core.chunks.memory);
     this.attribution = new Attribution(core.store);
     this.mounts = new Mounts(core.store);
+    this.jobs = new GrantJobs(core, (backend) => this.channels.get(backend)?.session);
     // A socket outlasts hibernation, and its session does not.
     const sockets = ctx?.getWebSockets(SOCKET_TAG) ?? [];
     this.lives = new BackendLives(
@@ -99,6 +102,7 @@ export class ReplicaHub {
       tokenBackend: onlyBackend,
       marks: access.mark({}),
       admit: (greeting, hello) => this.admit(greeting, hello, onlyBackend),
+      attached: (backend) => this.jobs.attached(backend),
       ended: (ended) => {
         release();
         this.sessions.delete(ended.socket);

@@ -48,6 +48,7 @@ export interface SessionOwner {
   marks: Origin;
   /** Refuses a daemon by throwing. */
   admit(session: ReplicaSession, hello: Hello): SessionPeer;
+  attached(backend: string): void;
   ended(session: ReplicaSession): void;
 }
 
@@ -219,6 +220,7 @@ export class ReplicaSession implements DaemonLink {
     }
     this.peer = this.owner.admit(this, hello);
     this.peer.channel?.attach(this, this.peer);
+    if (hello.backend !== undefined) this.owner.attached(hello.backend);
     return { protocol, workspace: identity, replica: this.peer.number };
   }
 }

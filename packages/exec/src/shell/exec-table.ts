@@ -149,6 +149,12 @@ export class ExecTable {
     return stored;
   }
 
+  /** Stores its terms as expired, which is how a later run of the object learns of a revocation or a sign-out. */
+  endTerms({ number, start }: ExecRecord): void {
+    const ended = { ...start, terms: start.terms?.map(([id]) => [id, 0]) };
+    this.sql.query("UPDATE dws_execs SET start = ? WHERE number = ?", JSON.stringify(ended), number);
+  }
+
   markUncertain(id: string): void {
     this.sql.query("UPDATE dws_execs SET uncertain = 1 WHERE id = ? AND uncertain = 0", id);
   }

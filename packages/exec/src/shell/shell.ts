@@ -226,7 +226,8 @@ export class Shell {
     }
     if (this.places.host.network) demand(backend, "network");
     if (pty) demand(backend, "terminals");
-    const command = { ...request, ...(pty && { pty }) };
+    const [grant] = access.withoutSignIn.terms;
+    const command = { ...request, ...(pty && { pty }), ...(grant && { grant }) };
     let session: ExecStart["session"];
     if (shown !== undefined) {
       demand(backend, "sessions");
@@ -295,8 +296,12 @@ export class Shell {
       if (signal === "SIGTERM" || signal === "SIGKILL" || signal === "SIGINT") output.hurry();
       await backend?.kill(record.id, signal);
     };
-    // A kill fails only when the backend is lost, and the command with it.
-    const release = this.core.terms.hold(record.start.terms, () => void Promise.allSettled([kill("SIGKILL")]));
+    const release = this.core.terms.hold(record.start.terms, () => {
+      // The object may restart before a daemon that is away has had the kill.
+      if (!this.core.closed.aborted) this.table.endTerms(record);
+      // A kill fails only when the backend is lost, and the command with it.
+      void Promise.allSettled([kill("SIGKILL")]);
+    });
     const execution = new Execution(this.table, record, { output, outcome, kill });
     this.running.set(record.id, execution);
     return execution;

@@ -20,7 +20,7 @@ export interface CommandHost {
   /** Resolves once the mount shows `request.rev`, and knows the mark that the command's processes will carry. */
   before(request: ExecRequest, mark: number): Promise<void>;
   /** `pid` also names the command's session and process group. */
-  started(exec: string, pid: number, mark: number): void;
+  started(exec: string, pid: number, mark: number, grant?: string): void;
   /** The write barrier, for a command that was `started`. The exit is reported only after it. */
   after(exec: string): Promise<ExecFailure | undefined>;
   /** Rejects if the socket is down. */
@@ -70,7 +70,7 @@ export class CommandRun {
       if (this.over) return;
       const shell = await spawnShell(this.request, { mount: this.host.mount, env }, mark, (pid) => {
         this.tree = new ProcessTree(pid, mark);
-        this.host.started(id, pid, mark);
+        this.host.started(id, pid, mark, this.request.grant);
       });
       this.keyboard?.attach(shell.pty);
       exitCode = await this.attend(shell, () => clearTimeout(timer));
