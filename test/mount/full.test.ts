@@ -165,15 +165,19 @@ describe.runIf(canMount)("a mount that lags", () => {
   test("leaves no conflict copy when a file that it wrote in two commits ends with the other writer's bytes", async () => {
     const mounted = await rig.mount();
     const { ws, daemon, proxy, sh } = mounted;
-    await sh("echo old > f");
-    const journalled = `until grep -q '"size":0' ${daemon.cache}/journal.sqlite-wal; do sleep 0.02; done`;
-    const { result } = await runStalled(mounted, `(${journalled}; echo new) > f`);
+    await ws.write("f", "old\n");
+    await sh("cat f");
+    // Both commits are made before the mount can hear of the copy.
+    const journalled = (size) =>
+      `until grep -q '"size":${size}' ${daemon.cache}/journal.sqlite-wal; do sleep 0.02; done`;
+    const { result } = await runStalled(mounted, `(${journalled(0)}; echo new) > f; ${journalled(4)}`);
     await ws.write("f", "new\n");
     proxy.restore();
     expect(await result).toMatchObject({ exitCode: 0, conflicts: [] });
     expect(await namesIn(ws)).toEqual(["f"]);
     expect((await sh("ls; cat f")).stdout).toBe("f\nnew\n");
     expect((await ws.json("/status")).conflicts).toEqual([]);
+    expect((await ws.json("/events?kind=conflict-withdrawn")).events).toHaveLength(1);
   });
 
   test("sends each chunk once, however often everything is collected meanwhile", async () => {
