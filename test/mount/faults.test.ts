@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { mkdir, readdir, readFile, stat, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, stat, statfs, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { bash, run, wsdPath } from "../harness/child.ts";
@@ -140,6 +140,26 @@ describe.runIf(canMount)("when things fail", () => {
         await bash(`rm ${daemon.cache}/filler`, "/");
         await sh("head -c 1M /dev/urandom > new");
         expect((await ws.exec("ls; wc -c < new")).stdout).toBe(`new\n${MIB}\n`);
+      } finally {
+        await daemon.kill("SIGTERM");
+        await bash(`umount ${daemon.cache}`, "/");
+      }
+    },
+  );
+
+  test.runIf(needs(process.getuid?.() === 0, "root, to mount a small disk"))(
+    "the cache leaves half of a small disk to the commands",
+    async () => {
+      const { daemon, sh } = await rig.mount();
+      await daemon.kill("SIGTERM");
+      await bash(`mount -t tmpfs -o size=48m tmpfs ${daemon.cache}`, "/");
+      try {
+        await daemon.start();
+        await sh("head -c 40M /dev/urandom > large");
+        await eventually(async () => {
+          const { bavail, bsize } = await statfs(daemon.cache);
+          expect(bavail * bsize).toBeGreaterThan(24 * MIB);
+        });
       } finally {
         await daemon.kill("SIGTERM");
         await bash(`umount ${daemon.cache}`, "/");

@@ -114,6 +114,14 @@ describe("the bucket", () => {
     expect(bucket.objects.size).toBe(0);
   });
 
+  test("takes a new chunk once from two writers at the same time", async () => {
+    const bucket = new SlowBucket(10);
+    const put = vi.spyOn(bucket, "put");
+    const { fs } = open({ bucket });
+    await Promise.all([fs.writeFile("a", data), fs.writeFile("b", data)]);
+    expect(put).toHaveBeenCalledOnce();
+  });
+
   test("is not asked again after a refusal, which the error names", async () => {
     const bucket = new SlowBucket(0);
     const put = failing(bucket, "put", "put: Access Denied (10003)");
@@ -197,6 +205,18 @@ describe("long work", () => {
     finish();
     await work;
     expect(vi.getTimerCount()).toBe(0);
+  });
+
+  test("on the worker backend gets that event while its command only waits", async ({ onTestFinished }) => {
+    vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+    const storage = localStorage();
+    const ws = open({ storage, backends: [new InProcessBackend()] }, { limits: { subrequests: 1000, cpuMs: 30_000 } });
+    onTestFinished(() => ws.close());
+    await (await ws.shell.exec("echo up; sleep 600"))[Symbol.asyncIterator]().next();
+    const isDue = () => storage.alarm !== null && storage.alarm <= Date.now();
+    expect(isDue()).toBe(false);
+    await vi.advanceTimersByTimeAsync(60_000);
+    expect(isDue()).toBe(true);
   });
 });
 
