@@ -217,7 +217,7 @@ for (const driver of DRIVER_NAMES) {
       expectExact(await maker, ["fresh-gone", "fresh-mode", "fresh-more", "fresh-moved"]);
     });
 
-    test("what a killed daemon had journalled, and what its jobs write later, is still their command's", async () => {
+    test("what a killed daemon had journalled is still its command's, and its jobs write no more", async () => {
       const [first, second] = [await gate(), await gate()];
       const write = (name) => `echo 1 > ${daemon.mount}/${name}`;
       const job = `${first.wait}; ${write("journalled")}; ${second.wait}; ${write("outlived")}`;
@@ -236,14 +236,14 @@ for (const driver of DRIVER_NAMES) {
       // The name shows before its transaction ends. The thread that writes it logs its counts only afterwards.
       daemon.child.process.kill("SIGUSR2");
       await until(() => expect(daemon.child.stderr).toContain(" counts "));
+      await second.reached();
       await daemon.kill();
-      await until(() => expect(isAlive(idle.pid())).toBe(false));
+      await until(() => expect([idle.pid(), second.pid()].filter(isAlive)).toEqual([]));
       proxy.restore();
       await daemon.start();
       expect(await lost).toContain("BACKEND_LOST");
       await run("true");
-      await second.open();
-      await until(async () => expect(await textOf("outlived")).toBe("1\n"));
+      expect(await textOf("journalled")).toBe("1\n");
       await undo(result);
       expect([await textOf("journalled"), await textOf("outlived")]).toEqual([null, null]);
     });

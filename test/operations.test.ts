@@ -30,9 +30,14 @@ const isRunning = (pid) =>
   existsSync(`/proc/${pid}`) && !/^State:\s*Z/m.test(readFileSync(`/proc/${pid}/status`, "utf8"));
 /** It ignores SIGTERM, has left its session, and keeps writing. */
 const leaveJob = async (ws, backend) => {
-  const job = `trap "" TERM; while :; do echo late > $PWD/late; sleep 0.1; done`;
+  const job = `trap "" TERM; while [ -d ${folder} ]; do echo late > $PWD/late; sleep 0.1; done`;
   return Number((await ws.exec(`setsid bash -c '${job}' &> /dev/null & echo $!`, { backend })).stdout);
 };
+function watchdogOf({ child }) {
+  const { pid } = child.process;
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").trim().split(" ");
+  return Number(children.find((one) => readFileSync(`/proc/${one}/cmdline`, "utf8").includes("wsd-watchdog")));
+}
 const names = async (ws) => JSON.parse((await ws.dws(["workspaces", "--json"])).stdout).workspaces.map((w) => w.name);
 
 describe.runIf(needs(hasFuse, "FUSE"))("with daemons", () => {
@@ -98,6 +103,41 @@ describe.runIf(needs(hasFuse, "FUSE"))("with daemons", () => {
     proxy.restore();
     await started;
     expect((await ws.exec("echo up", { backend: "box" })).stdout).toBe("up\n");
+  });
+
+  test("a daemon that is killed leaves no job, and takes none of another daemon's", async () => {
+    const ws = server.workspace();
+    const [killed] = await Promise.all([attach(ws), attach(ws, { backend: "other" })]);
+    const [job, others] = [await leaveJob(ws, "box"), await leaveJob(ws, "other")];
+    const watchdog = watchdogOf(killed);
+    await killed.kill();
+    await expect.poll(() => [job, watchdog].filter(isRunning)).toEqual([]);
+    expect(isRunning(others)).toBe(true);
+  });
+
+  test("a watchdog that is late takes no job of the next daemon", async () => {
+    const ws = server.workspace();
+    const daemon = await attach(ws);
+    const watchdog = watchdogOf(daemon);
+    process.kill(watchdog, "SIGSTOP");
+    const job = await daemon
+      .restart({ keepCache: true })
+      .then(() => leaveJob(ws, "box"))
+      .finally(() => process.kill(watchdog, "SIGCONT"));
+    await expect.poll(() => isRunning(watchdog)).toBe(false);
+    expect(isRunning(job)).toBe(true);
+  });
+
+  test("a job that outlives the watchdog too is ended by the next daemon, even one that is turned away", async () => {
+    const ws = server.workspace();
+    const daemon = await attach(ws);
+    const job = await leaveJob(ws, "box");
+    process.kill(watchdogOf(daemon), "SIGKILL");
+    await daemon.kill();
+    expect(await ws.dws(["workspaces", "delete", ws.name, "--yes", "--permanent"])).toMatchObject({ code: 0 });
+    expect(isRunning(job)).toBe(true);
+    await expect(daemon.start()).rejects.toThrow("410");
+    expect(isRunning(job)).toBe(false);
   });
 
   test("destroy ends every job, and no daemon brings the name back", async () => {

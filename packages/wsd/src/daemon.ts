@@ -84,6 +84,8 @@ class Daemon {
   async run(): Promise<void> {
     for (const signal of ["SIGINT", "SIGHUP"]) process.on(signal, () => this.ending.resolve(undefined));
     process.on("SIGTERM", () => void this.drain().then(() => this.ending.resolve(undefined)));
+    // A daemon that was killed together with its watchdog has left them. The journal's lock shows that it is gone.
+    await endJobs(this.options.cache);
     const { mount, timeoutMs } = this.options;
     const { name, driver } = await chooseDriver(this.options.driver, {
       mount,
@@ -151,9 +153,12 @@ class Daemon {
       commitDelayMs,
       local,
     });
-    for (const survivor of this.marks.prune()) driver.hear({ step: "expected", ...survivor });
+    const { survivors, descriptor } = this.marks.renew();
+    // Jobs that could not be ended, such as those that have become another user's.
+    for (const survivor of survivors) driver.hear({ step: "expected", ...survivor });
     const fuse = process.platform === "linux" ? mountAt(options.mount) : undefined;
-    this.watchdog = new Watchdog(options.mount, fuse?.type.startsWith("fuse") ? fuse.minor : undefined, log);
+    const connection = fuse?.type.startsWith("fuse") ? fuse.minor : undefined;
+    this.watchdog = new Watchdog(options.mount, connection, descriptor, log);
     process.on("SIGUSR2", () => void this.logCounts(driver));
     this.mounted.resolve(driver);
     const role = options.backend === undefined ? "" : `, backend ${options.backend}`;

@@ -1,43 +1,64 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { closeSync } from "node:fs";
 import type { Log } from "./log.ts";
 
 /**
  * A killed daemon whose thread is blocked on its own mount never finishes dying: it stays a zombie, keeps
  * `/dev/fuse` open, and every caller hangs. Only another process can abort the connection. The pipe stays open too
  * in that case, hence the look at the daemon's state.
+ *
+ * `read` can time out in the middle of a line. A lost line would leave a pid listed that is later another's.
+ * A job may fork while it is being found, so the search goes on until it finds no new process.
  */
 const SCRIPT = `
-daemon=$1 connection=$2 mount=$3 running=" "
+daemon=$1 connection=$2 mount=$3 running=" " line=
 while :; do
-  if read -r -t 1 change command; then
+  IFS= read -r -t 1 piece
+  status=$? line=$line$piece piece=
+  if [ $status = 0 ]; then
+    change=\${line% *} command=\${line#* } line=
     if [ "$change" = + ]; then running="$running$command "; else running=\${running/ $command / }; fi
-  elif [ $? -le 128 ]; then
+  elif [ $status -le 128 ]; then
     break
   elif [ -n "$connection" ] && [[ $(< /proc/$daemon/stat) == *") Z "* ]]; then
     control=/sys/fs/fuse/connections
     [ -d $control/$connection ] || mount -t fusectl fusectl $control
-    echo 1 > $control/$connection/abort || { exec 3< "$mount"; umount -f "$mount"; }
+    echo 1 > $control/$connection/abort || { exec 4< "$mount"; umount -f "$mount"; }
     break
   fi
 done
+marks=" " killed=" " found=yes
 for command in $running; do
   kill -KILL -- -\${command%:*}
-  kill -KILL $(grep -ls "^Max file locks  *\${command#*:} " /proc/[0-9]*/limits | cut -d/ -f3)
+  marks="$marks\${command#*:} "
+done
+while read -r mark _; do marks="$marks$mark "; done <&3
+while [ -n "$found" ]; do
+  found=
+  while IFS="/ " read -r _ _ pid _ _ _ mark _; do
+    [[ $marks == *" $mark "* && $killed != *" $pid "* ]] || continue
+    kill -KILL $pid
+    killed="$killed$pid " found=yes
+  done < <(grep -Hs "^Max file locks  *[0-9]" /proc/[0-9]*/limits)
 done
 `;
 
-/** A small process that cleans up if the daemon is killed: it ends running commands and unsticks the mount. */
+/** A small process that cleans up if the daemon is killed: it ends commands and their jobs, and unsticks the mount. */
 export class Watchdog {
   private readonly child: ChildProcess;
 
-  /** @param connection The number of the mount's FUSE connection, if it has one. */
-  constructor(mount: string, connection: number | undefined, log: Log) {
+  /**
+   * @param connection The number of the mount's FUSE connection, if it has one.
+   * @param marks A descriptor of this daemon's file of marks, which this closes.
+   */
+  constructor(mount: string, connection: number | undefined, marks: number | undefined, log: Log) {
     this.child = spawn("bash", ["-c", SCRIPT, "wsd-watchdog", String(process.pid), String(connection ?? ""), mount], {
       cwd: "/",
       env: { PATH: "/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/bin" },
       detached: true,
-      stdio: ["pipe", "ignore", "ignore"],
+      stdio: ["pipe", "ignore", "ignore", marks ?? "ignore"],
     });
+    if (marks !== undefined) closeSync(marks);
     const warn = (error: Error): void =>
       log.warn(`no watchdog, so a kill may leave commands running: ${error.message}`);
     this.child.on("error", warn);

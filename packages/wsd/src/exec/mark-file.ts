@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Log } from "../log.ts";
 import { markOf } from "./mark.ts";
@@ -31,7 +31,7 @@ export function readMarks(cache: string): Marked[] {
 const lineOf = ({ exec, mark, grant }: Marked): string =>
   `${mark} ${Buffer.from(exec).toString("base64url")}${grant === undefined ? "" : ` ${grant}`}\n`;
 
-/** Keeps the commands' marks in the cache folder, since a job in the background outlives a daemon that is killed. */
+/** Keeps the commands' marks in the cache folder, so that their jobs can be found after the daemon is killed. */
 export class MarkFile {
   private readonly path: string;
   private added = 0;
@@ -49,13 +49,29 @@ export class MarkFile {
     this.trying(() => appendFileSync(this.path, lineOf({ exec, mark, grant })));
   }
 
-  /** Keeps and returns the marks that some process still carries. */
-  prune(): Marked[] {
+  /**
+   * Starts a new file, with the marks that some process still carries, and opens it for this daemon's watchdog.
+   * The last daemon's watchdog may be late, and must not find this daemon's marks in the file that it holds.
+   */
+  renew(): { survivors: Marked[]; descriptor: number | undefined } {
+    const survivors = this.carried();
+    const descriptor = this.trying(() => {
+      rmSync(this.path, { force: true });
+      writeFileSync(this.path, survivors.map(lineOf).join(""));
+      return openSync(this.path, "r");
+    });
+    return { survivors, descriptor };
+  }
+
+  /** In place, since the watchdog holds the file open. */
+  private prune(): void {
+    this.trying(() => writeFileSync(this.path, this.carried().map(lineOf).join("")));
+  }
+
+  private carried(): Marked[] {
     if (!existsSync(this.path)) return [];
     const carried = new Set(listProcesses().map(markOf));
-    const kept = (this.trying(() => readMarks(this.cache)) ?? []).filter(({ mark }) => carried.has(mark));
-    this.trying(() => writeFileSync(this.path, kept.map(lineOf).join("")));
-    return kept;
+    return (this.trying(() => readMarks(this.cache)) ?? []).filter(({ mark }) => carried.has(mark));
   }
 
   /** A full disk must not keep commands from running, since one of them may be meant to free it. */
@@ -63,7 +79,7 @@ export class MarkFile {
     try {
       return work();
     } catch (error) {
-      this.log.warn(`a job that outlives this daemon may write in no command's name: ${(error as Error).message}`);
+      this.log.warn(`a job in the background may outlive this daemon: ${(error as Error).message}`);
       return undefined;
     }
   }
