@@ -21,6 +21,8 @@ export interface TestWorkerOptions {
   serviceBindings?: WorkerOptions["serviceBindings"];
   /** Where objects and buckets are stored. The default is a folder that `stop` deletes. */
   persist?: string;
+  /** The source of a second Worker, named "tail", which gets this one's traces as a streaming tail. */
+  tail?: string;
   /** Laid over all the rest. */
   miniflare?: Partial<MiniflareOptions>;
 }
@@ -50,14 +52,21 @@ export async function bundleWorker(options: BuildOptions): Promise<void> {
   await build({ ...usual, plugins: [bundledShell, ...(usual.plugins ?? [])], ...options });
 }
 
+function withTail(settings: MiniflareOptions & WorkerOptions, script: string): MiniflareOptions {
+  const { compatibilityDate, compatibilityFlags = [] } = settings;
+  const flags = [...compatibilityFlags, "streaming_tail_worker", "tail_worker_user_spans"];
+  const traced = { ...settings, compatibilityFlags: flags, streamingTails: ["tail"] };
+  return { ...settings, workers: [traced, { name: "tail", modules: true, script, compatibilityDate }] };
+}
+
 /** Bundles a TypeScript Worker, and runs it on workerd with a `LOADER` binding. */
 export async function startWorker(entryFile: string | URL, options: TestWorkerOptions = {}): Promise<TestWorker> {
   const folder = await mkdtemp(join(tmpdir(), "dws-worker-"));
   const outdir = join(folder, "code");
   const entry = entryFile instanceof URL ? fileURLToPath(entryFile.href) : entryFile;
   const classes = Object.entries(options.durableObjects ?? {});
-  const launch = (port: number) =>
-    new Miniflare({
+  const settings = (port: number) =>
+    ({
       ...workerdSettings(outdir, "worker.js"),
       host: "127.0.0.1",
       port,
@@ -67,7 +76,9 @@ export async function startWorker(entryFile: string | URL, options: TestWorkerOp
       r2Buckets: options.r2Buckets,
       serviceBindings: options.serviceBindings,
       ...options.miniflare,
-    } as MiniflareOptions);
+    }) as MiniflareOptions & WorkerOptions;
+  const launch = (port: number) =>
+    new Miniflare(options.tail ? withTail(settings(port), options.tail) : settings(port));
 
   await bundleWorker({ entryPoints: { worker: entry }, outdir });
   let miniflare = launch(0);

@@ -50,7 +50,7 @@ describe("the meter", () => {
     },
   };
 
-  test.for(Object.keys(WORK))("is within 5%% of the store's counters after a kill during %s", async (work) => {
+  test.for(Object.keys(WORK))("is within 5 percent of the store's counters after a kill during %s", async (work) => {
     const storage = localStorage();
     const ws = open({ storage });
     await WORK[work](ws);
