@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { connect } from "../packages/workspace/src/remote/connect.ts";
 import { bash, spawnDws } from "./harness/child.ts";
 import { hasFuse, needs } from "./harness/needs.ts";
 import { startServer } from "./harness/server.ts";
@@ -63,11 +64,31 @@ describe("dws verify", () => {
     expect(await failures("locked-bucket")).toEqual({ "large upload": refused, R2: refused });
   });
 
+  test("takes no fault of the Worker for a refusal, or for a missing file", async () => {
+    const threw = expect.stringContaining("answered 500");
+    expect(await failures("throws-on-errors")).toEqual({ strangers: threw, files: threw });
+  });
+
+  test("names a Worker that lets in a request with no token", async () => {
+    expect(await failures("open-door")).toEqual({ strangers: expect.stringContaining("no token") });
+  });
+
+  test("names a Worker that gives every name one workspace, also while that is empty", async () => {
+    expect(await failures("one-empty-object")).toEqual({ "scratch workspace": expect.stringContaining("left alone") });
+  });
+
   test("destroys nothing when every name leads to one workspace", async () => {
     await dws("one-object", ["put", "-", "mine"], { stdin: "kept" });
     expect(await failures("one-object")).toEqual({ "scratch workspace": expect.stringContaining("left alone") });
     expect((await dws("one-object", ["cat", "mine"])).stdout).toBe("kept");
   });
+});
+
+test("a permanent destroy fails if the name was left free, as by a Worker that drops the query", async () => {
+  const deleted = await dws("no-query", ["workspaces", "delete", "a", "--yes", "--permanent"]);
+  expect(deleted).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining("can be used again") });
+  const connection = await connect({ url: `${worker.url}/no-query/c/b`, token: "secret" });
+  await expect(connection.destroy({ permanent: true })).rejects.toThrow("can be used again");
 });
 
 test("dws put and dws import get a large file past a limit on a request's body", async () => {

@@ -51,7 +51,15 @@ export default {
   async fetch(request, env) {
     const [, fault, path, name] = /^\/([^/]+)(\/c\/([^/?]+).*)?/.exec(request.url.replace(/^\w+:\/\/[^/]+/, ""));
     if (!path) return Response.json(await Promise.all(loads));
-    const object = env.PROJECT.getByName(fault === "one-object" ? fault : `${fault}:${name}`);
+    const object = env.PROJECT.getByName(fault.startsWith("one-") ? fault : `${fault}:${name}`);
+    if (fault === "no-query") return object.fetch(`http://host${path.split("?")[0]}`, request);
+    if (fault === "open-door" && !request.headers.has("authorization")) {
+      return object.fetch(`http://host${path}`, { headers: { authorization: "Bearer secret" } });
+    }
+    if (fault === "throws-on-errors") {
+      const response = await object.fetch(`http://host${path}`, request);
+      return response.ok ? response : new Response("Worker threw exception", { status: 500 });
+    }
     if (fault !== "small-bodies" || !request.body) return object.fetch(`http://host${path}`, request);
     const body = await request.arrayBuffer();
     if (body.byteLength > MAX_BODY_BYTES) return new Response("Request Entity Too Large", { status: 413 });

@@ -46,6 +46,11 @@ async function confirm(name: string): Promise<void> {
 async function runDelete(name: string): Promise<void> {
   const options = { ...optionsOf<{ yes?: boolean; permanent?: boolean }>(remove), workspace: checkName(name) };
   if (!options.yes) await confirm(name);
-  await withClient(options, (client) => client.json("DELETE", "", { query: { permanent: options.permanent } }));
+  const query = { permanent: options.permanent };
+  const reply = await withClient(options, (client) => client.json<{ permanent?: true }>("DELETE", "", { query }));
+  if (options.permanent && !reply.permanent) {
+    const fix = "upgrade the server, or have its Worker pass the query on, and delete it again";
+    throw new CliError("ENOTSUP", `'${name}' was deleted, but the name can be used again; ${fix}`);
+  }
   await (options.json ? printJson({ deleted: name }) : print(`deleted ${name}`));
 }

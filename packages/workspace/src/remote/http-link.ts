@@ -196,7 +196,11 @@ export class HttpLink implements Link {
     if (name === "close") return this.close();
     // This route has no body to carry a view's grant in.
     const headers = { ...this.options.headers, ...(origin.grant && { authorization: `Bearer ${origin.grant}` }) };
-    await this.json("DELETE", permanent ? "?permanent=true" : "", undefined, headers);
+    const reply = await this.json("DELETE", permanent ? "?permanent=true" : "", undefined, headers);
+    if (permanent && Object(reply).permanent !== true) {
+      const fix = "have the Worker pass the query on, and destroy it again";
+      throw new WorkspaceError("ENOTSUP", `the workspace was destroyed, but its name can be used again; ${fix}`);
+    }
   }
 
   /** Finds a dead link with a request that changes nothing, so that the write after it is not left in doubt. */

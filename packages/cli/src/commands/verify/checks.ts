@@ -55,24 +55,40 @@ export class Checks {
     return "it is accepted";
   }
 
-  /** It will be destroyed, so it must not be somebody's. */
+  /** It will be destroyed, so it must not be somebody's. Only a second name shows whether all names lead to it. */
   async scratch(): Promise<string> {
-    const { events } = await this.client.json<{ events: unknown[] }>("GET", "/events", { query: { limit: 1 } });
+    const { serverUrl, workspace, token } = this.client;
     const fix = "the Worker must give each /c/NAME an object of its own, which starts empty";
-    must(
-      events.length === 0,
-      `the new name ${this.client.workspace} is not an empty workspace, so it was left alone; ${fix}`,
-    );
+    const mustBeEmpty = async (client: Client): Promise<void> => {
+      const { events } = await client.json<{ events: unknown[] }>("GET", "/events", { query: { limit: 1 } });
+      must(
+        events.length === 0,
+        `the new name ${client.workspace} is not an empty workspace, so it was left alone; ${fix}`,
+      );
+    };
+    await mustBeEmpty(this.client);
     this.made.push(this.client);
-    return `made ${this.client.workspace}`;
+    const { run } = await this.deployment();
+    // Neither is destroyed unless they prove to be two.
+    this.made.pop();
+    const other = new Client(serverUrl, `${workspace}-other`, token);
+    await mustBeEmpty(other);
+    const isShared = (await other.json<Deployment>("GET", "/deployment")).run === run;
+    must(!isShared, `two new names lead to one workspace, so it was left alone; ${fix}`);
+    this.made.push(this.client, other);
+    return `made ${workspace}`;
   }
 
   async strangers(): Promise<string> {
-    const stranger = new Client(this.client.serverUrl, this.client.workspace, randomBytes(16).toString("hex"));
-    const [outcome] = await Promise.allSettled([stranger.json("GET", "/status")]);
-    stranger.close();
-    must(outcome.status === "rejected", "a wrong token was accepted; the Worker must pass the caller's own header on");
-    return "a wrong token is refused";
+    const { url, serverUrl } = this.client;
+    const tries = { "a wrong token": { authorization: `Bearer ${randomBytes(16).toString("hex")}` }, "no token": {} };
+    for (const [what, headers] of Object.entries(tries)) {
+      const { ok, status, body } = await fetch(`${url}/status`, { headers, redirect: "manual" });
+      await body?.cancel();
+      must(!ok, `a request with ${what} was accepted; the Worker must pass the caller's own header on, and add none`);
+      must(status < 500, `${serverUrl} answered ${status} to a request with ${what}, which is no refusal`);
+    }
+    return "a wrong token is refused, and so is none";
   }
 
   async files(): Promise<string> {
@@ -82,6 +98,7 @@ export class Checks {
     await this.client.json("DELETE", fileRoute(remotePath("a folder")), { query: { recursive: true } });
     const [after] = await Promise.allSettled([get(this.client, path)]);
     must(after.status === "rejected", "a deleted file can still be read; turn off caching for /c/*");
+    if (codeOf(after.reason) !== "ENOENT") throw after.reason;
     return "written, read and deleted";
   }
 
@@ -173,7 +190,7 @@ export class Checks {
   }
 
   async cleanUp(): Promise<string> {
-    const names = this.made.map(({ workspace }) => workspace).join(" and ");
+    const names = this.made.map(({ workspace }) => workspace).join(", ");
     const failures: unknown[] = [];
     for (const client of this.made.splice(0)) {
       await client.json("DELETE", "").catch((error: unknown) => failures.push(error));

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { InvalidArgumentError } from "commander";
 import { withClient } from "../../client/connect.ts";
+import { resolveTarget } from "../../client/target.ts";
 import { defineCommand, optionsOf } from "../../command.ts";
 import { ExitCode, messageOf } from "../../errors.ts";
 import { onStopSignal } from "../../signals.ts";
@@ -95,6 +96,8 @@ async function run(): Promise<void> {
   await withClient({ ...options, workspace }, (client) => runChecks(new Checks(client), options, tell));
   const failed = outcomes.filter(({ ok }) => !ok).length;
   if (failed > 0) process.exitCode = ExitCode.failure;
+  const isLocal = resolveTarget({ ...options, workspace }).url === undefined;
+  const works = isLocal ? "The local server works. No deployment was tried: give its --url." : "The deployment works.";
   if (options.json) await printJson({ ok: failed === 0, checks: outcomes });
-  else await print(failed === 0 ? "The deployment works." : `${plural(failed, "check")} failed.`);
+  else await print(failed === 0 ? works : `${plural(failed, "check")} failed.`);
 }
