@@ -19,7 +19,9 @@ export class Project extends withWorkspace(DurableObject, (_, env) => ({
     const tables = sql.exec("SELECT name FROM sqlite_master WHERE type = 'table' AND name LIKE 'dws%'").toArray();
     const rows = tables.flatMap(({ name }) => sql.exec(`SELECT * FROM ${name}`).toArray());
     const text = (value) => (value instanceof ArrayBuffer ? Buffer.from(value).toString("latin1") : value);
-    return new Response(rows.map((row) => Object.values(row).map(text).join(" ")).join("\n"));
+    // Miniflare would spend many seconds compressing these megabytes if they were marked as text.
+    const headers = { "content-type": "application/octet-stream" };
+    return new Response(rows.map((row) => Object.values(row).map(text).join(" ")).join("\n"), { headers });
   }
 }
 
