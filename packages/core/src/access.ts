@@ -18,7 +18,9 @@ export class Access {
     readonly grant?: Grant,
     readonly signIn?: Term,
   ) {
-    this.terms = [...(grant ? [[grant.id, grant.expiresAt] as const] : []), ...(signIn ? [signIn] : [])];
+    const terms: Term[] = grant ? [[grant.id, grant.expiresAt]] : [];
+    if (signIn) terms.push(signIn);
+    this.terms = terms;
   }
 
   /** Whether its commands must be kept from some of the files, which only the worker shell can do. */
@@ -49,9 +51,9 @@ export class Access {
     if (tokenOnly && this.signIn) throw forbidden(`${what} needs a token; a browser's sign-in is not enough`);
     const { grant } = this;
     if (!grant) return;
-    const rights = typeof right === "string" ? [right] : right;
-    if (rights.length === 0) throw forbidden(`${what} names no right, so no grant opens it`);
-    if (!rights.some((one) => hasRight(grant, one))) {
+    if (!(typeof right === "string" ? hasRight(grant, right) : right.some((one) => hasRight(grant, one)))) {
+      const rights = [right].flat();
+      if (rights.length === 0) throw forbidden(`${what} names no right, so no grant opens it`);
       throw forbidden(`${what} needs the right "${rights.join('" or "')}", and this grant has ${grant.can.join(", ")}`);
     }
     if (grant.paths && !narrows) throw forbidden(`${what} cannot be kept to paths, so it is closed to this grant`);

@@ -17,7 +17,8 @@ export const MAX_GRANTS = 1000;
 /** So that a list of all of them fits in one reply. */
 const MAX_GRANT_CHARACTERS = 8192;
 const CACHE_BYTES = 256 * 1024;
-const TOKEN_START = /^dws-grant\.([0-9a-f]{16})\./;
+const TOKEN_START = "dws-grant.";
+const ID_BYTES = 8;
 
 const randomHex = (bytes: number): string => toHex(crypto.getRandomValues(new Uint8Array(bytes)));
 
@@ -37,7 +38,7 @@ export class GrantTable {
 
   add(fields: Omit<Grant, "id">): { grant: Grant; token: string } {
     const { sql } = this.store;
-    const grant = { id: randomHex(8), ...fields };
+    const grant = { id: randomHex(ID_BYTES), ...fields };
     const data = JSON.stringify(grant);
     if (data.length > MAX_GRANT_CHARACTERS) {
       throw new WorkspaceError("E2BIG", `a grant is at most ${MAX_GRANT_CHARACTERS} characters; name fewer paths`);
@@ -46,7 +47,7 @@ export class GrantTable {
     if ((sql.query<{ n: number }>("SELECT count(*) AS n FROM dws_grants")[0]?.n ?? 0) >= MAX_GRANTS) {
       throw new WorkspaceError("EBUSY", `a workspace has at most ${MAX_GRANTS} grants at once; revoke some`);
     }
-    const token = `dws-grant.${grant.id}.${randomHex(32)}`;
+    const token = `${TOKEN_START}${grant.id}.${randomHex(32)}`;
     const insert = "INSERT INTO dws_grants (id, hash, expires, data) VALUES (?, ?, ?, ?)";
     sql.query(insert, grant.id, this.hashOf(token), grant.expiresAt, data);
     return { grant, token };
@@ -57,8 +58,8 @@ export class GrantTable {
   }
 
   byToken(token: string): Grant | undefined {
-    const id = TOKEN_START.exec(token)?.[1];
-    const row = id === undefined ? undefined : this.row(id);
+    if (!token.startsWith(TOKEN_START)) return undefined;
+    const row = this.row(token.slice(TOKEN_START.length, TOKEN_START.length + 2 * ID_BYTES));
     if (!row) return undefined;
     // Neither comparison lets the time taken tell how much of the token was right.
     if (row.token === undefined ? row.hash !== this.hashOf(token) : !sameSecret(token, row.token)) return undefined;

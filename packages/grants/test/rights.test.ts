@@ -227,7 +227,11 @@ describe("a grant", () => {
       expect(await (await request(bearer, "GET", "/file/workspace/pub/f")).text()).toBe("x");
       return [sql.rowsRead - before[0], sql.rowsWritten - before[1]];
     };
-    expect(await rowsOf(token)).toEqual([(await rowsOf("owner"))[0], 0]);
+    const whole = await grant(["read"]);
+    const [owners] = await rowsOf("owner");
+    expect(await rowsOf(whole.token)).toEqual([owners, 0]);
+    // It is shown nothing of /workspace, so it skips that directory's entry and inode.
+    expect(await rowsOf(token)).toEqual([owners - 2, 0]);
   });
 });
 

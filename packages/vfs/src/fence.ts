@@ -4,6 +4,7 @@
  */
 import type { Access } from "../../core/src/access.ts";
 import {
+  EMPTY_CONTENT,
   encodeName,
   FsError,
   type Inode,
@@ -11,13 +12,17 @@ import {
   isDirectory,
   type ListedEntry,
   MAX_LINKS,
+  MOUNT_OWNER,
   type Name,
+  NO_XATTRS,
   newAttributes,
   ROOT,
   S_IFDIR,
   type Store,
+  type Time,
   type Transaction,
   type TreeReader,
+  WORKSPACE,
 } from "../../dofs/src/index.ts";
 import type { Editor, Page, ReadVolume } from "./volume.ts";
 
@@ -35,7 +40,30 @@ export class Fenced extends FsError {
   }
 }
 
-const ON_THE_WAY = { ...newAttributes(S_IFDIR | 0o755, [0, 0]), nlink: 2, rev: 0 };
+const NEVER: Time = [0, 0];
+
+/**
+ * A directory on the way, whose own times and link count would tell of its other entries. The fields are in the order of
+ * a stored inode's, so that the engine sees one shape.
+ */
+const onTheWay = ({ id, parent, name }: Pick<Inode, "id" | "parent" | "name">): Inode => ({
+  id,
+  rev: 0,
+  mode: S_IFDIR | 0o755,
+  uid: MOUNT_OWNER,
+  gid: MOUNT_OWNER,
+  nlink: 2,
+  rdev: 0,
+  atime: NEVER,
+  mtime: NEVER,
+  ctime: NEVER,
+  xattrs: NO_XATTRS,
+  content: EMPTY_CONTENT,
+  parent,
+  name,
+});
+
+const WORKSPACE_ON_THE_WAY = onTheWay({ id: WORKSPACE, parent: ROOT, name: "workspace" });
 
 const shared = (): Fenced => new Fenced("the file also has a name outside the paths of this grant");
 const step = (zone: Zone | undefined, name: Name): Zone | undefined => (zone === "inside" ? zone : zone?.get(name));
@@ -97,8 +125,11 @@ const fences = new WeakMap<readonly string[], Fence>();
 /** For the API, where the table of calls has checked the rights already. */
 export function fenceOf({ grant }: Access): Fence | undefined {
   if (!grant?.paths) return undefined;
-  const fence = fences.get(grant.paths) ?? new Fence(grant.paths);
-  fences.set(grant.paths, fence);
+  let fence = fences.get(grant.paths);
+  if (!fence) {
+    fence = new Fence(grant.paths);
+    fences.set(grant.paths, fence);
+  }
   return fence;
 }
 
@@ -109,8 +140,11 @@ export function shellFenceOf(access: Access): Fence | undefined {
 }
 
 class FencedTree<Tree extends TreeReader> implements TreeReader {
-  /** Of the directories that this has handed out, which saves climbing from each to the root. */
-  private readonly zones = new WeakMap<Inode, Zone>();
+  /** Of the directories that this has listed or made, which saves climbing from each to the root. */
+  private zones: WeakMap<Inode, Zone> | undefined;
+  /** A path's next step starts at the directory that was reached last, so resolving one needs no map. */
+  private reached: Inode | undefined;
+  private reachedZone: Zone | undefined;
 
   constructor(
     protected readonly fence: Fence,
@@ -122,18 +156,18 @@ class FencedTree<Tree extends TreeReader> implements TreeReader {
   inode(id: InodeId): Inode | undefined {
     const node = this.tree.inode(id);
     const zone = node && this.climb(node);
-    return node && zone && !this.isShared(node) ? this.admit(node, zone) : undefined;
+    return node && zone && !this.isShared(node) ? this.reach(node, zone) : undefined;
   }
 
   child(dir: Inode, name: Name): Inode | undefined {
     const zone = step(this.zoneOf(dir), name);
-    const node = zone && this.tree.child(dir, name);
+    const node = zone && this.entry(dir, name, zone);
     if (!zone || (node && zone !== "inside" && !isDirectory(node))) {
       if (this.fence.forShell) return undefined;
       throw new Fenced();
     }
     if (node && this.isShared(node)) throw shared();
-    return node && this.admit(node, zone);
+    return node && this.reach(node, zone);
   }
 
   isShared(node: Inode): boolean {
@@ -149,12 +183,31 @@ class FencedTree<Tree extends TreeReader> implements TreeReader {
   }
 
   protected zoneOf(node: Inode): Zone | undefined {
-    return this.zones.get(node) ?? this.climb(node);
+    return node === this.reached ? this.reachedZone : (this.zones?.get(node) ?? this.climb(node));
+  }
+
+  protected entry(dir: Inode, name: Name, _zone: Zone): Inode | undefined {
+    return this.tree.child(dir, name);
+  }
+
+  /** What the caller gets in place of `node`. */
+  protected shown(node: Inode, _zone: Zone): Inode {
+    return node;
   }
 
   protected admit(node: Inode, zone: Zone): Inode {
-    if (isDirectory(node)) this.zones.set(node, zone);
-    return node;
+    if (!isDirectory(node)) return node;
+    const dir = this.shown(node, zone);
+    this.zones ??= new WeakMap();
+    this.zones.set(dir, zone);
+    return dir;
+  }
+
+  private reach(node: Inode, zone: Zone): Inode {
+    if (!isDirectory(node)) return node;
+    this.reached = this.shown(node, zone);
+    this.reachedZone = zone;
+    return this.reached;
   }
 
   /** The entries of a directory that is not inside. */
@@ -170,7 +223,7 @@ class FencedTree<Tree extends TreeReader> implements TreeReader {
   }
 
   private climb(node: Inode): Zone | undefined {
-    if (this.fence.root === "inside") return "inside";
+    if (this.fence.root === "inside" || node.id === ROOT) return this.fence.root;
     const names: Name[] = [];
     let at: Inode | undefined = node;
     for (; at && at.id !== ROOT; at = this.tree.inode(at.parent)) names.push(at.name);
@@ -195,10 +248,14 @@ export class FencedVolume extends FencedTree<ReadVolume> implements ReadVolume {
     }
   }
 
-  /** The times and the link count of a directory on the way would tell of its other entries. */
-  protected override admit(node: Inode, zone: Zone): Inode {
-    if (zone === "inside") return super.admit(node, zone);
-    return super.admit(Object.assign({ ...node }, ON_THE_WAY), zone);
+  /** `/workspace` is always there, and nothing of its row is shown unless all of it is granted, so that is not read. */
+  protected override entry(dir: Inode, name: Name, zone: Zone): Inode | undefined {
+    const isKnown = zone !== "inside" && name === "workspace" && dir.id === ROOT;
+    return isKnown ? WORKSPACE_ON_THE_WAY : this.tree.child(dir, name);
+  }
+
+  protected override shown(node: Inode, zone: Zone): Inode {
+    return zone === "inside" ? node : onTheWay(node);
   }
 }
 

@@ -47,9 +47,9 @@ export async function identify(
   signIn: SignIn | undefined,
 ): Promise<Access | Response> {
   const given = bearerOf(request);
-  if (isToken(given, token)) return OWNER;
   const granted = given && grants.accessOf(given);
   if (granted) return granted;
+  if (isToken(given, token)) return OWNER;
   if (given && (await route?.accepts?.(given))) return OWNER;
   const signedIn = given || route?.tokenOnly ? undefined : signIn?.accessOf(request);
   if (signedIn && isSameOrigin(request)) return signedIn;

@@ -28,10 +28,10 @@ export function limitedRequest(request: Request, access: Access): Request {
 export function limitedResponse(response: Response, access: Access): Response {
   const { body, headers } = response;
   if (!body || access.terms.length === 0) return response;
+  if (Number(headers.get("Content-Length") ?? Infinity) <= WHOLE_AT_ONCE_BYTES) return response;
   const type = headers.get("Content-Type") ?? "";
   // A connection's call ends by itself, with an error that its caller can read.
-  const endsAnyway = type.startsWith("application/json") || type === WIRE_TYPE;
-  if (endsAnyway || Number(headers.get("Content-Length") ?? Infinity) <= WHOLE_AT_ONCE_BYTES) return response;
+  if (type.startsWith("application/json") || type === WIRE_TYPE) return response;
   const lastEvent = (error: Error) => serverEvent("error", { code: errorCode(error), message: error.message });
   return new Response(access.guard(body, type.startsWith("text/event-stream") ? lastEvent : undefined), response);
 }
