@@ -65,6 +65,25 @@ test("a grant from `dws grant` uploads, downloads and runs commands in its folde
   expect((await ws.dws(["grant"])).stdout).toMatch(/read,write,exec +\/workspace\/pub +ann/);
 });
 
+test("with a grant for one folder, `dws` imports, takes pipes and serves MCP there alone", async () => {
+  const ws = server.workspace();
+  await ws.write("from/a", "one");
+  const { token } = await grant(ws, ["read", "write", "admin"], { paths: ["pub"] });
+  const dws = (line, stdin) => ws.dws(line.split(" "), { env: { DWS_TOKEN: token }, stdin });
+  const tar = Buffer.from(await (await ws.fetch("/export?path=from")).arrayBuffer());
+  const list = `${JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/list" })}\n`;
+  const [mcp, ...inside] = await Promise.all([dws("mcp", list), dws("import - pub", tar), dws("put - pub/b", "two")]);
+  for (const outcome of [mcp, ...inside]) expect(outcome).toMatchObject({ code: 0, stderr: "" });
+  expect(JSON.parse(mcp.stdout).result.tools.map(({ name }) => name)).toContain("read");
+  expect([await ws.read("pub/a"), await ws.read("pub/b")]).toEqual(["one", "two"]);
+  expect((await dws("import - from", tar)).stderr).toContain("outside the paths of this grant");
+  const mount = await dws(`mount ${server.data}/mount --cache ${server.data}/cache --driver mirror`);
+  expect(mount).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("a grant needs the right admin, and no paths"),
+  });
+});
+
 describe.runIf(needs(hasChromium, "Chromium"))("in Chromium", () => {
   let browser;
   beforeAll(async () => {

@@ -111,7 +111,10 @@ test("under a grant for one folder, the tools change and search that folder, and
     await expect(call("read", { path })).rejects.toThrow(/^(?!.*a\/secret\.txt)(ENOENT|EACCES|FORBIDDEN)/);
   }
   await call("apply_patch", { patch: "*** Begin Patch\n*** Delete File: a/pub/only.txt\n*** End Patch" });
-  await call("write", { path: "a/pub/[id]/new.txt", content: "a\n" });
+  const { undo } = await call("write", { path: "a/pub/[id]/new.txt", content: "a\n" });
+  await expect(call("diff", {})).rejects.toThrow("must name what to compare");
+  expect((await call("diff", undo)).patch).toContain("+++ b/a/pub/[id]/new.txt");
+  expect((await call("undo", { ...undo, dryRun: true })).changeCount).toBeGreaterThan(0);
   await call("apply_patch", { patch: "--- a/pub/[id]/new.txt\n+++ a/pub/[id]/new.txt\n@@\n-a\n+b\n" });
   expect((await call("grep", { pattern: ".", glob: "**/[id]/*" })).matches).toEqual([
     { path: "a/pub/[id]/new.txt", line: 1, text: "b" },

@@ -4,6 +4,7 @@ import type { Core } from "../../core/src/core.ts";
 import type { Hash, Origin } from "../../dofs/src/index.ts";
 import type { Carried } from "../../exec/src/part.ts";
 import { breathe } from "../../vfs/src/committer.ts";
+import type { Fence } from "../../vfs/src/fence.ts";
 import { moveSomeIn } from "./move-in.ts";
 import { Stager } from "./stage.ts";
 import { type ImportSummary, openStaging, StagingTables, stagedImports } from "./staging-tables.ts";
@@ -48,13 +49,18 @@ export class Imports {
     );
   }
 
-  async run(source: AsyncIterator<Uint8Array>, options: ImportOptions, origin: Origin): Promise<ImportResult> {
+  async run(
+    source: AsyncIterator<Uint8Array>,
+    options: ImportOptions,
+    origin: Origin,
+    fence?: Fence,
+  ): Promise<ImportResult> {
     const { store, alarms, closed } = this.core;
     closed.throwIfAborted();
     const id = `import-${crypto.randomUUID().slice(0, 13)}`;
     const tables = new StagingTables(store.sql, id);
     const chunks = new ChunkFilter();
-    const stager = new Stager(this.core, tables, options, this.carried(), (hash) => chunks.add(hash));
+    const stager = new Stager(this.core, tables, options, this.carried(), (hash) => chunks.add(hash), fence);
     let summary: ImportSummary | undefined;
     this.running.set(id, chunks);
     try {

@@ -34,7 +34,7 @@ const asciiJson = (value: unknown): string =>
 
 const noState = (): Error => forbidden("an archive's `state` cannot be kept to paths, so it is closed to this grant");
 
-/** An import follows no symlink below its target, so it is enough that the target is inside, as of this very turn. */
+/** An import follows no symlink below its target, so each entry is inside if the target is. */
 function keptToPaths(store: Store, options: ImportOptions, access: Access): ImportOptions {
   const fence = fenceOf(access);
   if (!fence) return options;
@@ -91,7 +91,8 @@ export function openArchive(host: PartHost): Part<ArchiveApi> {
     async import(source, options = {}) {
       const pieces = bytesOf(source, access);
       try {
-        return await withMounts(host, () => imports.run(pieces, keptToPaths(core.store, options, access), origin));
+        const run = () => imports.run(pieces, keptToPaths(core.store, options, access), origin, fenceOf(access));
+        return await withMounts(host, run);
       } finally {
         await pieces.return(undefined);
       }

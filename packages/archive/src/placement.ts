@@ -15,9 +15,11 @@ import {
   rules,
   S_IFDIR,
   type Store,
+  type TreeReader,
   timeFromMs,
   WORKSPACE,
 } from "../../dofs/src/index.ts";
+import type { Fence } from "../../vfs/src/fence.ts";
 import { locateAhead } from "../../vfs/src/paths.ts";
 import type { StagedNode, StagingTables } from "./staging-tables.ts";
 
@@ -35,6 +37,8 @@ export class Placement {
   private readonly target: Name[];
   /** The directories above the last entry, each with the one that the tree has there now. All are staged. */
   private readonly parents: { name: Name; live: Inode | undefined }[] = [];
+  /** The tree as the caller may see it, which refuses a file that also has a name outside a grant's paths. */
+  private readonly tree: TreeReader;
   private families = 0;
 
   constructor(
@@ -42,7 +46,9 @@ export class Placement {
     private readonly tables: StagingTables,
     path: string,
     private readonly strip: number,
+    fence?: Fence,
   ) {
+    this.tree = fence?.live(store) ?? store;
     this.target = targetNames(store, path);
   }
 
@@ -69,6 +75,8 @@ export class Placement {
 
   /** Makes the target even for an archive with nothing in it. */
   addTarget(): void {
+    // From the root again, since a file outside a grant's paths may have come to stand in the way.
+    this.parents.length = 0;
     this.enter(this.target);
   }
 
@@ -78,7 +86,7 @@ export class Placement {
     rules.checkXattrs(attributes.xattrs);
     const name = names.at(-1);
     const dir = this.enter(names.slice(0, -1));
-    const live = name === undefined ? dir : dir && this.store.child(dir, name);
+    const live = name === undefined ? dir : dir && this.tree.child(dir, name);
     const path = names.join("/");
     const isTarget = names.length === this.target.length;
     if (!isDirectory(attributes)) {
@@ -116,14 +124,14 @@ export class Placement {
 
   /** Stages the directories of a path, never through a link, and returns the tree's own at its end. */
   private enter(names: Name[]): Inode | undefined {
-    const { parents, store, tables } = this;
+    const { parents, store, tree, tables } = this;
     const differs = parents.findIndex(({ name }, depth) => name !== names[depth]);
     if (differs >= 0) parents.length = differs;
-    let dir = parents.length > 0 ? parents.at(-1)?.live : store.inode(ROOT);
+    let dir = parents.length > 0 ? parents.at(-1)?.live : tree.inode(ROOT);
     for (const name of names.slice(parents.length)) {
       const path = names.slice(0, parents.length + 1).join("/");
       const staged = tables.get(path);
-      const live = dir && store.child(dir, name);
+      const live = dir && tree.child(dir, name);
       const there = staged?.attributes ?? live;
       if (there && !isDirectory(there)) {
         const shown = JSON.stringify(decodeName(`/${path}`));

@@ -28,6 +28,7 @@ import { readTar } from "../../formats/src/tar/read.ts";
 import { build, writing } from "../../vfs/src/bytes-in.ts";
 import { ChunkWriter } from "../../vfs/src/chunk-writer.ts";
 import { breathe } from "../../vfs/src/committer.ts";
+import type { Fence } from "../../vfs/src/fence.ts";
 import { MARK, MOUNT_OWNER_NAME, type StatePage, stateIn } from "./own-format.ts";
 import { Placement } from "./placement.ts";
 import type { ImportSummary, StagingTables } from "./staging-tables.ts";
@@ -88,10 +89,11 @@ export class Stager {
     private readonly carried: Carried[],
     /** Keeps a chunk from collection until the import is over. */
     private readonly keep: (hash: Hash) => void,
+    fence: Fence | undefined,
   ) {
     const { path = "/workspace", strip = 0 } = options;
     try {
-      this.placement = new Placement(core.store, tables, path, strip);
+      this.placement = new Placement(core.store, tables, path, strip, fence);
     } catch (error) {
       throw withPath(error, "import", path);
     }
@@ -104,7 +106,11 @@ export class Stager {
     const isZip = startsLikeZip(await input.peek(MAGIC_BYTES));
     const entries = isZip ? this.zipEntries(input.rest()) : this.tarEntries(input.rest());
     await this.writer.storing(() => this.stageEntries(entries)).finally(this.pin.release);
-    this.placement.addTarget();
+    try {
+      this.placement.addTarget();
+    } catch (error) {
+      throw withPath(error, "import", this.placement.path);
+    }
     return { ...this.totals, path: this.placement.path };
   }
 

@@ -237,6 +237,26 @@ test("a grant for one file, and for a folder that is not there yet, can make the
   expect(await ws.fs.readdir(".", { recursive: true })).toEqual(["notes.md", "out", "out/ann", "out/ann/f", "out/bob"]);
 });
 
+test("an import replaces no file that also has a name outside, and moves none that comes to stand in its way", async () => {
+  const { ws, grant } = open();
+  await run(ws, "mkdir pub from; echo HUSH > secret; ln secret pub/hard; echo new > from/hard");
+  const { view } = await grant(ALL, { paths: ["pub", "out/ann"] });
+  const tar = new Uint8Array(await new Response(await ws.archive.export({ path: "from" })).arrayBuffer());
+  await expect(view.archive.import(tar, { path: "pub" })).rejects.toMatchObject({ code: "FORBIDDEN" });
+  expect(await ws.fs.stat("secret")).toMatchObject({ nlink: 2 });
+
+  // Enough entries that the first are staged before the last has arrived.
+  await run(ws, "touch from/{1..600}");
+  const many = new Uint8Array(await new Response(await ws.archive.export({ path: "from" })).arrayBuffer());
+  async function* upload() {
+    yield many.subarray(0, -20_000);
+    await ws.fs.writeFile("out", "the owner's");
+    yield many.subarray(-20_000);
+  }
+  await expect(view.archive.import(upload(), { path: "out/ann" })).rejects.toMatchObject({ code: "FORBIDDEN" });
+  expect(await ws.fs.readdir(".")).toEqual(["from", "out", "pub", "secret"]);
+});
+
 test("a command that has a file open loses it when the file is moved out", async () => {
   const { ws, grant } = open();
   await ws.fs.writeFile("pub/f", "", { recursive: true });

@@ -1,5 +1,6 @@
 /** `snapshot`, `diff` and `undo`. */
 import { z } from "zod";
+import { errorCode } from "../../../core/src/errors.ts";
 import type { DiffChange, RevertResult, Work } from "../../../workspace/src/index.ts";
 import { fitting, leading, wholeAt, withNote } from "../bounds.ts";
 import { defineTool, pathField, shownPath, ToolError, type ToolWorkspace } from "../tool.ts";
@@ -22,7 +23,10 @@ function workOf(exec: string | undefined, label: string | undefined): Work | und
 
 async function latestWork({ history }: ToolWorkspace): Promise<Work> {
   // One commit may be filed under both a label and an id. The id is the narrower.
-  const [latest, other] = await history.checkpoints({ limit: 2 });
+  const [latest, other] = await history.checkpoints({ limit: 2 }).catch((error: unknown) => {
+    if (errorCode(error) !== "FORBIDDEN") throw error;
+    throw new ToolError("FORBIDDEN", "a grant with paths must name what to compare, by `exec`, `label` or `from`");
+  });
   if (!latest) throw new ToolError("ENOENT", "no change is on record; to compare with a snapshot, give `from`");
   return "label" in latest.work && other?.after === latest.after ? other.work : latest.work;
 }

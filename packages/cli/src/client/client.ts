@@ -3,7 +3,7 @@ import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
-import { CliError, codeOf, messageOf, usageError } from "../errors.ts";
+import { CliError, codeOf, messageOf, unless, usageError } from "../errors.ts";
 import { warnIfBehind } from "./behind.ts";
 
 const CONNECT_MS = 10_000;
@@ -58,6 +58,11 @@ export class Client {
 
   async json<T>(method: string, route: string, call?: Call): Promise<T> {
     return this.#read(await this.send(method, route, call));
+  }
+
+  /** Fails if the address or the token is wrong. A grant that may not see the status has still been recognised. */
+  async check(): Promise<void> {
+    await this.json("GET", "/status").catch(unless("FORBIDDEN"));
   }
 
   /** A route of the server, outside any workspace. */

@@ -39,7 +39,7 @@ async function run(typed: string): Promise<void> {
 
   await withClient(options, async (client) => {
     // The daemon would keep dialling a server that is away.
-    await client.json("GET", "/status");
+    await client.check();
     // A dead mount is in the way of mkdir, and the daemon clears it.
     await mkdir(dir, { recursive: true }).catch(unless("ENOTCONN", "EEXIST"));
     const args = [builtFile("wsd.js"), "--url", client.url, "--mount", dir, "--cache", cache];

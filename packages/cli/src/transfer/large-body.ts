@@ -28,6 +28,6 @@ export async function sendBody<T>(
 
 async function connectTo(client: Client): Promise<RemoteWorkspace | undefined> {
   // So that a wrong address or token is told in the same words as by any other command.
-  await client.json("GET", "/status");
+  await client.check();
   return connect({ url: client.url, token: client.token }).catch(unless("NO_ROUTE"));
 }

@@ -38,7 +38,11 @@ class Refusal extends StartError {
 const GONE = 410;
 /** A proxy gives these when it is busy. */
 const TRY_LATER = [408, 429];
-const ADVICE: Record<number, string> = { 401: "the token is wrong", [GONE]: CloseReason.destroyed };
+const ADVICE: Record<number, string> = {
+  401: "the token is wrong",
+  403: "the token may not mount; a grant needs the right admin, and no paths",
+  [GONE]: CloseReason.destroyed,
+};
 
 export interface ConnectionHost {
   url: string;

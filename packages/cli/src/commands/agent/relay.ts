@@ -80,7 +80,7 @@ export async function relay(
   }
 
   // A wrong address or token ends the command now, with its one line.
-  await client.json("GET", "/status");
+  await client.check();
   stdio.onerror = (error) => warn(`a line of input is not an MCP message: ${error.message}`);
   stdio.onmessage = (message) => {
     const work = forward(message).finally(() => inFlight.delete(work));

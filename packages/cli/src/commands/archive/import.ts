@@ -56,7 +56,7 @@ async function run(archive: string, path: string): Promise<void> {
   const source = await sourceOf(archive, progress);
   try {
     await withClient(common, async (client) => {
-      const query = { path: remotePath(path), strip, owners, state };
+      const query = { path: remotePath(path), strip, owners, state: state ? undefined : false };
       // A pipe's size is 0.
       const reply = sendBody(client, progress.count(source), progress.totalBytes || undefined, {
         whole: (body) => client.json<ImportResult>("POST", "/import", { query, body }),
