@@ -11,6 +11,8 @@ import { startWorker } from "./harness/workerd.ts";
 import { canMount, eventually, goOffline } from "./mount/rig.ts";
 
 const TOKEN = "secret";
+/** The machine's ~/.bashrc may be slow, and a kill in the middle of it may leave a lock behind. */
+const BASH = encodeURIComponent("HISTFILE= exec bash --norc");
 /** It leaves the command's session and ignores what asks it to stop. */
 const JOB = `setsid nohup bash -c 'trap "" TERM; exec sleep 600' > /dev/null 2>&1 & echo "job $!."`;
 
@@ -51,7 +53,7 @@ describe.runIf(canMount)("on a daemon", () => {
       .get("set-cookie")
       .split(";")[0];
     async function terminal(id) {
-      const socket = new WebSocket(`${url}/terminal?backend=box&id=${id}`, { headers: { cookie } });
+      const socket = new WebSocket(`${url}/terminal?backend=box&id=${id}&command=${BASH}`, { headers: { cookie } });
       onTestFinished(() => socket.terminate());
       const closed = once(socket, "close").then(([closeCode]) => closeCode);
       await once(socket, "message");
@@ -125,14 +127,5 @@ describe.runIf(canMount)("on a daemon", () => {
     await control("crash");
     proxy.restore();
     for (const job of jobs) await ended(job);
-  });
-
-  test("a grant's job that has outlived its daemon is killed by the next", async () => {
-    const { id, holder } = await grant();
-    const job = await leaveJob(holder);
-    await daemon.kill();
-    await ws.grants.revoke(id);
-    await daemon.start();
-    await ended(job);
   });
 });

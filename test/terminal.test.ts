@@ -55,7 +55,7 @@ describe.runIf(canMount)("a terminal", () => {
   test("ends with its grant, and so does its socket", async () => {
     const { id, token } = await remote.grants.create({ can: ["read", "write", "exec"], ttlMs: 600_000 });
     const protocols = ["dws.terminal", `dws.bearer.${Buffer.from(token).toString("hex")}`];
-    const socket = new WebSocket(`${box.ws.url}/terminal?backend=${BACKEND}&id=granted`, protocols);
+    const socket = new WebSocket(`${box.ws.url}/terminal?backend=${BACKEND}&id=granted&command=cat`, protocols);
     const [first] = await once(socket, "message");
     expect(JSON.parse(first)).toEqual({ type: "open", id: "granted" });
     const [[code]] = await Promise.all([once(socket, "close"), remote.grants.revoke(id)]);
