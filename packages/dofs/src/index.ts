@@ -23,7 +23,7 @@ export { Image } from "./image/image.ts";
 export * from "./limits.ts";
 export * from "./lru.ts";
 export * from "./memory-share.ts";
-export { IdSet } from "./merge/id-set.ts";
+export { IdSet, type PackedIds } from "./merge/id-set.ts";
 export { Numbering } from "./merge/numbering.ts";
 export { undoneAt } from "./merge/standing.ts";
 export * from "./merge/steps.ts";

@@ -47,6 +47,8 @@ export interface MergeRecord {
   rev: Revision;
   /** The inodes whose version at `rev` was merged. */
   ids: PackedIds;
+  /** Those of `ids` that brought no change: the source has the same thing at that place, under another id. */
+  alike: PackedIds;
   /** Those that had changed and were not merged. */
   left: PackedIds;
   /** The first is the merge's end. Before it, all counts as undone. */

@@ -121,7 +121,7 @@ class Attempt {
   private async apply(plan: Plan, ours: Party, theirs: Party, origin: Origin) {
     const { core } = this.host;
     const { store, chunks, closed } = core;
-    const { layout, taken, left } = plan;
+    const { layout, taken, alike, left } = plan;
     const { from, paths, ifRev, onProgress } = this.options;
     const { name, leases } = this.contact.relative;
     const [stage, pin] = [store.stages.begin(), chunks.pin()];
@@ -151,7 +151,8 @@ class Attempt {
       checkRev("this workspace", "ifRev", ifRev, store.rev);
       if (relative.leases.length < leases.length) store.relatives.put({ ...relative, leases });
       const order = store.events.head().seq + theirs.offer.seq;
-      const record = { relative: name, order, rev, ids: IdSet.pack(taken), left: IdSet.pack(left), marks: [] };
+      const lists = { ids: IdSet.pack(taken), alike: IdSet.pack(alike), left: IdSet.pack(left) };
+      const record = { relative: name, order, rev, ...lists, marks: [] };
       id = store.history.startMerge(stage.id, record, { from, paths: paths?.map(absolutePath) }, origin);
       this.kin.receiving.delete(name);
       if (!id) return undefined;

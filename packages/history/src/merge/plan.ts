@@ -24,6 +24,8 @@ export interface Plan {
   repositories: string[];
   /** The inodes whose version in the source becomes the base. None if there is nothing to merge. */
   taken: number[];
+  /** Those of `taken` that are part of no change. */
+  alike: number[];
   /** Those that the source changed and that stay for a later merge. */
   left: Set<number>;
   /** `paths` left some out. */
@@ -120,7 +122,9 @@ export async function planMerge(receiver: Party, source: Party, options: MergeOp
   for (const id of wanted.length > 0 ? theirs.base.suspects : []) {
     if (!left.has(id) && !sameNames(await theirs.base.names(id), await theirs.tree.names(id))) taken.push(id);
   }
-  return { layout, conflicts, notes: git.notes, repositories: git.taken, taken, left, remaining };
+  const changed = new Set(wanted.flatMap(idsOf));
+  const alike = taken.filter((id) => !changed.has(id));
+  return { layout, conflicts, notes: git.notes, repositories: git.taken, taken, alike, left, remaining };
 }
 
 /** A misspelt path must not pass for one that has nothing to merge. */

@@ -7,6 +7,7 @@ import type { MergeOffer, SideReads } from "../../../core/src/peer.ts";
 import {
   IdSet,
   type MergeRecord,
+  type PackedIds,
   type Revision,
   type Store,
   type StoredMerge,
@@ -108,7 +109,8 @@ export class Ancestry {
     for (const footing of this.merges) {
       if (footing.source === merge.source || stands(footing.record)) continue;
       const wasUndone = undoneIn(footing.record, merge.record.rev);
-      const ids = [...footing.undone].filter((id) => merge.ids.has(id) && !wasUndone.has(id));
+      const alike = new IdSet(footing.record.alike);
+      const ids = [...footing.undone].filter((id) => merge.ids.has(id) && !wasUndone.has(id) && !alike.has(id));
       const [first, second] = [treeOf(footing), treeOf(merge)];
       await first.load(ids);
       const places = (await Promise.all(ids.map((id) => first.names(id)))).flat();
@@ -123,6 +125,13 @@ export class Ancestry {
     }
     return voided;
   }
+}
+
+/** The inodes that brought a change in neither merge. */
+function alikeInBoth(...records: MergeRecord[]): PackedIds {
+  const sets = records.map(({ ids, alike }) => ({ ids: new IdSet(ids), alike: new IdSet(alike) }));
+  const all = new Set(sets.flatMap(({ alike }) => [...alike]));
+  return IdSet.pack([...all].filter((id) => sets.every(({ ids, alike }) => alike.has(id) || !ids.has(id))));
 }
 
 /**
@@ -141,6 +150,7 @@ export function foldRecords({ relatives, points, sql }: Store, name: string): Re
         const [left, ids] = [new IdSet(later.left), [...new IdSet(merge.ids)]];
         const rest = ids.filter((id) => left.has(id));
         if (rest.length === ids.length && ids.length > 0) continue;
+        later.alike = alikeInBoth(merge, later);
         later.ids = IdSet.pack([...new IdSet(later.ids), ...ids.filter((id) => !left.has(id))]);
         // The other side's merges since the earlier one built on it, and must still be known to.
         later.marks = merge.marks;

@@ -367,6 +367,18 @@ describe.each([
   });
 });
 
+test("undoing a merge leaves a resolution alone that it had no part in", async () => {
+  const { ours, theirs, merge, pull } = await diverged(write("new/n", "ours"), write("new/n", "theirs"));
+  const pulled = await pull({ resolutions: [{ path: "new/n", take: "theirs" }] });
+  await theirs.fs.writeFile("other", "");
+  const merged = await merge();
+  await theirs.history.undo({ exec: pulled.id });
+  await pull({ resolutions: [{ path: "new/n", take: "ours" }] });
+  await ours.history.undo({ exec: merged.id });
+  expect((await merge()).conflicts).toEqual([]);
+  expect(await treeOf(ours)).toEqual({ "d/f": TEN, "new/n": "theirs", other: "" });
+});
+
 test("a path that neither side has is refused", async () => {
   const { merge } = await diverged(write("mine", ""), all());
   await expect(merge({ paths: ["d/nope"] })).rejects.toThrow(/ENOENT.*d\/nope/);
