@@ -12,6 +12,9 @@ export interface DaemonOptions {
   env?: Record<string, string>;
 }
 
+/** For a daemon that opens `bash -i`. The machine's ~/.bashrc may be slow, and a kill in the middle of it may leave a lock. */
+export const NO_HOME = { HOME: "/nonexistent" };
+
 export async function isMounted(folder: string): Promise<boolean> {
   return (await readFile("/proc/self/mounts", "utf8")).includes(` ${folder} `);
 }

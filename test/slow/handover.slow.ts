@@ -8,7 +8,7 @@ import WebSocket from "ws";
 import { open } from "../../packages/grants/test/workspace.ts";
 import { connect } from "../../packages/workspace/src/remote/connect.ts";
 import { dwsPath } from "../harness/child.ts";
-import { startDaemon } from "../harness/daemon.ts";
+import { NO_HOME, startDaemon } from "../harness/daemon.ts";
 import { needs } from "../harness/needs.ts";
 import { startProxy } from "../harness/proxy.ts";
 import { startWorker } from "../harness/workerd.ts";
@@ -21,7 +21,7 @@ const hasPrograms = needs(spawnSync("which", ["vim", "top", "python3"]).status =
 describe.runIf(canMount && hasPrograms)("dws shell", () => {
   /** The person's own terminal is one of another workspace, so `dws` has a real one that can be resized. */
   async function sitDown(...args) {
-    const [{ ws }, desk, link] = [await rig.mount(), await rig.mount(), await startProxy(rig.server)];
+    const [{ ws }, desk, link] = [await rig.mount({ env: NO_HOME }), await rig.mount(), await startProxy(rig.server)];
     onTestFinished(() => link.stop());
     const { token } = rig.server;
     const { shell } = await connect({ url: desk.ws.url, token });

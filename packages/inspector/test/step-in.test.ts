@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { startDaemon } from "../../../test/harness/daemon.ts";
+import { NO_HOME, startDaemon } from "../../../test/harness/daemon.ts";
 import { hasFuse, needs } from "../../../test/harness/needs.ts";
 import { startProxy } from "../../../test/harness/proxy.ts";
 import { hasChromium, row, shareBrowser, showView, signInLink, treeItem } from "./browser.ts";
@@ -98,7 +98,7 @@ describe.runIf(needs(hasChromium, "Chromium"))("stepping in from the inspector",
     async () => {
       const { workspace, page, press, confirm } = await open();
       const [daemon, proxy] = await Promise.all([
-        startDaemon(workspace, { backend: "box" }),
+        startDaemon(workspace, { backend: "box", env: NO_HOME }),
         startProxy(shared.server),
       ]);
       onTestFinished(() => daemon.stop().then(() => proxy.stop()));
@@ -118,7 +118,11 @@ describe.runIf(needs(hasChromium, "Chromium"))("stepping in from the inspector",
 
       // A true colour is a style attribute, and the second code asks the terminal where its cursor is.
       await enter("printf '\\e[38;2;1;2;3m%s\\e[0m\\e[6n' $((40 + 2)); read -sd R; echo é > typed");
-      const colour = screen.getByText("42", { exact: true }).evaluate((element) => getComputedStyle(element).color);
+      await screen.getByText("42", { exact: true }).waitFor();
+      // xterm.js replaces a row's elements each time that it draws, so one is found and read in a single turn.
+      const colour = screen.evaluate(
+        (rows) => getComputedStyle([...rows.querySelectorAll("span")].find((it) => it.textContent === "42")).color,
+      );
       expect(await colour).toBe("rgb(1, 2, 3)");
       await treeItem(page, "typed").waitFor();
       proxy.partition();
@@ -127,9 +131,18 @@ describe.runIf(needs(hasChromium, "Chromium"))("stepping in from the inspector",
       proxy.restore();
       await screen.getByText(/size 1\d\d/).waitFor();
 
+      // Text that comes before the old output is shown again must not be taken for an answer to that output.
+      const dials = { refused: 0, allowed: false };
+      await page.routeWebSocket(/\/terminal\?/, (socket) => {
+        if (dials.allowed) return socket.connectToServer();
+        dials.refused++;
+        return socket.close();
+      });
       await page.reload();
-      await screen.getByText(/size 1\d\d/).waitFor();
+      await expect.poll(() => dials.refused).toBeGreaterThan(0);
       await enter("exit 3");
+      dials.allowed = true;
+      await screen.getByText(/size 1\d\d/).waitFor();
       await page.getByText("Ended with exit code 3").waitFor();
       expect(await workspace.read("typed")).toBe("é\nonce\n");
       await press("Control+Backquote", "1");

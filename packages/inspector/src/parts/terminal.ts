@@ -10,8 +10,8 @@ export interface Size {
 }
 
 interface Options {
-  /** `isKey` is false for a paste, and for the terminal's own answer to a program's question. */
-  onInput(bytes: Uint8Array, isKey: boolean): void;
+  /** `isTyped` is false for the terminal's own answer to a program's question. */
+  onInput(bytes: Uint8Array, isTyped: boolean): void;
   onResize(size: Size): void;
   /** Ctrl+` was pressed. Tab and Escape belong to the program. */
   onLeave(): void;
@@ -48,7 +48,9 @@ export function openScreen(host: HTMLElement, { onInput, onResize, onLeave }: Op
   terminal.onKey((event) => {
     key = event.key;
   });
-  terminal.onData((text) => onInput(new TextEncoder().encode(text), text === key));
+  // Every answer is an escape sequence. Text from a paste or an input method is none, but for a paste's brackets.
+  const isTyped = (text: string): boolean => text === key || !text.startsWith("\x1b") || text.startsWith("\x1b[200~");
+  terminal.onData((text) => onInput(new TextEncoder().encode(text), isTyped(text)));
   terminal.onBinary((text) =>
     onInput(
       Uint8Array.from(text, (char) => char.charCodeAt(0)),

@@ -41,9 +41,9 @@ export class TerminalLink {
     void this.run();
   }
 
-  type(bytes: Uint8Array, isKey: boolean): void {
+  type(bytes: Uint8Array, isTyped: boolean): void {
     // Old output may hold a program's questions. An answer now would land at whatever prompt has come since.
-    if (this.isOver || (!isKey && this.shown < (this.replayed ?? 0))) return;
+    if (this.isOver || (!isTyped && this.shown < (this.replayed ?? 0))) return;
     const joined = new Uint8Array(this.untaken.length + bytes.length);
     joined.set(this.untaken);
     joined.set(bytes, this.untaken.length);

@@ -35,7 +35,7 @@ function Attached({ id }: { id: string }): JSX.Element {
   useLayoutEffect(() => {
     if (!part.value || !host.current) return;
     const screen = part.value.openScreen(host.current, {
-      onInput: (bytes, isKey) => link.type(bytes, isKey),
+      onInput: (bytes, isTyped) => link.type(bytes, isTyped),
       onResize: () => link.resize(),
       onLeave: () => back.current?.focus(),
     });
@@ -116,7 +116,7 @@ function Choose(): JSX.Element {
       {error !== undefined && <Failure error={error} />}
       <div class="scroller sheet">
         <p class="muted">
-          A terminal runs until it is ended, also when you leave. All that is done in it is one row of the timeline, and
+          A terminal runs on when you leave, for up to 12 hours. All that is done in it is one row of the timeline, and
           can be undone.
         </p>
         {open.length > 0 && (
