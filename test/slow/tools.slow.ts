@@ -74,7 +74,9 @@ describe.runIf(canMount && needs(process.getuid?.() === 0, "root, to keep owners
       `mkdir -p source/d/empty; cd source; seq 99999 > d/text; ln d/text hard; ln -s d/text soft; mkfifo fifo; mknod null c 1 3
       truncate -s 300M sparse; echo mid | dd of=sparse bs=1M seek=100 conv=notrunc status=none; echo é > 'd/ü.txt'
       echo x > suid; chown 12:34 suid; chmod 6751 suid; chmod 1777 d/empty
-      setfattr -n user.note -v kept d/text; setfacl -m u:77:rw sparse; setfacl -d -m g:88:rx d`,
+      setfattr -n user.note -v kept d/text; setfacl -m u:77:rw sparse; setfacl -d -m g:88:rx d
+      # rsync leaves the time of a new symlink or device alone if it is in the same second as the source's.
+      find . -exec touch -h -d '2020-01-02 03:04:05.123456789Z' {} +`,
       disk,
     );
   });
