@@ -73,6 +73,18 @@ describe.runIf(needs(hasChromium, "Chromium"))("stepping in from the inspector",
     await expect.poll(() => workspace.read("a.md")).toBe("xy\n日\n# three!");
   });
 
+  test("a save that is asked for while another is on its way follows it", async () => {
+    const { workspace, page, press } = await open();
+    await workspace.write("a.txt", "");
+    await edit(page, "a.txt");
+    let release;
+    const released = new Promise((resolve) => (release = resolve));
+    await page.route(/\/file\/.*exec=/, (route) => released.then(() => route.continue()));
+    await press("a", "Control+s", "b", "Control+s");
+    release();
+    await expect.poll(() => workspace.read("a.txt")).toBe("ab");
+  });
+
   test("a save keeps the encoding, the BOM, the line ends and any damaged byte", async () => {
     const { workspace, page, press } = await open();
     const files = {

@@ -28,15 +28,22 @@ function OpenEditor({ path, draft, code, onClose }: Props & { draft: Draft; code
   const [state, setState] = useState<State>({});
   const { busy, error, theirs, note, isClosing } = state;
   const isSaving = useRef(false);
+  /** A save was asked for while one was on its way. */
+  const isWanted = useRef(false);
 
   async function onSave(): Promise<void> {
+    isWanted.current = true;
     if (isSaving.current) return;
     isSaving.current = true;
     setState({ busy: true });
     try {
-      const { saved, now } = await save(path, { ...draft });
-      if (saved) draft.base = now;
-      setState(saved ? {} : { theirs: now });
+      do {
+        isWanted.current = false;
+        const { saved, now } = await save(path, { ...draft });
+        if (!saved) return setState({ theirs: now });
+        draft.base = now;
+      } while (isWanted.current && isUnsaved(draft));
+      setState({});
     } catch (cause) {
       setState({ error: cause });
     } finally {
