@@ -22,9 +22,10 @@ async function startMount(driver: string): Promise<Subject> {
     await writer.stop();
     throw error;
   });
-  // A command ends once its daemon's writes are committed, and starts once its daemon has every commit.
+  // A command starts once its daemon has every commit. Its end does not wait for another process's bulk, and fsync does.
   const behind = async () => {
-    for (const backend of ["writer", "reader"]) await workspace.exec("true", { backend });
+    await workspace.exec("sync .", { backend: "writer" });
+    await workspace.exec("true", { backend: "reader" });
     return { fs: kernelOperations, root: reader.mount };
   };
   return { fs: kernelOperations, root: writer.mount, behind, stop: () => Promise.all([writer.stop(), reader.stop()]) };

@@ -3,6 +3,15 @@ import { createHash } from "node:crypto";
 
 export const noise = (seed, size) => createHash("shake128", { outputLength: size }).update(String(seed)).digest();
 
+let made = 0;
+
+/** New bytes at each call, with no zero. A window loses its trailing zeros, which would change its hash and its size. */
+export function freshBytes(size) {
+  const bytes = noise(`fresh/${made++}`, size);
+  for (let at = bytes.indexOf(0); at >= 0; at = bytes.indexOf(0, at)) bytes[at] = 1;
+  return bytes;
+}
+
 /** Gives a function that draws a whole number below its argument. */
 export function seeded(seed) {
   let draws = 0;

@@ -1,9 +1,9 @@
 /** What sync puts on the wire, and in which order. The network is virtual, so every figure is a count. */
-import { randomBytes } from "node:crypto";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { CHUNK_SIZE, makePack, makePatch } from "../../dofs/src/index.ts";
+import { freshBytes } from "../../dofs/test/sample-bytes.ts";
 import { nativeCodec } from "../src/codec.ts";
 import { attach, slowBucket, until, workspace } from "./link/rig.ts";
 
@@ -86,10 +86,10 @@ describe("a small write with fsync", () => {
   async function withFile(size, { options = {}, ...link } = {}) {
     const ws = workspace(options);
     const box = await attach(ws, { roundTripMs: 1000, ...link });
-    const bytes = randomBytes(size);
+    const bytes = freshBytes(size);
     await until(box.write("f", bytes).then(box.fsync));
     const edit = async (offset, length = 4096) => {
-      randomBytes(length).copy(bytes, offset);
+      freshBytes(length).copy(bytes, offset);
       await box.write("f", bytes.subarray(offset, offset + length), offset);
       await box.fsync();
     };
@@ -160,7 +160,7 @@ describe("a small write with fsync", () => {
 
   test("is refused, and the old bytes stay, if the cache folder has damaged it", async () => {
     const { ws, box, bytes } = await withFile(200_000);
-    await until(box.write("f", randomBytes(4096)));
+    await until(box.write("f", freshBytes(4096)));
     const flushed = box.fsync();
     for (const name of readdirSync(box.segments)) writeFileSync(join(box.segments, name), "");
     await until(flushed);
@@ -174,14 +174,14 @@ describe("on a thin link", () => {
 
   test.each([0, 300, 4000])("a cold read %i ms into an upload waits behind two chunks at most", async (ms) => {
     const ws = workspace();
-    const small = randomBytes(5000);
+    const small = freshBytes(5000);
     await until(ws.fs.writeFile("/workspace/small", small));
     const box = await attach(ws, { roundTripMs: 50 });
     // What a fast moment showed must not outlast a pause.
-    await until(box.write("first", randomBytes(4 * MIB)).then(box.fsync));
+    await until(box.write("first", freshBytes(4 * MIB)).then(box.fsync));
     await vi.advanceTimersByTimeAsync(3000);
     box.network.up.bytesPerSecond = THIN;
-    await until(box.write("large", randomBytes(8 * MIB)));
+    await until(box.write("large", freshBytes(8 * MIB)));
     const flushed = box.fsync();
     await vi.advanceTimersByTimeAsync(ms);
     expect(box.network.up.queuedBytes).toBeLessThan(AHEAD);
@@ -194,8 +194,8 @@ describe("on a thin link", () => {
     const ws = workspace();
     const box = await attach(ws, { roundTripMs: 50 });
     box.network.up.bytesPerSecond = THIN;
-    const bytes = randomBytes(size);
-    await until(box.write("large", randomBytes(12 * MIB)));
+    const bytes = freshBytes(size);
+    await until(box.write("large", freshBytes(12 * MIB)));
     void box.fsync();
     await vi.advanceTimersByTimeAsync(2000);
     await until(box.write("small", bytes));
@@ -210,10 +210,10 @@ describe("on a thin link", () => {
 
   test("a read passes a prefetch", async () => {
     const ws = workspace();
-    await until(ws.fs.writeFile("/workspace/small", randomBytes(5000)));
+    await until(ws.fs.writeFile("/workspace/small", freshBytes(5000)));
     const bulk = await stock(
       ws,
-      Array.from({ length: 800 }, () => randomBytes(8192)),
+      Array.from({ length: 800 }, () => freshBytes(8192)),
     );
     const box = await attach(ws, { roundTripMs: 50 });
     box.network.down.bytesPerSecond = THIN;
@@ -244,7 +244,7 @@ describe("on a long link", () => {
 
   test.each([50, 600])("a bucket that takes %i ms moves over 3 MiB in each of them, both ways", async (delayMs) => {
     const ws = workspace({ bucket: slowBucket(delayMs) });
-    const bytes = randomBytes(48 * MIB);
+    const bytes = freshBytes(48 * MIB);
     const writer = await attach(ws, { roundTripMs: 2 });
     await until(writer.write("f", bytes));
     const up = await writer.over(writer.fsync);
