@@ -70,7 +70,6 @@ export class Kin {
     method: M,
     ...values: Parameters<PeerCalls[M]>
   ): Promise<Awaited<ReturnType<PeerCalls[M]>>> {
-    await this.host.core.allowance.subrequest();
     return callPeer(this.host.core, address, method, ...values);
   }
 
