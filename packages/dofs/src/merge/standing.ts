@@ -80,11 +80,13 @@ export function rollBackMerges(
   if (task.type === "merge") return;
   const isPartial = task.type === "path" || (task.type === "undo" && task.paths !== undefined);
   if (!isPartial && !done) return;
+  let inodes: InodeId[] | undefined;
   for (const number of tables.relatives.markedAfter(task.type === "undo" ? task.first : task.to)) {
     const merge = tables.relatives.merge(number);
     const goal = merge && goalOf(tables, job, merge);
     if (!merge || goal === undefined) continue;
-    const undone = isPartial ? partly(tables, merge, goal, changed()) : goal;
+    if (isPartial) inodes ??= changed();
+    const undone = inodes ? partly(tables, merge, goal, inodes) : goal;
     if (String(undone) === String(undoneAt(merge))) continue;
     const earlier = merge.marks.filter(([, , by]) => by !== id);
     tables.relatives.putMerge({ ...merge, marks: [...earlier, [revision(), undone, id]] });
