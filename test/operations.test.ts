@@ -33,11 +33,12 @@ const leaveJob = async (ws, backend) => {
   const job = `trap "" TERM; while [ -d ${folder} ]; do echo late > $PWD/late; sleep 0.1; done`;
   return Number((await ws.exec(`setsid bash -c '${job}' &> /dev/null & echo $!`, { backend })).stdout);
 };
-function watchdogOf({ child }) {
+function childrenOf({ child }) {
   const { pid } = child.process;
-  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").trim().split(" ");
-  return Number(children.find((one) => readFileSync(`/proc/${one}/cmdline`, "utf8").includes("wsd-watchdog")));
+  return readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").trim().split(" ").map(Number);
 }
+const watchdogOf = (daemon) =>
+  childrenOf(daemon).find((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("wsd-watchdog"));
 const names = async (ws) => JSON.parse((await ws.dws(["workspaces", "--json"])).stdout).workspaces.map((w) => w.name);
 
 describe.runIf(needs(hasFuse, "FUSE"))("with daemons", () => {
@@ -114,6 +115,17 @@ describe.runIf(needs(hasFuse, "FUSE"))("with daemons", () => {
     await expect.poll(() => [job, watchdog].filter(isRunning)).toEqual([]);
     expect(isRunning(others)).toBe(true);
   });
+
+  test.each(["kernel", "libfuse", "mirror"])(
+    "a daemon on %s that stops leaves no process to keep its cache's disk busy",
+    async (driver) => {
+      const daemon = await attach(server.workspace(), { args: ["--driver", driver] });
+      const children = childrenOf(daemon);
+      expect(children).toContain(watchdogOf(daemon));
+      expect(await daemon.kill("SIGTERM")).toBe(0);
+      expect(children.filter((pid) => existsSync(`/proc/${pid}`))).toEqual([]);
+    },
+  );
 
   test("a watchdog that is late takes no job of the next daemon", async () => {
     const ws = server.workspace();

@@ -112,6 +112,7 @@ class Daemon {
       await Promise.all([driver.close(), this.connection.close()]);
       if (!this.journal.oldest()) this.journal.clearSegments();
       this.journal.close();
+      await this.watchdog?.stop();
     }
   }
 

@@ -33,6 +33,7 @@ for command in $running; do
   marks="$marks\${command#*:} "
 done
 while read -r mark _; do marks="$marks$mark "; done <&3
+exec 3<&-
 while [ -n "$found" ]; do
   found=
   while IFS="/ " read -r _ _ pid _ _ _ mark _; do
@@ -46,6 +47,7 @@ done
 /** A small process that cleans up if the daemon is killed: it ends commands and their jobs, and unsticks the mount. */
 export class Watchdog {
   private readonly child: ChildProcess;
+  private readonly gone: Promise<unknown>;
 
   /**
    * @param connection The number of the mount's FUSE connection, if it has one.
@@ -63,6 +65,7 @@ export class Watchdog {
       log.warn(`no watchdog, so a kill may leave commands running: ${error.message}`);
     this.child.on("error", warn);
     this.child.stdin?.on("error", warn);
+    this.gone = new Promise((resolve) => this.child.on("exit", resolve).on("error", resolve));
   }
 
   watch(shell: number, mark: number): void {
@@ -71,5 +74,11 @@ export class Watchdog {
 
   release(shell: number, mark: number): void {
     this.child.stdin?.write(`- ${shell}:${mark}\n`);
+  }
+
+  /** It holds a file in the cache folder, whose disk could not be unmounted if it outlived the daemon. */
+  async stop(): Promise<void> {
+    this.child.stdin?.end();
+    await this.gone;
   }
 }
