@@ -24,8 +24,7 @@ test.each(["worker", "container"])("wrangler bundles the %s example, and it answ
   await dryRun(join(root, "examples", example), outdir, docker);
   const uploaded = readdirSync(outdir).filter((name) => /\.(js|wasm)$/.test(name));
   const gzipped = gzipSync(Buffer.concat(uploaded.map((name) => readFileSync(join(outdir, name)))));
-  // The worker shell is 1.8 MB of it, and the inspector with its editor and terminal 0.35.
-  expect(gzipped.length).toBeLessThan(2_900_000);
+  expect(gzipped.length).toBeLessThan(2_750_000);
   const config = readFileSync(join(root, "examples", example, "wrangler.jsonc"), "utf8");
   const { compatibility_date, compatibility_flags } = JSON.parse(config.replace(/^ *\/\/.*$/gm, ""));
   const miniflare = new Miniflare({

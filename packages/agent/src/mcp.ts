@@ -5,7 +5,7 @@ import {
   isJSONRPCRequest,
   SUPPORTED_PROTOCOL_VERSIONS,
 } from "@modelcontextprotocol/sdk/types.js";
-import { z } from "zod";
+import * as z from "zod";
 import { RIGHTS } from "../../core/src/rights.ts";
 import { type RouteCall, readQuery } from "../../core/src/route.ts";
 import type { Extension } from "../../workspace/src/index.ts";

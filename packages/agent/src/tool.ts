@@ -1,5 +1,5 @@
 /** What a tool is made of. Each is defined once, and toolset.ts binds it to a workspace. */
-import { z } from "zod";
+import * as z from "zod";
 import type { WorkspaceApi, WorkspaceStub } from "../../workspace/src/api.ts";
 
 /** A workspace, a stub or a connection, or what `object.stub()` gives. */

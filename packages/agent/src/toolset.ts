@@ -1,5 +1,5 @@
 /** Binds the tools to a workspace: checks each call's input, runs it, and logs it. */
-import { z } from "zod";
+import * as z from "zod";
 import { checkOptions } from "../../core/src/options.ts";
 import { type Allowed, hasRight } from "../../core/src/rights.ts";
 import { mayLog, mayUse } from "./allowed.ts";

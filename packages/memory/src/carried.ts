@@ -1,5 +1,5 @@
 /** Memory as pages of JSON, for a fork and an export. Archives hold this format, so it may only grow. */
-import { z } from "zod";
+import * as z from "zod";
 import type { Core } from "../../core/src/core.ts";
 import { validate } from "../../core/src/route.ts";
 import type { Carried } from "../../exec/src/part.ts";

@@ -1,5 +1,5 @@
 /** What each action takes. Unknown fields are refused, since a misspelt filter would widen a purge. */
-import { z } from "zod";
+import * as z from "zod";
 import { checkOptions } from "../../core/src/options.ts";
 
 export const MAX_RECALL = 500;

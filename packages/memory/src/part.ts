@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Access } from "../../core/src/access.ts";
 import type { Core } from "../../core/src/core.ts";
 import { json, type Route, readJson, readQuery, validate } from "../../core/src/route.ts";

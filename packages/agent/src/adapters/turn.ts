@@ -1,5 +1,5 @@
 /** What every adapter stands on: the workspace as the present turn sees it, with files and commands as the tools have them. */
-import { z } from "zod";
+import * as z from "zod";
 import { checkOptions } from "../../../core/src/options.ts";
 import { readText, wellFormed } from "../../../core/src/text.ts";
 import type { WorkspaceApi } from "../../../workspace/src/api.ts";

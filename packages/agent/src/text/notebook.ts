@@ -1,5 +1,5 @@
 /** A Jupyter notebook as its cells, and an edit of a cell's source that leaves the rest of the JSON as it is. */
-import { z } from "zod";
+import * as z from "zod";
 import { withLf } from "../../../core/src/text.ts";
 import { shorten } from "../bounds.ts";
 import { fromBase64, type Picture, pictureIn } from "../picture.ts";

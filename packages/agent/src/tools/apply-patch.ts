@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { leading } from "../bounds.ts";
 import { operationsOf } from "../patch/operations.ts";
 import { parsePatch } from "../patch/parse.ts";

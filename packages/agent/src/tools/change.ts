@@ -1,5 +1,5 @@
 /** `write` and `edit`. Each commits under an id of its own, so it is undone alone and keeps the view's label. */
-import { z } from "zod";
+import * as z from "zod";
 import { errorCode } from "../../../core/src/errors.ts";
 import { FILE_ENCODINGS, PLAIN, readText, withLf } from "../../../core/src/text.ts";
 import { writablePlace } from "../paths.ts";

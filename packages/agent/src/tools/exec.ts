@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { BackendInfo } from "../../../workspace/src/index.ts";
 import { report } from "../exec/report.ts";
 import {

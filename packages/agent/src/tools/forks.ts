@@ -1,5 +1,5 @@
 /** `fork` and `merge`, which an application must ask for. */
-import { z } from "zod";
+import * as z from "zod";
 import type { MergeConflict, MergeResolution, MergeResult } from "../../../workspace/src/index.ts";
 import { leading, shorten, withNote } from "../bounds.ts";
 import { defineTool, pathField, shownPath, ToolError, textField } from "../tool.ts";

@@ -1,5 +1,5 @@
 /** `snapshot`, `diff` and `undo`. */
-import { z } from "zod";
+import * as z from "zod";
 import { errorCode } from "../../../core/src/errors.ts";
 import type { DiffChange, RevertResult, Work } from "../../../workspace/src/index.ts";
 import { fitting, leading, wholeAt, withNote } from "../bounds.ts";

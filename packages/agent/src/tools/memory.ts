@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { MemorySummary, RecallResult } from "../../../workspace/src/index.ts";
 import { leading } from "../bounds.ts";
 import { defineTool, type ToolDefinition } from "../tool.ts";

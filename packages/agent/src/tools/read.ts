@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { readText, type TextFormat, textDecoder, wellFormed, withFormat } from "../../../core/src/text.ts";
 import { leading, withNote } from "../bounds.ts";
 import { storedOutput } from "../exec/report.ts";

@@ -1,5 +1,5 @@
 /** `list`, `find` and `grep`. */
-import { z } from "zod";
+import * as z from "zod";
 import type { DirentData, GrepMatch } from "../../../workspace/src/index.ts";
 import { fitting, leading, shorten, withNote } from "../bounds.ts";
 import { filtersOf, USUALLY_SKIPPED } from "../globs.ts";

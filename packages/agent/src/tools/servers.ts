@@ -1,5 +1,5 @@
 /** `logs` and `kill`, for a command that `exec` left in the background. */
-import { z } from "zod";
+import * as z from "zod";
 import { errorCode } from "../../../core/src/errors.ts";
 import type { ExecInfo } from "../../../workspace/src/index.ts";
 import { shorten } from "../bounds.ts";
