@@ -11,6 +11,8 @@ const USER = "user";
 const ARMED = "armed";
 const RETRY_MS = 30_000;
 const IMMINENT_MS = 50;
+/** Later than the platform's last retry. An alarm that has not rung by then never will. */
+const LOST_AFTER_MS = 5 * 60_000;
 
 export type AlarmHandler = () => void | Promise<void>;
 
@@ -23,6 +25,8 @@ export class Alarms {
   /** The handlers at work. `again` is set if a new time of theirs has come meanwhile. */
   private readonly running = new Map<string, { retry: number; again: boolean }>();
   private firing = false;
+  /** The time of the last alarm. The platform ignores that time if it is set again, and then no alarm comes. */
+  private rung: number | undefined;
   /** Lets the alarm that is firing end before its handlers have. */
   private makeWay: (() => void) | undefined;
   private arming: Promise<unknown> = Promise.resolve();
@@ -81,6 +85,7 @@ export class Alarms {
    */
   async fire(scheduledTime?: number, own?: AlarmHandler): Promise<void> {
     this.firing = true;
+    this.rung = scheduledTime ?? this.now();
     try {
       await this.runDue(scheduledTime, own);
       await this.arm();
@@ -160,15 +165,24 @@ export class Alarms {
         if (current !== null) await this.clock.deleteAlarm();
         return;
       }
-      // To move an alarm that is about to ring would have it ring with a time that looks like the user's.
-      const isImminent = current !== null && first.time <= this.now() && current <= this.now() + IMMINENT_MS;
-      if (first.time !== current && !isImminent) await this.clock.setAlarm(Math.max(1, first.time));
+      if (!this.willRingFor(first.time, current)) {
+        const time = Math.max(first.time, this.now());
+        await this.clock.setAlarm(time === this.rung ? time + 1 : Math.max(1, first.time));
+      }
       // Read it back, because the platform changes a time in the past to the present.
       this.write(ARMED, (await this.clock.getAlarm()) ?? first.time);
     };
     const result = this.arming.then(step, step);
     this.arming = result;
     return result;
+  }
+
+  /** Whether the object's alarm, which reads as `current`, can stay as it is. */
+  private willRingFor(time: number, current: number | null): boolean {
+    const now = this.now();
+    if (current === null || current < now - LOST_AFTER_MS || (this.firing && current === this.rung)) return false;
+    // To move an alarm that is about to ring would have it ring with a time that looks like the user's.
+    return current === time || (time <= now && current <= now + IMMINENT_MS);
   }
 
   private write(name: string, time: number | undefined): void {

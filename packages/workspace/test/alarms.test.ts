@@ -55,6 +55,38 @@ test("an alarm that the user's handler sets again is kept", async () => {
   expect(await drain()).toEqual(["gc 3000", "user 6000"]);
 });
 
+test("the next alarm never has the time of the one that is ringing, which the platform would ignore", async () => {
+  const { alarms, storage, fire, drain } = setUp();
+  alarms.on("first", () => alarms.set("gc", 2000));
+  await alarms.set("first", 2000);
+  await fire();
+  expect(storage.alarm).toBe(2001);
+  expect(await drain()).toEqual(["gc 2001"]);
+});
+
+test("an alarm that was set to that time just as it began to ring is set again", async () => {
+  const { alarms, storage, drain } = setUp();
+  alarms.on("first", async () => {
+    storage.alarm = 2000;
+    await alarms.set("gc", 2000);
+  });
+  await alarms.set("first", 2000);
+  expect(await drain()).toEqual(["gc 2001"]);
+});
+
+test("an alarm that is long overdue is set again, since the platform has lost it", async () => {
+  let now = 1000;
+  const { alarms, options } = localCore({}, { now: () => now });
+  await alarms.set("gc", 2000);
+  const setAlarm = vi.spyOn(options.storage, "setAlarm");
+  now += 60_000;
+  await alarms.set("other", now);
+  expect(setAlarm).not.toHaveBeenCalled();
+  now += 600_000;
+  await alarms.set("other", now);
+  expect(setAlarm).toHaveBeenCalledOnce();
+});
+
 test("no alarm is set when nothing is due", async () => {
   const { alarms, storage } = setUp();
   await alarms.set("gc", 3000);

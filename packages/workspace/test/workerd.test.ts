@@ -253,4 +253,11 @@ describe("beside the user's own code", () => {
     expect(heard[1][1]).toBeGreaterThanOrEqual(due);
     expect(alarm).toBe(null);
   });
+
+  test("each of 300 alarms rings that the one before sets for the present", async () => {
+    await scenario("chainAlarms");
+    await expect
+      .poll(async () => (await scenario("chainState")).heard.map(([who]) => who))
+      .toEqual(Array(300).fill("workspace"));
+  });
 });
