@@ -11,7 +11,7 @@ const USER = "user";
 const ARMED = "armed";
 const RETRY_MS = 30_000;
 const IMMINENT_MS = 50;
-/** Later than the platform's last retry. An alarm that has not rung by then never will. */
+/** An alarm this late is set again: the platform gives one up when the user's handler keeps throwing. */
 const LOST_AFTER_MS = 5 * 60_000;
 
 export type AlarmHandler = () => void | Promise<void>;
@@ -27,6 +27,8 @@ export class Alarms {
   private firing = false;
   /** The time of the last alarm. The platform ignores that time if it is set again, and then no alarm comes. */
   private rung: number | undefined;
+  /** The latest time that we moved the alarm from when it was about to ring. It may ring with that time all the same. */
+  private movedFrom = 0;
   /** Lets the alarm that is firing end before its handlers have. */
   private makeWay: (() => void) | undefined;
   private arming: Promise<unknown> = Promise.resolve();
@@ -38,6 +40,7 @@ export class Alarms {
     private readonly log: Log,
   ) {
     migrate(sql, "alarms", MIGRATIONS);
+    if (this.isLost(this.get(ARMED))) this.arm().catch((error) => log("the alarm could not be set", error));
   }
 
   /** Register in a constructor, since the alarm may be what wakes the object. A handler runs at least once. */
@@ -102,7 +105,7 @@ export class Alarms {
   private async runDue(scheduledTime?: number, own?: AlarmHandler): Promise<void> {
     const now = Math.max(this.now(), scheduledTime ?? 0);
     const userTime = this.get(USER);
-    const setByUser = scheduledTime === undefined || scheduledTime !== this.get(ARMED);
+    const setByUser = scheduledTime === undefined || !this.wasArmed(scheduledTime);
     const userTimeCame = userTime !== undefined && userTime <= now;
     const inTheWay = new Promise<void>((resolve) => {
       this.makeWay = resolve;
@@ -162,12 +165,12 @@ export class Alarms {
       );
       if (!first) {
         this.write(ARMED, undefined);
-        if (current !== null) await this.clock.deleteAlarm();
+        if (current !== null) await this.move(current, undefined);
         return;
       }
       if (!this.willRingFor(first.time, current)) {
         const time = Math.max(first.time, this.now());
-        await this.clock.setAlarm(time === this.rung ? time + 1 : Math.max(1, first.time));
+        await this.move(current, time === this.rung ? time + 1 : Math.max(1, first.time));
       }
       // Read it back, because the platform changes a time in the past to the present.
       this.write(ARMED, (await this.clock.getAlarm()) ?? first.time);
@@ -177,11 +180,25 @@ export class Alarms {
     return result;
   }
 
+  private move(from: number | null, to: number | undefined): Promise<void> {
+    if (from !== null && from <= this.now() + IMMINENT_MS) this.movedFrom = Math.max(this.movedFrom, from);
+    return to === undefined ? this.clock.deleteAlarm() : this.clock.setAlarm(to);
+  }
+
+  /** Whether the rows account for this time. One that the user has set since a move is no earlier than that move. */
+  private wasArmed(time: number): boolean {
+    return time === this.get(ARMED) || time === this.movedFrom || time < this.movedFrom - IMMINENT_MS;
+  }
+
+  private isLost(time: number | undefined): boolean {
+    return time !== undefined && time < this.now() - LOST_AFTER_MS;
+  }
+
   /** Whether the object's alarm, which reads as `current`, can stay as it is. */
   private willRingFor(time: number, current: number | null): boolean {
     const now = this.now();
-    if (current === null || current < now - LOST_AFTER_MS || (this.firing && current === this.rung)) return false;
-    // To move an alarm that is about to ring would have it ring with a time that looks like the user's.
+    if (current === null || this.isLost(current) || (this.firing && current === this.rung)) return false;
+    // To move an alarm that is about to ring would only put it off.
     return current === time || (time <= now && current <= now + IMMINENT_MS);
   }
 

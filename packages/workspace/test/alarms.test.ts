@@ -87,6 +87,42 @@ test("an alarm that is long overdue is set again, since the platform has lost it
   expect(setAlarm).toHaveBeenCalledOnce();
 });
 
+test.each([
+  ["set again since it is late", 600_000, (alarms) => alarms.user.getAlarm()],
+  ["put off at the last moment", 1990, (alarms) => alarms.set("gc", 9000)],
+  ["no longer needed at the last moment", 2000, (alarms) => alarms.clear("gc")],
+  ["moved twice", 600_000, (alarms) => alarms.user.getAlarm().then(() => alarms.clear("gc"))],
+])("an alarm of ours that rings though it was %s leaves the user's time alone", async (_how, moment, move) => {
+  let now = 1000;
+  const { alarms, options } = localCore({}, { now: () => now });
+  const { storage } = options;
+  const own = vi.fn();
+  storage.setAlarm = async (time) => void Object.assign(storage, { alarm: Math.max(time, now) });
+  await alarms.user.setAlarm(86_400_000);
+  await alarms.set("gc", 2000);
+  now = moment;
+  await move(alarms);
+  await alarms.fire(2000, own);
+  expect(own).not.toHaveBeenCalled();
+  expect(await alarms.user.getAlarm()).toBe(86_400_000);
+});
+
+test("an alarm that the user sets just after ours was moved is still theirs", async () => {
+  const { alarms, storage, drain } = setUp();
+  await alarms.set("gc", 1040);
+  await alarms.set("gc", 3000);
+  await storage.setAlarm(1000);
+  expect(await drain()).toEqual(["user 1000", "gc 3000"]);
+});
+
+test("opening sets an alarm that the platform has given up", async () => {
+  const { alarms, storage } = setUp();
+  await alarms.set("gc", 3000);
+  storage.alarm = null;
+  localCore({ storage }, { now: () => 600_000 });
+  await expect.poll(() => storage.alarm).toBe(3000);
+});
+
 test("no alarm is set when nothing is due", async () => {
   const { alarms, storage } = setUp();
   await alarms.set("gc", 3000);
