@@ -127,6 +127,14 @@ describe.runIf(needs(hasFuse, "FUSE"))("with daemons", () => {
     },
   );
 
+  test("a daemon stops even if its watchdog is stuck", async () => {
+    const daemon = await attach(server.workspace());
+    const watchdog = watchdogOf(daemon);
+    process.kill(watchdog, "SIGSTOP");
+    expect(await daemon.kill("SIGTERM")).toBe(0);
+    expect(isRunning(watchdog)).toBe(false);
+  });
+
   test("a watchdog that is late takes no job of the next daemon", async () => {
     const ws = server.workspace();
     const daemon = await attach(ws);

@@ -44,6 +44,9 @@ while [ -n "$found" ]; do
 done
 `;
 
+/** The daemon has ended the jobs by then, so a watchdog that takes longer is stuck. */
+const STOP_MS = 2000;
+
 /** A small process that cleans up if the daemon is killed: it ends commands and their jobs, and unsticks the mount. */
 export class Watchdog {
   private readonly child: ChildProcess;
@@ -79,6 +82,8 @@ export class Watchdog {
   /** It holds a file in the cache folder, whose disk could not be unmounted if it outlived the daemon. */
   async stop(): Promise<void> {
     this.child.stdin?.end();
+    const patience = setTimeout(() => this.child.kill("SIGKILL"), STOP_MS);
     await this.gone;
+    clearTimeout(patience);
   }
 }
