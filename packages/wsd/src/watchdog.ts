@@ -57,7 +57,9 @@ export class Watchdog {
    * @param marks A descriptor of this daemon's file of marks, which this closes.
    */
   constructor(mount: string, connection: number | undefined, marks: number | undefined, log: Log) {
-    this.child = spawn("bash", ["-c", SCRIPT, "wsd-watchdog", String(process.pid), String(connection ?? ""), mount], {
+    // With a socket as its input, bash takes itself for a remote shell and would run the user's ~/.bashrc.
+    const program = ["--norc", "-c", SCRIPT, "wsd-watchdog"];
+    this.child = spawn("bash", [...program, String(process.pid), String(connection ?? ""), mount], {
       cwd: "/",
       env: { PATH: "/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/bin" },
       detached: true,
