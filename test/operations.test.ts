@@ -2,7 +2,7 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { connect } from "../packages/inspector/src/client/index.ts";
 import { startDaemon } from "./harness/daemon.ts";
 import { hasFuse, needs } from "./harness/needs.ts";
@@ -37,8 +37,12 @@ function childrenOf({ child }) {
   const { pid } = child.process;
   return readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").trim().split(" ").map(Number);
 }
+/** A process has no command line for a moment after `spawn` has returned. */
 const watchdogOf = (daemon) =>
-  childrenOf(daemon).find((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("wsd-watchdog"));
+  vi.waitUntil(
+    () => childrenOf(daemon).find((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("wsd-watchdog")),
+    { timeout: 20_000 },
+  );
 const names = async (ws) => JSON.parse((await ws.dws(["workspaces", "--json"])).stdout).workspaces.map((w) => w.name);
 
 describe.runIf(needs(hasFuse, "FUSE"))("with daemons", () => {
@@ -121,7 +125,7 @@ describe.runIf(needs(hasFuse, "FUSE"))("with daemons", () => {
     async (driver) => {
       const daemon = await attach(server.workspace(), { args: ["--driver", driver] });
       const children = childrenOf(daemon);
-      expect(children).toContain(watchdogOf(daemon));
+      expect(children).toContain(await watchdogOf(daemon));
       expect(await daemon.kill("SIGTERM")).toBe(0);
       expect(children.filter((pid) => existsSync(`/proc/${pid}`))).toEqual([]);
     },
@@ -129,7 +133,7 @@ describe.runIf(needs(hasFuse, "FUSE"))("with daemons", () => {
 
   test("a daemon stops even if its watchdog is stuck", async () => {
     const daemon = await attach(server.workspace());
-    const watchdog = watchdogOf(daemon);
+    const watchdog = await watchdogOf(daemon);
     process.kill(watchdog, "SIGSTOP");
     expect(await daemon.kill("SIGTERM")).toBe(0);
     expect(isRunning(watchdog)).toBe(false);
@@ -138,7 +142,7 @@ describe.runIf(needs(hasFuse, "FUSE"))("with daemons", () => {
   test("a watchdog that is late takes no job of the next daemon", async () => {
     const ws = server.workspace();
     const daemon = await attach(ws);
-    const watchdog = watchdogOf(daemon);
+    const watchdog = await watchdogOf(daemon);
     process.kill(watchdog, "SIGSTOP");
     const job = await daemon
       .restart({ keepCache: true })
@@ -152,7 +156,7 @@ describe.runIf(needs(hasFuse, "FUSE"))("with daemons", () => {
     const ws = server.workspace();
     const daemon = await attach(ws);
     const job = await leaveJob(ws, "box");
-    process.kill(watchdogOf(daemon), "SIGKILL");
+    process.kill(await watchdogOf(daemon), "SIGKILL");
     await daemon.kill();
     expect(await ws.dws(["workspaces", "delete", ws.name, "--yes", "--permanent"])).toMatchObject({ code: 0 });
     expect(isRunning(job)).toBe(true);
